@@ -1,0 +1,28 @@
+const MIB = 1024 * 1024;
+
+/** The largest request body, before and after decompression. */
+export const MAX_BODY_BYTES = 5 * MIB;
+/** For calls that manage credentials, whose signed bodies are kept in the log. */
+export const MAX_MANAGEMENT_BODY_BYTES = 8 * 1024;
+/** For calls that need no credential. A passkey's attestation is the largest of them. */
+export const MAX_OPEN_BODY_BYTES = 64 * 1024;
+
+/** For project keys, file paths and remotes. */
+export const MAX_NAME_BYTES = 4096;
+export const MAX_SOURCE_ENV_BYTES = 256;
+export const MAX_PUSH_ID_BYTES = 128;
+
+/** The most changes in a batch, and the most items in a page of any list. */
+export const MAX_PAGE_ITEMS = 1000;
+/** A page of files ends once it holds this much content. */
+export const MAX_FILE_PAGE_BYTES = 4 * MIB;
+export const MAX_AUDIT_PAGE_BYTES = 2 * MIB;
+/** The most hashes that one file may offer to `FindBases`. */
+export const MAX_BASE_CANDIDATES = 32;
+export const MAX_MERGE_WAIT_MS = 10_000;
+
+/** Well under the 60 s after which proxies tend to close an idle stream. */
+export const HEARTBEAT_MS = 15_000;
+
+export const CODE_TTL_SECONDS = 900;
+export const POLL_INTERVAL_SECONDS = 5;

@@ -1,0 +1,44 @@
+import { MAX_NAME_BYTES } from "./limits.js";
+import { invalid } from "./refusal.js";
+
+/** Refuses text that UTF-8 cannot carry: lone surrogates all encode alike, so different texts would share a hash. */
+export function checkWellFormed(field: string, text: string): void {
+  if (!text.isWellFormed()) {
+    throw invalid(`${field} holds a lone surrogate, which is not valid Unicode; send whole characters`);
+  }
+}
+
+/** Refuses a short text that is too long, or that SQLite could not store whole. */
+export function checkText(field: string, text: string, maxBytes: number): void {
+  if (Buffer.byteLength(text) > maxBytes) throw invalid(`${field} is over ${maxBytes} bytes; shorten it`);
+  if (text.includes("\0")) throw invalid(`${field} holds a NUL character; remove it`);
+  checkWellFormed(field, text);
+}
+
+export function checkProjectKey(key: string): void {
+  if (key === "") throw invalid("project_key is required; give one such as acme/app");
+  checkText("project_key", key, MAX_NAME_BYTES);
+}
+
+/** Refuses a path that could leave its directory on any platform. */
+export function checkFilePath(path: string): void {
+  if (path === "") throw invalid("file_path is required; give one such as MEMORY.md");
+  checkText("file_path", path, MAX_NAME_BYTES);
+  if (/^([/\\]|[^\u0080-\uffff]:)/.test(path)) {
+    throw invalid("file_path is absolute or starts with a drive; give it relative to the notes directory");
+  }
+  if (path.split(/[/\\]/).includes("..")) {
+    throw invalid("file_path has a '..' segment; give a path inside the notes directory");
+  }
+}
+
+const INVISIBLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800]/u;
+
+/** Returns a name that people will read, trimmed and in NFC. Refuses one that hides anything. */
+export function visibleName(field: string, text: string, { min = 1, max = 64 } = {}): string {
+  if (INVISIBLE.test(text)) throw invalid(`${field} holds a control or invisible character; remove it`);
+  const name = text.trim().normalize("NFC");
+  const length = [...name].length;
+  if (length < min || length > max) throw invalid(`${field} must be ${min} to ${max} characters long`);
+  return name;
+}
