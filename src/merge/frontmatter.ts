@@ -1,0 +1,181 @@
+import { mergeBody } from "./body.js";
+import { fieldEnd, isRemark, type Label, parseKey } from "./fields.js";
+import { joinLines, splitLines } from "./line.js";
+import type { MergeInput, MergeResult } from "./merge.js";
+import type { Budgets } from "./trace.js";
+import { mergeWords } from "./words.js";
+
+/** Deeper mappings are compared whole. */
+const MAX_DEPTH = 4;
+
+/** A key's line and the lines of its value, or one remark, by a name that is unique in its mapping. */
+type Fields = Map<string, string>;
+
+interface Context {
+  budgets: Budgets;
+  hasBase: boolean;
+  clashes: number;
+}
+
+/** Merges YAML by key. Fields are kept or replaced as text, so untouched ones keep their bytes. */
+export function mergeFrontmatter({ base, stored, incoming }: MergeInput, budgets: Budgets): MergeResult {
+  const context = { budgets, hasBase: base !== undefined, clashes: 0 };
+  const content = mergeMapping(base ?? "", stored, incoming, 0, context);
+  return { content, clashes: context.clashes };
+}
+
+function mergeMapping(
+  baseText: string,
+  storedText: string,
+  incomingText: string,
+  depth: number,
+  context: Context,
+) {
+  const [base, stored, incoming] = [readFields(baseText), readFields(storedText), readFields(incomingText)];
+  const merged: Fields = new Map();
+  const rivals: string[] = [];
+  for (const key of keyOrder(base, stored, incoming)) {
+    const [was, first, second] = [base.get(key), stored.get(key), incoming.get(key)];
+    if (first === undefined || second === undefined) {
+      const survivor = first ?? second ?? "";
+      if (survivor !== was) merged.set(key, survivor);
+      continue;
+    }
+    const field = mergeField(was, first, second, depth, context);
+    merged.set(key, field ?? first);
+    if (field === undefined) rivals.push(second);
+  }
+  return withRivals(merged, rivals, context);
+}
+
+function readFields(yaml: string): Fields {
+  const lines = splitLines(yaml);
+  const fields: Fields = new Map();
+  const seen = new Map<string, number>();
+  for (let at = 0; at < lines.length; ) {
+    const line = lines[at] ?? "";
+    const key = parseKey(line)?.key;
+    const end = key === undefined ? at + 1 : fieldEnd(lines, at);
+    const name = key ?? `\n${line}`;
+    const repeats = seen.get(name) ?? 0;
+    seen.set(name, repeats + 1);
+    fields.set(repeats > 0 ? `${name}\n${repeats}` : name, joinLines(lines.slice(at, end)));
+    at = end;
+  }
+  return fields;
+}
+
+/** The stored order, with each key that only the incoming side has placed before the key that it precedes there. */
+function keyOrder(base: Fields, stored: Fields, incoming: Fields): string[] {
+  const before = new Map<string, string[]>();
+  let waiting: string[] = [];
+  for (const key of incoming.keys()) {
+    if (stored.has(key)) {
+      before.set(key, waiting);
+      waiting = [];
+    } else if (incoming.get(key) !== base.get(key)) waiting.push(key);
+  }
+  return [...[...stored.keys()].flatMap((key) => [...(before.get(key) ?? []), key]), ...waiting];
+}
+
+/** One field for two versions of it, or undefined if they cannot be made one. */
+function mergeField(
+  base: string | undefined,
+  stored: string,
+  incoming: string,
+  depth: number,
+  context: Context,
+) {
+  if (incoming === stored || incoming === base) return stored;
+  if (stored === base) return incoming;
+  const [was, first, second] = [readValue(base ?? ""), readValue(stored), readValue(incoming)];
+
+  if (first.block === "" && second.block === "") {
+    if (first.scalar === second.scalar) return stored;
+    const lead = Date.parse(second.scalar) - Date.parse(first.scalar);
+    if (first.key === "modified" && !Number.isNaN(lead)) return lead > 0 ? incoming : stored;
+    if (base === undefined || was.block !== "") return undefined;
+    const scalar = mergeWords(was.scalar, first.scalar, second.scalar, context.budgets.words);
+    if (scalar === undefined) return undefined;
+    if (scalar === first.scalar || scalar === second.scalar)
+      return scalar === first.scalar ? stored : incoming;
+    return `${first.key}: ${first.quoted || second.quoted ? JSON.stringify(scalar) : scalar}\n`;
+  }
+
+  if (first.kind === "other" || first.kind !== second.kind || first.scalar !== second.scalar)
+    return undefined;
+  const wasBlock = was.kind === first.kind ? was.block : "";
+  let block: string | undefined;
+  if (first.kind !== "mapping") {
+    const texts = { base: wasBlock, stored: first.block, incoming: second.block };
+    const merged = mergeBody(texts, context.budgets);
+    if (merged?.clashes === 0) block = merged.content;
+  } else if (depth < MAX_DEPTH) {
+    block = mergeMapping(wasBlock, first.block, second.block, depth + 1, context);
+  }
+  if (block === undefined) return undefined;
+  const { head } = first.head === was.head ? second : first;
+  return joinLines([head, ...splitLines(block).map((line) => line && first.indent + line)]);
+}
+
+/** A field's value: what follows the key on its line, without quotes, and the lines below, without their indent. */
+function readValue(field: string) {
+  const [head = "", ...lines] = splitLines(field);
+  const key = parseKey(head)?.key ?? "";
+  const raw = head.slice(key.length + 1).trim();
+  const scalar = unquote(raw);
+  const indent = /^ */.exec(lines.find((line) => line.trim() !== "") ?? "")?.[0] ?? "";
+  const inner = lines.map((line) => line.slice(indent.length));
+  const aligned = lines.every((line) => line.startsWith(indent) || line.trim() === "");
+  const kind = aligned ? kindOf(raw, inner) : "other";
+  return { head, key, scalar, quoted: scalar !== raw, indent, kind, block: joinLines(inner) };
+}
+
+function kindOf(raw: string, lines: string[]): "text" | "list" | "mapping" | "other" {
+  if (/^[|>]/.test(raw)) return "text";
+  const said = lines.filter((line) => !isRemark(line));
+  if (!isRemark(raw) || said[0] === undefined) return "other";
+  if (said.every((line) => line.startsWith("- "))) return "list";
+  return parseKey(said[0]) ? "mapping" : "other";
+}
+
+function unquote(raw: string): string {
+  if (/^'(?:[^']|'')*'$/.test(raw)) return raw.slice(1, -1).replaceAll("''", "'");
+  const plain = /^"(?:[^"\\]|\\["\\])*"$/.test(raw);
+  return plain ? raw.slice(1, -1).replace(/\\(.)/g, "$1") : raw;
+}
+
+/** Writes the fields, each followed by its labelled rivals. A value that is there already is not added again. */
+function withRivals(merged: Fields, rivals: string[], context: Context): string {
+  const families = new Map<string, string[]>();
+  const unlabelled = (field: string) => {
+    const { key = "", name = "" } = parseKey(field) ?? {};
+    return name + field.slice(key.length);
+  };
+  for (const [id, field] of merged) {
+    const name = parseKey(field)?.name;
+    const isLabelled = name !== undefined && !field.startsWith(`${name}:`);
+    const family = isLabelled ? families.get(name) : undefined;
+    if (family) family.push(field);
+    else families.set(id, [field]);
+  }
+
+  for (const rival of rivals) {
+    const { key = "", name = "", label: oldLabel } = parseKey(rival) ?? {};
+    const family = families.get(name) ?? families.get(key) ?? [];
+    if (!families.has(name) && !families.has(key)) families.set(key, family);
+    const field = unlabelled(rival);
+    if (context.budgets.words.afford(family.length * 16) && family.map(unlabelled).includes(field)) continue;
+    // Two sessions that each began the note, like two sides with no base, disagree about nothing.
+    const agreed = !context.hasBase || name === "originSessionId" || oldLabel === "also";
+    const label: Label = agreed && oldLabel !== "recall-clash" ? "also" : "recall-clash";
+    let labelled = `${label} `;
+    for (let n = 2; merged.has(labelled + name); n++) labelled = `${label}-${n} `;
+    merged.set(labelled + name, field);
+    // A clash is only found directly below its field.
+    if (label === "also") family.push(labelled + field);
+    else family.splice(1, 0, labelled + field);
+    if (!agreed) context.clashes++;
+  }
+  return [...families.values()].flat().join("");
+}

@@ -1,0 +1,71 @@
+import { type Budget, type Edit, editsAround, match, regions } from "./match.js";
+
+/** Scripts written without spaces: each character counts as a word. */
+const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\u3000-\u303f\uff00-\uffef`;
+const LETTER = String.raw`[^\s\p{P}\p{S}${UNSPACED}]`;
+
+/** Inner punctuation stays in its word, so `1.2.3` and `dev-17` are never merged from halves. */
+const WORD = new RegExp(String.raw`${LETTER}(?:[^\s${UNSPACED}]*${LETTER})?|(?=\p{L})[${UNSPACED}]`, "gu");
+const TOKEN = new RegExp(String.raw`\s*(?:${WORD.source}|\S)|\s+`, "gu");
+
+/** Longer lines are never cut into words. */
+export const MAX_LINE_CHARS = 65_536;
+
+/** The distinct words of a line. */
+export function wordsOf(line: string): Set<string> {
+  return new Set(line.match(WORD));
+}
+
+/** Merges two edits of one line. Undefined if they change the same words, or the budget runs out. */
+export function mergeWords(
+  base: string,
+  stored: string,
+  incoming: string,
+  budget: Budget,
+): string | undefined {
+  if (incoming === base || incoming === stored) return stored;
+  if (stored === base) return incoming;
+  const chars = Math.max(base.length, stored.length, incoming.length);
+  if (chars > MAX_LINE_CHARS || !budget.afford(2 * chars)) return undefined;
+
+  // A token carries the space before it; the first gets one too, so that it matches wherever it ends up.
+  const tokensOf = (line: string): string[] => ` ${line}`.match(TOKEN) ?? [];
+  const merged = mergeTokens(tokensOf(base), tokensOf(stored), tokensOf(incoming), budget);
+  return merged?.join("").replace(/^ /, "");
+}
+
+function mergeTokens(base: string[], stored: string[], incoming: string[], budget: Budget) {
+  const whole = furthest(base, stored, incoming, budget);
+  if (whole) return whole;
+  const storedPairs = match(base, stored, budget);
+  const incomingPairs = match(base, incoming, budget);
+  if (!storedPairs || !incomingPairs) return undefined;
+
+  const merged: Edit<string>[] = [];
+  const storedEdits = editsAround(storedPairs, base.length, stored);
+  const incomingEdits = editsAround(incomingPairs, base.length, incoming);
+  for (const { start, end, ...sides } of regions(storedEdits, incomingEdits)) {
+    const first = apply(sides.stored, base, start, end);
+    const second = apply(sides.incoming, base, start, end);
+    const items =
+      furthest(base.slice(start, end), first, second, budget) ??
+      (start === end ? [...first, ...second] : undefined);
+    if (!items) return undefined;
+    merged.push({ start, end, items });
+  }
+  return apply(merged, base, 0, base.length);
+}
+
+/** The side that already holds all of the other's changes: a shortest edit from the base passes through the other. */
+function furthest(base: string[], stored: string[], incoming: string[], budget: Budget) {
+  const distance = (a: string[], b: string[]) =>
+    a.length + b.length - 2 * (match(a, b, budget)?.length ?? Number.NaN);
+  const lead = distance(base, stored) - distance(base, incoming);
+  if (Math.abs(lead) !== distance(stored, incoming)) return undefined;
+  return lead >= 0 ? stored : incoming;
+}
+
+function apply(edits: Edit<string>[], base: string[], start: number, end: number): string[] {
+  const kept = (next: number) => base.slice(edits[next - 1]?.end ?? start, edits[next]?.start ?? end);
+  return [...edits.flatMap((edit, at) => [...kept(at), ...edit.items]), ...kept(edits.length)];
+}
