@@ -1,10 +1,11 @@
 import { joinLines, type Line, readLines } from "./line.js";
 import { markClash, unnest } from "./marking.js";
-import { type Edit, match, type Region, regions } from "./match.js";
+import { type Edit, holds, match, type Region, regions } from "./match.js";
 import type { MergeInput, MergeResult } from "./merge.js";
+import { isRepeat } from "./repeat.js";
 import { type Budgets, type Entry, trace } from "./trace.js";
 import { dropTwins } from "./twins.js";
-import { mergeWords } from "./words.js";
+import { holdsEdit, mergeWords } from "./words.js";
 
 type LineEdit = Edit<Entry>;
 
@@ -27,16 +28,27 @@ export function mergeBody(input: MergeInput, budgets: Budgets): MergeResult | un
   followLines(stored, incoming, context);
 
   const merged: string[] = [];
-  let at = 0;
+  let [at, wrote] = [0, false];
   const keepUntil = (end: number) => {
     for (; at < end; at++) merged.push(base[at]?.text ?? "");
   };
   for (const region of regions(editsOf(stored, base), editsOf(incoming, base))) {
+    const texts = mergeRegion(region, context);
+    // Edits that touch may each bring the blank line that parts them.
+    if (region.start === at && wrote && texts[0] === "" && merged.at(-1) === "") texts.shift();
     keepUntil(region.start);
-    for (const text of mergeRegion(region, context)) merged.push(text);
-    at = region.end;
+    for (const text of texts) merged.push(text);
+    [at, wrote] = [region.end, texts.length > 0];
   }
   keepUntil(base.length);
+
+  const written = (side: Line[]) => side.map(({ text }) => text);
+  const isChanged = (line: Line) => line.wordy && line.incoming !== line.base;
+  const storedLeads =
+    stored.some(({ moved }) => moved) || base.some(isChanged) || lines.incoming.some(isChanged);
+  if (isRepeat({ merged, stored: written(lines.stored), incoming: written(lines.incoming), storedLeads })) {
+    return { content: input.stored, clashes: 0 };
+  }
   return { content: unnest(joinLines(merged)), clashes: context.clashes };
 }
 
@@ -105,8 +117,17 @@ function mergeRegion(region: Region<LineEdit>, context: Context): string[] {
   let [x, y] = [0, 0];
   for (const [xEnd, yEnd] of [...(twins ?? []), [stored.length, incoming.length] as const]) {
     const [first, second] = [stored.slice(x, xEnd), incoming.slice(y, yEnd)];
-    const clashing = contested && first.some(isOwn) && second.some(isOwn);
-    merged.push(clashing ? clashWithin(textsOf(first), textsOf(second), context) : both(first, second));
+    const [firstTexts, secondTexts] = [textsOf(first), textsOf(second)];
+    if (holds(firstTexts, secondTexts)) merged.push(firstTexts);
+    else if (holds(secondTexts, firstTexts)) merged.push(secondTexts);
+    else if (contested && first.some(isOwn) && second.some(isOwn)) {
+      if (absorbs(firstTexts, second, context)) merged.push(firstTexts);
+      else if (absorbs(secondTexts, first, context)) merged.push(secondTexts);
+      else merged.push(clashWithin(firstTexts, secondTexts, context));
+    } else {
+      const above = x + y === 0 ? context.base[region.start - 1]?.text : stored[x - 1]?.text;
+      merged.push(inOrder(firstTexts, secondTexts, above));
+    }
     merged.push(textsOf(stored.slice(xEnd, xEnd + 1)));
     [x, y] = [xEnd + 1, yEnd + 1];
   }
@@ -115,8 +136,21 @@ function mergeRegion(region: Region<LineEdit>, context: Context): string[] {
 
 /** True for words that this side alone wrote here. A new index line lists another note, and rivals nothing. */
 function isOwn({ line, origin, moved, dropped }: Entry): boolean {
-  if (!line.wordy || moved || dropped || line.stored * line.incoming > 0) return false;
+  if (!line.wordy || moved || dropped || (line.base === 0 && line.stored * line.incoming > 0)) return false;
   return origin !== undefined || line.target === undefined;
+}
+
+/** True if the entries are all edits of base lines, and the texts hold those edits along with more. */
+function absorbs(texts: string[], entries: Entry[], { base, budgets }: Context): boolean {
+  return entries.every(({ text, origin, dropped }) => {
+    const was = base[origin ?? -1];
+    if (dropped) return true;
+    return (
+      was &&
+      budgets.words.afford(texts.length) &&
+      texts.some((later) => holdsEdit(was.text, text, later, budgets.words))
+    );
+  });
 }
 
 /** True if both sides put words of their own in the place of one base line. */
@@ -132,21 +166,20 @@ function isContested({ stored, incoming }: Region<LineEdit>, base: Line[]): bool
 
 /** What is left to write of neighbouring entries. Blank lines and rules go with the words that they framed. */
 function textsOf(entries: Entry[]): string[] {
-  const left = entries.filter(({ dropped }) => !dropped);
-  if (left.length < entries.length && !left.some(({ line }) => line.wordy)) return [];
-  return left.map(({ text }) => text);
+  if (entries.some(({ dropped }) => dropped) && !entries.some(({ line, dropped }) => line.wordy && !dropped))
+    return [];
+  const texts: string[] = [];
+  for (const [at, { text, dropped }] of entries.entries()) {
+    const isSpare = text === "" && entries[at - 1]?.dropped && !texts.at(-1);
+    if (!dropped && !isSpare) texts.push(text);
+  }
+  return texts;
 }
 
-function both(stored: Entry[], incoming: Entry[]): string[] {
-  const [first, second] = [textsOf(stored), textsOf(incoming)];
-  if (holds(first, second)) return first;
-  return holds(second, first) ? second : [...first, ...second];
-}
-
-function holds(whole: string[], part: string[]): boolean {
-  let found = 0;
-  for (const text of whole) if (text === part[found]) found++;
-  return found === part.length;
+/** The stored lines first, unless that would tear the incoming ones from the passage that they continue. */
+function inOrder(stored: string[], incoming: string[], above: string | undefined): string[] {
+  const continuesAbove = above && !above.startsWith("#") && stored[0] === "" && incoming[0] !== "";
+  return continuesAbove ? [...incoming, ...stored] : [...stored, ...incoming];
 }
 
 /** A clash of the lines that differ; those that open or close both texts stay outside it. */

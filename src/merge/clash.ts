@@ -60,16 +60,16 @@ export function withoutMarkers(text: string): string {
 function* clashesIn(content: string): Generator<Clash, void> {
   if (!content.includes("recall-clash")) return;
   const { open, yaml } = splitNote(content);
-  yield* fieldClashes(yaml, open.length);
-  yield* bodyClashes(content, open.length + yaml.length);
+  // Frontmatter too long to merge by key is marked like a body.
+  if (withoutMarkers(yaml) === yaml) yield* fieldClashes(yaml, open.length);
+  yield* bodyClashes(content);
 }
 
-function* bodyClashes(content: string, from: number): Generator<Clash, void> {
+function* bodyClashes(content: string): Generator<Clash, void> {
   let open: RegExpExecArray | undefined;
   let or: RegExpExecArray | undefined;
   const after = (marker: RegExpExecArray) => marker.index + marker[0].length;
   for (const marker of content.matchAll(MARKER_LINE)) {
-    if (marker.index < from) continue;
     if (marker[1] === "or") {
       or ??= marker;
       continue;

@@ -1,5 +1,5 @@
-/** A longer block is merged as ordinary text. Real frontmatter is a few hundred characters. */
-const MAX_FRONTMATTER_CHARS = 32_768;
+/** A longer block is ordinary text. Real frontmatter is a few hundred characters. */
+const MAX_FRONTMATTER_CHARS = 65_536;
 
 const FRONTMATTER = /^(\uFEFF?---[ \t]*\r?\n)((?:[^\n]*\n)*?)(---[ \t]*(?:\r?\n|$))/;
 const KEY = /^( *)((?:"[^"]*"|'[^']*'|[\p{L}\p{N}_$][^:#]{0,200})):(?=\s|$)/u;
@@ -22,8 +22,12 @@ export function splitNote(content: string): Parts {
     FRONTMATTER.exec(content.slice(0, MAX_FRONTMATTER_CHARS)) ?? [];
   const first = yaml.split("\n").find((line) => !isRemark(line));
   // Prose between two horizontal rules looks the same, but does not open with a key.
-  if (first === undefined || !parseKey(first)) return { open: "", yaml: "", close: "", body: content };
+  if (first === undefined || !parseKey(first)) return bodyOnly(content);
   return { open, yaml, close, body: content.slice(block.length) };
+}
+
+export function bodyOnly(content: string): Parts {
+  return { open: "", yaml: "", close: "", body: content };
 }
 
 export interface Key {

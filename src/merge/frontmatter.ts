@@ -8,6 +8,8 @@ import { mergeWords } from "./words.js";
 /** Deeper mappings are compared whole. */
 const MAX_DEPTH = 4;
 
+const FLAT_LIST = /^\[(?:[\p{L}\p{N}][\p{L}\p{N} ./_-]*(?:, ?|(?=\])))*\]$/u;
+
 /** A key's line and the lines of its value, or one remark, by a name that is unique in its mapping. */
 type Fields = Map<string, string>;
 
@@ -97,9 +99,10 @@ function mergeField(
     if (base === undefined || was.block !== "") return undefined;
     const scalar = mergeWords(was.scalar, first.scalar, second.scalar, context.budgets.words);
     if (scalar === undefined) return undefined;
-    if (scalar === first.scalar || scalar === second.scalar)
-      return scalar === first.scalar ? stored : incoming;
-    return `${first.key}: ${first.quoted || second.quoted ? JSON.stringify(scalar) : scalar}\n`;
+    if (scalar === first.scalar) return stored;
+    if (scalar === second.scalar) return incoming;
+    const written = writeScalar(scalar, [first, second]);
+    return written && `${first.key}: ${written}\n`;
   }
 
   if (first.kind === "other" || first.kind !== second.kind || first.scalar !== second.scalar)
@@ -116,6 +119,17 @@ function mergeField(
   if (block === undefined) return undefined;
   const { head } = first.head === was.head ? second : first;
   return joinLines([head, ...splitLines(block).map((line) => line && first.indent + line)]);
+}
+
+/** Merged words as YAML. Undefined unless the sides are both strings or both flat lists, as syntax cannot be mixed. */
+function writeScalar(merged: string, sides: { scalar: string; quoted: boolean }[]): string | undefined {
+  if (sides.every(({ scalar, quoted }) => !quoted && FLAT_LIST.test(scalar))) {
+    return FLAT_LIST.test(merged) ? merged : undefined;
+  }
+  if (sides.some(({ scalar, quoted }) => !quoted && /^[[{"'&*!|>#]/.test(scalar))) return undefined;
+  const isPlain =
+    !sides.some(({ quoted }) => quoted) && /^[\p{L}\p{N}]/u.test(merged) && !/:(?: |$)/.test(merged);
+  return isPlain ? merged : JSON.stringify(merged);
 }
 
 /** A field's value: what follows the key on its line, without quotes, and the lines below, without their indent. */

@@ -15,9 +15,14 @@ export function linkTarget(line: string): string | undefined {
 
 /** One index line for a note that two lines list: the first, followed by whatever only the second says. */
 export function joinIndexLines(first: string, second: string): string {
-  if (second.startsWith(first)) return second;
-  const [link = "", , title = "", target = ""] = parse(second) ?? [];
-  const hook = second.slice(link.length).replace(/^[\s*_]{0,8}[—–:-]?/, "");
-  const news = [title, hook.trim()].filter((text) => !first.includes(text) && !target.includes(text));
-  return news.length > 0 ? `${first} · ${news.join(" — ")}` : first;
+  const news = newsIn(second, first);
+  if (news.length === 0) return first;
+  return newsIn(first, second).length === 0 ? second : `${first} · ${news.join(" — ")}`;
+}
+
+/** The title and the hook of an index line, unless the other line has them. A file's own name is no news. */
+function newsIn(line: string, other: string): string[] {
+  const [link = "", , title = "", target = ""] = parse(line) ?? [];
+  const hook = line.slice(link.length).replace(/^[\s*_]{0,8}[—–:-]?/, "");
+  return [title, hook.trim()].filter((text) => !other.includes(text) && !target.includes(text));
 }

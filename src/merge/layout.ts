@@ -6,13 +6,22 @@ const BOM = "\uFEFF";
 /** A longer file that mixes line endings comes out with line feeds alone. */
 const MAX_MIXED_LINES = 20_000;
 
+/** Past this, converting line endings alone would take too long, and they stay as they are. */
+const MAX_CONVERTED_LINES = 100_000;
+
 /** The text with no BOM, line feeds alone, and a final one: how a file was saved is no edit. */
 export function clean(content: string): string {
-  const text = content.slice(content.startsWith(BOM) ? 1 : 0).replaceAll("\r\n", "\n");
-  return text === "" || text.endsWith("\n") ? text : `${text}\n`;
+  const bare = content.slice(content.startsWith(BOM) ? 1 : 0);
+  const text = bare === "" || bare.endsWith("\n") ? bare : `${bare}\n`;
+  return text.includes("\r") && !hasMoreLines(text, MAX_CONVERTED_LINES)
+    ? text.replace(/(?<!\r)\r+\n/g, "\n")
+    : text;
 }
 
-/** Saves clean text as both sides were saved. Where they differ it follows the base, or else the clean form. */
+/**
+ * Saves clean text as the sides were saved. A side that changed the line endings has its way; a BOM or a final
+ * line ending changes only if both sides changed it. With no base, sides that differ give the clean form.
+ */
 export function restore(text: string, { base, stored, incoming }: MergeInput): string {
   function agreed<T>(trait: (content: string) => T, otherwise: T): T {
     const first = trait(stored || incoming);
@@ -20,10 +29,13 @@ export function restore(text: string, { base, stored, incoming }: MergeInput): s
     return base ? trait(base) : otherwise;
   }
 
-  const endings = agreed(endingsOf, "lf");
+  const follows = base && incoming && (!stored || endingsOf(stored) === endingsOf(base));
+  const [other, model] = follows ? [stored, incoming] : [incoming, stored];
+  const endings = base ? endingsOf(model) : agreed(endingsOf, "lf");
   let content = text;
-  if (endings === "crlf") content = text.replaceAll("\n", "\r\n");
-  if (endings === "mixed") content = withEndingsOf([incoming, stored], text);
+  if (endings === "crlf" && !hasMoreLines(text, 2 * MAX_CONVERTED_LINES))
+    content = text.replace(/\r?\n/g, "\r\n");
+  if (endings === "mixed") content = withEndingsOf([other, model], text);
   // A final blank line cannot be written without its line ending.
   if (!agreed((file) => file.endsWith("\n"), true) && !text.endsWith("\n\n") && text !== "\n") {
     content = content.slice(0, content.endsWith("\r\n") ? -2 : -1);
@@ -36,7 +48,7 @@ function endingsOf(content: string): "lf" | "crlf" | "mixed" {
   return /(?<!\r)\n/.test(content) ? "mixed" : "crlf";
 }
 
-/** Gives each line the ending that it has in the sides, and a new line that of the line above. */
+/** Gives each line the ending that it has in the sides, and a new line that of the line below. */
 function withEndingsOf(sides: string[], text: string): string {
   if ([text, ...sides].some((file) => hasMoreLines(file, MAX_MIXED_LINES))) return text;
   // Blank lines are all alike, so a line is known by its start and a blank one by the line above.
@@ -48,11 +60,11 @@ function withEndingsOf(sides: string[], text: string): string {
     for (const [at, raw] of splitLines(side).entries())
       endings.set(nameOf(lines, at), raw.endsWith("\r") ? "\r" : "");
   }
-  let ending = "";
-  return joinLines(
-    splitLines(text).map((line, at, lines) => {
-      ending = endings.get(nameOf(lines, at)) ?? ending;
-      return line + ending;
-    }),
-  );
+  const lines = splitLines(text);
+  let ending = sides.at(-1)?.endsWith("\r\n") ? "\r" : "";
+  for (let at = lines.length - 1; at >= 0; at--) {
+    ending = endings.get(nameOf(lines, at)) ?? ending;
+    lines[at] += ending;
+  }
+  return joinLines(lines);
 }

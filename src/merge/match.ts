@@ -76,6 +76,13 @@ function slideDown<T>(pairs: Pair[], a: readonly T[], b: readonly T[]): Pair[] {
   return pairs;
 }
 
+/** True if `whole` has all of `part`, in order. */
+export function holds<T>(whole: readonly T[], part: readonly T[]): boolean {
+  let found = 0;
+  for (const item of whole) if (found < part.length && item === part[found]) found++;
+  return found === part.length;
+}
+
 /** The edits that turn a base of `length` items into `side`, given the pairs that stay. */
 export function editsAround<T>(pairs: readonly Pair[], length: number, side: readonly T[]): Edit<T>[] {
   const edits: Edit<T>[] = [];

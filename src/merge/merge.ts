@@ -1,6 +1,6 @@
 import { mergeBody } from "./body.js";
 import { findClashes, resolveClashes } from "./clash.js";
-import { splitNote } from "./fields.js";
+import { bodyOnly, type Parts, splitNote } from "./fields.js";
 import { mergeFrontmatter } from "./frontmatter.js";
 import { clean, restore } from "./layout.js";
 import { hasMoreLines, splitLines } from "./line.js";
@@ -9,7 +9,10 @@ import { commonEnds, keepBoth } from "./oversize.js";
 import type { Budgets } from "./trace.js";
 
 /** The most lines that a version may have, not counting those that open or close all three. */
-const MAX_LINES = 30_000;
+const MAX_LINES = 10_000;
+
+/** Larger frontmatter is merged as text. Two blocks of this size together are still read as frontmatter. */
+const MAX_YAML = { lines: 500, chars: 24_000 };
 
 /** For each of the three searches. One that uses them all takes some tens of milliseconds. */
 const MAX_STEPS = 1_000_000;
@@ -36,9 +39,7 @@ export function merge(input: MergeInput): MergeResult {
     return { content: input.stored, clashes: 0 };
   if (input.stored === input.base) return { content: input.incoming, clashes: 0 };
 
-  const base = input.base === undefined ? undefined : splitNote(clean(input.base));
-  const stored = splitNote(clean(input.stored));
-  const incoming = splitNote(clean(input.incoming));
+  const [stored, incoming, base] = partsOf(input);
   const budgets = {
     lines: new Budget(MAX_STEPS),
     likeness: new Budget(MAX_STEPS),
@@ -50,6 +51,13 @@ export function merge(input: MergeInput): MergeResult {
   const { open, close } = stored.open ? stored : incoming;
   const frontmatter = yaml.content && open + yaml.content + close;
   return { content: restore(frontmatter + body.content, input), clashes: yaml.clashes + body.clashes };
+}
+
+function partsOf({ stored, incoming, base }: MergeInput): [Parts, Parts, Parts | undefined] {
+  const texts = [clean(stored), clean(incoming), clean(base ?? "")] as const;
+  const isLarge = ({ yaml }: Parts) => yaml.length > MAX_YAML.chars || hasMoreLines(yaml, MAX_YAML.lines);
+  const split = texts.map(splitNote).some(isLarge) ? bodyOnly : splitNote;
+  return [split(texts[0]), split(texts[1]), base === undefined ? undefined : split(texts[2])];
 }
 
 function mergeBounded(input: MergeInput, budgets: Budgets): MergeResult {
@@ -66,7 +74,8 @@ function mergeBounded(input: MergeInput, budgets: Budgets): MergeResult {
   const sides = { stored: middle(stored), incoming: middle(incoming) };
   const merged = mergeBody({ ...sides, base: base && withoutDisputes(middle(base), sides) }, budgets);
   if (!merged) return keepBoth(stored, incoming);
-  return { ...merged, content: stored.slice(0, head) + merged.content + stored.slice(stored.length - tail) };
+  const content = stored.slice(0, head) + merged.content + stored.slice(stored.length - tail);
+  return { ...merged, content };
 }
 
 /**

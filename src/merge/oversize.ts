@@ -16,7 +16,7 @@ export function commonEnds(texts: string[]): { head: number; tail: number } {
   const startsLine = (size: number) => texts.every((text) => (text.at(-size - 1) ?? "\n") === "\n");
   let tail = startsLine(closing) ? closing : first.length - first.indexOf("\n", first.length - closing) - 1;
 
-  for (const text of texts) {
+  for (const text of head + tail > 0 ? texts : []) {
     for (const { start, end } of findClashes(text)) {
       if (start < head && head < end) head = start;
       if (start < text.length - tail && text.length - tail < end) tail = text.length - end;
@@ -43,9 +43,10 @@ export function keepBoth(stored: string, incoming: string): MergeResult {
     stored.slice(head, stored.length - tail),
     incoming.slice(head, incoming.length - tail),
   ];
-  for (const side of ["stored", "incoming"] as const) {
-    if (resolveClashes(first, (clash) => clash[side]) === second) return { content: stored, clashes: 0 };
-  }
-  const marked = markClash(withoutMarkers(first), withoutMarkers(second));
+  const [firstText, secondText] = [withoutMarkers(first), withoutMarkers(second)];
+  const isKept = (side: "stored" | "incoming") =>
+    resolveClashes(first, (clash) => clash[side]) === secondText;
+  if (isKept("incoming") || isKept("stored")) return { content: stored, clashes: 0 };
+  const marked = markClash(firstText, secondText);
   return { content: stored.slice(0, head) + marked + stored.slice(stored.length - tail), clashes: 1 };
 }

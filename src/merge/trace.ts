@@ -136,9 +136,11 @@ function alike(gone: Line[], fresh: Map<number, Line>, minWords: number, budget:
       for (const word of old) if (now.has(word)) shared++;
       // Lines that list different notes are different lines, unless little but the link has changed.
       const relinked = from.target !== undefined && line.target !== undefined && from.target !== line.target;
-      if (shared < (relinked ? MIN_WORDS_TO_MOVE : minWords)) continue;
+      const extended = line.text[from.text.length] === " " && line.text.startsWith(from.text);
+      if (!extended && shared < (relinked ? MIN_WORDS_TO_MOVE : minWords)) continue;
       const score = (2 * shared) / (old.length + now.size);
-      if (score >= 0.5 || (minWords === 1 && shared > old.length / 2)) found.push({ from, at, score });
+      if (extended || score >= 0.5 || (minWords === 1 && shared > old.length / 2))
+        found.push({ from, at, score });
     }
   }
   return found.sort((a, b) => b.score - a.score);

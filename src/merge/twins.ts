@@ -2,6 +2,9 @@ import { joinIndexLines } from "./index-line.js";
 import { type Line, type Side, standsAlone } from "./line.js";
 import type { Entry } from "./trace.js";
 
+/** Searching one line for another is quadratic at worst, so longer index lines are both kept. */
+const MAX_JOINED_CHARS = 8192;
+
 /** Neighbouring lines that one side added. */
 type Run = Entry[];
 
@@ -10,28 +13,34 @@ type Run = Entry[];
  * Two index lines for one note become one that says all that both did.
  */
 export function dropTwins(stored: Entry[], incoming: Entry[], hasBase: boolean): void {
-  const storedRuns = addedRuns(stored);
-  const incomingRuns = addedRuns(incoming);
-  const spare = new Map<Line, number>();
-  for (const { line } of storedRuns.flat()) spare.set(line, (spare.get(line) ?? 0) + 1);
-  const take = (line: Line) => {
-    const count = spare.get(line) ?? 0;
-    if (count > 0) spare.set(line, count - 1);
-    return count > 0;
-  };
+  if (hasBase) dropAddedTwice(addedRuns(stored), addedRuns(incoming));
+  else dropCommon(incoming);
+  dropDoubledLinks(stored, incoming);
+}
 
-  const storedBound = new Set(storedRuns.flatMap((run) => bound(run, "incoming")).map(({ line }) => line));
-  for (const run of incomingRuns) {
+function dropCommon(incoming: Entry[]): void {
+  const seen = new Map<Line, number>();
+  for (const entry of incoming) {
+    const copy = (seen.get(entry.line) ?? 0) + 1;
+    seen.set(entry.line, copy);
+    entry.dropped = entry.line.wordy && copy <= entry.line.stored;
+  }
+}
+
+/** A line that repeats, such as a table's header, only counts as a twin along with all the lines around it. */
+function dropAddedTwice(stored: Run[], incoming: Run[]): void {
+  const isSole = ({ line }: Entry) => line.base === 0 && line.stored === 1 && line.incoming === 1;
+  const storedBound = new Set(stored.flatMap((run) => bound(run, "incoming")).map(({ line }) => line));
+  for (const run of incoming) {
     const said = run.filter(({ line }) => line.wordy);
-    const repeated = said.every(({ line }) => spare.get(line));
-    const incomingBound = new Set(hasBase && !repeated ? bound(run, "stored") : []);
+    if (!said.some(isSole)) continue;
+    const isRepeat = said.every(({ line }) => line.stored >= line.incoming);
+    const incomingBound = new Set(bound(run, "stored"));
     for (const entry of said) {
-      if (hasBase && !repeated && !standsAlone(entry.line)) continue;
-      if (incomingBound.has(entry) && storedBound.has(entry.line)) continue;
-      entry.dropped = take(entry.line);
+      const isBound = incomingBound.has(entry) && storedBound.has(entry.line);
+      entry.dropped = isRepeat || (isSole(entry) && standsAlone(entry.line) && !isBound);
     }
   }
-  dropDoubledLinks(stored, incoming);
 }
 
 function addedRuns(entries: Entry[]): Run[] {
@@ -44,28 +53,37 @@ function addedRuns(entries: Entry[]): Run[] {
   return runs;
 }
 
-/** The lines that belong to a new code block, or to a section that the other side lacks: `Status: done`. */
+/** The lines that head a new table, or belong to a new code block or to a section that the other side lacks. */
 function bound(run: Run, other: Side): Entry[] {
   let [fenced, inOwnSection] = [false, false];
-  return run.filter(({ line }) => {
+  return run.filter(({ line }, at) => {
     if (/^\s{0,16}(?:```|~~~)/.test(line.text)) fenced = !fenced;
     else if (!fenced && /^#{1,6} /.test(line.text)) inOwnSection = line[other] === 0;
-    return (fenced || inOwnSection) && line.target === undefined;
+    const headsTable = /^\| ?:?--/.test(run[at + 1]?.text ?? "");
+    return (fenced || inOwnSection || headsTable) && line.target === undefined;
   });
 }
 
 function dropDoubledLinks(stored: Entry[], incoming: Entry[]): void {
-  const links = new Map<string, Entry>();
-  for (const entry of stored) {
-    const { target, base, incoming: copies } = entry.line;
-    if (target !== undefined && entry.origin === undefined && base + copies === 0) links.set(target, entry);
-  }
-  const joined = new Set<Entry>();
-  for (const entry of incoming) {
-    const twin = links.get(entry.line.target ?? "");
-    if (!twin || joined.has(twin) || entry.origin !== undefined || entry.dropped) continue;
-    twin.text = joinIndexLines(twin.text, entry.text);
-    entry.dropped = true;
-    joined.add(twin);
+  const isNewLink = ({ line, dropped }: Entry) =>
+    line.target !== undefined &&
+    line.base === 0 &&
+    line.stored * line.incoming === 0 &&
+    !dropped &&
+    line.text.length <= MAX_JOINED_CHARS;
+  const links = new Map(
+    stored
+      .filter(isNewLink)
+      .toReversed()
+      .map((entry) => [entry.line.target, entry]),
+  );
+  for (const second of incoming.filter(isNewLink)) {
+    const first = links.get(second.line.target);
+    // Two edits of lines that the base had are merged by word instead.
+    if (!first || (first.origin !== undefined && second.origin !== undefined)) continue;
+    const [kept, other] = second.origin === undefined ? [first, second] : [second, first];
+    kept.text = joinIndexLines(first.text, second.text);
+    other.dropped = true;
+    links.delete(second.line.target);
   }
 }

@@ -1,4 +1,4 @@
-import { type Budget, type Edit, editsAround, match, regions } from "./match.js";
+import { type Budget, type Edit, editsAround, holds, match, regions } from "./match.js";
 
 /** Scripts written without spaces: each character counts as a word. */
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\u3000-\u303f\uff00-\uffef`;
@@ -25,28 +25,61 @@ export function mergeWords(
 ): string | undefined {
   if (incoming === base || incoming === stored) return stored;
   if (stored === base) return incoming;
-  const chars = Math.max(base.length, stored.length, incoming.length);
-  if (chars > MAX_LINE_CHARS || !budget.afford(2 * chars)) return undefined;
+  const tokens = tokenize([base, stored, incoming], budget);
+  if (!tokens) return undefined;
+  const merged = mergeTokens(...tokens, budget);
+  if (merged) return merged.join("").replace(/^ /, "");
+  if (holdsEdit(base, incoming, stored, budget)) return stored;
+  return holdsEdit(base, stored, incoming, budget) ? incoming : undefined;
+}
 
+/**
+ * True if `later` has every word that `edited` added to `base`, in place, and no passage that it removed.
+ * This recognises an earlier merge even when `later` is too unlike the base for their diff to be trusted.
+ */
+export function holdsEdit(base: string, edited: string, later: string, budget: Budget): boolean {
+  const tokens = tokenize([edited, base, later], budget);
+  if (!tokens) return false;
+  const undone = editsOf(tokens[0], tokens[1], budget);
+  const since = editsOf(tokens[0], tokens[2], budget);
+  if (!undone || !since) return false;
+  return regions(undone, since).every(({ stored: undoing, incoming: changing }) => {
+    const written = changing.flatMap(({ items }) => items);
+    return (
+      changing.length === 0 ||
+      undoing.every(({ start, end, items }) => start === end && !holds(written, items))
+    );
+  });
+}
+
+function tokenize(
+  [a, b, c]: [string, string, string],
+  budget: Budget,
+): [string[], string[], string[]] | undefined {
+  const chars = Math.max(a.length, b.length, c.length);
+  if (chars > MAX_LINE_CHARS || !budget.afford(64 + 4 * chars)) return undefined;
   // A token carries the space before it; the first gets one too, so that it matches wherever it ends up.
-  const tokensOf = (line: string): string[] => ` ${line}`.match(TOKEN) ?? [];
-  const merged = mergeTokens(tokensOf(base), tokensOf(stored), tokensOf(incoming), budget);
-  return merged?.join("").replace(/^ /, "");
+  const tokensOf = (line: string) => ` ${line}`.match(TOKEN) ?? [];
+  return [tokensOf(a), tokensOf(b), tokensOf(c)];
+}
+
+function editsOf(base: string[], side: string[], budget: Budget): Edit<string>[] | undefined {
+  const pairs = match(base, side, budget);
+  return pairs && editsAround(pairs, base.length, side);
 }
 
 function mergeTokens(base: string[], stored: string[], incoming: string[], budget: Budget) {
   const whole = furthest(base, stored, incoming, budget);
   if (whole) return whole;
-  const storedPairs = match(base, stored, budget);
-  const incomingPairs = match(base, incoming, budget);
-  if (!storedPairs || !incomingPairs) return undefined;
+  const storedEdits = editsOf(base, stored, budget);
+  const incomingEdits = editsOf(base, incoming, budget);
+  if (!storedEdits || !incomingEdits) return undefined;
 
   const merged: Edit<string>[] = [];
-  const storedEdits = editsAround(storedPairs, base.length, stored);
-  const incomingEdits = editsAround(incomingPairs, base.length, incoming);
   for (const { start, end, ...sides } of regions(storedEdits, incomingEdits)) {
     const first = apply(sides.stored, base, start, end);
     const second = apply(sides.incoming, base, start, end);
+    if (!budget.afford(64)) return undefined;
     const items =
       furthest(base.slice(start, end), first, second, budget) ??
       (start === end ? [...first, ...second] : undefined);

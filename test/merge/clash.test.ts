@@ -1,0 +1,73 @@
+import test from "ava";
+import { findClashes, hasClash, merge, resolveClashes } from "../../src/merge/index.js";
+import { assertMerge, clash, text } from "./notes.js";
+
+const FIRST = clash(["wait 5 s"], ["wait 7 s"]);
+const marked = text("top", ...FIRST, "middle", ...clash(["red"], ["blue", "green"]));
+
+test("a clash is found with its passage and both texts", (t) => {
+  const [first, second] = findClashes(marked);
+  t.is(marked.slice(first.start, first.end), text(...FIRST));
+  t.like(second, { stored: "red\n", incoming: "blue\ngreen\n", end: marked.length });
+});
+
+test("a clash is found however the file was saved", (t) => {
+  const saved = `\uFEFF${FIRST.join("\r\n")}`;
+  t.true(hasClash(saved));
+  t.is(
+    resolveClashes(saved, ({ incoming }) => incoming),
+    "\uFEFFwait 7 s",
+  );
+});
+
+test("talk of markers is no clash", (t) => {
+  t.false(hasClash(text(...FIRST.map((line) => `The line \`${line}\` is a marker.`))));
+  t.false(hasClash(text("<<<<<<< HEAD", "a", "=======", "b", ">>>>>>> main")));
+  t.false(hasClash(text("recall-clash description: is how frontmatter is marked")));
+  t.false(hasClash(text(...FIRST.slice(1))));
+});
+
+test("each passage is replaced by whole lines, or left", (t) => {
+  t.is(
+    resolveClashes(marked, (_, index) => ["wait $& s", ""][index]),
+    text("top", "wait $& s", "middle"),
+  );
+  t.is(
+    resolveClashes(marked, (_, index) => [undefined, "teal\n"][index]),
+    text("top", ...FIRST, "middle", "teal"),
+  );
+});
+
+test("an old clash stays flagged and is not counted again", (t) => {
+  assertMerge(t, {
+    base: marked,
+    stored: `s\n${marked}`,
+    incoming: `${marked}i\n`,
+    expected: `s\n${marked}i\n`,
+  });
+});
+
+test("a resolution survives an edit elsewhere", (t) => {
+  const base = text(...FIRST, "end");
+  const expected = text("wait 7 s", "end", "more");
+  assertMerge(t, { base, stored: text("wait 7 s", "end"), incoming: `${base}more\n`, expected });
+});
+
+test("opposite resolutions clash again rather than delete both texts", (t) => {
+  const base = text("top", ...FIRST);
+  t.deepEqual(merge({ base, stored: text("top", "wait 5 s"), incoming: text("top", "wait 7 s") }), {
+    content: base,
+    clashes: 1,
+  });
+});
+
+test("a third text joins a clash without nesting", (t) => {
+  const expected = text(...clash(["wait 5 s", "wait 9 s"], ["wait 7 s"]));
+  assertMerge(t, {
+    base: "wait 2 s\n",
+    stored: text(...FIRST),
+    incoming: "wait 9 s\n",
+    expected,
+    clashes: 1,
+  });
+});
