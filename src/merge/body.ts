@@ -1,5 +1,5 @@
 import { joinLines, type Line, readLines } from "./line.js";
-import { markClash, unnest } from "./marking.js";
+import { isMarker, markClash, mendMarkers } from "./marking.js";
 import { type Edit, holds, match, type Region, regions } from "./match.js";
 import type { MergeInput, MergeResult } from "./merge.js";
 import { isRepeat } from "./repeat.js";
@@ -49,7 +49,10 @@ export function mergeBody(input: MergeInput, budgets: Budgets): MergeResult | un
   if (isRepeat({ merged, stored: written(lines.stored), incoming: written(lines.incoming), storedLeads })) {
     return { content: input.stored, clashes: 0 };
   }
-  return { content: unnest(joinLines(merged)), clashes: context.clashes };
+  return {
+    content: mendMarkers(joinLines(merged), [input.stored, input.incoming]),
+    clashes: context.clashes,
+  };
 }
 
 /** Gives each base line that both sides still hold one text and one place, and lets a deletion follow a move. */
@@ -166,8 +169,10 @@ function isContested({ stored, incoming }: Region<LineEdit>, base: Line[]): bool
 
 /** What is left to write of neighbouring entries. Blank lines and rules go with the words that they framed. */
 function textsOf(entries: Entry[]): string[] {
-  if (entries.some(({ dropped }) => dropped) && !entries.some(({ line, dropped }) => line.wordy && !dropped))
-    return [];
+  const left = entries.filter(({ dropped }) => !dropped);
+  if (left.length < entries.length && !left.some(({ line }) => line.wordy)) {
+    return left.map(({ text }) => text).filter(isMarker);
+  }
   const texts: string[] = [];
   for (const [at, { text, dropped }] of entries.entries()) {
     const isSpare = text === "" && entries[at - 1]?.dropped && !texts.at(-1);

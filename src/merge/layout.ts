@@ -9,13 +9,14 @@ const MAX_MIXED_LINES = 20_000;
 /** Past this, converting line endings alone would take too long, and they stay as they are. */
 const MAX_CONVERTED_LINES = 100_000;
 
-/** The text with no BOM, line feeds alone, and a final one: how a file was saved is no edit. */
-export function clean(content: string): string {
-  const bare = content.slice(content.startsWith(BOM) ? 1 : 0);
-  const text = bare === "" || bare.endsWith("\n") ? bare : `${bare}\n`;
-  return text.includes("\r") && !hasMoreLines(text, MAX_CONVERTED_LINES)
-    ? text.replace(/(?<!\r)\r+\n/g, "\n")
-    : text;
+/** The texts with no BOM, line feeds alone, and a final one: how a file was saved is no edit. */
+export function clean(contents: string[]): string[] {
+  const converts = !contents.some((content) => hasMoreLines(content, MAX_CONVERTED_LINES));
+  return contents.map((content) => {
+    const bare = content.slice(content.startsWith(BOM) ? 1 : 0);
+    const text = bare === "" || bare.endsWith("\n") ? bare : `${bare}\n`;
+    return converts && text.includes("\r") ? text.replace(/(?<!\r)\r+\n/g, "\n") : text;
+  });
 }
 
 /**
@@ -56,7 +57,7 @@ function withEndingsOf(sides: string[], text: string): string {
     lines[at]?.slice(0, 200) || `\n${lines[at - 1]?.slice(0, 200)}`;
   const endings = new Map<string, string>();
   for (const side of sides) {
-    const lines = splitLines(clean(side));
+    const lines = clean([side]).flatMap(splitLines);
     for (const [at, raw] of splitLines(side).entries())
       endings.set(nameOf(lines, at), raw.endsWith("\r") ? "\r" : "");
   }

@@ -54,10 +54,10 @@ export function merge(input: MergeInput): MergeResult {
 }
 
 function partsOf({ stored, incoming, base }: MergeInput): [Parts, Parts, Parts | undefined] {
-  const texts = [clean(stored), clean(incoming), clean(base ?? "")] as const;
+  const [first = "", second = "", was = ""] = clean([stored, incoming, base ?? ""]);
   const isLarge = ({ yaml }: Parts) => yaml.length > MAX_YAML.chars || hasMoreLines(yaml, MAX_YAML.lines);
-  const split = texts.map(splitNote).some(isLarge) ? bodyOnly : splitNote;
-  return [split(texts[0]), split(texts[1]), base === undefined ? undefined : split(texts[2])];
+  const split = [first, second, was].map(splitNote).some(isLarge) ? bodyOnly : splitNote;
+  return [split(first), split(second), base === undefined ? undefined : split(was)];
 }
 
 function mergeBounded(input: MergeInput, budgets: Budgets): MergeResult {
@@ -69,11 +69,11 @@ function mergeBounded(input: MergeInput, budgets: Budgets): MergeResult {
   const isLong = (text: string) => hasMoreLines(text, MAX_LINES);
   const { head, tail } = texts.some(isLong) ? commonEnds(texts) : { head: 0, tail: 0 };
   const middle = (text: string) => text.slice(head, text.length - tail);
-  if (texts.map(middle).some(isLong)) return keepBoth(stored, incoming);
+  if (texts.map(middle).some(isLong)) return keepBoth(input);
 
   const sides = { stored: middle(stored), incoming: middle(incoming) };
   const merged = mergeBody({ ...sides, base: base && withoutDisputes(middle(base), sides) }, budgets);
-  if (!merged) return keepBoth(stored, incoming);
+  if (!merged) return keepBoth(input);
   const content = stored.slice(0, head) + merged.content + stored.slice(stored.length - tail);
   return { ...merged, content };
 }

@@ -1,6 +1,11 @@
 import { findClashes, resolveClashes, withoutMarkers } from "./clash.js";
+import { hasMoreLines, splitLines } from "./line.js";
 import { markClash } from "./marking.js";
-import type { MergeResult } from "./merge.js";
+import { holds } from "./match.js";
+import type { MergeInput, MergeResult } from "./merge.js";
+
+/** The most lines that are searched, in one pass, for a side that was merged before with no base. */
+const MAX_SEARCHED_LINES = 100_000;
 
 /** How many characters of whole lines open all the texts, and how many close them. Never cuts into a clash. */
 export function commonEnds(texts: string[]): { head: number; tail: number } {
@@ -37,7 +42,7 @@ function longest(limit: number, fits: (size: number) => boolean): number {
 }
 
 /** The merge of last resort: all that lies between the sides' common ends becomes one clash. */
-export function keepBoth(stored: string, incoming: string): MergeResult {
+export function keepBoth({ base, stored, incoming }: MergeInput): MergeResult {
   const { head, tail } = commonEnds([stored, incoming]);
   const [first, second] = [
     stored.slice(head, stored.length - tail),
@@ -47,6 +52,9 @@ export function keepBoth(stored: string, incoming: string): MergeResult {
   const isKept = (side: "stored" | "incoming") =>
     resolveClashes(first, (clash) => clash[side]) === secondText;
   if (isKept("incoming") || isKept("stored")) return { content: stored, clashes: 0 };
+  const searchable =
+    base === undefined && ![first, second].some((text) => hasMoreLines(text, MAX_SEARCHED_LINES));
+  if (searchable && holds(splitLines(first), splitLines(second))) return { content: stored, clashes: 0 };
   const marked = markClash(firstText, secondText);
   return { content: stored.slice(0, head) + marked + stored.slice(stored.length - tail), clashes: 1 };
 }

@@ -1,5 +1,6 @@
 import { joinIndexLines } from "./index-line.js";
 import { type Line, type Side, standsAlone } from "./line.js";
+import { isMarker } from "./marking.js";
 import type { Entry } from "./trace.js";
 
 /** Searching one line for another is quadratic at worst, so longer index lines are both kept. */
@@ -23,7 +24,7 @@ function dropCommon(incoming: Entry[]): void {
   for (const entry of incoming) {
     const copy = (seen.get(entry.line) ?? 0) + 1;
     seen.set(entry.line, copy);
-    entry.dropped = entry.line.wordy && copy <= entry.line.stored;
+    entry.dropped = (entry.line.wordy || isMarker(entry.text)) && copy <= entry.line.stored;
   }
 }
 
@@ -35,6 +36,7 @@ function dropAddedTwice(stored: Run[], incoming: Run[]): void {
     const said = run.filter(({ line }) => line.wordy);
     if (!said.some(isSole)) continue;
     const isRepeat = said.every(({ line }) => line.stored >= line.incoming);
+    if (isRepeat) for (const entry of run) entry.dropped = isMarker(entry.text) && entry.line.stored > 0;
     const incomingBound = new Set(bound(run, "stored"));
     for (const entry of said) {
       const isBound = incomingBound.has(entry) && storedBound.has(entry.line);

@@ -61,6 +61,19 @@ test("opposite resolutions clash again rather than delete both texts", (t) => {
   });
 });
 
+test("lines that both sides move across markers leave the clash whole", (t) => {
+  const { content } = merge({
+    base: text(...clash(["a"], ["b"]), "c"),
+    stored: text(...clash([], ["b"]), "c", "s"),
+    incoming: text(...clash([], ["a", "b", "c"])),
+  });
+  t.is(findClashes(content).length, 1);
+  t.is(
+    resolveClashes(content, ({ stored, incoming }) => stored + incoming),
+    text("b", "c", "s"),
+  );
+});
+
 test("a third text joins a clash without nesting", (t) => {
   const expected = text(...clash(["wait 5 s", "wait 9 s"], ["wait 7 s"]));
   assertMerge(t, {

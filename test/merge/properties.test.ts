@@ -67,8 +67,12 @@ test("over long chains, a line is there once unless a device that saw it removed
 });
 
 test("merging a side in again changes nothing, with the same base or with none", (t) => {
-  const steps = edits("append", "insert", "paragraph", "remove", "move");
-  const again = fc.property(steps, steps, steps, fc.boolean(), (earlier, first, second, hasBase) => {
+  // Not both at once: when lines move among blank ones, nothing tells which of the two moved.
+  const histories = fc.constantFrom("paragraph", "move").chain((kind) => {
+    const steps = edits("append", "insert", "remove", kind);
+    return fc.tuple(steps, steps, steps);
+  });
+  const again = fc.property(histories, fc.boolean(), ([earlier, first, second], hasBase) => {
     const tag = tagger();
     const start = edit("", [...START, ...earlier], tag(0));
     const [stored, incoming] = [edit(start, first, tag(1)), edit(start, second, tag(2))];
