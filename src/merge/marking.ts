@@ -17,7 +17,7 @@ export function isMarker(line: string): boolean {
  * side by side, unless a side came with stray markers of its own. No text is dropped but markers.
  */
 export function mendMarkers(merged: string, sides: string[]): string {
-  if (!merged.includes("[recall-clash")) return merged;
+  if (!sides.some((side) => side.includes("[recall-clash"))) return merged;
   const lines = splitLines(unnest(merged));
   const strays = straysIn(lines);
   if (sides.some((side) => straysIn(splitLines(side)).length > 0)) return joinLines(lines);
