@@ -3,7 +3,7 @@ import { Code } from "@connectrpc/connect";
 /** Every reason that a call is refused for, with its Connect code and its status on the plain routes. */
 export const REASONS = {
   invalid_argument: [Code.InvalidArgument, 400],
-  too_large: [Code.InvalidArgument, 413],
+  too_large: [Code.ResourceExhausted, 413],
   not_found: [Code.NotFound, 404],
   rate_limited: [Code.ResourceExhausted, 429],
   overloaded: [Code.Unavailable, 503],

@@ -1,0 +1,71 @@
+import { leafHash } from "../audit/hash.js";
+import { MerkleTree, TILE_LEAVES } from "../audit/tree.js";
+import type { Reader, Sql } from "./sql.js";
+
+/** Builds the tree from its saved tiles and the leaves after them. */
+export function loadTree(db: Reader): MerkleTree {
+  const tree = new MerkleTree();
+  for (const { tile, hashes } of db.each<{ tile: number; hashes: Buffer }>(
+    "SELECT tile, hashes FROM audit_tiles ORDER BY tile",
+  )) {
+    if (tile * TILE_LEAVES !== tree.size) break;
+    tree.appendTile(hashes);
+  }
+  catchUp(db, tree);
+  if (tree.size !== (db.value<number>("SELECT max(seq) + 1 FROM audit_log") ?? 0)) throw damaged(tree.size);
+  return tree;
+}
+
+/** Adds the leaves that the table has and the tree lacks. Returns whether there were any. */
+export function catchUp(db: Reader, tree: MerkleTree): boolean {
+  const before = tree.size;
+  for (const row of db.each<{ seq: number; leafHash: Buffer }>(
+    "SELECT seq, leaf_hash FROM audit_log WHERE seq >= ? ORDER BY seq",
+    before,
+  )) {
+    if (row.seq !== tree.size) throw damaged(tree.size);
+    tree.append(row.leafHash);
+  }
+  return tree.size > before;
+}
+
+function damaged(seq: number): Error {
+  return new Error(`the audit log lacks leaves near ${seq}; restore a backup with 'recall-server restore'`);
+}
+
+/** Saves the tiles that the tree has completed since the last call. */
+export function saveTiles(db: Sql, tree: MerkleTree): void {
+  const saved = db.value<number>("SELECT max(tile) + 1 FROM audit_tiles") ?? 0;
+  for (let tile = saved; (tile + 1) * TILE_LEAVES <= tree.size; tile++) {
+    db.run("INSERT INTO audit_tiles (tile, hashes) VALUES (?, ?)", tile, tree.tile(tile));
+  }
+}
+
+/** Returns the leaf's hash. */
+export function insertLeaf(db: Sql, seq: number, leaf: Uint8Array): Buffer {
+  const hash = leafHash(leaf);
+  db.run("INSERT INTO audit_log (seq, leaf, leaf_hash) VALUES (?, ?, ?)", seq, leaf, hash);
+  return hash;
+}
+
+/** The `at` of the last leaf in milliseconds, or 0 in an empty log. */
+export function lastLeafTime(db: Reader): number {
+  const at = db.value<string>("SELECT CAST(leaf AS TEXT) ->> 'at' FROM audit_log ORDER BY seq DESC LIMIT 1");
+  return at === undefined ? 0 : Date.parse(at);
+}
+
+/** The leaves from `start` up to `end`, stopping before they pass `maxBytes`, but never before the first. */
+export function readLeaves(db: Reader, start: number, end: number, maxBytes: number): string[] {
+  const leaves: string[] = [];
+  let bytes = 0;
+  for (const { leaf } of db.each<{ leaf: Buffer }>(
+    "SELECT leaf FROM audit_log WHERE seq >= ? AND seq < ? ORDER BY seq",
+    start,
+    end,
+  )) {
+    bytes += leaf.length;
+    if (bytes > maxBytes && leaves.length > 0) break;
+    leaves.push(leaf.toString());
+  }
+  return leaves;
+}

@@ -1,0 +1,101 @@
+import { hasClash } from "../merge/clash.js";
+import { EMPTY_SHA256 } from "../protocol/sha256.js";
+import type { Content } from "./contents.js";
+import type { Reader } from "./sql.js";
+import type { Transaction } from "./transaction.js";
+import { addVersion, type VersionKind } from "./versions.js";
+
+export interface FileRef {
+  projectKey: string;
+  filePath: string;
+}
+
+export interface FileRow extends FileRef {
+  id: number;
+  /** A tombstone keeps the hash of its last content. */
+  sha256: string;
+  sourceEnv: string;
+  updatedAt: string;
+  deleted: boolean;
+  clash: boolean;
+  seq: number;
+}
+
+/** Who made a change, and the leaf that records it. */
+export interface Stamp {
+  sourceEnv: string;
+  seq: number;
+}
+
+/** A file's name as leaves spell it. */
+export function fileSubject(file: FileRef): { project_key: string; file_path: string } {
+  return { project_key: file.projectKey, file_path: file.filePath };
+}
+
+export function findFile(db: Reader, { projectKey, filePath }: FileRef): FileRow | undefined {
+  return db.get("SELECT * FROM files WHERE project_key = ? AND file_path = ?", projectKey, filePath);
+}
+
+/** The file, unless it is missing or deleted. */
+export function findLiveFile(db: Reader, ref: FileRef): FileRow | undefined {
+  const file = findFile(db, ref);
+  return file?.deleted ? undefined : file;
+}
+
+/** Makes `text` the current file, clearing any tombstone, and adds it to the history. */
+export function writeFile(
+  tx: Transaction,
+  ref: FileRef,
+  kind: VersionKind,
+  text: Content,
+  stamp: Stamp,
+): void {
+  addVersion(tx, ref, kind, text, stamp);
+  tx.run(
+    `INSERT INTO files (project_key, file_path, sha256, source_env, updated_at, deleted, clash, seq)
+     VALUES (?, ?, ?, ?, ?, 0, ?, ?)
+     ON CONFLICT DO UPDATE SET sha256 = excluded.sha256, source_env = excluded.source_env,
+       updated_at = excluded.updated_at, deleted = 0, clash = excluded.clash, seq = excluded.seq`,
+    ...[ref.projectKey, ref.filePath, text.sha256, stamp.sourceEnv, tx.at, hasClash(text.content), stamp.seq],
+  );
+}
+
+/** Leaves a tombstone, for an unknown file too. The content stays, and every read withholds it. */
+export function deleteFile(tx: Transaction, ref: FileRef, stamp: Stamp): void {
+  addVersion(tx, ref, "delete", undefined, stamp);
+  tx.run(
+    `INSERT INTO files (project_key, file_path, sha256, source_env, updated_at, deleted, clash, seq)
+     VALUES (?, ?, ?, ?, ?, 1, 0, ?)
+     ON CONFLICT DO UPDATE SET source_env = excluded.source_env,
+       updated_at = excluded.updated_at, deleted = 1, clash = 0, seq = excluded.seq`,
+    ...[ref.projectKey, ref.filePath, EMPTY_SHA256, stamp.sourceEnv, tx.at, stamp.seq],
+  );
+}
+
+/** The files that changed at `cursor` or later, in that order, with the content of those that are not deleted. */
+export function changedFiles(
+  db: Reader,
+  projectKey: string,
+  cursor: number,
+): Iterable<FileRow & { content?: string }> {
+  return db.each(
+    `SELECT files.*, content FROM files LEFT JOIN contents ON NOT deleted AND contents.sha256 = files.sha256
+     WHERE project_key = ? AND seq >= ? ORDER BY seq`,
+    projectKey,
+    cursor,
+  );
+}
+
+export function hasChanges(db: Reader, projectKey: string, cursor: number): boolean {
+  return db.value("SELECT 1 FROM files WHERE project_key = ? AND seq >= ?", projectKey, cursor) !== undefined;
+}
+
+/** Files by path, tombstones included. Without `limit`, all of them. */
+export function listFiles(db: Reader, projectKey: string, { after = "", limit = -1 } = {}): FileRow[] {
+  return db.all(
+    "SELECT * FROM files WHERE project_key = ? AND file_path > ? ORDER BY file_path LIMIT ?",
+    projectKey,
+    after,
+    limit,
+  );
+}

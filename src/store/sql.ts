@@ -1,0 +1,86 @@
+import type { Statement } from "better-sqlite3";
+import type { Connection } from "./database.js";
+
+/** Booleans are bound as 0 and 1, undefined as NULL, and objects other than bytes as JSON. */
+export type Parameter = string | number | boolean | Uint8Array | object | undefined;
+
+/** Runs queries. Rows come with camelCase keys, NULL as undefined, and BOOLEAN and JSON columns decoded. */
+export interface Reader {
+  get<Row>(sql: string, ...parameters: Parameter[]): Row | undefined;
+  all<Row>(sql: string, ...parameters: Parameter[]): Row[];
+  /** Reads lazily. Nothing may write until the loop ends. */
+  each<Row>(sql: string, ...parameters: Parameter[]): Iterable<Row>;
+  /** The first column of the first row. */
+  value<Value>(sql: string, ...parameters: Parameter[]): Value | undefined;
+}
+
+export interface Sql extends Reader {
+  /** Returns the number of rows changed. */
+  run(sql: string, ...parameters: Parameter[]): number;
+}
+
+/** Where a list of rows, newest first, continues. */
+export interface Page {
+  before: number;
+  size: number;
+}
+
+interface Prepared {
+  statement: Statement<unknown[], unknown[]>;
+  columns: { key: string; type: string | null }[];
+}
+
+function bind(parameter: Parameter): unknown {
+  if (typeof parameter === "boolean") return Number(parameter);
+  if (typeof parameter === "object" && !(parameter instanceof Uint8Array)) return JSON.stringify(parameter);
+  return parameter ?? null;
+}
+
+function decode<Row>({ columns }: Prepared, values: unknown[]): Row {
+  const row: Record<string, unknown> = {};
+  columns.forEach(({ key, type }, index) => {
+    const value = values[index];
+    if (value === null) row[key] = undefined;
+    else if (type === "BOOLEAN") row[key] = value === 1;
+    else row[key] = type === "JSON TEXT" ? JSON.parse(String(value)) : value;
+  });
+  return row as Row;
+}
+
+export function createSql(db: Connection): Sql {
+  const cache = new Map<string, Prepared>();
+
+  function prepare(sql: string): Prepared {
+    let prepared = cache.get(sql);
+    if (!prepared) {
+      const statement = db.prepare<unknown[], unknown[]>(sql);
+      const columns = (statement.reader ? statement.raw().columns() : []).map(({ name, type }) => ({
+        key: name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase()),
+        type,
+      }));
+      prepared = { statement, columns };
+      cache.set(sql, prepared);
+    }
+    return prepared;
+  }
+
+  return {
+    get<Row>(sql: string, ...parameters: Parameter[]) {
+      const prepared = prepare(sql);
+      const values = prepared.statement.get(parameters.map(bind));
+      return values && decode<Row>(prepared, values);
+    },
+    all<Row>(sql: string, ...parameters: Parameter[]) {
+      const prepared = prepare(sql);
+      return prepared.statement.all(parameters.map(bind)).map((values) => decode<Row>(prepared, values));
+    },
+    *each<Row>(sql: string, ...parameters: Parameter[]) {
+      const prepared = prepare(sql);
+      for (const values of prepared.statement.iterate(parameters.map(bind)))
+        yield decode<Row>(prepared, values);
+    },
+    value: <Value>(sql: string, ...parameters: Parameter[]) =>
+      (prepare(sql).statement.get(parameters.map(bind))?.[0] ?? undefined) as Value | undefined,
+    run: (sql, ...parameters) => prepare(sql).statement.run(parameters.map(bind)).changes,
+  };
+}

@@ -1,0 +1,84 @@
+import { type Actor, type AuditEvent, encodeLeaf, type LeafRequest } from "../audit/leaf.js";
+import { insertLeaf } from "./audit-log.js";
+import type { Connection } from "./database.js";
+import type { Sql } from "./sql.js";
+
+/** Whom a write's leaves credit. One call keeps one origin through all its writes. */
+export interface Origin {
+  actor: Actor;
+  /** A device's signature. The call's first leaf carries it, and later ones point at that leaf. */
+  request?: LeafRequest;
+  /** Set by the writer once that first leaf is committed. */
+  firstSeq?: number;
+}
+
+export const SERVER: Origin = { actor: { kind: "server" } };
+export const HOST: Origin = { actor: { kind: "host" } };
+
+/** What a write may do. It is valid only until the write returns. */
+export interface Transaction extends Sql {
+  /** The clock's time, for deadlines. */
+  readonly now: number;
+  /** The time of this write's leaves, for stamping rows. Unlike the clock, it never falls. */
+  readonly at: string;
+  /** Appends a leaf and returns its seq. `origin` credits someone other than the caller, without a signature. */
+  record(event: AuditEvent, origin?: Origin): number;
+  /** Whether a leaf that is about to be committed credits the caller. */
+  hasRecorded(): boolean;
+  /** Runs `step`. If it throws, its rows and leaves are undone, and the error is thrown on. */
+  attempt<T>(step: () => T): T;
+}
+
+/** A leaf that is in the table, but not committed yet. */
+export interface PendingLeaf {
+  seq: number;
+  hash: Buffer;
+  event: AuditEvent;
+  origin: Origin;
+}
+
+/** What the writes of one commit share. */
+export interface Group {
+  db: Connection;
+  sql: Sql;
+  now: number;
+  at: string;
+  firstSeq: number;
+  leaves: PendingLeaf[];
+}
+
+export function createTransaction(group: Group, caller: Origin): Transaction {
+  const { db, sql, now, at, leaves } = group;
+
+  function requestOf(origin: Origin): LeafRequest | null {
+    if (!origin.request) return null;
+    const first = origin.firstSeq ?? leaves.find((leaf) => leaf.origin === origin)?.seq;
+    return first === undefined ? origin.request : { first_seq: first };
+  }
+
+  return {
+    ...sql,
+    now,
+    at,
+    record(event, origin = caller) {
+      const seq = group.firstSeq + leaves.length;
+      const text = encodeLeaf({ ...event, seq, at, actor: origin.actor, request: requestOf(origin) });
+      leaves.push({ seq, hash: insertLeaf(sql, seq, Buffer.from(text)), event, origin });
+      return seq;
+    },
+    hasRecorded: () => leaves.findLast((leaf) => leaf.origin === caller) !== undefined,
+    attempt(step) {
+      const kept = leaves.length;
+      sql.run("SAVEPOINT attempt");
+      try {
+        return step();
+      } catch (error) {
+        leaves.length = kept;
+        if (db.inTransaction) sql.run("ROLLBACK TO attempt");
+        throw error;
+      } finally {
+        if (db.inTransaction) sql.run("RELEASE attempt");
+      }
+    },
+  };
+}

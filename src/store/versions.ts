@@ -1,0 +1,77 @@
+import { type Content, hasContent, putContent } from "./contents.js";
+import type { FileRef, Stamp } from "./files.js";
+import type { Page, Reader } from "./sql.js";
+import type { Transaction } from "./transaction.js";
+
+/** A `sent` version was merged on arrival, and never was the current file. */
+export type VersionKind = "write" | "merge" | "restore" | "delete" | "sent";
+
+export interface VersionRow extends FileRef, Stamp {
+  id: number;
+  kind: VersionKind;
+  /** Empty for a delete. */
+  sha256: string;
+  sizeBytes: number;
+  createdAt: string;
+}
+
+export function addVersion(
+  tx: Transaction,
+  ref: FileRef,
+  kind: VersionKind,
+  text: Content | undefined,
+  stamp: Stamp,
+): void {
+  if (text) putContent(tx, text);
+  tx.run(
+    `INSERT INTO versions (project_key, file_path, kind, sha256, size_bytes, source_env, created_at, seq)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+    ...[ref.projectKey, ref.filePath, kind, text?.sha256 ?? "", Buffer.byteLength(text?.content ?? "")],
+    ...[stamp.sourceEnv, tx.at, stamp.seq],
+  );
+}
+
+const OF_FILE = "FROM versions INDEXED BY versions_by_file WHERE project_key = ? AND file_path = ?";
+
+/** Whether this very file ever had that hash. The same text in another file does not count. */
+export function isVersionOf(db: Reader, ref: FileRef, sha256: string): boolean {
+  // Bases are nearly always recent or wholly unknown, so the walk back through the history is short or skipped.
+  return (
+    hasContent(db, sha256) &&
+    db.value(`SELECT 1 ${OF_FILE} AND sha256 = ? ORDER BY id DESC`, ref.projectKey, ref.filePath, sha256) ===
+      1
+  );
+}
+
+export function findVersion(db: Reader, projectKey: string, id: number): VersionRow | undefined {
+  return db.get("SELECT * FROM versions WHERE id = ? AND project_key = ?", id, projectKey);
+}
+
+/** The last content that the file held, other than `exceptSha256`. */
+export function previousVersion(db: Reader, ref: FileRef, exceptSha256: string): VersionRow | undefined {
+  return db.get(
+    `SELECT * ${OF_FILE} AND kind NOT IN ('sent', 'delete') AND sha256 != ? ORDER BY id DESC`,
+    ...[ref.projectKey, ref.filePath, exceptSha256],
+  );
+}
+
+/** What the file was at a time, which may be a delete. */
+export function versionAt(db: Reader, ref: FileRef, at: string): VersionRow | undefined {
+  return db.get(
+    `SELECT * ${OF_FILE} AND kind != 'sent' AND created_at <= ? ORDER BY id DESC`,
+    ...[ref.projectKey, ref.filePath, at],
+  );
+}
+
+/** Newest first. An empty path lists the whole project. */
+export function listVersions(db: Reader, { projectKey, filePath }: FileRef, page: Page): VersionRow[] {
+  const newest = "AND id < ? ORDER BY id DESC LIMIT ?";
+  return filePath === ""
+    ? db.all(`SELECT * FROM versions WHERE project_key = ? ${newest}`, projectKey, page.before, page.size)
+    : db.all(`SELECT * ${OF_FILE} ${newest}`, projectKey, filePath, page.before, page.size);
+}
+
+/** When any file last changed. */
+export function lastSyncAt(db: Reader): string | undefined {
+  return db.value("SELECT created_at FROM versions ORDER BY id DESC LIMIT 1");
+}

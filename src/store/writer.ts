@@ -1,0 +1,162 @@
+import type { AuditEvent } from "../audit/leaf.js";
+import type { MerkleTree } from "../audit/tree.js";
+import { type Clock, isoTime } from "../protocol/clock.js";
+import { Refusal } from "../protocol/refusal.js";
+import { catchUp, lastLeafTime, saveTiles } from "./audit-log.js";
+import { BUSY_TIMEOUT_MS, type Connection, sqliteCode } from "./database.js";
+import type { Sql } from "./sql.js";
+import { createTransaction, type Group, type Origin, type Transaction } from "./transaction.js";
+
+/** Past this many waiting writes, callers are told to come back. */
+const MAX_WAITING_WRITES = 10_000;
+/** A group takes no further write after this long, so that the event loop gets its turn. */
+const GROUP_BUDGET_MS = 25;
+/** SQLite waits for a lock by blocking the thread, so the writer waits in steps this short. */
+const BUSY_STEP_MS = 20;
+
+/** What became part of the log. `events` is missing when another process wrote it. */
+export interface Commit {
+  events?: AuditEvent[];
+  writes: number;
+}
+
+interface Write {
+  origin: Origin;
+  run(tx: Transaction): unknown;
+  resolve(value: unknown): void;
+  reject(error: unknown): void;
+}
+
+/** The one write path. Writes that wait together share a commit, and so a sync to disk. */
+export class Writer {
+  /** Why the database could not be written, until something is written again. */
+  failure: Refusal | undefined;
+  readonly listeners = new Set<(commit: Commit) => void>();
+  #waiting: Write[] = [];
+  #busySteps = 0;
+  #lastAt: number;
+
+  constructor(
+    private readonly db: Connection,
+    private readonly sql: Sql,
+    private readonly tree: MerkleTree,
+    private readonly clock: Clock,
+  ) {
+    this.#lastAt = lastLeafTime(sql);
+    db.pragma(`busy_timeout = ${BUSY_STEP_MS}`);
+  }
+
+  /**
+   * Runs `run`, which must be synchronous, under the write lock. Resolves once its rows and leaves are on disk and
+   * in the tree. If it throws, neither is kept.
+   */
+  write<T>(origin: Origin, run: (tx: Transaction) => T): Promise<T> {
+    return new Promise((resolve, reject) => {
+      if (!this.db.open) throw new Refusal("shutting_down", "the server is stopping; try again shortly");
+      if (this.#waiting.length >= MAX_WAITING_WRITES) {
+        throw new Refusal("overloaded", "too many writes are waiting; try again", { retryAfterSeconds: 1 });
+      }
+      if (this.#waiting.push({ origin, run, resolve, reject }) === 1) setImmediate(() => this.#turn());
+    });
+  }
+
+  get at(): string {
+    return isoTime(Math.max(this.clock.now(), this.#lastAt));
+  }
+
+  /** Commits every waiting write before it returns. */
+  flush(): void {
+    while (this.#waiting.length > 0) this.#commitGroup();
+  }
+
+  /** Reads in the leaves that another process has committed. */
+  refresh(): void {
+    if (!catchUp(this.sql, this.tree)) return;
+    this.#lastAt = lastLeafTime(this.sql);
+    this.#publish({ writes: 0 });
+  }
+
+  #turn(): void {
+    if (this.#waiting.length > 0) this.#commitGroup();
+    if (this.#waiting.length > 0) setImmediate(() => this.#turn());
+  }
+
+  #commitGroup(): void {
+    const { db, sql, tree } = this;
+    const answers: (() => void)[] = [];
+    let group: Group;
+    try {
+      sql.run("BEGIN IMMEDIATE");
+      const changesBefore = this.failure && sql.value("SELECT total_changes()");
+      this.refresh();
+      // Only hashes of earlier commits are in the tree, so a tile never outruns the table.
+      saveTiles(sql, tree);
+
+      group = { db, sql, now: this.clock.now(), at: this.at, firstSeq: tree.size, leaves: [] };
+      const failure = this.failure;
+      const deadline = performance.now() + GROUP_BUDGET_MS;
+      for (const write of this.#waiting) {
+        answers.push(this.#run(group, write));
+        if (performance.now() > deadline) break;
+      }
+      sql.run("COMMIT");
+      if (failure && failure === this.failure && sql.value("SELECT total_changes()") !== changesBefore) {
+        this.failure = undefined;
+      }
+    } catch (error) {
+      this.#abandon(error);
+      return;
+    }
+
+    this.#busySteps = 0;
+    this.#waiting.splice(0, answers.length);
+    const at = Date.parse(group.at);
+    // Not earlier: a root that we served but never stored would fork the log.
+    for (const { hash, origin, seq } of group.leaves) {
+      tree.append(hash);
+      if (origin.request) origin.firstSeq ??= seq;
+      this.#lastAt = at;
+    }
+    // Refusals wait for the commit too, since they may rest on an earlier write of the group.
+    for (const answer of answers) answer();
+    this.#publish({ events: group.leaves.map(({ event }) => event), writes: answers.length });
+  }
+
+  #run(group: Group, write: Write): () => void {
+    const tx = createTransaction(group, write.origin);
+    try {
+      const value = tx.attempt(() => write.run(tx));
+      return () => write.resolve(value);
+    } catch (error) {
+      // A full disk can end the whole transaction. The next savepoint would then commit alone.
+      if (!this.db.inTransaction) throw error;
+      const reason = this.#explain(error);
+      return () => write.reject(reason);
+    }
+  }
+
+  /** If a failed commit reached the disk after all, the next `refresh` finds its leaves. */
+  #abandon(error: unknown): void {
+    if (this.db.inTransaction) this.sql.run("ROLLBACK");
+    if (sqliteCode(error)?.startsWith("SQLITE_BUSY") && ++this.#busySteps * BUSY_STEP_MS < BUSY_TIMEOUT_MS)
+      return;
+    this.#busySteps = 0;
+    const reason = this.#explain(error);
+    for (const write of this.#waiting.splice(0)) write.reject(reason);
+  }
+
+  #explain(error: unknown): unknown {
+    const code = sqliteCode(error) ?? "";
+    if (!/^SQLITE_(FULL|IOERR|BUSY|READONLY|CANTOPEN|CORRUPT)/.test(code)) return error;
+    const cause = code.startsWith("SQLITE_BUSY")
+      ? "another process holds its lock; end that process"
+      : "its disk is full or failing; make room there";
+    const message = `the server cannot write its database (${code}): ${cause}, then try again`;
+    this.failure = new Refusal("storage_failed", message, { cause: error });
+    return this.failure;
+  }
+
+  #publish(commit: Commit): void {
+    for (const listener of this.listeners) listener(commit);
+  }
+}
