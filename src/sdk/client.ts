@@ -1,0 +1,72 @@
+import { type Client, createClient } from "@connectrpc/connect";
+import { AuditService } from "../../gen/recall/v1/audit_service_pb.js";
+import { EnrollmentService } from "../../gen/recall/v1/enrollment_service_pb.js";
+import { JobService } from "../../gen/recall/v1/job_service_pb.js";
+import { StatusService } from "../../gen/recall/v1/status_service_pb.js";
+import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
+import { type Clock, MINUTE_MS, systemClock } from "../protocol/clock.js";
+import { keepByteOrderMarks } from "../protocol/keep-bom.js";
+import { openConnection } from "./connection.js";
+import { type Credential, credentialInterceptor } from "./credential.js";
+import { retryingTransport } from "./retrying-transport.js";
+import { parseServerUrl } from "./server-url.js";
+
+export interface RecallClientOptions {
+  /** The server's address, such as `https://recall.example.com`. */
+  url: string;
+  /** Not needed for health, discovery or enrolling. */
+  credential?: Credential;
+  /** `connect` (the default) runs on HTTP/1.1 and honours `HTTPS_PROXY`. `grpc` runs on HTTP/2, directly. */
+  protocol?: "connect" | "grpc";
+  /** The deadline for each attempt at a call that is not a stream. The default is a minute. */
+  timeoutMs?: number;
+  /** How often a call is tried again when that is safe. The default is 3. */
+  retries?: number;
+  /** Allows `http:` to a host that is not loopback, where anyone on the way can read notes and tokens. */
+  allowCleartext?: boolean;
+  /** Certificates to trust instead of the system's, as PEM. */
+  ca?: string;
+  /** Sent as `User-Agent`. */
+  agent?: string;
+  /** For signatures, and for the waits between attempts. */
+  clock?: Clock;
+}
+
+/** Every call rejects with a `RecallError`. */
+export interface RecallClient {
+  sync: Client<typeof SyncService>;
+  enrollment: Client<typeof EnrollmentService>;
+  jobs: Client<typeof JobService>;
+  audit: Client<typeof AuditService>;
+  status: Client<typeof StatusService>;
+  /** Closes the connections, and fails the calls that are under way. */
+  close(): void;
+}
+
+export function createRecallClient(options: RecallClientOptions): RecallClient {
+  const {
+    credential,
+    protocol = "connect",
+    timeoutMs = MINUTE_MS,
+    retries = 3,
+    clock = systemClock,
+  } = options;
+  keepByteOrderMarks();
+  const url = parseServerUrl(options.url, options);
+  const interceptor = credentialInterceptor({
+    credential,
+    clock,
+    agent: options.agent,
+    enveloped: protocol === "grpc",
+  });
+  const connection = openConnection({ url, protocol, ca: options.ca, interceptor });
+  const transport = retryingTransport(connection, { url, timeoutMs, retries, clock });
+  return {
+    sync: createClient(SyncService, transport),
+    enrollment: createClient(EnrollmentService, transport),
+    jobs: createClient(JobService, transport),
+    audit: createClient(AuditService, transport),
+    status: createClient(StatusService, transport),
+    close: connection.close,
+  };
+}

@@ -1,0 +1,18 @@
+export { Code } from "@connectrpc/connect";
+export * from "../../gen/recall/v1/audit_service_pb.js";
+export * from "../../gen/recall/v1/checkpoint_pb.js";
+export * from "../../gen/recall/v1/credential_pb.js";
+export * from "../../gen/recall/v1/enrollment_service_pb.js";
+export * from "../../gen/recall/v1/error_pb.js";
+export * from "../../gen/recall/v1/file_pb.js";
+export * from "../../gen/recall/v1/job_service_pb.js";
+export * from "../../gen/recall/v1/status_service_pb.js";
+export * from "../../gen/recall/v1/sync_service_pb.js";
+export { verifyConsistency, verifyInclusion } from "../audit/proof.js";
+export { openCheckpoint } from "../audit/signed-checkpoint.js";
+export type { Clock } from "../protocol/clock.js";
+export { sha256 } from "../protocol/sha256.js";
+export { fingerprint, generateDeviceKey } from "../signing/keys.js";
+export { createRecallClient, type RecallClient, type RecallClientOptions } from "./client.js";
+export type { Credential } from "./credential.js";
+export { type ErrorReason, RecallError } from "./recall-error.js";

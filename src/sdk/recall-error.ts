@@ -1,0 +1,69 @@
+import { Code, ConnectError } from "@connectrpc/connect";
+import type { Checkpoint } from "../../gen/recall/v1/checkpoint_pb.js";
+import { ErrorDetailSchema } from "../../gen/recall/v1/error_pb.js";
+import type { Reason } from "../protocol/refusal.js";
+
+/** The server's reasons, and those for a call that got no answer from it. */
+export type ErrorReason = Reason | "unreachable" | "timeout" | "cancelled" | "bad_response";
+
+/** Why a call failed. Branch on `reason`; `message` gives a person the cause and the remedy. */
+export class RecallError extends ConnectError {
+  /** With `rate_limited` and `overloaded`: how long the server asks to be left alone. */
+  retryAfterSeconds: number | undefined;
+  /** With `log_forked`: the server's own checkpoint. */
+  checkpoint: Checkpoint | undefined;
+
+  constructor(
+    readonly reason: ErrorReason,
+    message: string,
+    cause = new ConnectError(message),
+  ) {
+    super(message, cause.code, cause.metadata, undefined, cause.cause);
+    this.message = message;
+    this.details = cause.details;
+  }
+
+  /** The inherited check would accept any ConnectError. */
+  static override [Symbol.hasInstance](value: unknown): value is RecallError {
+    return Object.prototype.isPrototypeOf.call(RecallError.prototype, value as object);
+  }
+}
+
+export function toRecallError(thrown: unknown, url: string): RecallError {
+  if (thrown instanceof RecallError) return thrown;
+  const cause = ConnectError.from(thrown);
+  const [detail] = cause.findDetails(ErrorDetailSchema);
+  const [reason, message] = detail ? [detail.reason as Reason, detail.message] : explain(cause, url);
+  const error = new RecallError(reason, message, cause);
+  error.retryAfterSeconds =
+    detail?.retryAfterSeconds || Number(cause.metadata.get("retry-after")) || undefined;
+  error.checkpoint = detail?.checkpoint;
+  return error;
+}
+
+/** For an error that Recall's server did not word: the network's, a proxy's or Connect's own. */
+function explain({ code, rawMessage, cause }: ConnectError, url: string): [ErrorReason, string] {
+  const systemCode = cause instanceof Error && "code" in cause ? String(cause.code) : "";
+  if (code === Code.DeadlineExceeded)
+    return ["timeout", `${url} did not answer in time; check that the server is running`];
+  if (code === Code.Canceled && !systemCode) return ["cancelled", "the call was cancelled"];
+  if (/CERT|SIGNATURE/.test(systemCode)) {
+    return [
+      "unreachable",
+      `the certificate of ${url} is not trusted (${rawMessage}); for a private CA, set NODE_EXTRA_CA_CERTS`,
+    ];
+  }
+  if (systemCode || code === Code.Unavailable || code === Code.Aborted) {
+    return [
+      "unreachable",
+      `cannot reach ${url} (${rawMessage || systemCode}); check the URL, and that the server is running`,
+    ];
+  }
+  if (code === Code.ResourceExhausted) return ["too_large", `${rawMessage}; send less in one call`];
+  if (code === Code.InvalidArgument || rawMessage.startsWith("serialize"))
+    return ["invalid_argument", rawMessage];
+  return [
+    "bad_response",
+    `${url} did not answer as Recall does (${rawMessage}); check the URL, and any proxy on the way`,
+  ];
+}

@@ -1,0 +1,143 @@
+import { randomUUID } from "node:crypto";
+import type { DescMethod, MessageInitShape } from "@bufbuild/protobuf";
+import { MethodOptions_IdempotencyLevel } from "@bufbuild/protobuf/wkt";
+import { Code, ConnectError, type Transport } from "@connectrpc/connect";
+import { createAsyncIterable } from "@connectrpc/connect/protocol";
+import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
+import { type Clock, MINUTE_MS, SECOND_MS, sleep } from "../protocol/clock.js";
+import { HEARTBEAT_MS } from "../protocol/limits.js";
+import type { Connection } from "./connection.js";
+import { type ErrorReason, RecallError, toRecallError } from "./recall-error.js";
+
+const FIRST_BACKOFF_MS = 200;
+/** A server that asks for a longer wait than this gets no retry. */
+const MAX_WAIT_MS = MINUTE_MS;
+/** A stream that misses three heartbeats is dead, whatever its socket says. */
+const STALL_MS = 3 * HEARTBEAT_MS;
+
+/** After these the call may or may not have run. */
+const OUTCOME_UNKNOWN: ErrorReason[] = ["unreachable", "timeout", "shutting_down"];
+
+interface Options {
+  url: string;
+  timeoutMs: number;
+  retries: number;
+  clock: Clock;
+}
+
+/** Adds deadlines, push ids, safe retries and typed errors. Each attempt is signed afresh by the transport below. */
+export function retryingTransport(
+  connection: Connection,
+  { url, timeoutMs, retries, clock }: Options,
+): Transport {
+  async function persist<T>(
+    repeatable: boolean,
+    signal: AbortSignal | undefined,
+    attempt: (transport: Transport) => Promise<T>,
+  ) {
+    for (let failures = 0; ; failures++) {
+      try {
+        return await attempt(await connection.transport());
+      } catch (thrown) {
+        const error = toRecallError(thrown, url);
+        const backoff = FIRST_BACKOFF_MS * 2 ** Math.min(failures, 8) * (0.5 + Math.random() / 2);
+        const wait = error.retryAfterSeconds ? error.retryAfterSeconds * SECOND_MS : backoff;
+        const safe =
+          error.retryAfterSeconds !== undefined || (repeatable && OUTCOME_UNKNOWN.includes(error.reason));
+        if (!safe || failures >= retries || wait > MAX_WAIT_MS) throw error;
+        await sleep(clock, wait, signal);
+        if (signal?.aborted) throw error;
+      }
+    }
+  }
+
+  return {
+    async unary(method, signal, callTimeoutMs, header, input, values) {
+      const message = prepare(method, input);
+      const repeatable =
+        isPush(method) || method.idempotency !== MethodOptions_IdempotencyLevel.IDEMPOTENCY_UNKNOWN;
+      return persist(repeatable, signal, (transport) =>
+        transport.unary(method, signal, callTimeoutMs ?? timeoutMs, header, message, values),
+      );
+    },
+
+    async stream(method, signal, callTimeoutMs, header, input, values) {
+      const inputs: MessageInitShape<typeof method.input>[] = [];
+      for await (const request of input) inputs.push(request);
+
+      return persist(true, signal, async (transport) => {
+        const guard = guardStream(signal, url);
+        const response = await guard.step(
+          transport.stream(method, guard.signal, callTimeoutMs, header, createAsyncIterable(inputs), values),
+        );
+        const messages = response.message[Symbol.asyncIterator]();
+        // A refusal arrives in place of the first message, and up to there a stream can be opened again.
+        const first = await guard.step(messages.next());
+        async function* rest() {
+          try {
+            for (let next = first; !next.done; next = await guard.step(messages.next())) yield next.value;
+          } finally {
+            guard.end();
+          }
+        }
+        return { ...response, message: rest() };
+      });
+    },
+  };
+}
+
+/** Gives each wait on a stream a deadline, and ends the stream when one fails. */
+function guardStream(signal: AbortSignal | undefined, url: string) {
+  const controller = new AbortController();
+  const end = () => {
+    signal?.removeEventListener("abort", end);
+    controller.abort();
+  };
+  if (signal?.aborted) end();
+  else signal?.addEventListener("abort", end);
+
+  async function step<T>(wait: Promise<T>): Promise<T> {
+    const timer = setTimeout(
+      () => controller.abort(new ConnectError("no heartbeat", Code.DeadlineExceeded)),
+      STALL_MS,
+    );
+    try {
+      return await wait;
+    } catch (thrown) {
+      const error = toRecallError(controller.signal.aborted ? controller.signal.reason : thrown, url);
+      end();
+      throw error;
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+  return { signal: controller.signal, step, end };
+}
+
+const isPush = (method: DescMethod) =>
+  method === SyncService.method.push || method === SyncService.method.batchPush;
+
+interface Change {
+  projectKey?: string;
+  filePath?: string;
+  content?: string;
+  pushId?: string;
+  files?: Change[];
+}
+
+/** Gives each write an id, so that sending it twice applies it once. */
+function prepare<Input>(method: DescMethod, input: Input): Input {
+  if (!isPush(method)) return input;
+  const withId = (change: Change): Change => {
+    // Protobuf's encoder would silently turn a lone surrogate into U+FFFD.
+    if ([change.projectKey, change.filePath, change.content].some((text) => text?.isWellFormed() === false)) {
+      const message =
+        "a name or the content holds a lone surrogate, which is not valid Unicode; send whole characters";
+      throw new RecallError("invalid_argument", message, new ConnectError(message, Code.InvalidArgument));
+    }
+    return change.files
+      ? { ...change, files: change.files.map(withId) }
+      : { ...change, pushId: change.pushId || randomUUID() };
+  };
+  return withId(input as Change) as Input;
+}
