@@ -1,0 +1,25 @@
+import { resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+import type { Config } from "../../server/config.js";
+import { startServer } from "../../server/server.js";
+
+/** Serves until SIGTERM or SIGINT. JSON logs go to stdout, and what a person needs to stderr. */
+export async function serve(config: Config): Promise<void> {
+  // Before the start, so that a signal in the middle of it still ends in a clean stop.
+  const signalled = new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
+  const server = await startServer(config);
+  console.error(welcome(config, server.url));
+  await signalled;
+  await server.stop();
+}
+
+function welcome(config: Config, url: string): string {
+  const quote = (path: string) => (/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
+  const client = quote(fileURLToPath(new URL("../../../bin/recall.js", import.meta.url)));
+  const token = config.token ? '"$RECALL_TOKEN"' : `$(cat ${quote(resolve(config.tokenPath))})`;
+  return [
+    `Recall is serving at ${url}, from ${resolve(config.dbPath)}`,
+    "Next, connect this machine:",
+    `  RECALL_TOKEN=${token} node ${client} connect ${url}`,
+  ].join("\n");
+}

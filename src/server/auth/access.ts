@@ -1,0 +1,67 @@
+import { type DescMethod, getOption } from "@bufbuild/protobuf";
+import { access, Role } from "../../../gen/recall/v1/access_pb.js";
+import { MAX_BODY_BYTES, MAX_MANAGEMENT_BODY_BYTES, MAX_OPEN_BODY_BYTES } from "../../protocol/limits.js";
+import { matchesPattern } from "../../protocol/pattern.js";
+import { Refusal } from "../../protocol/refusal.js";
+import type { Caller } from "./caller.js";
+
+/** An RPC's `access` option, and what follows from it. */
+export interface Rule {
+  roles: Role[];
+  writes: boolean;
+  manages: boolean;
+  /** No credential is needed, and none is read. */
+  open: boolean;
+  maxBodyBytes: number;
+}
+
+export const OPEN_RULE: Rule = {
+  roles: [Role.ANYONE],
+  writes: false,
+  manages: false,
+  open: true,
+  maxBodyBytes: MAX_OPEN_BODY_BYTES,
+};
+
+/** A method without the option gets a rule with no roles, which refuses everyone. */
+export function ruleOf(method: DescMethod): Rule {
+  const { roles, writes, manages } = getOption(method, access);
+  const open = roles.includes(Role.ANYONE);
+  const usualCap = open ? MAX_OPEN_BODY_BYTES : MAX_BODY_BYTES;
+  return { roles, writes, manages, open, maxBodyBytes: manages ? MAX_MANAGEMENT_BODY_BYTES : usualCap };
+}
+
+const ROLE_NAMES: Partial<Record<Role, string>> = {
+  [Role.OPERATOR]: "the root token",
+  [Role.SYNC]: "the sync scope",
+  [Role.ADMIN]: "the admin scope",
+  [Role.WORKER]: "the worker scope",
+  [Role.SESSION]: "a session of the admin page",
+};
+
+/**
+ * Throws unless the caller may make this request. Any request that names a `project_key` is held to the caller's
+ * limits here; a service that lists across projects filters with `mayRead`.
+ */
+export function authorize(caller: Caller, rule: Rule, request: object): void {
+  if (rule.open) return;
+  if (!caller.roles.some((role) => rule.roles.includes(role))) {
+    const needed = rule.roles.map((role) => ROLE_NAMES[role]).join(" or ");
+    throw new Refusal("forbidden", needed ? `this call needs ${needed}` : "nobody may make this call");
+  }
+  const key = "projectKey" in request ? String(request.projectKey) : "";
+  if (key !== "" && !mayRead(caller, key)) {
+    // The same words whether or not the project exists.
+    throw new Refusal(
+      "project_forbidden",
+      "this credential is limited to other projects; ask the owner to widen it",
+    );
+  }
+  if (rule.writes && caller.limits?.readOnly) {
+    throw new Refusal("read_only", "this credential may only read; ask the owner to lift that limit");
+  }
+}
+
+export function mayRead({ limits }: Caller, projectKey: string): boolean {
+  return !limits?.projects.length || limits.projects.some((pattern) => matchesPattern(pattern, projectKey));
+}

@@ -1,0 +1,146 @@
+import { hash, type KeyObject } from "node:crypto";
+import type { LeafRequest } from "../../audit/leaf.js";
+import { isoTime, MINUTE_MS } from "../../protocol/clock.js";
+import { Refusal } from "../../protocol/refusal.js";
+import { parsePublicKey } from "../../signing/keys.js";
+import { parseSignature, SignatureError, verifySignature } from "../../signing/verify-request.js";
+import { type DeviceRow, findDevice, touchDevice } from "../../store/devices.js";
+import { isNonceSpent, spendNonce } from "../../store/nonces.js";
+import type { Reader } from "../../store/sql.js";
+import { SERVER, type Transaction } from "../../store/transaction.js";
+import type { Context } from "../context.js";
+import type { Exchange } from "../http/exchange.js";
+import { type Identify, SCOPE_ROLES } from "./caller.js";
+
+/** Far longer than a signature lasts, so that a slow upload or a clock set back a little revives none. */
+const NONCE_KEEP_MS = 10 * MINUTE_MS;
+const LAST_SEEN_PRECISION_MS = MINUTE_MS;
+const MAX_CACHED_KEYS = 2000;
+
+const parsedKeys = new Map<string, KeyObject>();
+
+type Verified = Awaited<ReturnType<typeof verifySignature>>;
+
+/** A request whose signature is good. Its nonce must be committed before it gets any answer. */
+export class SignedRequest {
+  #committed = false;
+
+  /** Checks all that the headers can show. The body has not been read yet. */
+  static async verify(context: Context, exchange: Exchange): Promise<SignedRequest> {
+    try {
+      const parsed = parseSignature(exchange.header);
+      const device = liveDevice(context.store.db, parsed.keyId);
+      const verified = await verifySignature(parsed, exchange, keyOf(device), context.clock.now());
+      const request = new SignedRequest(context, device, verified);
+      request.#refuseReplay();
+      return request;
+    } catch (error) {
+      if (!(error instanceof SignatureError)) throw error;
+      throw new Refusal(error.kind === "clock" ? "clock_skew" : "unauthenticated", error.message);
+    }
+  }
+
+  private constructor(
+    private readonly context: Context,
+    private readonly device: DeviceRow,
+    private readonly verified: Verified,
+  ) {}
+
+  readonly identify: Identify = () => {
+    const device = liveDevice(this.context.store.db, this.device.id);
+    const { id, name, agent, scope, limits } = device;
+    return { roles: [SCOPE_ROLES[scope]], actor: { kind: "device", id, name, agent }, limits, device };
+  };
+
+  /** Checks the body against the signed digest, and holds the nonce against other requests until `finish`. */
+  accept(body: Uint8Array): void {
+    if (hash("sha256", body, "base64") !== this.verified.digest) {
+      throw new Refusal(
+        "unauthenticated",
+        "the body does not match its Content-Digest; sign the exact bytes sent",
+      );
+    }
+    this.#refuseReplay();
+    this.context.reservedNonces.add(this.#key);
+  }
+
+  /** What the call's first leaf keeps. */
+  forLeaf(body: string | null, contentType?: string): LeafRequest {
+    const { digest, base, signature } = this.verified;
+    return {
+      body_sha256: digest,
+      signature_base: base,
+      signature,
+      body,
+      ...(contentType && { content_type: contentType }),
+    };
+  }
+
+  /** Spends the nonce within one of the call's own writes, which saves a commit. */
+  spend(tx: Transaction, { inLeaf }: { inLeaf: boolean }): void {
+    spendNonce(tx, this.device.id, this.verified.nonce, inLeaf ? undefined : isoTime(tx.now + NONCE_KEEP_MS));
+    if (this.#isUnseen(0)) this.#touch(tx);
+  }
+
+  /** Says that a write which called `spend` has committed. */
+  committed(): void {
+    this.#committed = true;
+  }
+
+  /** Commits the nonce if no write has. Only after this may the request be answered, with a refusal too. */
+  async finish(): Promise<void> {
+    try {
+      if (!this.#committed) await this.context.store.write(SERVER, (tx) => this.spend(tx, { inLeaf: false }));
+    } finally {
+      this.context.reservedNonces.delete(this.#key);
+    }
+  }
+
+  async keepAlive(nextInMs: number): Promise<void> {
+    if (this.#isUnseen(nextInMs)) await this.context.store.write(SERVER, (tx) => this.#touch(tx));
+  }
+
+  #isUnseen(inMs: number): boolean {
+    const { lastSeen } = this.device;
+    return (
+      !lastSeen || Math.abs(this.context.clock.now() + inMs - Date.parse(lastSeen)) >= LAST_SEEN_PRECISION_MS
+    );
+  }
+
+  #touch(tx: Transaction): void {
+    this.device.lastSeen = isoTime(tx.now);
+    touchDevice(tx, this.device.id, this.device.lastSeen);
+  }
+
+  #refuseReplay(): void {
+    if (
+      this.context.reservedNonces.has(this.#key) ||
+      isNonceSpent(this.context.store.db, this.device.id, this.verified.nonce)
+    ) {
+      throw new Refusal("replayed", "this request was already received; sign each attempt with a new nonce");
+    }
+  }
+
+  get #key(): string {
+    return `${this.device.id} ${this.verified.nonce}`;
+  }
+}
+
+function liveDevice(db: Reader, id: string): DeviceRow {
+  const device = findDevice(db, id);
+  if (!device)
+    throw new Refusal("unknown_device", "unknown device; run 'recall connect' to enroll this machine");
+  if (device.revokedAt) {
+    throw new Refusal("device_revoked", "this device has been revoked; the owner must approve it again");
+  }
+  return device;
+}
+
+function keyOf({ publicKey }: DeviceRow): KeyObject {
+  const key = parsedKeys.get(publicKey) ?? parsePublicKey(publicKey);
+  if (!key)
+    throw new Refusal("unauthenticated", "this device's stored key is unusable; run 'recall connect'");
+  if (parsedKeys.size >= MAX_CACHED_KEYS) parsedKeys.clear();
+  parsedKeys.set(publicKey, key);
+  return key;
+}

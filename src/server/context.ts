@@ -1,0 +1,22 @@
+import type { Logger } from "pino";
+import type { Clock } from "../protocol/clock.js";
+import type { Store } from "../store/store.js";
+import type { Checkpoints } from "./checkpoints.js";
+import type { Config } from "./config.js";
+import type { MergeStatus } from "./services/jobs/merge-status.js";
+import type { Wakeups } from "./wakeups.js";
+
+/** What the parts of one running server share. */
+export interface Context {
+  config: Config;
+  clock: Clock;
+  log: Logger;
+  store: Store;
+  rootTokenSha256: string;
+  startedAt: number;
+  /** The nonces of signed requests that are being served, and so may not be on disk yet. */
+  reservedNonces: Set<string>;
+  checkpoints: Checkpoints;
+  wakeups: Wakeups;
+  merges: MergeStatus;
+}

@@ -1,0 +1,45 @@
+import { Refusal } from "../../protocol/refusal.js";
+import type { Context } from "../context.js";
+import type { Operation } from "../operation.js";
+import { discardBody } from "./body.js";
+import { Exchange, type NodeRequest, type NodeResponse } from "./exchange.js";
+import { createGate } from "./gate.js";
+import { plainRoutes } from "./plain.js";
+import { reflectionRoutes } from "./reflection.js";
+import { sendPlainRefusal, toRefusal } from "./refusals.js";
+import { type Route, rpcRoutes } from "./rpc.js";
+
+export type Dispatch = (request: NodeRequest, response: NodeResponse) => void;
+
+/** Sends each request to its RPC or plain route, and logs it once it is over. */
+export function createDispatch(context: Context, operations: Operation[]): Dispatch {
+  const gate = createGate(context);
+  const services = [...new Set(operations.map(({ method }) => method.parent))];
+  const byPath = new Map([
+    ...rpcRoutes(context, gate, operations),
+    ...reflectionRoutes(context, gate, services),
+  ]);
+  const findPlain = plainRoutes(gate, operations);
+
+  const notFound: Route = async (exchange) => {
+    await gate.count(exchange);
+    throw new Refusal("not_found", "no such route; check the method and the path");
+  };
+
+  return (request, response) => {
+    const started = performance.now();
+    const exchange = new Exchange(request, response);
+    response.once("close", () => {
+      const ms = Math.round((performance.now() - started) * 10) / 10;
+      context.log.info({ ...exchange.logged, status: response.statusCode, ms }, "request");
+    });
+
+    const route = byPath.get(exchange.path) ?? findPlain(exchange) ?? notFound;
+    route(exchange).catch((error) => {
+      discardBody(exchange);
+      const refusal = toRefusal(context, exchange, error);
+      if (response.headersSent) response.destroy();
+      else sendPlainRefusal(exchange, refusal);
+    });
+  };
+}

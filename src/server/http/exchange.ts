@@ -1,0 +1,67 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { Http2ServerRequest, Http2ServerResponse } from "node:http2";
+
+export type NodeRequest = IncomingMessage | Http2ServerRequest;
+export type NodeResponse = ServerResponse | Http2ServerResponse;
+
+/** One HTTP request and its response, on HTTP/1.1 or HTTP/2. */
+export class Exchange {
+  readonly method: string;
+  /** Raw as received, like `query`: signatures cover these bytes. */
+  readonly path: string;
+  /** With its `?`, or empty. */
+  readonly query: string;
+  readonly authority: string;
+  /** What the access log says of this request. Never note text, a secret, or text that the caller chose. */
+  readonly logged: { call?: string; actor?: string; reason?: string } = {};
+  #signal: AbortSignal | undefined;
+  #closed = false;
+
+  constructor(
+    readonly request: NodeRequest,
+    readonly response: NodeResponse,
+  ) {
+    const target = request.url ?? "";
+    const mark = target.indexOf("?");
+    this.method = request.method ?? "";
+    this.path = mark < 0 ? target : target.slice(0, mark);
+    this.query = mark < 0 ? "" : target.slice(mark);
+    this.authority = this.header(":authority") ?? this.header("host") ?? "";
+    response.once("close", () => {
+      this.#closed = true;
+    });
+  }
+
+  readonly header = (lowercaseName: string): string | undefined => {
+    const { headers } = this.request;
+    const value = Object.hasOwn(headers, lowercaseName) ? headers[lowercaseName] : undefined;
+    return Array.isArray(value) ? value.join(", ") : value;
+  };
+
+  /** The media type, lowercased and without parameters. */
+  get contentType(): string {
+    return (this.header("content-type") ?? "").split(";", 1).join().trim().toLowerCase();
+  }
+
+  /** Aborts when the response is done or the caller has gone. Made on demand, since few requests wait. */
+  get signal(): AbortSignal {
+    if (!this.#signal) {
+      const controller = new AbortController();
+      if (this.#closed) controller.abort();
+      else this.response.once("close", () => controller.abort());
+      this.#signal = controller.signal;
+    }
+    return this.#signal;
+  }
+
+  send(status: number, contentType: string, body: string | Uint8Array): void {
+    if (this.#closed) return;
+    const response = this.response as ServerResponse;
+    response.writeHead(status, { "content-type": contentType, "content-length": Buffer.byteLength(body) });
+    response.end(body);
+  }
+
+  sendJson(status: number, body: unknown): void {
+    this.send(status, "application/json", JSON.stringify(body));
+  }
+}

@@ -1,0 +1,113 @@
+import { create, type DescField, type DescMessage, type Message, ScalarType } from "@bufbuild/protobuf";
+import { invalid } from "../../protocol/refusal.js";
+
+/** One key of a shape, in the notation that `PlainRoute` describes. */
+type Key =
+  | { name: string; constant: true }
+  | { name: string; field: DescField; optional: boolean; spread: boolean; zero: unknown; shape?: Shape };
+
+export type Shape = Key[];
+
+type Fields = Record<string, unknown>;
+
+/** Throws if the text names a field that the message lacks, so a wrong table stops the server from starting. */
+export function parseShape(message: DescMessage, text: string): Shape {
+  const tokens = text.match(/[{}]|[^\s{}]+/g) ?? [];
+
+  function parse(owner: DescMessage): Shape {
+    const shape: Shape = [];
+    for (let token = tokens.shift(); token !== undefined && token !== "}"; token = tokens.shift()) {
+      const name = token.replace(/^\.{3}|\?$|=true$/g, "");
+      if (token.endsWith("=true")) {
+        shape.push({ name, constant: true });
+        continue;
+      }
+      const field = owner.fields.find((candidate) => candidate.name === name);
+      if (!field) throw new Error(`${owner.typeName} has no field ${name}`);
+      const nested = tokens[0] === "{" && field.message && tokens.shift() ? parse(field.message) : undefined;
+      const zero = (create(owner) as Fields)[field.localName];
+      shape.push({
+        name,
+        field,
+        optional: token.endsWith("?"),
+        spread: token.startsWith("..."),
+        zero,
+        shape: nested,
+      });
+    }
+    return shape;
+  }
+  return parse(message);
+}
+
+/** A response, which need not have its defaults filled in, as protocol 1's JSON. */
+export function writeShape(shape: Shape, message: Fields): Fields {
+  const json: Fields = {};
+  for (const key of shape) {
+    if ("constant" in key) {
+      json[key.name] = true;
+      continue;
+    }
+    const value = message[key.field.localName] ?? key.zero;
+    if (key.optional && value === key.zero) continue;
+    const write = (item: unknown) => (key.shape ? writeShape(key.shape, item as Fields) : writeScalar(item));
+    if (value === undefined) json[key.name] = null;
+    else if (key.spread) Object.assign(json, write(value));
+    else json[key.name] = Array.isArray(value) ? value.map(write) : write(value);
+  }
+  return json;
+}
+
+function writeScalar(value: unknown): unknown {
+  if (typeof value === "bigint") return Number(value);
+  return value instanceof Uint8Array ? Buffer.from(value).toString("base64") : value;
+}
+
+/** A request from protocol 1's JSON. Other keys are ignored, null counts as absent, and no type is coerced. */
+export function readShape(message: DescMessage, shape: Shape, json: unknown): Message {
+  if (typeof json !== "object" || json === null || Array.isArray(json)) {
+    throw invalid(
+      `expected a JSON object with the keys ${shape.map(({ name }) => name).join(", ") || "(none)"}`,
+    );
+  }
+  const request: Fields & Message = create(message);
+  for (const key of shape) {
+    const value = (json as Fields)[key.name];
+    if ("constant" in key || value === undefined || value === null) continue;
+    const { field } = key;
+    const read = (item: unknown) =>
+      field.message ? readShape(field.message, key.shape ?? [], item) : readScalar(field, item);
+    if (field.fieldKind !== "list") request[field.localName] = read(value);
+    else if (Array.isArray(value)) request[field.localName] = value.map(read);
+    else throw invalid(`${key.name} must be a list`);
+  }
+  return request;
+}
+
+function readScalar({ name, scalar }: DescField, value: unknown): unknown {
+  if (scalar === ScalarType.STRING || scalar === ScalarType.BOOL) {
+    const type = scalar === ScalarType.STRING ? "string" : "boolean";
+    if (typeof value !== type) throw invalid(`${name} must be a ${type}`);
+    return value;
+  }
+  const max = scalar === ScalarType.UINT64 ? Number.MAX_SAFE_INTEGER : 2 ** 32 - 1;
+  if (typeof value !== "number" || !Number.isInteger(value) || value < 0 || value > max) {
+    throw invalid(`${name} must be a whole number from 0 to ${max}`);
+  }
+  return scalar === ScalarType.UINT64 ? BigInt(value) : value;
+}
+
+/** A query string as the JSON that `readShape` takes. */
+export function readQuery(shape: Shape, query: string): Fields {
+  const parameters = new URLSearchParams(query);
+  const json: Fields = {};
+  for (const key of shape) {
+    if ("constant" in key) continue;
+    const [value, ...repeats] = parameters.getAll(key.name);
+    if (repeats.length > 0) throw invalid(`the query gives ${key.name} more than once`);
+    if (value === undefined && !key.optional) throw invalid(`the query needs ${key.name}`);
+    json[key.name] =
+      key.field.scalar !== ScalarType.STRING && /^\d+$/.test(value ?? "") ? Number(value) : value;
+  }
+  return json;
+}

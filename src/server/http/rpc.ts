@@ -1,0 +1,171 @@
+import { promisify } from "node:util";
+import { brotliCompress, constants } from "node:zlib";
+import type { Message } from "@bufbuild/protobuf";
+import {
+  type ConnectRouter,
+  type ConnectRouterOptions,
+  createConnectRouter,
+  createContextKey,
+  createContextValues,
+  type HandlerContext,
+} from "@connectrpc/connect";
+import {
+  createAsyncIterable,
+  type UniversalHandler,
+  type UniversalServerRequest,
+  type UniversalServerResponse,
+} from "@connectrpc/connect/protocol";
+import {
+  compressionBrotli,
+  compressionGzip,
+  universalRequestFromNodeRequest,
+  universalResponseToNodeResponse,
+} from "@connectrpc/connect-node";
+import { invalid, Refusal } from "../../protocol/refusal.js";
+import type { Context } from "../context.js";
+import type { Operation } from "../operation.js";
+import { discardBody } from "./body.js";
+import type { Exchange } from "./exchange.js";
+import type { Admission, Gate } from "./gate.js";
+import { toConnectError, toRefusal } from "./refusals.js";
+
+export type Route = (exchange: Exchange) => Promise<void>;
+
+/** Runs a decoded request. Only the dispatcher below provides one, so a handler reached any other way refuses. */
+const RUN = createContextKey<(request: Message, context: HandlerContext) => unknown>(() => {
+  throw toConnectError(new Refusal("forbidden", "the request did not pass the gate"));
+});
+
+/** Brotli's default quality takes seconds for a page of notes. */
+const QUICK_BROTLI = { params: { [constants.BROTLI_PARAM_QUALITY]: 3 } };
+
+export const ROUTER_OPTIONS: ConnectRouterOptions = {
+  acceptCompression: [
+    compressionGzip,
+    { ...compressionBrotli, compress: (bytes) => promisify(brotliCompress)(bytes, QUICK_BROTLI) },
+  ],
+  compressMinBytes: 64 * 1024,
+  jsonOptions: { useProtoFieldName: true, ...{ textDecoder: new TextDecoder("utf-8", { fatal: true }) } },
+};
+
+/** A route for each operation, by path, answering Connect, gRPC and gRPC-web. */
+export function rpcRoutes(context: Context, gate: Gate, operations: Operation[]): [string, Route][] {
+  return operations.flatMap((operation) => {
+    const run = (request: Message, handlerContext: HandlerContext) =>
+      handlerContext.values.get(RUN)(request, handlerContext);
+    const router = createConnectRouter({ ...ROUTER_OPTIONS, readMaxBytes: operation.rule.maxBodyBytes });
+    router.rpc(operation.method, run as Parameters<ConnectRouter["rpc"]>[1]);
+    return router.handlers.map((handler): [string, Route] => [
+      handler.requestPath,
+      (exchange) => serve(context, gate, operation, handler, exchange),
+    ]);
+  });
+}
+
+async function serve(
+  context: Context,
+  gate: Gate,
+  operation: Operation,
+  handler: UniversalHandler,
+  exchange: Exchange,
+) {
+  exchange.logged.call = operation.method.name;
+  const request = toUniversalRequest(exchange);
+  let response: UniversalServerResponse;
+  try {
+    const admission = await gate.admit(exchange, operation, false);
+    try {
+      response = await answer(context, exchange, handler, request, admission);
+    } finally {
+      // A stream has produced its first message by now, but nothing has been sent.
+      await admission.finish();
+    }
+  } catch (error) {
+    discardBody(exchange);
+    response = await refuse(handler, request, toRefusal(context, exchange, error));
+  }
+  await sendUniversalResponse(exchange, response);
+}
+
+async function answer(
+  context: Context,
+  exchange: Exchange,
+  handler: UniversalHandler,
+  request: UniversalServerRequest,
+  admission: Admission,
+): Promise<UniversalServerResponse> {
+  const translate = (error: unknown) => toConnectError(toRefusal(context, exchange, error));
+  async function unary(message: Message, { signal }: HandlerContext) {
+    try {
+      return await admission.run(message, signal);
+    } catch (error) {
+      throw translate(error);
+    }
+  }
+  async function* stream(message: Message, { signal }: HandlerContext) {
+    try {
+      yield* admission.run(message, signal) as AsyncIterable<unknown>;
+    } catch (error) {
+      throw translate(error);
+    }
+  }
+
+  let decoded = false;
+  const contextValues = createContextValues().set(RUN, (message, handlerContext) => {
+    decoded = true;
+    return (handler.method.methodKind === "unary" ? unary : stream)(message, handlerContext);
+  });
+  const response = await handler({ ...request, body: createAsyncIterable([admission.body]), contextValues });
+
+  // Connect reports a binary message that it cannot decode as its own fault.
+  if (!decoded && (response.status === 500 || response.trailer?.get("grpc-status") === "13")) {
+    throw invalid(
+      `the body is not a valid ${handler.method.input.name}; check its encoding, and that its text is UTF-8`,
+    );
+  }
+  // Nothing but a body that grew past its cap makes it say 429 by itself.
+  if (!decoded && response.status === 429) {
+    throw new Refusal(
+      "too_large",
+      `the body is over ${admission.maxBodyBytes} bytes once decompressed; send less in one call`,
+    );
+  }
+  return response;
+}
+
+/** Has Connect word a refusal in the caller's own protocol. */
+export async function refuse(
+  handler: UniversalHandler,
+  request: UniversalServerRequest,
+  refusal: Refusal,
+): Promise<UniversalServerResponse> {
+  const error = toConnectError(refusal);
+  const fail = () => {
+    throw error;
+  };
+  request.header.delete("content-length");
+  const response = await handler({
+    ...request,
+    // A GET has no body to fail on, so the handler fails too.
+    body: { [Symbol.asyncIterator]: () => ({ next: async () => fail() }) },
+    contextValues: createContextValues().set(RUN, fail),
+  });
+  // Connect says 429 for any exhausted resource, which HTTP clients would retry.
+  return refusal.reason === "too_large" && response.status === 429 ? { ...response, status: 413 } : response;
+}
+
+export function toUniversalRequest({ request, response }: Exchange): UniversalServerRequest {
+  try {
+    return universalRequestFromNodeRequest(request, response, undefined, undefined);
+  } catch {
+    throw invalid("the Host header is missing or malformed");
+  }
+}
+
+export async function sendUniversalResponse(
+  exchange: Exchange,
+  response: UniversalServerResponse,
+): Promise<void> {
+  // It rejects only when the caller has gone, and then there is nobody to tell.
+  await universalResponseToNodeResponse(response, exchange.response).catch(() => exchange.response.destroy());
+}

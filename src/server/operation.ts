@@ -1,0 +1,66 @@
+import type {
+  DescMessage,
+  DescMethod,
+  DescService,
+  Message,
+  MessageInitShape,
+  MessageShape,
+} from "@bufbuild/protobuf";
+import type { Transaction } from "../store/transaction.js";
+import { type Rule, ruleOf } from "./auth/access.js";
+import type { Caller } from "./auth/caller.js";
+
+/** One request, as a service sees it, whichever protocol brought it. */
+export interface Call {
+  readonly caller: Caller;
+  /** The client's address as the rate limiter counts it. */
+  readonly address: string;
+  /** It came over a plain route, whose clients cannot page. */
+  readonly plain: boolean;
+  /** Aborts when the caller goes away. */
+  readonly signal: AbortSignal;
+  header(lowercaseName: string): string | undefined;
+  setHeader(name: string, value: string): void;
+  /** Writes in the caller's name. The credential is checked again under the write lock, so revocation is immediate. */
+  write<T>(run: (tx: Transaction) => T): Promise<T>;
+  /** Throws unless the credential, as it is now, still allows this call. */
+  recheck(): void;
+  /** Marks a device as seen, unless its last mark will still be under a minute old in `nextInMs`. */
+  keepAlive(nextInMs: number): Promise<void>;
+}
+
+type Handler<Method> = Method extends {
+  methodKind: infer Kind;
+  input: infer Input extends DescMessage;
+  output: infer Output extends DescMessage;
+}
+  ? Kind extends "unary"
+    ? (
+        request: MessageShape<Input>,
+        call: Call,
+      ) => MessageInitShape<Output> | Promise<MessageInitShape<Output>>
+    : (request: MessageShape<Input>, call: Call) => AsyncIterable<MessageInitShape<Output>>
+  : never;
+
+export type Handlers<Service extends DescService> = {
+  [Name in keyof Service["method"]]: Handler<Service["method"][Name]>;
+};
+
+/** The one implementation of an RPC, and its access rule. Every protocol and plain route ends here. */
+export interface Operation {
+  method: DescMethod;
+  rule: Rule;
+  run(request: Message, call: Call): unknown;
+}
+
+export function operationsOf<Service extends DescService>(
+  service: Service,
+  handlers: NoInfer<Handlers<Service>>,
+  rule: (method: DescMethod) => Rule = ruleOf,
+): Operation[] {
+  return service.methods.map((method) => ({
+    method,
+    rule: rule(method),
+    run: handlers[method.localName] as Operation["run"],
+  }));
+}

@@ -1,0 +1,96 @@
+import { isIPv6 } from "node:net";
+import { type Logger, pino } from "pino";
+import { type Clock, systemClock } from "../protocol/clock.js";
+import { keepByteOrderMarks } from "../protocol/keep-bom.js";
+import { sha256 } from "../protocol/sha256.js";
+import { VERSION } from "../protocol/version.js";
+import { Store } from "../store/store.js";
+import { SERVER } from "../store/transaction.js";
+import { Checkpoints } from "./checkpoints.js";
+import type { Config } from "./config.js";
+import type { Context } from "./context.js";
+import { createDispatch } from "./http/dispatch.js";
+import { listen } from "./http/listener.js";
+import { schedule } from "./maintenance/schedule.js";
+import { maintenanceTasks } from "./maintenance/tasks.js";
+import { loadRootToken } from "./root-token.js";
+import { createOperations } from "./services/index.js";
+import { MergeStatus } from "./services/jobs/merge-status.js";
+import { Wakeups } from "./wakeups.js";
+
+export interface ServerOptions {
+  clock?: Clock;
+  log?: Logger;
+}
+
+export interface RunningServer {
+  /** Where it can be reached from this machine. */
+  url: string;
+  context: Context;
+  /** Resolves once the background work that is under way has ended. */
+  settled(): Promise<void>;
+  /** Ends streams, finishes requests under way, and leaves the database whole in its one file. */
+  stop(): Promise<void>;
+}
+
+/** Resolves once the server is listening. */
+export async function startServer(config: Config, options: ServerOptions = {}): Promise<RunningServer> {
+  const { clock = systemClock, log = jsonLog(config) } = options;
+  keepByteOrderMarks();
+  const store = Store.open(config.dbPath, clock);
+  try {
+    return await serve({
+      config,
+      clock,
+      log,
+      store,
+      rootTokenSha256: sha256(loadRootToken(config)),
+      startedAt: clock.now(),
+      reservedNonces: new Set(),
+      checkpoints: await Checkpoints.open(store),
+      wakeups: new Wakeups(clock),
+      merges: new MergeStatus(clock),
+    });
+  } catch (error) {
+    store.close();
+    throw error;
+  }
+}
+
+async function serve(context: Context): Promise<RunningServer> {
+  const { config, log, store, wakeups } = context;
+  store.onCommit((commit) => wakeups.announce(commit));
+  const dispatch = createDispatch(context, createOperations(context));
+  await store.write(SERVER, (tx) => tx.record({ action: "start", subject: { version: VERSION } }));
+
+  const listener = await listen(config, dispatch);
+  const maintenance = schedule(context, maintenanceTasks(context));
+  const url = localUrl(config, listener.port);
+  log.info({ url, version: VERSION, leaves: store.tree.size }, "listening");
+
+  async function stop(): Promise<void> {
+    wakeups.stop();
+    await Promise.all([listener.close(), maintenance.stop()]);
+    if (!store.close())
+      log.warn("a reader kept commits in the write-ahead log; keep the -wal file with the database");
+    log.info("stopped");
+  }
+
+  let stopping: Promise<void> | undefined;
+  return { url, context, settled: maintenance.settled, stop: () => (stopping ??= stop()) };
+}
+
+function jsonLog({ logLevel }: Config): Logger {
+  // Buffered, and dropped past a bound, so that a slow reader of the log cannot stall or bloat the server.
+  const destination = pino.destination({ sync: false, maxLength: 16 * 1024 * 1024 });
+  const formatters = { level: (level: string) => ({ level }) };
+  return pino(
+    { level: logLevel, base: undefined, timestamp: pino.stdTimeFunctions.isoTime, formatters },
+    destination,
+  );
+}
+
+function localUrl({ host, tls }: Config, port: number): string {
+  const name = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host;
+  return `${tls ? "https" : "http"}://${isIPv6(name) ? `[${name}]` : name}:${port}`;
+}

@@ -1,0 +1,30 @@
+import type { Limits as LimitsMessage } from "../../../../gen/recall/v1/credential_pb.js";
+import { DAY_MS, isoTime } from "../../../protocol/clock.js";
+import { visibleName } from "../../../protocol/names.js";
+import { invalid } from "../../../protocol/refusal.js";
+import type { Limits } from "../../../store/credentials.js";
+
+const MAX_PATTERNS = 32;
+const MAX_PATTERN_CHARACTERS = 200;
+const MAX_DAYS = 365;
+
+export function parseScope<Scope extends string>(scope: string | undefined, allowed: Scope[]): Scope {
+  const found = allowed.find((candidate) => candidate === (scope ?? "sync"));
+  if (!found) throw invalid(`scope must be one of ${allowed.join(", ")}`);
+  return found;
+}
+
+/** Returns undefined when nothing is limited. */
+export function parseLimits(limits: LimitsMessage | undefined, scope: string): Limits | undefined {
+  if (!limits || (limits.projects.length === 0 && !limits.readOnly)) return undefined;
+  if (scope !== "sync") throw invalid("limits apply to the sync scope only; drop them, or use that scope");
+  if (limits.projects.length > MAX_PATTERNS) throw invalid(`give at most ${MAX_PATTERNS} project patterns`);
+  for (const pattern of limits.projects)
+    visibleName("a project pattern", pattern, { max: MAX_PATTERN_CHARACTERS });
+  return { projects: limits.projects, readOnly: limits.readOnly };
+}
+
+export function parseExpiry(days: number, from: string): string {
+  if (days < 1 || days > MAX_DAYS) throw invalid(`expires_in_days must be 1 to ${MAX_DAYS}`);
+  return isoTime(Date.parse(from) + days * DAY_MS);
+}

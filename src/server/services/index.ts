@@ -1,0 +1,42 @@
+import { EnrollmentService } from "../../../gen/recall/v1/enrollment_service_pb.js";
+import { SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
+import type { Context } from "../context.js";
+import { type Operation, operationsOf } from "../operation.js";
+import { auditService } from "./audit-service.js";
+import { approvalHandlers } from "./enrollment/approval.js";
+import { deviceHandlers } from "./enrollment/devices.js";
+import { enrollHandlers } from "./enrollment/enroll.js";
+import { limitHandlers } from "./enrollment/limits.js";
+import { secretHandlers } from "./enrollment/secrets.js";
+import { healthService } from "./health-service.js";
+import { jobService } from "./jobs/job-service.js";
+import { statusService } from "./status-service.js";
+import { browseHandlers } from "./sync/browse.js";
+import { historyHandlers } from "./sync/history.js";
+import { pullHandlers } from "./sync/pull.js";
+import { pushHandlers } from "./sync/push.js";
+import { searchHandlers } from "./sync/search.js";
+
+/** Everything that the server can be asked to do. */
+export function createOperations(context: Context): Operation[] {
+  const operations = [
+    ...operationsOf(SyncService, {
+      ...pushHandlers(context),
+      ...pullHandlers(context),
+      ...browseHandlers(context),
+      ...historyHandlers(context),
+      ...searchHandlers(context),
+    }),
+    ...operationsOf(EnrollmentService, {
+      ...enrollHandlers,
+      ...approvalHandlers(context),
+      ...deviceHandlers(context),
+      ...secretHandlers(context),
+      ...limitHandlers,
+    }),
+    ...jobService(context),
+    ...auditService(context),
+    ...statusService(context),
+  ];
+  return [...operations, ...healthService(context, operations)];
+}

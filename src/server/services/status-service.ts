@@ -1,0 +1,93 @@
+import { StatusService } from "../../../gen/recall/v1/status_service_pb.js";
+import { isoTime, SECOND_MS } from "../../protocol/clock.js";
+import {
+  CODE_TTL_SECONDS,
+  MAX_AUDIT_PAGE_BYTES,
+  MAX_BODY_BYTES,
+  MAX_PAGE_ITEMS,
+  POLL_INTERVAL_SECONDS,
+} from "../../protocol/limits.js";
+import { PROTOCOL, VERSION } from "../../protocol/version.js";
+import { enrolledWorker } from "../../store/devices.js";
+import { queueStatus } from "../../store/jobs.js";
+import { projectKeys, projectStats } from "../../store/projects.js";
+import { lastSyncAt } from "../../store/versions.js";
+import type { Context } from "../context.js";
+import { type Operation, operationsOf } from "../operation.js";
+import { expireLeases } from "./jobs/server-merge.js";
+
+export function statusService(context: Context): Operation[] {
+  const { store, config } = context;
+  const { gitCommit, rateLimit } = config;
+
+  return operationsOf(StatusService, {
+    async getHealth() {
+      if (store.failure) throw store.failure;
+      await expireLeases(context);
+      return {
+        status: "ok",
+        gitCommit,
+        startedAt: isoTime(context.startedAt),
+        lastSyncAt: lastSyncAt(store.db),
+        merge: mergeHealth(context),
+      };
+    },
+
+    getDiscovery: () => ({
+      protocol: { current: PROTOCOL, supported: [PROTOCOL] },
+      server: {
+        version: VERSION,
+        build: { channel: "release", revision: gitCommit === "unknown" ? undefined : gitCommit },
+      },
+      minClient: "0.1.0",
+      auth: { methods: ["bearer", "device-sig-v1"] },
+      capabilities: {
+        audit: { leaf_version: 1, max_page: MAX_PAGE_ITEMS, max_page_bytes: MAX_AUDIT_PAGE_BYTES },
+        devices: {
+          enroll_path: "/v1/devices/enroll",
+          code_ttl_seconds: CODE_TTL_SECONDS,
+          poll_interval_seconds: POLL_INTERVAL_SECONDS,
+          signature_window_seconds: 60,
+        },
+        limits: {
+          max_body_bytes: MAX_BODY_BYTES,
+          rate_limit: { max: rateLimit.max, window_seconds: Math.ceil(rateLimit.windowMs / SECOND_MS) },
+        },
+        merge_base: {},
+        merge_queue: {},
+        scopes: { kinds: ["project", "global", "machine"] },
+      },
+    }),
+
+    getStats() {
+      const projects = projectKeys(store.db)
+        .map((key) => projectStats(store.db, key))
+        .sort((a, b) => b.lastUpdatedAt.localeCompare(a.lastUpdatedAt));
+      const sum = (count: "fileCount" | "deletedCount") =>
+        projects.reduce((total, project) => total + project[count], 0);
+      const totals = {
+        projectCount: projects.length,
+        fileCount: sum("fileCount"),
+        deletedCount: sum("deletedCount"),
+      };
+      return { projects, totals, gitCommit };
+    },
+  });
+}
+
+function mergeHealth({ store, config, merges }: Context) {
+  const worker = enrolledWorker(store.db);
+  const queue = queueStatus(store.db);
+  const { lastClaim } = merges;
+  return {
+    enabled: config.mergeEnabled,
+    claudeCli: (worker && lastClaim?.claudeCli) ?? {},
+    lastMergeAt: merges.lastMergeAt,
+    lastMergeError: merges.lastError,
+    worker: worker && {
+      lastClaimAt: lastClaim && isoTime(lastClaim.at),
+      agent: lastClaim?.agent ?? worker.agent,
+    },
+    queue: worker || queue.queued + queue.leased + queue.failed > 0 ? queue : undefined,
+  };
+}

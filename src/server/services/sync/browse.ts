@@ -1,0 +1,45 @@
+import type { SyncService } from "../../../../gen/recall/v1/sync_service_pb.js";
+import { checkFilePath, checkProjectKey } from "../../../protocol/names.js";
+import { Refusal } from "../../../protocol/refusal.js";
+import { readContent } from "../../../store/contents.js";
+import { findFile, listFiles } from "../../../store/files.js";
+import { projectKeys, projectStats } from "../../../store/projects.js";
+import { mayRead } from "../../auth/access.js";
+import type { Context } from "../../context.js";
+import type { Handlers } from "../../operation.js";
+import { cutPage, pageSize } from "../paging.js";
+import { toFile } from "./messages.js";
+import { checkProjectRequest, joinProject } from "./project.js";
+
+export function browseHandlers(context: Context) {
+  const { db } = context.store;
+  return {
+    getFile(request) {
+      checkProjectKey(request.projectKey);
+      checkFilePath(request.filePath);
+      const file = findFile(db, request);
+      if (!file)
+        throw new Refusal("not_found", "this project has no such file; check project_key and file_path");
+      return { file: toFile(file, file.deleted ? undefined : readContent(db, file.sha256)) };
+    },
+
+    listFiles(request) {
+      checkProjectKey(request.projectKey);
+      const size = pageSize(request.pageSize);
+      const rows = listFiles(db, request.projectKey, { after: request.pageToken, limit: size + 1 });
+      const { items, nextPageToken } = cutPage(rows, size, ({ filePath }) => filePath);
+      return { files: items.map((file) => toFile(file)), nextPageToken };
+    },
+
+    listProjects(request, call) {
+      const keys = projectKeys(db, request.pageToken).filter((key) => mayRead(call.caller, key));
+      const { items, nextPageToken } = cutPage(keys, pageSize(request.pageSize), (key) => key);
+      return { projects: items.map((key) => projectStats(db, key)), nextPageToken };
+    },
+
+    async linkProject(request, call) {
+      checkProjectRequest(context, request);
+      return { remotes: await call.write((tx) => joinProject(tx, request.projectKey, request.remote)) };
+    },
+  } satisfies Partial<Handlers<typeof SyncService>>;
+}

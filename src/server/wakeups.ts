@@ -1,0 +1,117 @@
+import type { AuditEvent } from "../audit/leaf.js";
+import { type Clock, SECOND_MS } from "../protocol/clock.js";
+import { HEARTBEAT_MS } from "../protocol/limits.js";
+import { Refusal } from "../protocol/refusal.js";
+import type { Commit } from "../store/writer.js";
+import type { Call } from "./operation.js";
+
+/** Streams and long polls that may be waiting at once. */
+const MAX_WAITERS = 10_000;
+
+export type Topic = "log" | "jobs" | `project:${string}`;
+
+/** After these, every waiting call must prove its credential again. */
+const NARROWS_ACCESS = new Set<AuditEvent["action"]>([
+  "revoke",
+  "sweep",
+  "authkey_revoke",
+  "token_revoke",
+  "limits_set",
+  "passkey_remove",
+  "sessions_end",
+]);
+
+/** Lets calls wait for commits, so that nothing polls. */
+export class Wakeups {
+  #waiters = new Map<Topic, Set<() => void>>();
+  #count = 0;
+  #stopping = false;
+
+  constructor(private readonly clock: Clock) {}
+
+  get stopping(): boolean {
+    return this.#stopping;
+  }
+
+  announce({ events }: Commit): void {
+    if (!events || events.some(({ action }) => NARROWS_ACCESS.has(action))) {
+      this.wakeAll();
+      return;
+    }
+    for (const { action, subject } of events) {
+      this.wake("log");
+      if (action !== "pull" && "project_key" in subject) this.wake(`project:${subject.project_key}`);
+      // A delete or a restore frees a worker's lease, and a push may queue a job.
+      if ("file_path" in subject) this.wake("jobs");
+    }
+  }
+
+  wake(topic: Topic): void {
+    for (const waiter of this.#waiters.get(topic) ?? []) waiter();
+  }
+
+  wakeAll(): void {
+    for (const topic of this.#waiters.keys()) this.wake(topic);
+  }
+
+  /** Ends every wait, now and from now on. */
+  stop(): void {
+    this.#stopping = true;
+    this.wakeAll();
+  }
+
+  /**
+   * Waits until `ready` holds, `ms` pass, the caller leaves or the server stops. `ready` is asked after each commit
+   * on `topic`. Throws as soon as the call's credential no longer allows it.
+   */
+  async until(call: Call, topic: Topic, ms: number, ready: () => boolean): Promise<void> {
+    if (ms <= 0 || ready()) return;
+    if (this.#count >= MAX_WAITERS) {
+      throw new Refusal("overloaded", "too many streams are open; try again", { retryAfterSeconds: 5 });
+    }
+
+    let over = call.signal.aborted;
+    let resume = () => {};
+    const wake = () => resume();
+    const end = () => {
+      over = true;
+      resume();
+    };
+    const cancelTimer = this.clock.after(ms, end);
+    call.signal.addEventListener("abort", end);
+    const waiters = this.#waiters.get(topic) ?? new Set();
+    this.#waiters.set(topic, waiters.add(wake));
+    this.#count++;
+    try {
+      while (!over && !this.#stopping) {
+        await new Promise<void>((resolve) => {
+          resume = resolve;
+        });
+        call.recheck();
+        if (ready()) return;
+      }
+    } finally {
+      cancelTimer();
+      call.signal.removeEventListener("abort", end);
+      waiters.delete(wake);
+      if (waiters.size === 0) this.#waiters.delete(topic);
+      this.#count--;
+    }
+  }
+
+  /** Yields `next()` at once, then whenever `ready` holds or a heartbeat is due, for as long as the call is allowed. */
+  async *follow<T>(
+    call: Call,
+    topic: Topic,
+    ready: () => boolean,
+    next: () => T | Promise<T>,
+  ): AsyncGenerator<T> {
+    while (!call.signal.aborted) {
+      if (this.#stopping) throw new Refusal("shutting_down", "the server is stopping; open the stream again");
+      await call.keepAlive(HEARTBEAT_MS + SECOND_MS);
+      call.recheck();
+      yield await next();
+      await this.until(call, topic, HEARTBEAT_MS, ready);
+    }
+  }
+}
