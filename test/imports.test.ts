@@ -14,10 +14,11 @@ const ALLOWED = {
   server: [...LEAVES, "store"],
   sdk: LEAVES,
   sync: [...LEAVES, "sdk"],
-  claude: [...LEAVES, "sdk", "sync"],
+  client: [...LEAVES, "sdk", "sync"],
+  claude: [...LEAVES, "sdk", "sync", "client"],
   worker: [...LEAVES, "sdk"],
   admin: LEAVES,
-  cli: [...LEAVES, "sdk", "sync", "claude", "worker"],
+  cli: [...LEAVES, "sdk", "sync", "client", "claude", "worker"],
 };
 
 const isHostCommand = (file) => file === "cli/recall-server.ts" || file.startsWith("cli/host/");

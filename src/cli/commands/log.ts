@@ -1,0 +1,46 @@
+import type { Command } from "commander";
+import type { Version } from "../../../gen/recall/v1/file_pb.js";
+import { withServer } from "../../client/server.js";
+import { MAX_PAGE_ITEMS } from "../../protocol/limits.js";
+import { notePath } from "../note-path.js";
+import { examples, positiveInteger } from "../options.js";
+import { note, printJson, printTable } from "../output.js";
+import { resolveTarget, type TargetOptions, targetOptions } from "../target.js";
+
+interface Options extends TargetOptions {
+  limit: number;
+  json?: boolean;
+}
+
+export function define(command: Command): void {
+  targetOptions(examples(command, "recall log MEMORY.md"))
+    .description("Lists the versions of one note, or of all notes in the project, newest first.")
+    .argument("[file]", "the note, as a path in the directory")
+    .option("-n, --limit <count>", "the most versions to list", positiveInteger, 50)
+    .option("--json", "print JSON")
+    .action(log);
+}
+
+async function log(file: string | undefined, options: Options): Promise<void> {
+  const { dir, projectKey } = await resolveTarget(options, process.env);
+  const filePath = file && notePath(dir, file);
+  const { versions, hasMore } = await withServer(process.env, async ({ client }) => {
+    const versions: Version[] = [];
+    let pageToken = "";
+    do {
+      const pageSize = Math.min(options.limit - versions.length, MAX_PAGE_ITEMS);
+      const page = await client.sync.listVersions({ projectKey, filePath, pageSize, pageToken });
+      versions.push(...page.versions);
+      pageToken = page.nextPageToken;
+    } while (pageToken && versions.length < options.limit);
+    return { versions, hasMore: pageToken !== "" };
+  });
+
+  if (options.json) return printJson({ versions, hasMore });
+  printTable(
+    ["VERSION", "TIME", "KIND", "FROM", "BYTES", "FILE"],
+    versions.map((v) => [`${v.id}`, v.createdAt, v.kind, v.sourceEnv, `${v.sizeBytes}`, v.filePath]),
+    `${filePath ?? projectKey} has no versions yet; 'recall sync' sends the notes.`,
+  );
+  if (hasMore) note("There are older versions; raise --limit to see them.");
+}

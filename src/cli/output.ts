@@ -1,0 +1,73 @@
+import { styleText } from "node:util";
+
+/** Control characters, and those that reorder or break a line, could drive the terminal or forge output. */
+const UNSAFE = /(?!\t)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
+
+/** Users' text as one harmless line. */
+export function printable(text: string): string {
+  return text.replace(UNSAFE, (unsafe) => `\\u${unsafe.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+type Style = Parameters<typeof styleText>[0];
+
+/** Prints one line of the result. It may hold users' text. */
+export function say(line = "", style?: Style): void {
+  const coloured = style && process.stdout.isTTY && !process.env.NO_COLOR;
+  console.log(coloured ? styleText(style, printable(line)) : printable(line));
+}
+
+/** Prints one line of progress, or anything else that is not the result, on stderr. */
+export function note(line = ""): void {
+  console.error(printable(line));
+}
+
+export function warn(line: string): void {
+  note(`recall: ${line}`);
+}
+
+/** Prints aligned columns, or `empty` if there are no rows. */
+export function printTable(header: string[], rows: string[][], empty: string): void {
+  if (rows.length === 0) {
+    say(empty);
+    return;
+  }
+  const lines = [header, ...rows].map((row) => row.map(printable));
+  const widths = header.map((_, at) => lines.reduce((most, row) => Math.max(most, row[at]?.length ?? 0), 0));
+  for (const [index, row] of lines.entries()) {
+    const cells = row.map((cell, at) => cell.padEnd(widths[at] ?? 0));
+    say(cells.join("  ").trimEnd(), index === 0 ? "bold" : undefined);
+  }
+}
+
+/** Prints plain objects and messages alike, with the API's snake_case names. */
+export function printJson(value: unknown): void {
+  const snakeCase = (name: string) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+  const json = JSON.stringify(
+    value,
+    function (this: Record<string, unknown>, key, item) {
+      const original = this[key];
+      if (original instanceof Uint8Array) return Buffer.from(original).toString("base64");
+      if (typeof item === "bigint") return Number(item);
+      if (item === null || typeof item !== "object" || Array.isArray(item)) return item;
+      const fields = Object.entries(item).filter(([name]) => !name.startsWith("$"));
+      return Object.fromEntries(fields.map(([name, field]) => [snakeCase(name), field]));
+    },
+    2,
+  );
+  for (const line of json.split("\n")) say(line);
+}
+
+/** "1 note", "2 notes". */
+export function count(amount: number, noun: string): string {
+  return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
+}
+
+/** A time from the server, to the second, in a form that can be given back to a command. */
+export function shortTime(iso: string): string {
+  return iso.replace(/\.\d+Z$/, "Z");
+}
+
+/** A word that a POSIX shell takes as it is, for commands that we suggest. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

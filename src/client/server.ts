@@ -1,0 +1,93 @@
+import { hostname } from "node:os";
+import { createRecallClient, type RecallClient, type RecallClientOptions } from "../sdk/client.js";
+import { type Credential, DEFAULT_AGENT } from "../sdk/credential.js";
+import { RecallError } from "../sdk/recall-error.js";
+import { parseServerUrl } from "../sdk/server-url.js";
+import { generateDeviceKey } from "../signing/keys.js";
+import { withLock } from "../sync/lock.js";
+import { devicePath, readDevice, type SavedDevice, saveDevice } from "./saved-device.js";
+import { serverUrl } from "./settings.js";
+
+/** The server that this machine uses, ready to call. */
+export interface Server {
+  url: string;
+  client: RecallClient;
+  /** What this machine's writes are credited to. */
+  sourceEnv: string;
+  /** Missing when a token is used instead. */
+  device?: SavedDevice;
+}
+
+export interface ServerOptions extends Pick<RecallClientOptions, "timeoutMs" | "retries" | "allowCleartext"> {
+  /** Ends an enrollment. Give it to the calls in `work` too. */
+  signal?: AbortSignal;
+}
+
+/**
+ * Runs `work` against the server, as RECALL_TOKEN if that is set and otherwise as this machine's device. With
+ * RECALL_AUTHKEY the machine enrolls when it has no device, and again if the server has swept it, in which case
+ * `work` runs a second time. A revoked device is still known to the server, and so never replaced.
+ */
+export async function withServer<T>(
+  env: NodeJS.ProcessEnv,
+  work: (server: Server) => Promise<T>,
+  { signal, ...options }: ServerOptions = {},
+): Promise<T> {
+  const written = serverUrl(env);
+  if (!written)
+    throw new Error("this machine has no server yet; run 'recall connect URL', or set RECALL_URL");
+  const url = parseServerUrl(written, { allowCleartext: true });
+  const saved = readDevice(env, url);
+  const allowCleartext = Boolean(
+    options.allowCleartext || saved?.allowCleartext || env.RECALL_ALLOW_CLEARTEXT === "1",
+  );
+  const token = env.RECALL_TOKEN?.trim();
+  const authkey = env.RECALL_AUTHKEY?.trim();
+  const machine = env.RECALL_SOURCE_ENV?.trim() || hostname();
+
+  async function call<R>(credential: Credential | undefined, use: (client: RecallClient) => Promise<R>) {
+    const client = createRecallClient({ ...options, url, credential, allowCleartext });
+    try {
+      return await use(client);
+    } finally {
+      client.close();
+    }
+  }
+
+  const workAs = (device: SavedDevice) =>
+    call(device, (client) => work({ url, client, device, sourceEnv: device.name }));
+
+  /** Under a lock, so that two hooks at once make one device. */
+  const enroll = () =>
+    withLock(devicePath(env, url), signal, async () => {
+      const other = readDevice(env, url);
+      if (other && other.deviceId !== saved?.deviceId) return other;
+      const { privateKey, publicKey } = generateDeviceKey();
+      const { deviceId = "", name = "" } = await call(undefined, ({ enrollment }) =>
+        enrollment.enroll({ name: "authkey", publicKey, agent: DEFAULT_AGENT, authkey }, { signal }),
+      );
+      const device = { url, deviceId, name, privateKey, allowCleartext };
+      await saveDevice(env, device);
+      return device;
+    });
+
+  if (token) return call({ token }, (client) => work({ url, client, sourceEnv: machine }));
+  if (saved) {
+    try {
+      return await workAs(saved);
+    } catch (error) {
+      if (!(error instanceof RecallError && error.reason === "unknown_device")) throw error;
+      if (!authkey) throw unknownDevice(url);
+    }
+  }
+  if (authkey) return workAs(await enroll());
+  throw new Error(`this machine has no key for ${url}; run 'recall connect ${url}', or set RECALL_AUTHKEY`);
+}
+
+function unknownDevice(url: string): RecallError {
+  return new RecallError(
+    "unknown_device",
+    `${url} does not know this machine: it is a different server, or was restored to an earlier time. ` +
+      `Your notes are untouched; to adopt it, run 'recall connect ${url}'`,
+  );
+}
