@@ -1,3 +1,28 @@
+/** Listed apart, so that `reset-passkeys` can create any that is missing. */
+export const PASSKEY_TABLES = [
+  `CREATE TABLE IF NOT EXISTS passkeys (
+  id           TEXT PRIMARY KEY,
+  user_handle  TEXT NOT NULL,
+  name         TEXT NOT NULL,
+  public_key   BLOB NOT NULL,
+  sign_count   INTEGER NOT NULL,
+  created_at   TEXT NOT NULL,
+  last_used_at TEXT
+)`,
+  `CREATE TABLE IF NOT EXISTS sessions (
+  secret_sha256 TEXT PRIMARY KEY,
+  passkey_id    TEXT NOT NULL,
+  created_at    TEXT NOT NULL,
+  last_used_at  TEXT NOT NULL,
+  expires_at    TEXT NOT NULL
+)`,
+  `CREATE TABLE IF NOT EXISTS bootstrap_code (
+  id          INTEGER PRIMARY KEY CHECK (id = 1),
+  code_sha256 TEXT NOT NULL,
+  expires_at  TEXT NOT NULL
+)`,
+];
+
 /** Times are ISO strings. `sql.ts` reads BOOLEAN and JSON columns by their declared types. */
 export const SCHEMA_1 = `
 CREATE TABLE settings (
@@ -161,4 +186,6 @@ CREATE TABLE jobs (
 );
 CREATE INDEX jobs_by_state ON jobs (state);
 CREATE UNIQUE INDEX one_open_job_per_file ON jobs (project_key, file_path) WHERE state IN ('queued', 'leased');
+
+${PASSKEY_TABLES.join(";\n")};
 `;
