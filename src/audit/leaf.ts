@@ -85,6 +85,33 @@ export interface Subjects {
   sessions_end: { ended: number };
   bootstrap_code: { expires_at: string };
   passkey_reset: { passkeys_removed: number; expires_at: string };
+
+  // The rest are written on the host alone. `backup` and `source` are bare file names.
+  /** States a file's whole row. A tombstone keeps the hash of its last content. */
+  file_set: FileRef & { deleted: boolean; stored_sha256: string };
+  /** Files, remotes and jobs move to `to`, and `from` is retired. A `file_set` follows for each file. */
+  project_rename: { from: string; to: string; backup: string };
+  /** Files and remotes are dropped, open and failed jobs are done, and the key is retired. */
+  project_remove: { project_key: string; jobs_closed: string[]; backup: string };
+  /** The key is no longer retired. A `file_set` follows for each file that comes back. */
+  project_restore: { project_key: string; source: string; backup: string };
+  project_reopen: { project_key: string };
+  /** The texts with these hashes are gone, and the open or failed jobs that needed them are done. */
+  forget: { erased: string[]; jobs_closed: string[] };
+  root_token_rotate: Record<string, never>;
+  /** Sessions and any bootstrap code are void. What the replaced database withdrew follows, credited to the host. */
+  database_restore: { source: string };
+  /** Every file, credential, passkey and job so far is dropped. The leaves that follow state the rows that came across. */
+  import: { source: string };
+  device_import: Omit<DeviceSubject, "user_code" | "limits"> & { revoked: boolean };
+  authkey_import: {
+    authkey_id: string;
+    tag: string;
+    ephemeral: boolean;
+    max_devices: number;
+    revoked: boolean;
+  };
+  job_import: { job_id: string } & FileRef & { state: "queued" | "failed"; attempt: number };
 }
 
 export type Action = keyof Subjects;

@@ -97,6 +97,13 @@ CREATE TABLE project_remotes (
   PRIMARY KEY (project_key, remote)
 ) WITHOUT ROWID;
 
+-- Keys that a host command renamed or removed, so that their clients can be told.
+CREATE TABLE retired_projects (
+  project_key TEXT PRIMARY KEY,
+  renamed_to  TEXT, -- NULL if it was removed
+  retired_at  TEXT NOT NULL
+) WITHOUT ROWID;
+
 -- The rowid is the file's id.
 CREATE VIRTUAL TABLE search_index USING fts5 (
   file_path, body, content = '', contentless_delete = 1, tokenize = 'unicode61 remove_diacritics 2'
