@@ -4,6 +4,7 @@ import { type Clock, systemClock } from "../protocol/clock.js";
 import { keepByteOrderMarks } from "../protocol/keep-bom.js";
 import { sha256 } from "../protocol/sha256.js";
 import { VERSION } from "../protocol/version.js";
+import { takeServerLock } from "../store/server-lock.js";
 import { Store } from "../store/store.js";
 import { SERVER } from "../store/transaction.js";
 import { Checkpoints } from "./checkpoints.js";
@@ -13,7 +14,7 @@ import { createDispatch } from "./http/dispatch.js";
 import { listen } from "./http/listener.js";
 import { schedule } from "./maintenance/schedule.js";
 import { maintenanceTasks } from "./maintenance/tasks.js";
-import { loadRootToken } from "./root-token.js";
+import { followRootToken, loadRootToken } from "./root-token.js";
 import { createOperations } from "./services/index.js";
 import { MergeStatus } from "./services/jobs/merge-status.js";
 import { Wakeups } from "./wakeups.js";
@@ -37,28 +38,35 @@ export interface RunningServer {
 export async function startServer(config: Config, options: ServerOptions = {}): Promise<RunningServer> {
   const { clock = systemClock, log = jsonLog(config) } = options;
   keepByteOrderMarks();
-  const store = Store.open(config.dbPath, clock);
+  const unlock = takeServerLock(config.dbPath);
+  let store: Store | undefined;
   try {
-    return await serve({
-      config,
-      clock,
-      log,
-      store,
-      rootTokenSha256: sha256(loadRootToken(config)),
-      startedAt: clock.now(),
-      reservedNonces: new Set(),
-      checkpoints: await Checkpoints.open(store),
-      wakeups: new Wakeups(clock),
-      merges: new MergeStatus(clock),
-    });
+    store = Store.open(config.dbPath, clock);
+    return await serve(
+      {
+        config,
+        clock,
+        log,
+        store,
+        rootTokenSha256: sha256(loadRootToken(config)),
+        startedAt: clock.now(),
+        reservedNonces: new Set(),
+        checkpoints: await Checkpoints.open(store),
+        wakeups: new Wakeups(clock),
+        merges: new MergeStatus(clock),
+      },
+      unlock,
+    );
   } catch (error) {
-    store.close();
+    store?.close();
+    unlock();
     throw error;
   }
 }
 
-async function serve(context: Context): Promise<RunningServer> {
+async function serve(context: Context, unlock: () => void): Promise<RunningServer> {
   const { config, log, store, wakeups } = context;
+  followRootToken(context);
   store.onCommit((commit) => wakeups.announce(commit));
   const dispatch = createDispatch(context, createOperations(context));
   await store.write(SERVER, (tx) => tx.record({ action: "start", subject: { version: VERSION } }));
@@ -73,6 +81,7 @@ async function serve(context: Context): Promise<RunningServer> {
     await Promise.all([listener.close(), maintenance.stop()]);
     if (!store.close())
       log.warn("a reader kept commits in the write-ahead log; keep the -wal file with the database");
+    unlock();
     log.info("stopped");
   }
 

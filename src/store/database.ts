@@ -19,6 +19,7 @@ export function openDatabase(path: string): Connection {
   }
   const db = new Database(path, { timeout: BUSY_TIMEOUT_MS });
   try {
+    if (existsSync(`${path}-wal`)) checkFormatReadOnly(path);
     // First, because switching the journal already changes the file.
     checkFormat(db);
     if (path !== IN_MEMORY && db.pragma("journal_mode = WAL", { simple: true }) !== "wal") {
@@ -33,6 +34,16 @@ export function openDatabase(path: string): Connection {
   } catch (cause) {
     db.close();
     throw new Error(`cannot open ${path}: ${cause instanceof Error ? cause.message : cause}`, { cause });
+  }
+}
+
+/** A connection that may write would fold the write-ahead log into the file as it closes, even after a refusal. */
+function checkFormatReadOnly(path: string): void {
+  const db = new Database(path, { readonly: true, timeout: BUSY_TIMEOUT_MS });
+  try {
+    checkFormat(db);
+  } finally {
+    db.close();
   }
 }
 

@@ -30,11 +30,20 @@ export async function authenticate(context: Context, exchange: Exchange): Promis
   );
 }
 
-function bearer({ store, rootTokenSha256 }: Context, authorization: string): Identify | undefined {
+function bearer(context: Context, authorization: string): Identify | undefined {
+  const { store } = context;
   const secret = /^Bearer +(\S+)$/i.exec(authorization)?.[1];
   if (secret === undefined) return undefined;
   const hash = sha256(secret);
-  if (timingSafeEqual(Buffer.from(hash), Buffer.from(rootTokenSha256))) return () => OPERATOR;
+  const isRoot = () => timingSafeEqual(Buffer.from(hash), Buffer.from(context.rootTokenSha256));
+  // The host may have rotated the root token a moment ago.
+  store.refresh();
+  if (isRoot()) {
+    return () => {
+      if (isRoot()) return OPERATOR;
+      throw new Refusal("unauthenticated", "this token was rotated; 'recall-server token' shows the new one");
+    };
+  }
   if (!findTokenBySecret(store.db, hash)) return undefined;
 
   return () => {

@@ -8,6 +8,7 @@ import { SERVER } from "../../store/transaction.js";
 import type { Context } from "../context.js";
 import { drainQueue, expireLeases } from "../services/jobs/server-merge.js";
 import { updateSearchIndex } from "../services/sync/search.js";
+import { backUpIfDue } from "./backups.js";
 import type { Task } from "./schedule.js";
 
 const SWEEP_MS = 10 * MINUTE_MS;
@@ -51,6 +52,7 @@ export function maintenanceTasks(context: Context): Task[] {
           pruneJobs(tx, isoTime(tx.now - KEEP_DONE_JOBS_MS));
         }),
     },
+    { name: "back up", everyMs: SWEEP_MS, run: () => backUpIfDue(context) },
     {
       name: "checkpoint the write-ahead log",
       everyMs: SWEEP_MS,

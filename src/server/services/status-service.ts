@@ -13,6 +13,7 @@ import { queueStatus } from "../../store/jobs.js";
 import { projectKeys, projectStats } from "../../store/projects.js";
 import { lastSyncAt } from "../../store/versions.js";
 import type { Context } from "../context.js";
+import { lastBackupAt, lastOffboxAt } from "../maintenance/backups.js";
 import { type Operation, operationsOf } from "../operation.js";
 import { expireLeases } from "./jobs/server-merge.js";
 
@@ -29,6 +30,8 @@ export function statusService(context: Context): Operation[] {
         gitCommit,
         startedAt: isoTime(context.startedAt),
         lastSyncAt: lastSyncAt(store.db),
+        lastBackupAt: lastBackupAt(config),
+        lastOffboxAt: lastOffboxAt(config),
         merge: mergeHealth(context),
       };
     },
@@ -70,7 +73,7 @@ export function statusService(context: Context): Operation[] {
         fileCount: sum("fileCount"),
         deletedCount: sum("deletedCount"),
       };
-      return { projects, totals, gitCommit };
+      return { projects, totals, gitCommit, lastBackupAt: lastBackupAt(config) };
     },
   });
 }

@@ -9,13 +9,13 @@ import type { Context } from "../../context.js";
 import { endAttempt, failAttempt, leaseJob, writeResult } from "./transitions.js";
 
 /** Settles the file's open job with the built-in merge, if it has one. Its worker's late result is then a repeat. */
-export function settleOpenJob(context: Context, tx: Transaction, ref: FileRef): boolean {
+export function settleOpenJob(context: Pick<Context, "merges">, tx: Transaction, ref: FileRef): boolean {
   const job = findOpenJob(tx, ref);
   if (job) settle(context, tx, job);
   return job !== undefined;
 }
 
-function settle({ merges }: Context, tx: Transaction, job: JobRow): void {
+function settle({ merges }: Pick<Context, "merges">, tx: Transaction, job: JobRow): void {
   const file = findLiveFile(tx, job);
   if (!file) {
     endAttempt(tx, job, { state: "done" }, SERVER);

@@ -2,6 +2,7 @@ import { MAX_NAME_BYTES, MAX_SOURCE_ENV_BYTES } from "../../../protocol/limits.j
 import { checkProjectKey, checkText } from "../../../protocol/names.js";
 import { invalid, Refusal } from "../../../protocol/refusal.js";
 import { linkRemote, projectRemotes } from "../../../store/projects.js";
+import { refuseRetired } from "../../../store/retired-projects.js";
 import type { Transaction } from "../../../store/transaction.js";
 import { sourceOf } from "../../auth/caller.js";
 import type { SignedCheckpoint } from "../../checkpoints.js";
@@ -17,10 +18,11 @@ export interface ProjectRequest {
   checkpoint?: SignedCheckpoint;
 }
 
-/** Refuses a bad name or a forked log, before anything is written. */
-export function checkProjectRequest({ checkpoints }: Context, request: ProjectRequest): void {
+/** Refuses a bad name, a retired key or a forked log, before anything is written. */
+export function checkProjectRequest({ checkpoints, store }: Context, request: ProjectRequest): void {
   checkProjectKey(request.projectKey);
   checkText("remote", request.remote ?? "", MAX_NAME_BYTES);
+  refuseRetired(store.db, request.projectKey);
   checkpoints.requireExtends(request.checkpoint);
 }
 
@@ -32,6 +34,7 @@ export function parseSource(call: Call, claimed: string): string {
 
 /** Lets a write at a project. The first repository to name its remote claims the key, and others are refused. */
 export function enterProject(tx: Transaction, call: Call, { projectKey, remote }: ProjectRequest): void {
+  refuseRetired(tx, projectKey);
   if (!remote) return;
   const remotes = projectRemotes(tx, projectKey);
   if (remotes.length === 0) {

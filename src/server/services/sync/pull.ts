@@ -4,6 +4,7 @@ import { invalid } from "../../../protocol/refusal.js";
 import { findAuthkey } from "../../../store/authkeys.js";
 import { changedFiles, hasChanges } from "../../../store/files.js";
 import { hasOpenJobs } from "../../../store/jobs.js";
+import { findRetired, refuseRetired } from "../../../store/retired-projects.js";
 import type { Reader } from "../../../store/sql.js";
 import type { Transaction } from "../../../store/transaction.js";
 import type { Context } from "../../context.js";
@@ -60,8 +61,9 @@ export function pullHandlers(context: Context) {
       yield* wakeups.follow(
         call,
         `project:${projectKey}`,
-        () => hasChanges(store.db, projectKey, cursor),
+        () => hasChanges(store.db, projectKey, cursor) || findRetired(store.db, projectKey) !== undefined,
         () => {
+          refuseRetired(store.db, projectKey);
           const page = readPage(store.db, projectKey, cursor, MAX_PAGE_ITEMS);
           // The page may hold another process's change, which the checkpoint must cover.
           if (page.cursor > store.tree.size) store.refresh();

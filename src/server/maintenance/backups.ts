@@ -1,0 +1,79 @@
+import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import { HOUR_MS, isoTime } from "../../protocol/clock.js";
+import { PARTIAL, takeSnapshot } from "../../store/snapshot.js";
+import type { Config } from "../config.js";
+import type { Context } from "../context.js";
+
+const SNAPSHOT_NAME = /^recall-(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d)-(\d{3}Z)\.db$/;
+/** A partial file that has not grown for this long was left by a crash. */
+const ABANDONED_MS = HOUR_MS;
+
+/** A time as it is written in file names, which sort as the times do. */
+export function fileTime(ms: number): string {
+  return isoTime(ms).replace(/[:.]/g, "-");
+}
+
+/** Takes a snapshot, and only then prunes the oldest beyond `keep`. */
+export async function backUp({ dbPath, backup }: Config, now: number) {
+  const { dir, keep } = backup;
+  for (const path of namesIn(dir).map((name) => join(dir, name))) {
+    const modified = path.endsWith(PARTIAL) && statSync(path, { throwIfNoEntry: false })?.mtimeMs;
+    if (modified && modified < now - ABANDONED_MS) rmSync(path, { force: true });
+  }
+
+  const path = join(dir, `recall-${fileTime(now)}.db`);
+  await takeSnapshot(dbPath, path);
+  // After the clock has jumped back, the new one is not last by name.
+  const others = snapshotsIn(dir).filter((snapshot) => snapshot.path !== path);
+  const pruned = others.slice(keep - 1).map((snapshot) => snapshot.path);
+  for (const old of pruned) rmSync(old, { force: true });
+  return { path, pruned };
+}
+
+/** Goes by the files, so that neither a restart nor a snapshot taken by hand upsets the schedule. */
+export async function backUpIfDue({ config, clock, log }: Context): Promise<void> {
+  const intervalMs = config.backup.intervalHours * HOUR_MS;
+  const now = clock.now();
+  const isRecent = ({ at }: { at: string }) => Math.abs(now - Date.parse(at)) < intervalMs;
+  if (intervalMs === 0 || snapshotsIn(config.backup.dir).some(isRecent)) return;
+  log.info(await backUp(config, now), "backed up");
+}
+
+/** Takes the snapshot that comes before a host command's change. These are never pruned. */
+export async function backUpBeforeChange({ dbPath, backup }: Config, now: number): Promise<string> {
+  const path = join(backup.dir, "admin", `recall-${fileTime(now)}.db`);
+  await takeSnapshot(dbPath, path);
+  return path;
+}
+
+export function lastBackupAt({ backup }: Config): string | undefined {
+  return snapshotsIn(backup.dir)[0]?.at;
+}
+
+/** What an off-site copy job last wrote to `.last-offbox`. */
+export function lastOffboxAt({ backup }: Config): string | undefined {
+  try {
+    return readFileSync(join(backup.dir, ".last-offbox"), "utf8").trim() || undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Newest first. */
+function snapshotsIn(dir: string): { path: string; at: string }[] {
+  return namesIn(dir)
+    .filter((name) => SNAPSHOT_NAME.test(name))
+    .sort()
+    .reverse()
+    .map((name) => ({ path: join(dir, name), at: name.replace(SNAPSHOT_NAME, "$1:$2:$3.$4") }));
+}
+
+/** A folder that cannot be listed counts as empty, so that health still answers. The next snapshot says what is wrong. */
+export function namesIn(dir: string): string[] {
+  try {
+    return readdirSync(dir);
+  } catch {
+    return [];
+  }
+}
