@@ -24,5 +24,9 @@ export const MAX_MERGE_WAIT_MS = 10_000;
 /** Well under the 60 s after which proxies tend to close an idle stream. */
 export const HEARTBEAT_MS = 15_000;
 
+export const LEASE_SECONDS = { min: 30, usual: 120, max: 600 };
+/** The most leases that one worker may ask to hold at once. */
+export const MAX_LEASES = 64;
+
 export const CODE_TTL_SECONDS = 900;
 export const POLL_INTERVAL_SECONDS = 5;

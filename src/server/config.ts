@@ -1,15 +1,6 @@
 import { dirname, join } from "node:path";
 import { z } from "zod";
-
-const count = (fallback: number, min = 1, max = Number.MAX_SAFE_INTEGER) =>
-  z
-    .string()
-    .regex(/^\d+$/, "must be a whole number")
-    .transform(Number)
-    .pipe(z.number().min(min, `must be at least ${min}`).max(max, `must be at most ${max}`))
-    .default(fallback);
-
-const flag = (fallback: boolean) => z.stringbool("must be true or false").default(fallback);
+import { count, flag, parseSettings } from "../protocol/settings.js";
 
 /** The longest that a timer can wait. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
@@ -62,13 +53,7 @@ export type Config = ReturnType<typeof readConfig>;
 
 /** Reads the `RECALL_*` settings, of which an empty one counts as unset. Throws, naming each one that is bad. */
 export function readConfig(env: Record<string, string | undefined>) {
-  const parsed = SETTINGS.safeParse(Object.fromEntries(Object.entries(env).filter(([, value]) => value)));
-  if (!parsed.success) {
-    throw new Error(
-      parsed.error.issues.map(({ path, message }) => `${String(path[0])} ${message}`).join("; "),
-    );
-  }
-  const settings = parsed.data;
+  const settings = parseSettings(SETTINGS, env);
   const { RECALL_DB_PATH: dbPath, RECALL_TLS_CERT: cert, RECALL_TLS_KEY: key } = settings;
   return {
     host: settings.RECALL_HOST,

@@ -1,5 +1,6 @@
 import { type ClaimJobRequest, JobService } from "../../../../gen/recall/v1/job_service_pb.js";
 import { isoTime, SECOND_MS } from "../../../protocol/clock.js";
+import { LEASE_SECONDS, MAX_LEASES } from "../../../protocol/limits.js";
 import { checkWellFormed } from "../../../protocol/names.js";
 import { invalid, Refusal } from "../../../protocol/refusal.js";
 import { hashed, readContent } from "../../../store/contents.js";
@@ -12,9 +13,7 @@ import { type Call, type Operation, operationsOf } from "../../operation.js";
 import { drainQueue, expireLeases, settleOpenJob } from "./server-merge.js";
 import { applyResult, cutToBytes, failAttempt, leaseJob, releaseJob, retryJob } from "./transitions.js";
 
-const LEASE_SECONDS = { min: 30, usual: 120, max: 600 };
 const MAX_WAIT_SECONDS = 30;
-const MAX_LEASES = 64;
 const MAX_LISTED = 200;
 const MAX_REPORT_BYTES = 200;
 const STATES = ["queued", "leased", "done", "failed"];

@@ -1,0 +1,100 @@
+import type { Logger } from "pino";
+import { type Clock, SECOND_MS, sleep } from "../protocol/clock.js";
+import { POLL_INTERVAL_SECONDS } from "../protocol/limits.js";
+import {
+  type Credential,
+  type ErrorReason,
+  fingerprint,
+  generateDeviceKey,
+  type RecallClient,
+  RecallError,
+} from "../sdk/index.js";
+import { backoffMs } from "./backoff.js";
+import type { WorkerConfig } from "./config.js";
+import { type Identity, loadIdentity, saveIdentity } from "./identity.js";
+
+const WAITING: ErrorReason[] = ["authorization_pending", "slow_down"];
+const LAPSED: ErrorReason[] = ["expired_token", "invalid_grant"];
+
+interface Options {
+  config: WorkerConfig;
+  /** Needs no credential. */
+  client: RecallClient;
+  agent: string;
+  clock: Clock;
+  log: Logger;
+  tell(message: string): void;
+  signal: AbortSignal;
+}
+
+/** The saved credential, or a new one once the owner approves a code. Undefined if `signal` aborts first. */
+export async function enroll(options: Options): Promise<Credential | undefined> {
+  const { config, client, agent, clock, log, tell, signal } = options;
+  const { url, dir, name } = config;
+  let identity = loadIdentity(dir, url);
+  if (identity?.deviceId) return { deviceId: identity.deviceId, privateKey: identity.privateKey };
+  if (identity?.enrollment) tell(howToApprove(identity.enrollment));
+
+  function keep(next: Omit<Identity, "url">): void {
+    identity = { url, ...next };
+    saveIdentity(dir, identity);
+  }
+
+  async function requestCode(): Promise<undefined> {
+    const { privateKey, publicKey } = generateDeviceKey();
+    // First, so that a directory that cannot be written fails before a code is spent.
+    keep({ privateKey });
+    const answer = await client.enrollment.enroll({ name, publicKey, agent }, { signal });
+    const { enrollmentId: id = "", userCode = "" } = answer;
+    const enrollment = { id, userCode, fingerprint: fingerprint(publicKey) };
+    keep({ privateKey, enrollment });
+    tell(howToApprove(enrollment));
+  }
+
+  async function poll(enrollmentId: string, privateKey: string): Promise<Credential | undefined> {
+    try {
+      const { deviceId, scope } = await client.enrollment.pollEnrollment({ enrollmentId }, { signal });
+      if (scope === "worker") {
+        keep({ privateKey, deviceId });
+        return { deviceId, privateKey };
+      }
+      keep({ privateKey: generateDeviceKey().privateKey });
+      throw new Error(
+        `this worker was approved with the ${scope} scope; revoke ${deviceId}, start it again and approve it with --scope worker`,
+      );
+    } catch (error) {
+      if (!(error instanceof RecallError)) throw error;
+      if (WAITING.includes(error.reason)) return undefined;
+      if (LAPSED.includes(error.reason)) return requestCode();
+      if (error.reason !== "access_denied") throw error;
+      keep({ privateKey });
+      throw new Error("the owner turned this worker down; start it again for a new code", { cause: error });
+    }
+  }
+
+  for (let failures = 0; !signal.aborted; ) {
+    let waitMs = POLL_INTERVAL_SECONDS * SECOND_MS;
+    try {
+      const credential = await (identity?.enrollment
+        ? poll(identity.enrollment.id, identity.privateKey)
+        : requestCode());
+      if (credential) return credential;
+      failures = 0;
+    } catch (error) {
+      if (signal.aborted) break;
+      if (!(error instanceof RecallError) || error.reason === "invalid_argument") throw error;
+      waitMs = backoffMs(failures++, error);
+      log.warn({ reason: error.reason, waitMs }, error.message);
+    }
+    await sleep(clock, waitMs, signal);
+  }
+  return undefined;
+}
+
+function howToApprove({ userCode, fingerprint }: NonNullable<Identity["enrollment"]>): string {
+  return [
+    `This worker waits for approval. Its code is ${userCode}, and its key's fingerprint ${fingerprint}`,
+    "On a machine that manages the server, run:",
+    `  recall devices approve ${userCode} --scope worker`,
+  ].join("\n");
+}

@@ -1,0 +1,130 @@
+import type { Logger } from "pino";
+import { type Clock, isoTime, sleep } from "../protocol/clock.js";
+import { VERSION } from "../protocol/version.js";
+import {
+  createRecallClient,
+  type ErrorReason,
+  type LeasedJob,
+  type RecallClient,
+  RecallError,
+} from "../sdk/index.js";
+import { backoffMs } from "./backoff.js";
+import type { WorkerConfig } from "./config.js";
+import { enroll } from "./enroll.js";
+import { handleJob } from "./handle-job.js";
+import { identityPath } from "./identity.js";
+import type { Model } from "./model.js";
+
+const AGENT = `recall-worker/${VERSION} (${process.platform}-${process.arch})`;
+
+/** Refusals that no retry will change. */
+const FINAL: Partial<Record<ErrorReason, string>> = {
+  device_revoked: "this worker was revoked",
+  unknown_device: "the server does not know this worker",
+  forbidden: "this device does not have the worker scope",
+};
+
+export interface WorkerOptions {
+  config: WorkerConfig;
+  model: Model;
+  clock: Clock;
+  log: Logger;
+  /** Says what needs a person. */
+  tell(message: string): void;
+  /** Stops the worker. */
+  signal: AbortSignal;
+}
+
+/**
+ * Enrolls if it has to, then merges jobs until `signal` aborts, through any outage of the server. It resolves once
+ * each job that it holds is settled or handed back, and throws if the server will never accept it again.
+ */
+export async function runWorker(options: WorkerOptions): Promise<void> {
+  const { url, allowCleartext } = options.config;
+  const connection = { url, allowCleartext, agent: AGENT, clock: options.clock };
+
+  const anonymous = createRecallClient({ ...connection, retries: 0 });
+  const credential = await enroll({ ...options, client: anonymous, agent: AGENT }).finally(anonymous.close);
+  if (!credential) return;
+
+  // The stream is reopened with a backoff of its own, while a result is worth the SDK's quick retries.
+  const claims = createRecallClient({ ...connection, credential, retries: 0 });
+  const results = createRecallClient({ ...connection, credential });
+  const refused = new AbortController();
+  const signal = AbortSignal.any([options.signal, refused.signal]);
+  const held = new Set<Promise<void>>();
+  try {
+    for await (const job of claimJobs(claims, options)) {
+      const work = handleAndLog(job, results, { ...options, signal }).finally(() => held.delete(work));
+      held.add(work);
+    }
+  } finally {
+    refused.abort();
+    claims.close();
+    await Promise.all(held);
+    results.close();
+  }
+}
+
+async function handleAndLog(job: LeasedJob, client: RecallClient, options: WorkerOptions): Promise<void> {
+  const { config, model, clock, log, signal } = options;
+  try {
+    const { kind, ...details } = await handleJob(job, {
+      client,
+      model,
+      clock,
+      signal,
+      timeoutMs: config.timeoutMs,
+    });
+    log.info({ job: job.id, attempt: job.attempt, ...details }, `job ${kind}`);
+  } catch (error) {
+    log.error({ job: job.id, error: String(error) }, "job not settled; it returns when its lease runs out");
+  }
+}
+
+/** Every job that the server leases to this worker, over as many streams as it takes. */
+async function* claimJobs(client: RecallClient, options: WorkerOptions): AsyncGenerator<LeasedJob> {
+  const { config, model, clock, log, signal } = options;
+  const { maxLeases, leaseSeconds } = config;
+  let report: { claudeCli: object; until: number } | undefined;
+
+  for (let failures = 0; !signal.aborted; ) {
+    if (!report || clock.now() >= report.until) {
+      const status = await model.status(signal);
+      if (signal.aborted) return;
+      if (status.error) log.warn(`clashes will stay flagged: ${status.error}`);
+      const claudeCli = { ...status, checkedAt: isoTime(clock.now()) };
+      report = { claudeCli, until: clock.now() + config.statusIntervalMs };
+    }
+
+    const stream = new AbortController();
+    try {
+      const request = { maxLeases, leaseSeconds, claudeCli: report.claudeCli };
+      let messages = 0;
+      for await (const { job } of client.jobs.claimJobs(request, {
+        signal: AbortSignal.any([signal, stream.signal]),
+      })) {
+        if (messages++ === 0) log.info({ url: config.url }, "waiting for jobs");
+        // Not on the first message, or a stream that always breaks after it would never back off.
+        else failures = 0;
+        if (job) yield job;
+        // A report travels only when a stream opens, and a heartbeat shows that this one is idle.
+        else if (messages > 1 && clock.now() >= report.until) break;
+      }
+      if (clock.now() < report.until) await sleep(clock, backoffMs(failures++), signal);
+    } catch (error) {
+      if (signal.aborted) return;
+      if (!(error instanceof RecallError)) throw error;
+      const final = FINAL[error.reason];
+      if (final) {
+        const remedy = `to enroll it again, delete ${identityPath(config.dir)}`;
+        throw new Error(`${final}, so it has stopped; ${remedy}`, { cause: error });
+      }
+      const waitMs = backoffMs(failures++, error);
+      log.warn({ reason: error.reason, waitMs }, error.message);
+      await sleep(clock, waitMs, signal);
+    } finally {
+      stream.abort();
+    }
+  }
+}
