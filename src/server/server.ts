@@ -1,6 +1,6 @@
 import { isIPv6 } from "node:net";
 import { type Logger, pino } from "pino";
-import { type Clock, systemClock } from "../protocol/clock.js";
+import { type Clock, HOUR_MS, systemClock } from "../protocol/clock.js";
 import { keepByteOrderMarks } from "../protocol/keep-bom.js";
 import { sha256 } from "../protocol/sha256.js";
 import { VERSION } from "../protocol/version.js";
@@ -72,7 +72,10 @@ async function serve(context: Context, unlock: () => void): Promise<RunningServe
   await store.write(SERVER, (tx) => tx.record({ action: "start", subject: { version: VERSION } }));
 
   const listener = await listen(config, dispatch);
-  const maintenance = schedule(context, maintenanceTasks(context));
+  const maintenance = schedule(context, [
+    ...maintenanceTasks(context),
+    { name: "reload the certificate", everyMs: HOUR_MS, run: listener.reloadCertificate },
+  ]);
   const url = localUrl(config, listener.port);
   log.info({ url, version: VERSION, leaves: store.tree.size }, "listening");
 

@@ -4,6 +4,7 @@ import { HEARTBEAT_MS } from "../protocol/limits.js";
 import { Refusal } from "../protocol/refusal.js";
 import type { Commit } from "../store/writer.js";
 import type { Call } from "./operation.js";
+import { createTurns } from "./turns.js";
 
 /** Streams and long polls that may be waiting at once. */
 const MAX_WAITERS = 10_000;
@@ -26,6 +27,7 @@ export class Wakeups {
   #waiters = new Map<Topic, Set<() => void>>();
   #count = 0;
   #stopping = false;
+  readonly #turn = createTurns();
 
   constructor(private readonly clock: Clock) {}
 
@@ -109,6 +111,8 @@ export class Wakeups {
     while (!call.signal.aborted) {
       if (this.#stopping) throw new Refusal("shutting_down", "the server is stopping; open the stream again");
       await call.keepAlive(HEARTBEAT_MS + SECOND_MS);
+      await this.#turn();
+      if (call.signal.aborted) return;
       call.recheck();
       yield await next();
       await this.until(call, topic, HEARTBEAT_MS, ready);

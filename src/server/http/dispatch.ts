@@ -1,9 +1,12 @@
 import { Refusal } from "../../protocol/refusal.js";
 import type { Context } from "../context.js";
+import { createMetrics } from "../metrics.js";
 import type { Operation } from "../operation.js";
+import { Backlog } from "./backlog.js";
 import { discardBody } from "./body.js";
 import { Exchange, type NodeRequest, type NodeResponse } from "./exchange.js";
 import { createGate } from "./gate.js";
+import { metricsRoute } from "./metrics-route.js";
 import { plainRoutes } from "./plain.js";
 import { reflectionRoutes } from "./reflection.js";
 import { sendPlainRefusal, toRefusal } from "./refusals.js";
@@ -11,13 +14,16 @@ import { type Route, rpcRoutes } from "./rpc.js";
 
 export type Dispatch = (request: NodeRequest, response: NodeResponse) => void;
 
-/** Sends each request to its RPC or plain route, and logs it once it is over. */
+/** Sends each request to its RPC or plain route, and logs and counts it once it is over. */
 export function createDispatch(context: Context, operations: Operation[]): Dispatch {
   const gate = createGate(context);
+  const backlog = new Backlog();
+  const metrics = createMetrics(context, backlog);
   const services = [...new Set(operations.map(({ method }) => method.parent))];
   const byPath = new Map([
     ...rpcRoutes(context, gate, operations),
     ...reflectionRoutes(context, gate, services),
+    ["/metrics", metricsRoute(gate, metrics.registry)],
   ]);
   const findPlain = plainRoutes(gate, operations);
 
@@ -28,9 +34,10 @@ export function createDispatch(context: Context, operations: Operation[]): Dispa
 
   return (request, response) => {
     const started = performance.now();
-    const exchange = new Exchange(request, response);
+    const exchange = new Exchange(request, response, backlog);
     response.once("close", () => {
       const ms = Math.round((performance.now() - started) * 10) / 10;
+      metrics.observe(exchange, ms);
       context.log.info({ ...exchange.logged, status: response.statusCode, ms }, "request");
     });
 
@@ -38,7 +45,7 @@ export function createDispatch(context: Context, operations: Operation[]): Dispa
     route(exchange).catch((error) => {
       discardBody(exchange);
       const refusal = toRefusal(context, exchange, error);
-      if (response.headersSent) response.destroy();
+      if (response.headersSent) exchange.cut();
       else sendPlainRefusal(exchange, refusal);
     });
   };

@@ -1,5 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Http2ServerRequest, Http2ServerResponse } from "node:http2";
+import type { Backlog } from "./backlog.js";
 
 export type NodeRequest = IncomingMessage | Http2ServerRequest;
 export type NodeResponse = ServerResponse | Http2ServerResponse;
@@ -13,13 +14,14 @@ export class Exchange {
   readonly query: string;
   readonly authority: string;
   /** What the access log says of this request. Never note text, a secret, or text that the caller chose. */
-  readonly logged: { call?: string; actor?: string; reason?: string } = {};
+  readonly logged: { call?: string; address?: string; actor?: string; reason?: string } = {};
   #signal: AbortSignal | undefined;
   #closed = false;
 
   constructor(
     readonly request: NodeRequest,
     readonly response: NodeResponse,
+    private readonly backlog: Backlog,
   ) {
     const target = request.url ?? "";
     const mark = target.indexOf("?");
@@ -29,6 +31,7 @@ export class Exchange {
     this.authority = this.header(":authority") ?? this.header("host") ?? "";
     response.once("close", () => {
       this.#closed = true;
+      backlog.release(this);
     });
   }
 
@@ -57,11 +60,28 @@ export class Exchange {
   send(status: number, contentType: string, body: string | Uint8Array): void {
     if (this.#closed) return;
     const response = this.response as ServerResponse;
-    response.writeHead(status, { "content-type": contentType, "content-length": Buffer.byteLength(body) });
+    const length = Buffer.byteLength(body);
+    this.backlog.hold(this, length);
+    response.writeHead(status, { "content-type": contentType, "content-length": length });
     response.end(body);
   }
 
   sendJson(status: number, body: unknown): void {
     this.send(status, "application/json", JSON.stringify(body));
+  }
+
+  /** Passes on the chunks of an answer, each of which is in the backlog until its writer asks for the next. */
+  async *metered(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
+    for await (const chunk of chunks) {
+      if (this.#closed) return;
+      this.backlog.hold(this, chunk.length);
+      yield chunk;
+      this.backlog.release(this);
+    }
+  }
+
+  /** Drops the answer. Without an error, HTTP/2 would tell the caller that the part it has is the whole. */
+  cut(): void {
+    this.response.destroy(new Error("the answer was cut off"));
   }
 }

@@ -13,12 +13,19 @@ import { createBodyReader } from "./body.js";
 import { createCall } from "./call.js";
 import { clientAddress } from "./client-address.js";
 import type { Exchange } from "./exchange.js";
+import { limitOpenRequests } from "./open-requests.js";
 
-const NOT_RATE_LIMITED = new Set<DescMethod>([
+/** Calls that the rate limit leaves alone, so that a monitor never uses up its neighbours' share. */
+const PROBES = new Set<DescMethod>([
   StatusService.method.getHealth,
   StatusService.method.getDiscovery,
-  ...Health.methods,
+  Health.method.check,
+  Health.method.list,
 ]);
+/** The body cap of those calls, since anyone may make them without end. */
+const MAX_PROBE_BODY_BYTES = 1024;
+/** An address may have as many requests open as it may make in a window, and never fewer than this. */
+const MIN_OPEN_REQUESTS = 600;
 
 /** A request that has passed the gate. */
 export interface Admission {
@@ -38,10 +45,14 @@ export function createGate(context: Context) {
   const windowSeconds = rateLimit.windowMs / SECOND_MS;
   const limiter = new RateLimiterMemory({ points: rateLimit.max, duration: windowSeconds });
   const readBody = createBodyReader(context.clock);
+  const countOpen = limitOpenRequests(Math.max(rateLimit.max, MIN_OPEN_REQUESTS));
 
   /** Counts the request against its address, and returns that address. */
-  async function count(exchange: Exchange): Promise<string> {
+  async function count(exchange: Exchange, { isProbe = false } = {}): Promise<string> {
     const address = clientAddress(exchange, trustedIpHeader);
+    exchange.logged.address = address;
+    countOpen(exchange, address);
+    if (isProbe) return address;
     try {
       await limiter.consume(address);
       return address;
@@ -54,12 +65,10 @@ export function createGate(context: Context) {
 
   async function admit(exchange: Exchange, operation: Operation, plain: boolean): Promise<Admission> {
     const { method, rule } = operation;
-    let address = "";
-    if (!NOT_RATE_LIMITED.has(method)) {
-      address = await count(exchange);
-      if ((exchange.header("recall-protocol")?.trim() ?? `${PROTOCOL}`) !== `${PROTOCOL}`) {
-        throw invalid(`this server speaks Recall-Protocol ${PROTOCOL} only; upgrade the older side`);
-      }
+    const isProbe = PROBES.has(method);
+    const address = await count(exchange, { isProbe });
+    if (!isProbe && (exchange.header("recall-protocol")?.trim() ?? `${PROTOCOL}`) !== `${PROTOCOL}`) {
+      throw invalid(`this server speaks Recall-Protocol ${PROTOCOL} only; upgrade the older side`);
     }
     const credential: Credential = rule.open
       ? { identify: () => ANYONE }
@@ -67,7 +76,7 @@ export function createGate(context: Context) {
     const { actor } = credential.identify();
     if (!rule.open) exchange.logged.actor = "id" in actor ? actor.id : actor.kind;
 
-    const body = await readBody(exchange, rule.maxBodyBytes);
+    const body = await readBody(exchange, isProbe ? MAX_PROBE_BODY_BYTES : rule.maxBodyBytes);
     credential.signed?.accept(body);
     return {
       body,

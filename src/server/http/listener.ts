@@ -6,66 +6,49 @@ import net, { type AddressInfo, type Socket } from "node:net";
 import tls from "node:tls";
 import { SECOND_MS } from "../../protocol/clock.js";
 import type { Config } from "../config.js";
+import { MAX_UNSENT_BYTES } from "./backlog.js";
 import type { Dispatch } from "./dispatch.js";
 
-/** For the TLS handshake, the first bytes and each request's headers. */
-const HEADERS_TIMEOUT_MS = 10 * SECOND_MS;
-/** A connection or stream on which no byte moves is cut. Longer than a long poll, and than a heartbeat. */
-const STALL_TIMEOUT_MS = 60 * SECOND_MS;
-/** How long a stop waits for requests under way. */
-const STOP_DEADLINE_MS = 5 * SECOND_MS;
+export const TIMEOUTS = {
+  /** For the TLS handshake, the first bytes and each request's headers. */
+  headersMs: 10 * SECOND_MS,
+  /** A connection or stream on which no byte moves is cut. Longer than a long poll, and than a heartbeat. */
+  stallMs: 60 * SECOND_MS,
+  /** How long a stop waits for requests under way. */
+  stopMs: 5 * SECOND_MS,
+};
+type Timeouts = typeof TIMEOUTS;
+
 const MAX_STREAMS_PER_SESSION = 2048;
+/** HTTP/1.1 requests that may wait on one connection behind the one being served. */
+const MAX_PIPELINED = 32;
 const HTTP2_PREFACE = "PRI ";
 
 export interface Listener {
   port: number;
+  /** Gives new connections the certificate that the files hold now. If they are bad, throws and keeps the old one. */
+  reloadCertificate(): void;
   /** Stops accepting, lets requests under way finish, and cuts what is left at a deadline. */
   close(): Promise<void>;
 }
 
 /** Serves HTTP/1.1 and HTTP/2 on one port: by ALPN under TLS, and otherwise by a connection's first bytes. */
-export async function listen(
-  config: Config,
-  dispatch: Dispatch,
-  headersTimeout = HEADERS_TIMEOUT_MS,
-): Promise<Listener> {
-  let closing = false;
-  const h1 = http.createServer(
-    { headersTimeout, connectionsCheckingInterval: headersTimeout / 2, keepAliveTimeout: STALL_TIMEOUT_MS },
-    (request, response) => {
-      response.once("close", () => closing && request.socket.end());
-      dispatch(request, response);
-    },
-  );
-  h1.timeout = STALL_TIMEOUT_MS;
-  // It never listens itself, and would otherwise not enforce its timeouts.
-  h1.emit("listening");
+export async function listen(config: Config, dispatch: Dispatch, timeouts = TIMEOUTS): Promise<Listener> {
+  const certificate = config.tls && readCertificate(config.tls);
+  const h1 = serveHttp1(dispatch, timeouts);
+  const h2 = serveHttp2(dispatch, timeouts);
+  const handOver = (socket: Socket, isHttp2: boolean) => (isHttp2 ? h2 : h1).accept(socket);
 
-  const sessions = new Set<http2.Http2Session>();
-  const h2 = http2.createServer(
-    { settings: { maxConcurrentStreams: MAX_STREAMS_PER_SESSION }, maxSessionMemory: 64 },
-    (request, response) => {
-      request.stream.setTimeout(STALL_TIMEOUT_MS, () => request.stream.destroy());
-      dispatch(request, response);
-    },
-  );
-  h2.on("session", (session) => {
-    sessions.add(session);
-    session.once("close", () => sessions.delete(session));
-    session.setTimeout(2 * STALL_TIMEOUT_MS, () => session.close());
-  });
-
-  const handOver = (socket: Socket, isHttp2: boolean) => (isHttp2 ? h2 : h1).emit("connection", socket);
-  const server = config.tls
-    ? tls.createServer(
-        {
-          ...readCertificate(config.tls),
-          ALPNProtocols: ["h2", "http/1.1"],
-          handshakeTimeout: headersTimeout,
-        },
+  const secure =
+    certificate &&
+    tls
+      .createServer(
+        { ...certificate, ALPNProtocols: ["h2", "http/1.1"], handshakeTimeout: timeouts.headersMs },
         (socket) => handOver(socket, socket.alpnProtocol === "h2"),
       )
-    : net.createServer((socket) => peek(socket, headersTimeout, handOver));
+      // A handshake that times out is only reported, and would keep its connection.
+      .on("tlsClientError", (_, socket) => socket.destroy());
+  const server = secure ?? net.createServer((socket) => peek(socket, timeouts.headersMs, handOver));
   server.maxConnections = config.maxConnections;
 
   const sockets = new Set<Socket>();
@@ -85,17 +68,80 @@ export async function listen(
 
   return {
     port: (server.address() as AddressInfo).port,
+    reloadCertificate: () => config.tls && secure?.setSecureContext(readCertificate(config.tls)),
     async close() {
-      closing = true;
       const closed = once(server.close(), "close");
       h1.close();
-      for (const session of sessions) session.close();
-      for (const socket of sockets) if (!config.tls && socket.bytesRead === 0) socket.destroy();
+      h2.close();
+      for (const socket of sockets) if (!secure && socket.bytesRead === 0) socket.destroy();
       const deadline = setTimeout(() => {
         for (const socket of sockets) socket.destroy();
-      }, STOP_DEADLINE_MS);
+      }, timeouts.stopMs);
       await closed;
       clearTimeout(deadline);
+    },
+  };
+}
+
+function serveHttp1(dispatch: Dispatch, { headersMs, stallMs }: Timeouts) {
+  let closing = false;
+  const pipelined = new WeakMap<Socket, number>();
+  const countPipelined = (socket: Socket, change: number) => {
+    const count = (pipelined.get(socket) ?? 0) + change;
+    pipelined.set(socket, count);
+    if (count > MAX_PIPELINED) socket.destroy();
+  };
+
+  const server = http.createServer(
+    { headersTimeout: headersMs, connectionsCheckingInterval: headersMs / 2, keepAliveTimeout: stallMs },
+    (request, response) => {
+      response.once("close", () => closing && request.socket.destroySoon());
+      if (response.socket) return dispatch(request, response);
+      // Until its turn, a pipelined response would neither be sent nor hear that its caller has gone.
+      countPipelined(request.socket, 1);
+      response.once("socket", () => {
+        countPipelined(request.socket, -1);
+        dispatch(request, response);
+      });
+    },
+  );
+  server.timeout = stallMs;
+  // It never listens itself, and would otherwise not enforce its timeouts.
+  server.emit("listening");
+
+  return {
+    accept: (socket: Socket) => server.emit("connection", socket),
+    close() {
+      closing = true;
+      server.close();
+    },
+  };
+}
+
+function serveHttp2(dispatch: Dispatch, { stallMs }: Timeouts) {
+  const server = http2.createServer(
+    {
+      settings: { maxConcurrentStreams: MAX_STREAMS_PER_SESSION },
+      // In megabytes. A proxy puts all its clients on one session, so the backlog's limit must be reached first.
+      maxSessionMemory: Math.ceil((2 * MAX_UNSENT_BYTES) / 1e6),
+    },
+    (request, response) => {
+      request.stream.setTimeout(stallMs, () => request.stream.destroy(new Error("the stream stalled")));
+      dispatch(request, response);
+    },
+  );
+  const sessions = new Set<http2.Http2Session>();
+  server.on("session", (session) => {
+    sessions.add(session);
+    session.once("close", () => sessions.delete(session));
+    // Its streams have timed out by then, and a graceful close would wait for a peer that may be gone.
+    session.setTimeout(2 * stallMs, () => session.destroy());
+  });
+
+  return {
+    accept: (socket: Socket) => server.emit("connection", socket),
+    close() {
+      for (const session of sessions) session.close();
     },
   };
 }

@@ -19,7 +19,8 @@ export function plainRoutes(gate: Gate, operations: Operation[]): (exchange: Exc
   });
 
   return ({ method, path }) => {
-    const line = `${method} ${path}`;
+    // Uptime monitors often ask with HEAD.
+    const line = `${method === "HEAD" && path === "/health" ? "GET" : method} ${path}`;
     for (const { pattern, serve } of routes) {
       const match = pattern.exec(line);
       if (match) return (exchange) => serve(exchange, match[1]);

@@ -53,7 +53,12 @@ export function rpcRoutes(context: Context, gate: Gate, operations: Operation[])
   return operations.flatMap((operation) => {
     const run = (request: Message, handlerContext: HandlerContext) =>
       handlerContext.values.get(RUN)(request, handlerContext);
-    const router = createConnectRouter({ ...ROUTER_OPTIONS, readMaxBytes: operation.rule.maxBodyBytes });
+    const router = createConnectRouter({
+      ...ROUTER_OPTIONS,
+      readMaxBytes: operation.rule.maxBodyBytes,
+      // Messages waiting to be compressed, for many streams at once, would be held outside the backlog's limit.
+      ...(operation.method.methodKind !== "unary" && { compressMinBytes: Number.POSITIVE_INFINITY }),
+    });
     router.rpc(operation.method, run as Parameters<ConnectRouter["rpc"]>[1]);
     return router.handlers.map((handler): [string, Route] => [
       handler.requestPath,
@@ -84,7 +89,25 @@ async function serve(
     discardBody(exchange);
     response = await refuse(handler, request, toRefusal(context, exchange, error));
   }
-  await sendUniversalResponse(exchange, response);
+  if (response.status === 405 || response.status === 415) explainUsage(exchange, handler, response.status);
+  else await sendUniversalResponse(exchange, response);
+}
+
+/** Connect answers a wrong method or content type with a bare status, which `curl` shows as nothing at all. */
+function explainUsage(
+  exchange: Exchange,
+  { method, allowedMethods }: UniversalHandler,
+  status: number,
+): void {
+  exchange.logged.reason = "invalid_argument";
+  exchange.response.setHeader("allow", allowedMethods.join(", "));
+  exchange.sendJson(status, {
+    code: "invalid_argument",
+    message:
+      method.methodKind === "unary"
+        ? "send a POST with 'Content-Type: application/json', or use gRPC"
+        : "this call is a stream; use the SDK, grpcurl or buf curl",
+  });
 }
 
 async function answer(
@@ -166,6 +189,7 @@ export async function sendUniversalResponse(
   exchange: Exchange,
   response: UniversalServerResponse,
 ): Promise<void> {
+  const body = response.body && exchange.metered(response.body);
   // It rejects only when the caller has gone, and then there is nobody to tell.
-  await universalResponseToNodeResponse(response, exchange.response).catch(() => exchange.response.destroy());
+  await universalResponseToNodeResponse({ ...response, body }, exchange.response).catch(() => exchange.cut());
 }
