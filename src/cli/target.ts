@@ -1,5 +1,8 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
+import { thisMachine } from "../claude/machine.js";
+import { explainPause } from "../claude/pause.js";
+import { findProject, moveIn, remoteToCheck } from "../claude/project.js";
 
 /** A directory of notes, and the project that it syncs with. */
 export interface Target {
@@ -7,6 +10,8 @@ export interface Target {
   projectKey: string;
   /** The repository's full remote path, if the key came from it. */
   remote?: string;
+  /** The environment to connect with: it has what the owner confirmed of the repository's settings. */
+  env: NodeJS.ProcessEnv;
 }
 
 export interface TargetOptions {
@@ -20,8 +25,23 @@ export function targetOptions(command: Command): Command {
     .option("--project <key>", "the project key (default: RECALL_PROJECT_KEY, or this checkout's)");
 }
 
+/** Takes whatever the options leave open from this checkout. Throws, with the remedy, if that must not sync. */
 export async function resolveTarget(options: TargetOptions, env: NodeJS.ProcessEnv): Promise<Target> {
-  const projectKey = options.project ?? env.RECALL_PROJECT_KEY;
-  if (!projectKey) throw new Error("give the project with --project KEY");
-  return { dir: resolve(options.dir ?? "."), projectKey };
+  const named = options.project ?? env.RECALL_PROJECT_KEY;
+  if (options.dir && named) return { dir: resolve(options.dir), projectKey: named, env };
+
+  const machine = { ...thisMachine(), env };
+  const project = findProject(process.cwd(), machine);
+  const { pause } = project;
+  if (!options.dir && !options.project) await moveIn(project, machine);
+  if (pause) {
+    const otherwise = options.dir || options.project ? " (or give both --dir and --project)" : "";
+    throw new Error(explainPause(pause, project) + otherwise);
+  }
+  return {
+    dir: resolve(options.dir ?? project.dir),
+    projectKey: options.project ?? project.key,
+    remote: options.project ? undefined : remoteToCheck(project),
+    env: project.env,
+  };
 }
