@@ -1,0 +1,71 @@
+import { execFile, spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { createServer } from "node:net";
+import { delimiter, join } from "node:path";
+import { createInterface } from "node:readline";
+import { promisify } from "node:util";
+import test from "ava";
+
+const WHERE_TO_GET = {
+  caddy: "apt-get install caddy",
+  curl: "apt-get install curl",
+  "docker-compose": "conda-forge's docker-compose, or https://docs.docker.com/compose/install/",
+  grpcurl: "conda-forge's grpcurl, or https://github.com/fullstorydev/grpcurl",
+  litestream: "conda-forge's litestream, or https://litestream.io/install/",
+  openssl: "apt-get install openssl",
+  "systemd-analyze": "apt-get install systemd",
+};
+
+/**
+ * Declares a test that is given the full path of a program on PATH. Without the program the test is reported as
+ * skipped, with where to get it, unless REQUIRE_PROGRAMS lists it: then the test fails.
+ */
+export function testWith(name, title, implementation) {
+  const path = process.env.PATH.split(delimiter)
+    .map((dir) => join(dir, name))
+    .find(existsSync);
+  const missing = `${name} is not on PATH; get it with ${WHERE_TO_GET[name]}`;
+  if (path) test(title, (t) => implementation(t, path));
+  else if (process.env.REQUIRE_PROGRAMS?.split(" ").includes(name)) test(title, (t) => t.fail(missing));
+  else test.skip(`${title} (${missing})`, () => {});
+}
+
+/** Runs a program in an environment that holds `env` alone, and returns its output. Rejects if it fails. */
+export async function output(program, args, { env = {}, cwd = undefined } = {}) {
+  const { stdout, stderr } = await promisify(execFile)(program, args, { env, cwd, timeout: 60_000 });
+  return stdout + stderr;
+}
+
+/** Starts a program that is killed when the test ends. `printed` waits for a later line that matches. */
+export function startProgram(t, program, args, env) {
+  const child = spawn(program, args, { env, stdio: ["ignore", "pipe", "pipe"] });
+  const ended = once(child, "close");
+  async function kill() {
+    child.kill("SIGKILL");
+    await ended;
+  }
+  t.teardown(kill);
+  const lines = [];
+  for (const input of [child.stdout, child.stderr]) {
+    createInterface({ input }).on("line", (line) => child.emit("line", lines.push(line)));
+  }
+
+  async function printed(pattern) {
+    const from = lines.length;
+    while (!lines.slice(from).some((line) => pattern.test(line))) {
+      const over = await Promise.race([once(child, "line").then(() => false), ended.then(() => true)]);
+      if (over) throw new Error(`${program} ended without printing ${pattern}:\n${lines.join("\n")}`);
+    }
+  }
+  return { printed, kill };
+}
+
+/** For a program that cannot pick a port by itself and say which. */
+export async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = server.address();
+  await once(server.close(), "close");
+  return port;
+}
