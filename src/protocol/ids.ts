@@ -8,6 +8,7 @@ const FORMS = {
   device: ["dev_", 26],
   enrollment: ["enr_", 26],
   lease: ["lse_", 26],
+  ceremony: ["cer_", 26],
   authkey: ["ak_", 16],
   job: ["job_", 16],
   token: ["tok_", 16],

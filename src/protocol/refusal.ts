@@ -40,6 +40,15 @@ export const REASONS = {
   authkey_invalid: [Code.Unauthenticated, 401],
   authkey_full: [Code.PermissionDenied, 403],
 
+  passkeys_off: [Code.FailedPrecondition, 503],
+  bootstrap_refused: [Code.PermissionDenied, 403],
+  ceremony_ended: [Code.FailedPrecondition, 400],
+  no_passkey: [Code.FailedPrecondition, 409],
+  passkey_exists: [Code.AlreadyExists, 409],
+  last_passkey: [Code.FailedPrecondition, 409],
+  csrf_mismatch: [Code.PermissionDenied, 403],
+  sign_in_again: [Code.PermissionDenied, 403],
+
   lease_lost: [Code.FailedPrecondition, 409],
   job_not_failed: [Code.FailedPrecondition, 409],
 } as const satisfies Record<string, readonly [Code, number]>;

@@ -1,4 +1,5 @@
 import { type Client, createClient } from "@connectrpc/connect";
+import { AdminService } from "../../gen/recall/v1/admin_service_pb.js";
 import { AuditService } from "../../gen/recall/v1/audit_service_pb.js";
 import { EnrollmentService } from "../../gen/recall/v1/enrollment_service_pb.js";
 import { JobService } from "../../gen/recall/v1/job_service_pb.js";
@@ -38,6 +39,7 @@ export interface RecallClient {
   enrollment: Client<typeof EnrollmentService>;
   jobs: Client<typeof JobService>;
   audit: Client<typeof AuditService>;
+  admin: Client<typeof AdminService>;
   status: Client<typeof StatusService>;
   /** Closes the connections, and fails the calls that are under way. */
   close(): void;
@@ -66,6 +68,7 @@ export function createRecallClient(options: RecallClientOptions): RecallClient {
     enrollment: createClient(EnrollmentService, transport),
     jobs: createClient(JobService, transport),
     audit: createClient(AuditService, transport),
+    admin: createClient(AdminService, transport),
     status: createClient(StatusService, transport),
     close: connection.close,
   };

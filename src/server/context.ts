@@ -14,6 +14,8 @@ export interface Context {
   store: Store;
   rootTokenSha256: string;
   startedAt: number;
+  /** The port in use. Where the setting is 0, so is this until the server listens. */
+  port: number;
   /** The nonces of signed requests that are being served, and so may not be on disk yet. */
   reservedNonces: Set<string>;
   checkpoints: Checkpoints;

@@ -15,6 +15,7 @@ import { listen } from "./http/listener.js";
 import { schedule } from "./maintenance/schedule.js";
 import { maintenanceTasks } from "./maintenance/tasks.js";
 import { followRootToken, loadRootToken } from "./root-token.js";
+import { offerBootstrap } from "./services/admin/passkeys.js";
 import { createOperations } from "./services/index.js";
 import { MergeStatus } from "./services/jobs/merge-status.js";
 import { Wakeups } from "./wakeups.js";
@@ -22,12 +23,16 @@ import { Wakeups } from "./wakeups.js";
 export interface ServerOptions {
   clock?: Clock;
   log?: Logger;
+  /** Someone will be shown `bootstrapCode`, so issue one if no passkey exists yet. */
+  bootstrap?: boolean;
 }
 
 export interface RunningServer {
   /** Where it can be reached from this machine. */
   url: string;
   context: Context;
+  /** With the root token, it registers the first passkey. */
+  bootstrapCode?: string;
   /** Resolves once the background work that is under way has ended. */
   settled(): Promise<void>;
   /** Ends streams, finishes requests under way, and leaves the database whole in its one file. */
@@ -50,12 +55,14 @@ export async function startServer(config: Config, options: ServerOptions = {}): 
         store,
         rootTokenSha256: sha256(loadRootToken(config)),
         startedAt: clock.now(),
+        port: config.port,
         reservedNonces: new Set(),
         checkpoints: await Checkpoints.open(store),
         wakeups: new Wakeups(clock),
         merges: new MergeStatus(clock),
       },
       unlock,
+      options,
     );
   } catch (error) {
     store?.close();
@@ -64,14 +71,16 @@ export async function startServer(config: Config, options: ServerOptions = {}): 
   }
 }
 
-async function serve(context: Context, unlock: () => void): Promise<RunningServer> {
+async function serve(context: Context, unlock: () => void, options: ServerOptions): Promise<RunningServer> {
   const { config, log, store, wakeups } = context;
   followRootToken(context);
   store.onCommit((commit) => wakeups.announce(commit));
   const dispatch = createDispatch(context, createOperations(context));
+  const bootstrapCode = options.bootstrap ? await offerBootstrap(context) : undefined;
   await store.write(SERVER, (tx) => tx.record({ action: "start", subject: { version: VERSION } }));
 
   const listener = await listen(config, dispatch);
+  context.port = listener.port;
   const maintenance = schedule(context, [
     ...maintenanceTasks(context),
     { name: "reload the certificate", everyMs: HOUR_MS, run: listener.reloadCertificate },
@@ -89,7 +98,7 @@ async function serve(context: Context, unlock: () => void): Promise<RunningServe
   }
 
   let stopping: Promise<void> | undefined;
-  return { url, context, settled: maintenance.settled, stop: () => (stopping ??= stop()) };
+  return { url, context, bootstrapCode, settled: maintenance.settled, stop: () => (stopping ??= stop()) };
 }
 
 function jsonLog({ logLevel }: Config): Logger {

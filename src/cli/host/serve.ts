@@ -1,14 +1,15 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import type { Config } from "../../server/config.js";
-import { startServer } from "../../server/server.js";
+import { type RunningServer, startServer } from "../../server/server.js";
+import { passkeysOffReason, publicUrl } from "../../server/services/admin/relying-party.js";
 
 /** Serves until SIGTERM or SIGINT. JSON logs go to stdout, and what a person needs to stderr. */
 export async function serve(config: Config): Promise<void> {
   // Before the start, so that a signal in the middle of it still ends in a clean stop.
   const signalled = new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
-  const server = await startServer(config);
-  console.error(welcome(config, server.url));
+  const server = await startServer(config, { bootstrap: true });
+  console.error(`${welcome(config, server.url)}\n${adminPage(server)}`);
   await signalled;
   await server.stop();
 }
@@ -22,4 +23,12 @@ function welcome(config: Config, url: string): string {
     "Next, connect this machine:",
     `  RECALL_TOKEN=${token} node ${client} connect ${url}`,
   ].join("\n");
+}
+
+function adminPage({ context, bootstrapCode }: RunningServer): string {
+  const page = `The admin page is at ${publicUrl(context).href.replace(/\/$/, "")}/admin`;
+  const offReason = passkeysOffReason(context);
+  if (offReason) return `${page}\n  Sign in with the token. For passkeys, ${offReason}`;
+  if (!bootstrapCode) return page;
+  return `${page}\n  To create its first passkey, give it the token and this bootstrap code, within an hour: ${bootstrapCode}`;
 }

@@ -13,6 +13,8 @@ export interface Rule {
   /** No credential is needed, and none is read. */
   open: boolean;
   maxBodyBytes: number;
+  /** A session's cookie counts for nothing here, as on most plain routes. */
+  ignoresCookie?: boolean;
 }
 
 export const OPEN_RULE: Rule = {

@@ -4,7 +4,9 @@ import { sha256 } from "../../protocol/sha256.js";
 import { findTokenBySecret } from "../../store/tokens.js";
 import type { Context } from "../context.js";
 import type { Exchange } from "../http/exchange.js";
+import type { Rule } from "./access.js";
 import { type Identify, OPERATOR, SCOPE_ROLES } from "./caller.js";
+import { sessionSecret, verifySession } from "./session-cookie.js";
 import { SignedRequest } from "./signed-request.js";
 
 export interface Credential {
@@ -12,8 +14,11 @@ export interface Credential {
   signed?: SignedRequest;
 }
 
-/** Finds out who is calling, from the headers alone. A known bearer token wins; failing that, a signature decides. */
-export async function authenticate(context: Context, exchange: Exchange): Promise<Credential> {
+/**
+ * Finds out who is calling, from the headers alone. A known bearer token wins; failing that, a signature decides.
+ * A session's cookie counts only when neither was sent.
+ */
+export async function authenticate(context: Context, exchange: Exchange, rule: Rule): Promise<Credential> {
   const authorization = exchange.header("authorization");
   const identify = authorization === undefined ? undefined : bearer(context, authorization);
   if (identify) return { identify };
@@ -22,6 +27,10 @@ export async function authenticate(context: Context, exchange: Exchange): Promis
     const signed = await SignedRequest.verify(context, exchange);
     return { identify: signed.identify, signed };
   }
+
+  const secret = authorization === undefined && !rule.ignoresCookie ? sessionSecret(exchange) : undefined;
+  if (secret !== undefined) return { identify: await verifySession(context, exchange, secret) };
+
   throw new Refusal(
     "unauthenticated",
     authorization === undefined

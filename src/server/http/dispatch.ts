@@ -2,6 +2,7 @@ import { Refusal } from "../../protocol/refusal.js";
 import type { Context } from "../context.js";
 import { createMetrics } from "../metrics.js";
 import type { Operation } from "../operation.js";
+import { adminPageRoutes } from "./admin-page.js";
 import { Backlog } from "./backlog.js";
 import { discardBody } from "./body.js";
 import { Exchange, type NodeRequest, type NodeResponse } from "./exchange.js";
@@ -25,6 +26,7 @@ export function createDispatch(context: Context, operations: Operation[]): Dispa
     ...reflectionRoutes(context, gate, services),
     ["/metrics", metricsRoute(gate, metrics.registry)],
   ]);
+  const pageRoutes = adminPageRoutes(gate);
   const findPlain = plainRoutes(gate, operations);
 
   const notFound: Route = async (exchange) => {
@@ -41,7 +43,11 @@ export function createDispatch(context: Context, operations: Operation[]): Dispa
       context.log.info({ ...exchange.logged, status: response.statusCode, ms }, "request");
     });
 
-    const route = byPath.get(exchange.path) ?? findPlain(exchange) ?? notFound;
+    const route =
+      byPath.get(exchange.path) ??
+      findPlain(exchange) ??
+      pageRoutes.get(`${exchange.method} ${exchange.path}`) ??
+      notFound;
     route(exchange).catch((error) => {
       discardBody(exchange);
       const refusal = toRefusal(context, exchange, error);

@@ -72,7 +72,7 @@ export function createGate(context: Context) {
     }
     const credential: Credential = rule.open
       ? { identify: () => ANYONE }
-      : await authenticate(context, exchange);
+      : await authenticate(context, exchange, rule);
     const { actor } = credential.identify();
     if (!rule.open) exchange.logged.actor = "id" in actor ? actor.id : actor.kind;
 

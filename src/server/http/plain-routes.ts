@@ -19,6 +19,8 @@ export interface PlainRoute {
   response: string;
   /** The answer holds a secret or a code, so no cache may keep it. */
   noStore?: true;
+  /** A session of the admin page may call it. */
+  session?: true;
 }
 
 const { method: sync } = SyncService;
@@ -62,6 +64,7 @@ export const PLAIN_ROUTES: PlainRoute[] = [
   {
     route: "GET /admin/stats",
     rpc: status.getStats,
+    session: true,
     response: `projects{project_key file_count deleted_count sources last_updated_at}
       totals{project_count file_count deleted_count} git_commit last_backup_at?`,
   },
@@ -82,39 +85,45 @@ export const PLAIN_ROUTES: PlainRoute[] = [
   {
     route: "GET /v1/devices/pending/{user_code}",
     rpc: enrollment.getEnrollment,
+    session: true,
     response: "...enrollment{user_code name agent fingerprint expires_in}",
     noStore: true,
   },
   {
     route: "POST /v1/devices/approve",
     rpc: enrollment.approveEnrollment,
+    session: true,
     request: "user_code scope fingerprint",
     response: `...device${DEVICE}`,
   },
   {
     route: "POST /v1/devices/deny",
     rpc: enrollment.denyEnrollment,
+    session: true,
     request: "user_code",
     response: "user_code name denied",
   },
   { route: "GET /v1/devices/me", rpc: enrollment.getOwnDevice, response: "device_id name scope ephemeral" },
-  { route: "GET /v1/devices", rpc: enrollment.listDevices, response: `devices${DEVICE}` },
+  { route: "GET /v1/devices", rpc: enrollment.listDevices, session: true, response: `devices${DEVICE}` },
   {
     route: "POST /v1/devices/{device_id}/revoke",
     rpc: enrollment.revokeDevice,
+    session: true,
     response: `...device${DEVICE}`,
   },
   {
     route: "POST /v1/authkeys",
     rpc: enrollment.createAuthkey,
+    session: true,
     request: "tag expires_in_days ephemeral max_devices",
     response: "...authkey{id} key ...authkey{tag ephemeral max_devices created_at expires_at}",
     noStore: true,
   },
-  { route: "GET /v1/authkeys", rpc: enrollment.listAuthkeys, response: `authkeys${AUTHKEY}` },
+  { route: "GET /v1/authkeys", rpc: enrollment.listAuthkeys, session: true, response: `authkeys${AUTHKEY}` },
   {
     route: "POST /v1/authkeys/{authkey_id}/revoke",
     rpc: enrollment.revokeAuthkey,
+    session: true,
     request: "revoke_devices",
     response: `...authkey${AUTHKEY}`,
   },
@@ -140,6 +149,7 @@ export const PLAIN_ROUTES: PlainRoute[] = [
   {
     route: "GET /v1/audit/entries",
     rpc: audit.listEntries,
+    session: true,
     request: "start end",
     response: "start end tree_size entries",
   },

@@ -15,7 +15,7 @@ export function plainRoutes(gate: Gate, operations: Operation[]): (exchange: Exc
   const routes = PLAIN_ROUTES.map((route) => {
     const operation = operations.find(({ method }) => method === route.rpc);
     if (!operation) throw new Error(`${route.route} has no operation`);
-    return compile(gate, route, operation);
+    return compile(gate, route, { ...operation, rule: { ...operation.rule, ignoresCookie: !route.session } });
   });
 
   return ({ method, path }) => {

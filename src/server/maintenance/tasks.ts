@@ -3,6 +3,7 @@ import { sweepDevices } from "../../store/devices.js";
 import { sweepEnrollments } from "../../store/enrollments.js";
 import { pruneJobs } from "../../store/jobs.js";
 import { sweepNonces } from "../../store/nonces.js";
+import { sweepSessions } from "../../store/sessions.js";
 import { writeSetting } from "../../store/settings.js";
 import { SERVER } from "../../store/transaction.js";
 import type { Context } from "../context.js";
@@ -48,6 +49,7 @@ export function maintenanceTasks(context: Context): Task[] {
         store.write(SERVER, (tx) => {
           sweepDevices(tx, isoTime(tx.now - config.ephemeralTtlHours * HOUR_MS));
           sweepEnrollments(tx, isoTime(tx.now - KEEP_EXPIRED_ENROLLMENTS_MS));
+          sweepSessions(tx);
           sweepNonces(tx, isoTime(tx.now));
           pruneJobs(tx, isoTime(tx.now - KEEP_DONE_JOBS_MS));
         }),

@@ -1,7 +1,11 @@
+import { AdminService } from "../../../gen/recall/v1/admin_service_pb.js";
 import { EnrollmentService } from "../../../gen/recall/v1/enrollment_service_pb.js";
 import { SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
 import type { Context } from "../context.js";
 import { type Operation, operationsOf } from "../operation.js";
+import { overviewHandlers } from "./admin/overview.js";
+import { passkeyHandlers } from "./admin/passkeys.js";
+import { sessionHandlers } from "./admin/sessions.js";
 import { auditService } from "./audit-service.js";
 import { approvalHandlers } from "./enrollment/approval.js";
 import { deviceHandlers } from "./enrollment/devices.js";
@@ -33,6 +37,11 @@ export function createOperations(context: Context): Operation[] {
       ...deviceHandlers(context),
       ...secretHandlers(context),
       ...limitHandlers,
+    }),
+    ...operationsOf(AdminService, {
+      ...sessionHandlers(context),
+      ...passkeyHandlers(context),
+      ...overviewHandlers(context),
     }),
     ...jobService(context),
     ...auditService(context),
