@@ -11,4 +11,10 @@ interface Entry {
 /** In the order of `recall --help`. */
 export const COMMANDS: Entry[] = [
   { name: "log", group: "Notes", summary: "list the versions of notes", load: () => import("./log.js") },
+  {
+    name: "jobs",
+    group: "Checking",
+    summary: "list queued merges, and retry failed ones",
+    load: () => import("./jobs.js"),
+  },
 ];

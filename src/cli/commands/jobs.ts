@@ -1,0 +1,53 @@
+import { type Command, Option } from "commander";
+import { withServer } from "../../client/server.js";
+import { examples } from "../options.js";
+import { count, note, printJson, printTable, say, shortTime } from "../output.js";
+
+interface Options {
+  state?: string;
+  json?: boolean;
+}
+
+export function define(command: Command): void {
+  examples(command, "recall jobs list --state failed").description(
+    "Shows and repairs the queue of merges that wait for a worker. It needs the root token or the admin scope.",
+  );
+  examples(command.command("list", { isDefault: true }), "recall jobs list --state failed")
+    .description("Lists the newest 200 jobs.")
+    .addOption(
+      new Option("--state <state>", "only jobs in this state").choices([
+        "queued",
+        "leased",
+        "done",
+        "failed",
+      ]),
+    )
+    .option("--json", "print JSON")
+    .action(list);
+  examples(command.command("retry"), "recall jobs retry job_4kq7vzm2xw3hc5ta")
+    .description("Queues a failed job again, so that the edit that it holds reaches the note.")
+    .argument("<job>", "the job's id")
+    .option("--json", "print JSON")
+    .action(retry);
+}
+
+async function list({ state, json }: Options): Promise<void> {
+  const { jobs } = await withServer(process.env, ({ client }) => client.jobs.listJobs({ state }));
+  if (json) return printJson({ jobs });
+  printTable(
+    ["JOB", "STATE", "ATTEMPTS", "UPDATED", "PROJECT", "FILE", "ERROR"],
+    jobs.map((job) => [
+      ...[job.id, job.state, `${job.attempt}`, shortTime(job.updatedAt)],
+      ...[job.projectKey, job.filePath, job.error ?? ""],
+    ]),
+    state ? `No job is ${state}.` : "There are no jobs. Merges are queued only while a worker is enrolled.",
+  );
+  const failed = jobs.filter((job) => job.state === "failed").length;
+  if (failed > 0) note(`${count(failed, "edit")} could not be merged; 'recall jobs retry JOB' tries again.`);
+}
+
+async function retry(jobId: string, { json }: Options): Promise<void> {
+  const { job } = await withServer(process.env, ({ client }) => client.jobs.retryJob({ jobId }));
+  if (json) return printJson({ job });
+  say(`Queued the merge of ${job?.filePath} in ${job?.projectKey} again.`);
+}
