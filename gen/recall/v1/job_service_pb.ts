@@ -365,7 +365,7 @@ export type SettleJobRequest = Message<"recall.v1.SettleJobRequest"> & {
 
   /**
    * Give this or `error`. It is written only if the file is still the job's `incoming`; otherwise it becomes a
-   * follow-up, at most three deep. A blank merge of versions that were not blank counts as an error.
+   * follow-up, at most three deep. A blank merge counts as an error, unless the built-in merge is blank too.
    *
    * @generated from field: recall.v1.SettleJobRequest.Merged merge = 3;
    */

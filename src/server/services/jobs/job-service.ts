@@ -10,7 +10,8 @@ import type { Transaction } from "../../../store/transaction.js";
 import { sourceOf } from "../../auth/caller.js";
 import type { Context } from "../../context.js";
 import { type Call, type Operation, operationsOf } from "../../operation.js";
-import { drainQueue, expireLeases, settleOpenJob } from "./server-merge.js";
+import { isQueueFull } from "./merge-status.js";
+import { drainQueue, expireLeases, mergeJob, settleOpenJob } from "./server-merge.js";
 import { applyResult, cutToBytes, failAttempt, leaseJob, releaseJob, retryJob } from "./transitions.js";
 
 const MAX_WAIT_SECONDS = 30;
@@ -45,6 +46,8 @@ export function jobService(context: Context): Operation[] {
     return {
       ready: () => claimable() !== undefined,
       async claim() {
+        // A worker that polls but takes no merges is not one to wait for.
+        if (maxLeases > 0) merges.lastAskedAt = clock.now();
         await expireLeases(context);
         if (!claimable()) return undefined;
         return call.write((tx) => {
@@ -55,28 +58,21 @@ export function jobService(context: Context): Operation[] {
     };
   }
 
-  function settle(
-    tx: Transaction,
-    call: Call,
-    job: JobRow,
-    content: string | undefined,
-    error: string,
-  ): JobRow {
-    const isBlank = (text: string) => text.trim() === "";
-    if (content !== undefined) {
-      if (
-        !isBlank(content) ||
-        [job.stored, job.incoming].every((side) => isBlank(readContent(tx, side.sha256)))
-      ) {
-        const settled = applyResult(tx, job, hashed(content), sourceOf(call.caller, ""));
-        if (settled.state === "failed")
-          merges.failed("a file kept changing during its merge; see 'recall jobs list'");
-        else merges.succeeded("worker");
-        return settled;
-      }
-    }
+  function reportError(tx: Transaction, job: JobRow, error: string): JobRow {
     merges.failed("a worker could not merge a job; see 'recall jobs list'");
     return failAttempt(tx, job, error);
+  }
+
+  function reportMerge(tx: Transaction, call: Call, job: JobRow, content: string): JobRow {
+    // Two edits can empty a file between them. Short of that, an empty merge is a worker's fault.
+    if (isBlank(content) && !isBlank(mergeJob(tx, job).content)) {
+      return reportError(tx, job, "the merge was empty, though its versions were not");
+    }
+    const settled = applyResult(tx, job, hashed(content), sourceOf(call.caller, ""));
+    if (settled.state === "failed")
+      merges.failed("a file kept changing during its merge; see 'recall jobs list'");
+    else merges.succeeded("worker");
+    return settled;
   }
 
   return operationsOf(JobService, {
@@ -97,11 +93,8 @@ export function jobService(context: Context): Operation[] {
     async claimJob(request, call) {
       if (request.waitSeconds > MAX_WAIT_SECONDS)
         throw invalid(`wait_seconds is at most ${MAX_WAIT_SECONDS}`);
-      const { ready, claim } = claimer(
-        call,
-        request,
-        request.kinds.includes("merge") ? Number.POSITIVE_INFINITY : 0,
-      );
+      const takesMerges = request.kinds.includes("merge");
+      const { ready, claim } = claimer(call, request, takesMerges ? Number.POSITIVE_INFINITY : 0);
       heardFrom(call, request);
       const deadline = clock.now() + request.waitSeconds * SECOND_MS;
       let job = await claim();
@@ -126,13 +119,7 @@ export function jobService(context: Context): Operation[] {
       const { id, state, applied, followUp } = await call.write((tx) => {
         const job = jobUnderLease(tx, call, jobId, leaseId);
         if (job.state !== "leased") return job;
-        return settle(
-          tx,
-          call,
-          job,
-          merge?.content,
-          error ?? "the merge was empty, though its versions were not",
-        );
+        return merge ? reportMerge(tx, call, job, merge.content) : reportError(tx, job, error ?? "");
       });
       return { id, state, applied, followUp };
     },
@@ -162,6 +149,7 @@ export function jobService(context: Context): Operation[] {
           );
         }
         settleOpenJob(context, tx, job);
+        if (isQueueFull(tx)) throw new Refusal("overloaded", "the queue is full; retry once it has shrunk");
         return retryJob(tx, job);
       });
       await drainQueue(context);
@@ -169,6 +157,8 @@ export function jobService(context: Context): Operation[] {
     },
   });
 }
+
+const isBlank = (text: string) => text.trim() === "";
 
 function requireJob(db: Reader, id: string): JobRow {
   const job = findJob(db, id);

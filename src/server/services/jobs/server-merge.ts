@@ -1,4 +1,4 @@
-import { merge } from "../../../merge/index.js";
+import { type MergeResult, merge } from "../../../merge/index.js";
 import { isoTime } from "../../../protocol/clock.js";
 import { hashed, readContent } from "../../../store/contents.js";
 import { enrolledWorker } from "../../../store/devices.js";
@@ -15,6 +15,15 @@ export function settleOpenJob(context: Pick<Context, "merges">, tx: Transaction,
   return job !== undefined;
 }
 
+/** The built-in merge of a job's two sides. */
+export function mergeJob(tx: Transaction, { baseSha256, stored, incoming }: JobRow): MergeResult {
+  return merge({
+    base: baseSha256 && readContent(tx, baseSha256),
+    stored: readContent(tx, stored.sha256),
+    incoming: readContent(tx, incoming.sha256),
+  });
+}
+
 function settle({ merges }: Pick<Context, "merges">, tx: Transaction, job: JobRow): void {
   const file = findLiveFile(tx, job);
   if (!file) {
@@ -22,8 +31,7 @@ function settle({ merges }: Pick<Context, "merges">, tx: Transaction, job: JobRo
     return;
   }
   const incoming = readContent(tx, job.incoming.sha256);
-  const base = job.baseSha256 && readContent(tx, job.baseSha256);
-  const first = merge({ base, stored: readContent(tx, job.stored.sha256), incoming });
+  const first = mergeJob(tx, job);
   // What would be a follow-up for a worker is done here at once.
   const last =
     file.sha256 === job.incoming.sha256

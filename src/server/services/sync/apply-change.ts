@@ -87,8 +87,9 @@ function applyStaleWrite(
 ): PushAnswer {
   // Before the push is stored, or its own text could pass for its base.
   const baseSha256 = push.base !== undefined && isVersionOf(tx, push, push.base) ? push.base : undefined;
+  const stored = readContent(tx, current.sha256);
 
-  if (context.merges.shouldQueue(tx)) {
+  if (context.merges.shouldQueue(tx, [stored, text.content])) {
     const id = newId("job");
     writeFile(tx, push, "write", text, recordPush(tx, push, text.sha256, { mergeJob: id }));
     const incoming = { sha256: text.sha256, sourceEnv: push.sourceEnv, updatedAt: tx.at };
@@ -99,7 +100,7 @@ function applyStaleWrite(
 
   const { content, clashes } = merge({
     base: baseSha256 && readContent(tx, baseSha256),
-    stored: readContent(tx, current.sha256),
+    stored,
     incoming: text.content,
   });
   const merged = hashed(content);
