@@ -1,6 +1,16 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import { VERSION } from "../protocol/version.js";
+import { note } from "./output.js";
+
+/** In the order of `recall-server --help`. A command's file is loaded only when it runs. */
+const COMMANDS: [name: string, summary: string, load: () => Promise<{ define(command: Command): void }>][] = [
+  ["backup", "write a snapshot of the database", () => import("./host/backup.js")],
+  ["restore", "replace the database with a snapshot", () => import("./host/restore.js")],
+  ["admin", "list, rename, remove or restore projects", () => import("./host/admin.js")],
+  ["forget", "erase a note that holds a secret", () => import("./host/forget.js")],
+  ["token", "show or rotate the root token", () => import("./host/token.js")],
+];
 
 const program = new Command("recall-server")
   .description("Serves Recall. Every setting is a RECALL_* variable; the common ones are also flags.")
@@ -11,27 +21,29 @@ const program = new Command("recall-server")
   .option("--public-url <url>", "the address that browsers use (RECALL_PUBLIC_URL)")
   .addHelpText("after", "\nExample:\n  recall-server --port 8787 --db /var/lib/recall/recall.db")
   .showHelpAfterError("(add --help to see the options)")
+  .helpCommand(true)
   .exitOverride();
 
-/** The settings, with flags beating the environment. */
-async function settings() {
-  const { readConfig } = await import("../server/config.js");
-  const { host, port, db, publicUrl } = program.opts<Record<string, string | undefined>>();
-  const flags = { RECALL_HOST: host, RECALL_PORT: port, RECALL_DB_PATH: db, RECALL_PUBLIC_URL: publicUrl };
-  return readConfig({
-    ...process.env,
-    ...Object.fromEntries(Object.entries(flags).filter(([, value]) => value)),
-  });
+for (const [name, summary, load] of COMMANDS) {
+  const command = program.command(name).summary(summary);
+  if (process.argv.includes(name)) (await load()).define(command);
 }
 
-program.action(async () => (await import("./host/serve.js")).serve(await settings()));
+program.allowExcessArguments().action(async () => {
+  if (program.args.length > 0) program.error(`error: unknown command '${program.args[0]}'`);
+  const [{ serve }, { configOf }] = await Promise.all([
+    import("./host/serve.js"),
+    import("./host/host-store.js"),
+  ]);
+  await serve(configOf(program));
+});
 
 try {
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else {
-    console.error(`recall-server: ${error instanceof Error ? error.message : error}`);
+    note(`recall-server: ${error instanceof Error ? error.message : error}`);
     process.exitCode = 1;
   }
 }

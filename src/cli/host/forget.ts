@@ -1,0 +1,121 @@
+import { join } from "node:path";
+import { type Command, Option } from "commander";
+import type { Config } from "../../server/config.js";
+import { namesIn } from "../../server/maintenance/backups.js";
+import { type FileRef, findFile, findLiveFile } from "../../store/files.js";
+import { catchUpIndex, copiesOf, eraseTexts, holdsAnyText, scrub, textsOf } from "../../store/host/erase.js";
+import { HOST_SOURCE, setTombstone } from "../../store/host/set-file.js";
+import { readDatabase } from "../../store/read-database.js";
+import { findRetired } from "../../store/retired-projects.js";
+import { HOST, type Transaction } from "../../store/transaction.js";
+import { examples } from "../options.js";
+import { count, printJson, say } from "../output.js";
+import { confirm } from "../prompt.js";
+import { type ChangeOptions, changeOptions, configOf, rehearse, withStore } from "./host-store.js";
+import { setAsideDatabases } from "./replace.js";
+
+interface Options extends ChangeOptions {
+  copies?: "erase" | "keep";
+}
+
+export function define(command: Command): void {
+  changeOptions(examples(command, "recall-server forget acme/app deploy.md --dry-run"))
+    .description(
+      "Deletes a note and erases the text of all its versions, for good. It is meant for a leaked secret, and takes no snapshot. The server may be running.",
+    )
+    .argument("<project>", "the project's key")
+    .argument("<file>", "the note's path")
+    .addOption(
+      new Option("--copies <what>", "what to do with a text that another note has too").choices([
+        "erase",
+        "keep",
+      ]),
+    )
+    .action((projectKey: string, filePath: string, options: Options) =>
+      run(configOf(command), { projectKey, filePath }, options),
+    );
+}
+
+async function run(config: Config, note: FileRef, options: Options): Promise<void> {
+  const dryRun = options.dryRun ?? false;
+  const change = (tx: Transaction) => forget(tx, note, options);
+  const outcome = await withStore(config, async (store) => {
+    const plan = await rehearse(store, change);
+    if (dryRun) return plan;
+    await confirm(`Erase ${count(plan.erased.length, "text")} of ${nameOf(note)} for good?`, options);
+
+    store.connection.pragma("secure_delete = ON");
+    const done = await store.write(HOST, change);
+    try {
+      if (!scrub(store)) throw new Error("another program is reading the database");
+    } catch (cause) {
+      throw new Error(
+        `the note is forgotten, but its bytes may linger on disk (${cause instanceof Error ? cause.message : cause}); mend that and run this again`,
+        { cause },
+      );
+    }
+    return done;
+  });
+
+  const backups = await backupsHolding(config, outcome.erased);
+  if (options.json) return printJson({ dryRun, ...outcome, backups });
+  const { erased, deleted, jobsClosed, copies } = outcome;
+  say(
+    `${dryRun ? "Would erase" : "Erased"} ${count(erased.length, "text")} of ${nameOf(note)}, with ${count(jobsClosed.length, "unfinished merge job")}.`,
+  );
+  list(dryRun ? "Would delete:" : "Deleted:", deleted.map(nameOf));
+  list("These notes had the same text, and may still hold the secret; forget them too:", copies.map(nameOf));
+  list("These backups still hold the text; delete them, and any copy off this machine:", backups);
+  if (backups.length === 0) say("No backup here holds the text. A copy off this machine may.");
+  if (!dryRun) say("Machines that pulled the note have seen the secret, so change it as well.");
+}
+
+function forget(tx: Transaction, note: FileRef, options: Options) {
+  if (!findFile(tx, note)) {
+    throw new Error(
+      findRetired(tx, note.projectKey)
+        ? `${note.projectKey} was renamed or removed; give its new key, or restore it first`
+        : `there is no note ${nameOf(note)}; check the key with 'recall-server admin list', and the path with 'recall log'`,
+    );
+  }
+  const texts = textsOf(tx, note);
+  const shared = copiesOf(tx, note, texts);
+  const copies = [...new Map(shared.map(({ sha256, ...file }) => [JSON.stringify(file), file])).values()];
+  if (copies.length > 0 && !options.copies) {
+    throw new Error(
+      `a version of this note is also in ${copies.map(nameOf).join(", ")}; add '--copies erase' to erase it there too, or '--copies keep' if it holds no secret`,
+    );
+  }
+  const kept = new Set(options.copies === "keep" ? shared.map(({ sha256 }) => sha256) : []);
+  const erased = texts.filter((sha256) => !kept.has(sha256));
+
+  const { deleted, jobsClosed } = eraseTexts(tx, erased);
+  // Its current text may be empty, or kept.
+  if (findLiveFile(tx, note)) {
+    setTombstone(tx, note, HOST_SOURCE);
+    catchUpIndex(tx);
+    deleted.push(note);
+  }
+  return { erased, deleted, jobsClosed, copies };
+}
+
+/** A file that cannot be read is listed too, since it may hold anything. */
+async function backupsHolding(config: Config, hashes: string[]): Promise<string[]> {
+  const snapshots = [config.backup.dir, join(config.backup.dir, "admin")].flatMap((dir) =>
+    namesIn(dir)
+      .filter((name) => name.startsWith("recall-"))
+      .sort()
+      .map((name) => join(dir, name)),
+  );
+  const holding = [];
+  for (const path of [...snapshots, ...setAsideDatabases(config)]) {
+    if (await readDatabase(path, (db) => holdsAnyText(db, hashes)).catch(() => true)) holding.push(path);
+  }
+  return holding;
+}
+
+const nameOf = ({ projectKey, filePath }: FileRef) => `${filePath} (${projectKey})`;
+
+function list(title: string, items: string[]): void {
+  if (items.length > 0) for (const line of [title, ...items.map((item) => `  ${item}`)]) say(line);
+}

@@ -1,0 +1,96 @@
+import { basename } from "node:path";
+import type { Command } from "commander";
+import { isoTime } from "../../protocol/clock.js";
+import type { Config } from "../../server/config.js";
+import { lastLeafTime } from "../../store/audit-log.js";
+import { scrub } from "../../store/host/erase.js";
+import {
+  endTemporaryAccess,
+  liveCredentials,
+  readWithdrawals,
+  type Withdrawals,
+  withdrawAgain,
+} from "../../store/host/withdrawals.js";
+import { readDatabase } from "../../store/read-database.js";
+import { takeSnapshot } from "../../store/snapshot.js";
+import type { Reader } from "../../store/sql.js";
+import { Store } from "../../store/store.js";
+import { HOST } from "../../store/transaction.js";
+import { examples } from "../options.js";
+import { note, printJson, printTable, say, shortTime } from "../output.js";
+import { configOf } from "./host-store.js";
+import { replaceWith, setAsideDatabases } from "./replace.js";
+
+export function define(command: Command): void {
+  examples(command, "recall-server restore data/backups/recall-2027-01-15T08-00-00-000Z.db")
+    .description(
+      "Replaces the database with a snapshot, and keeps the old files in a folder beside it. Stop the server first. What was revoked or forgotten after the snapshot stays so.",
+    )
+    .argument("<file>", "the snapshot")
+    .option("--json", "print JSON")
+    .action(async (file: string, { json }: { json?: boolean }) => {
+      const config = configOf(command);
+      const restored = await replaceWith(config, (staged) => prepare(config, file, staged));
+      (json ? printJson : report)(restored);
+    });
+}
+
+async function prepare(config: Config, file: string, staged: string) {
+  note(`Checking ${file}`);
+  await takeSnapshot(file, staged);
+  const store = Store.open(staged);
+  try {
+    const snapshotAt = isoTime(lastLeafTime(store.db));
+    const { withdrawals, unreadable } = await laterWithdrawals(config, store.db, snapshotAt);
+    const appliedAgain: string[] = [];
+    store.onCommit(({ events = [] }) => appliedAgain.push(...events.map(({ action }) => action)));
+    await store.write(HOST, (tx) => {
+      endTemporaryAccess(tx, basename(file));
+      for (const later of withdrawals) withdrawAgain(tx, later);
+    });
+    if (appliedAgain.includes("forget")) scrub(store);
+    if (!store.checkpointWal("TRUNCATE"))
+      throw new Error(`another program has ${staged} open; stop it first`);
+    return {
+      snapshotAt,
+      appliedAgain: appliedAgain.filter((action) => action !== "database_restore" && action !== "file_set"),
+      unreadable,
+      liveCredentials: unreadable === undefined ? undefined : liveCredentials(store.db, store.at),
+    };
+  } finally {
+    store.close();
+  }
+}
+
+/** `unreadable` is why the database that is being replaced could not tell. */
+async function laterWithdrawals(config: Config, snapshot: Reader, snapshotAt: string) {
+  const withdrawals: Withdrawals[] = [];
+  const read = (path: string, since: string) =>
+    readDatabase(path, (db) => void withdrawals.push(readWithdrawals(db, snapshot, since))).catch(
+      (error: Error) => error.message,
+    );
+  // A restore to an older snapshot passed over the credentials that it did not have, and this one may have them.
+  for (const path of setAsideDatabases(config)) await read(path, snapshotAt);
+  return { withdrawals, unreadable: await read(config.dbPath, "") };
+}
+
+function report(restored: Awaited<ReturnType<typeof prepare>> & { setAside?: string }): void {
+  const { snapshotAt, appliedAgain, unreadable, liveCredentials = [], setAside } = restored;
+  say(`Restored the database as it was at ${shortTime(snapshotAt)}, and ended all admin sessions.`);
+  if (setAside) say(`The old files are in ${setAside}`);
+  for (const action of new Set(appliedAgain)) {
+    say(`Applied again: ${action} (${appliedAgain.filter((other) => other === action).length})`);
+  }
+  if (unreadable !== undefined) {
+    note(`Warning: the replaced database cannot tell what was withdrawn since: ${unreadable}`);
+    note(
+      "Whatever you revoked, limited or forgot after the snapshot is back. Do so again. These can get in:",
+    );
+    printTable(
+      ["KIND", "ID", "NAME"],
+      liveCredentials.map(({ kind, id, name }) => [kind, id, name]),
+      "Only the root token.",
+    );
+  }
+  say("Start the server. Each machine sends what the snapshot lacks at its next sync.");
+}

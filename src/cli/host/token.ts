@@ -1,0 +1,40 @@
+import { existsSync } from "node:fs";
+import type { Command } from "commander";
+import { generateRootToken, loadRootToken } from "../../server/root-token.js";
+import { HOST } from "../../store/transaction.js";
+import { examples } from "../options.js";
+import { note, printJson, say } from "../output.js";
+import { configOf, withStore } from "./host-store.js";
+
+export function define(command: Command): void {
+  examples(command, "recall-server token", "recall-server token --rotate")
+    .description("Prints the root token that the server generated.")
+    .option("--rotate", "replace it first; a running server refuses the old one at once")
+    .option("--json", "print JSON")
+    .action(async ({ rotate, json }: { rotate?: boolean; json?: boolean }) => {
+      const config = configOf(command);
+      if (config.token) {
+        throw new Error(
+          "RECALL_TOKEN is set, so no generated token is in use; to rotate it, change it and restart",
+        );
+      }
+      if (!existsSync(config.tokenPath)) {
+        throw new Error(
+          `there is no token at ${config.tokenPath}; check --db, or start the server once without RECALL_TOKEN`,
+        );
+      }
+      if (rotate) {
+        await withStore(config, (store) =>
+          store.write(HOST, (tx) => {
+            tx.record({ action: "root_token_rotate", subject: {} });
+            // Before the commit, which is what makes a running server read the file again.
+            generateRootToken(config.tokenPath);
+          }),
+        );
+        note("Rotated. Enrolled devices and named tokens are not affected.");
+      }
+      const token = loadRootToken(config);
+      if (json) printJson({ token });
+      else say(token);
+    });
+}

@@ -1,0 +1,93 @@
+import { EMPTY_SHA256 } from "../../protocol/sha256.js";
+import { BUSY_TIMEOUT_MS } from "../database.js";
+import type { FileRef } from "../files.js";
+import { type JobRow, updateJob } from "../jobs.js";
+import { indexStep, unindexedVersion } from "../search-index.js";
+import type { Reader } from "../sql.js";
+import type { Store } from "../store.js";
+import type { Transaction } from "../transaction.js";
+import { HOST_SOURCE, setTombstone } from "./set-file.js";
+
+const HASHES = "(SELECT value FROM json_each(?))";
+
+/** Every text that a job refers to, with the job. */
+const JOB_TEXTS = `(
+  SELECT jobs.id, state, project_key, file_path, value AS sha256
+  FROM jobs, json_each(json_array(base_sha256, stored ->> 'sha256', incoming ->> 'sha256', result ->> 'sha256'))
+  WHERE value IS NOT NULL)`;
+
+/** The hashes of every text that a note has had, in its history or in a merge. The empty text is no secret. */
+export function textsOf(db: Reader, { projectKey, filePath }: FileRef): string[] {
+  const ofNote = "WHERE project_key = ? AND file_path = ?";
+  return db
+    .all<{ sha256: string }>(
+      `SELECT sha256 FROM versions ${ofNote} UNION SELECT sha256 FROM ${JOB_TEXTS} ${ofNote}`,
+      ...[projectKey, filePath, projectKey, filePath],
+    )
+    .map(({ sha256 }) => sha256)
+    .filter((sha256) => sha256 !== "" && sha256 !== EMPTY_SHA256);
+}
+
+/** Where other notes have, or had, one of these texts. A text is stored once, so erasing it erases it there too. */
+export function copiesOf(db: Reader, note: FileRef, hashes: string[]): (FileRef & { sha256: string })[] {
+  return db.all(
+    `SELECT DISTINCT project_key, file_path, sha256 FROM versions JOIN contents USING (sha256)
+     WHERE sha256 IN ${HASHES} AND content IS NOT NULL AND (project_key, file_path) != (?, ?) ORDER BY 1, 2`,
+    ...[hashes, note.projectKey, note.filePath],
+  );
+}
+
+export function holdsAnyText(db: Reader, hashes: string[]): boolean {
+  return db.value(`SELECT 1 FROM contents WHERE sha256 IN ${HASHES} AND content IS NOT NULL`, hashes) === 1;
+}
+
+/**
+ * Erases texts and keeps their hashes, so that they are refused from now on. Notes that hold one become tombstones,
+ * and jobs that need one are closed. The bytes linger in the file until `scrub`.
+ */
+export function eraseTexts(tx: Transaction, hashes: string[]) {
+  const jobs = tx.all<JobRow>(
+    `SELECT * FROM jobs WHERE id IN (SELECT id FROM ${JOB_TEXTS} WHERE sha256 IN ${HASHES})`,
+    hashes,
+  );
+  // A worker's error may quote the note.
+  for (const job of jobs) updateJob(tx, job, { state: "done", error: undefined });
+  const jobsClosed = jobs.filter(({ state }) => state !== "done").map(({ id }) => id);
+  tx.record({ action: "forget", subject: { erased: hashes, jobs_closed: jobsClosed } });
+
+  const deleted = tx.all<FileRef>(
+    `SELECT project_key, file_path FROM files WHERE NOT deleted AND sha256 IN ${HASHES}`,
+    hashes,
+  );
+  for (const file of deleted) setTombstone(tx, file, HOST_SOURCE);
+  for (const sha256 of hashes) {
+    tx.run("INSERT INTO contents (sha256) VALUES (?) ON CONFLICT DO UPDATE SET content = NULL", sha256);
+  }
+  dropUnusedContents(tx);
+  catchUpIndex(tx);
+  // Until its segments are merged, the index keeps the words of deleted rows.
+  tx.run("INSERT INTO search_index (search_index) VALUES ('optimize')");
+  return { deleted, jobsClosed };
+}
+
+/** Drops the texts that no version and no unfinished job needs. Forgotten hashes stay. */
+export function dropUnusedContents(tx: Transaction): void {
+  tx.run(
+    `DELETE FROM contents WHERE content IS NOT NULL AND sha256 NOT IN (
+       SELECT sha256 FROM versions UNION SELECT sha256 FROM ${JOB_TEXTS} WHERE state != 'done')`,
+  );
+}
+
+export function catchUpIndex(tx: Transaction): void {
+  while (unindexedVersion(tx) !== undefined) indexStep(tx);
+}
+
+/**
+ * Rewrites the file and empties its write-ahead log. `secure_delete` alone misses the copies that earlier page splits
+ * and index merges left in free space. Returns false if a reader kept old pages alive.
+ */
+export function scrub(store: Store): boolean {
+  store.connection.pragma(`busy_timeout = ${BUSY_TIMEOUT_MS}`);
+  store.connection.exec("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY");
+  return store.checkpointWal("TRUNCATE");
+}
