@@ -8,7 +8,7 @@ const LEAVES = ["protocol", "signing", "audit", "merge"];
 const ALLOWED = {
   protocol: [],
   signing: [],
-  audit: [],
+  audit: ["protocol", "signing"],
   merge: [],
   store: LEAVES,
   server: [...LEAVES, "store"],

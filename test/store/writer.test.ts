@@ -1,11 +1,13 @@
 import { join } from "node:path";
 import test from "ava";
 import { readLeaves } from "../../src/store/audit-log.js";
+import { checkDatabase } from "../../src/store/check.js";
 import { hashed } from "../../src/store/contents.js";
 import { IN_MEMORY } from "../../src/store/database.js";
 import { findFile, writeFile } from "../../src/store/files.js";
 import { Store } from "../../src/store/store.js";
 import { HOST, SERVER } from "../../src/store/transaction.js";
+import { requireSound } from "../support/check.js";
 import { createTestClock } from "../support/clock.js";
 import { outcomes } from "../support/refusal.js";
 import { tempDir } from "../support/temp.js";
@@ -15,14 +17,25 @@ const ref = (filePath) => ({ projectKey: "p", filePath });
 
 function open(t, path = IN_MEMORY, clock = createTestClock()) {
   const store = Store.open(path, clock);
-  t.teardown(() => store.connection.open && store.close());
+  t.teardown(() => {
+    if (!store.connection.open) return;
+    const { problems } = checkDatabase(store.db);
+    store.close();
+    requireSound(problems);
+  });
   return store;
 }
 
-const put =
-  (path, content = path) =>
-  (tx) =>
-    writeFile(tx, ref(path), "write", hashed(content), { sourceEnv: "", seq: tx.record(START) });
+function put(path, content = path) {
+  const text = hashed(content);
+  const subject = { project_key: "p", file_path: path, deleted: false, stored_sha256: text.sha256 };
+  return (tx) =>
+    writeFile(tx, ref(path), "write", text, {
+      sourceEnv: "",
+      seq: tx.record({ action: "file_set", subject }, HOST),
+    });
+}
+
 const leavesOf = (store) => readLeaves(store.db, 0, 1e9, 1e9).map((leaf) => JSON.parse(leaf));
 
 test("waiting writes share one commit, and the tree learns of them only then", async (t) => {
@@ -98,9 +111,9 @@ test("the log cannot be changed, cut, replaced or skipped", async (t) => {
 test("leaves from another connection are read in before the next append", async (t) => {
   const path = join(tempDir(t), "recall.db");
   const [server, host] = [open(t, path), open(t, path)];
-  await server.write(SERVER, put("a"));
+  await server.write(SERVER, (tx) => tx.record(START));
   await host.write(HOST, put("b"));
-  await server.write(SERVER, put("c"));
+  await server.write(SERVER, (tx) => tx.record(START));
   host.refresh();
   t.deepEqual(
     leavesOf(server).map(({ actor }) => actor.kind),

@@ -7,6 +7,7 @@ import { startServer as start } from "../../src/server/server.js";
 import { generateDeviceKey } from "../../src/signing/keys.js";
 import { signRequest } from "../../src/signing/sign-request.js";
 import { readLeaves } from "../../src/store/audit-log.js";
+import { problemsOf, requireSound } from "./check.js";
 import { createTestClock } from "./clock.js";
 import { tempDir } from "./temp.js";
 
@@ -17,8 +18,13 @@ export const TOKEN = "test-root-token";
  *
  * `env` holds RECALL_* settings. `clock` defaults to one that moves only by `advance`; pass `systemClock` when real
  * processes will sign requests for longer than a few seconds. `dir` reuses another server's data directory.
+ *
+ * The test ends with `recall-server check`, log verifier included. One that damages the database passes `check: false`.
  */
-export async function startServer(t, { env = {}, clock = createTestClock(), dir = tempDir(t) } = {}) {
+export async function startServer(
+  t,
+  { env = {}, clock = createTestClock(), dir = tempDir(t), check = true } = {},
+) {
   const logs = [];
   const log = pino({}, { write: (line) => logs.push(JSON.parse(line)) });
   const settings = {
@@ -36,6 +42,7 @@ export async function startServer(t, { env = {}, clock = createTestClock(), dir 
   t.teardown(async () => {
     for (const client of clients) client.close();
     await running.stop();
+    if (check) requireSound(await problemsOf(settings.RECALL_DB_PATH));
   });
 
   /** An SDK client that does not retry. */

@@ -1,0 +1,44 @@
+import type { DescMethod } from "@bufbuild/protobuf";
+import { z } from "zod";
+import type { Actor, Leaf, Scope } from "../leaf.js";
+import type { Ledger } from "../ledger.js";
+
+/** What an actor counts as: a device or a token by its scope, anything else by its kind. */
+export type Role = Scope | Exclude<Actor["kind"], "device" | "token">;
+
+export const OWNER: Role[] = ["operator", "admin", "session"];
+
+/** What a leaf says besides its subject. */
+export type Stamp = Pick<Leaf, "seq" | "actor">;
+
+/** A signed request's fields under their protobuf names. An absent one is undefined. */
+export type Body = Record<string, unknown>;
+
+/** All that the verifier knows about one action. */
+export interface ActionRule<Subject = Record<string, unknown>> {
+  by: Role[];
+  subject: z.ZodType<Subject>;
+  /** What a device may have signed: protocol 1's route, where `{key}` is that key of the subject, or an RPC. */
+  route?: string;
+  rpcs?: DescMethod[];
+  /** For an action that keeps its signed body: the keys of the subject that the body settles. */
+  asks?(body: Body, stamp: Stamp): Partial<Record<keyof Subject, unknown>>;
+  /** Throws a `Violation` unless the leaf can follow those before it, and notes what it changes. */
+  replay?(ledger: Ledger, subject: Subject, stamp: Stamp): void;
+}
+
+/** `subject` lists the keys in the order that the leaf has them. */
+export function action<Shape extends z.ZodRawShape>(
+  rule: Omit<ActionRule<z.output<z.ZodObject<Shape, z.core.$strict>>>, "subject"> & { subject: Shape },
+): ActionRule<z.output<z.ZodObject<Shape, z.core.$strict>>> {
+  return { ...rule, subject: z.strictObject(rule.subject) };
+}
+
+export const text = z.string();
+export const id = z.string().min(1);
+export const flag = z.boolean();
+export const count = z.int().nonnegative();
+export const time = z.iso.datetime({ precision: 3 });
+export const sha256 = z.string().regex(/^[0-9a-f]{64}$/, "expected a SHA-256 in lowercase hex");
+export const fileName = z.string().regex(/^[^/\\]+$/, "expected a bare file name");
+export const file = { project_key: id, file_path: id };

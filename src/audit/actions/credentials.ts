@@ -1,0 +1,198 @@
+import { isDeepStrictEqual } from "node:util";
+import { z } from "zod";
+import { EnrollmentService } from "../../../gen/recall/v1/enrollment_service_pb.js";
+import { parseCode } from "../../protocol/ids.js";
+import { fingerprint } from "../../signing/keys.js";
+import type { LeafLimits } from "../leaf.js";
+import type { CredentialFacts, Ledger } from "../ledger.js";
+import { must } from "../violation.js";
+import { action, type Body, count, flag, id, OWNER, text, time } from "./action.js";
+
+const { method: enrollment } = EnrollmentService;
+
+const scope = z.enum(["sync", "admin", "worker"]);
+const limits = z.strictObject({ projects: z.array(text), read_only: flag });
+
+const NO_LIMITS: LeafLimits = { projects: [], read_only: false };
+
+export const device = {
+  device_id: id,
+  name: id,
+  scope,
+  public_key: z.base64url().length(43),
+  fingerprint: text,
+  ephemeral: flag,
+  authkey_id: id.nullable(),
+};
+
+const newDevice = { ...device, user_code: id.nullable(), limits: limits.optional() };
+
+export function addDevice(
+  ledger: Ledger,
+  subject: z.output<z.ZodObject<typeof device>> & CredentialFacts,
+): void {
+  const { name, scope, public_key: publicKey, ephemeral, limits, revoked } = subject;
+  must(subject.fingerprint === fingerprint(publicKey), "the fingerprint is not that of the public key");
+  const authkeyId = subject.authkey_id ?? undefined;
+  ledger.introduce(ledger.devices, subject.device_id, {
+    name,
+    scope,
+    publicKey,
+    ephemeral,
+    authkeyId,
+    limits,
+    revoked,
+  });
+}
+
+const orNone = (limits: object) => (isDeepStrictEqual(limits, NO_LIMITS) ? undefined : limits);
+const askedLimits = (body: Body) => ({ ...NO_LIMITS, ...(body.limits as object | undefined) });
+const askedName = (name: unknown = "") => String(name).trim().normalize("NFC");
+const askedCode = (body: Body) => parseCode(String(body.user_code), 2);
+const sameIds = (a: string[], b: string[]) => isDeepStrictEqual(a.toSorted(), b.toSorted());
+
+export const CREDENTIAL_ACTIONS = {
+  approve: action({
+    by: OWNER,
+    subject: newDevice,
+    route: "POST /v1/devices/approve",
+    rpcs: [enrollment.approveEnrollment],
+    asks: (body) => ({
+      user_code: askedCode(body),
+      scope: body.scope ?? "sync",
+      limits: orNone(askedLimits(body)),
+      ...(body.fingerprint !== undefined && { fingerprint: body.fingerprint }),
+    }),
+    replay(ledger, subject) {
+      must(
+        subject.user_code && !subject.ephemeral && !subject.authkey_id,
+        "an approved device has a code, no authkey, and is not ephemeral",
+      );
+      addDevice(ledger, subject);
+    },
+  }),
+
+  enroll: action({
+    by: ["authkey"],
+    subject: newDevice,
+    replay(ledger, subject, { actor }) {
+      must(
+        subject.scope === "sync" && !subject.user_code,
+        "an authkey's device has the sync scope and no code",
+      );
+      must("id" in actor && actor.id === subject.authkey_id, "the device's authkey is not the actor");
+      const key = ledger.live(ledger.authkeys, actor.id);
+      must(
+        key.ephemeral === subject.ephemeral && isDeepStrictEqual(key.limits, subject.limits),
+        "the device does not have its authkey's terms",
+      );
+      addDevice(ledger, subject);
+    },
+  }),
+
+  deny: action({
+    by: OWNER,
+    subject: { user_code: id, name: id },
+    route: "POST /v1/devices/deny",
+    rpcs: [enrollment.denyEnrollment],
+    asks: (body) => ({ user_code: askedCode(body) }),
+  }),
+
+  revoke: action({
+    // The sync scope, too, may revoke itself. It is held to that by the RPC that it may sign.
+    by: [...OWNER, "host", "sync"],
+    subject: { device_id: id, name: id },
+    route: "POST /v1/devices/{device_id}/revoke",
+    rpcs: [enrollment.revokeDevice, enrollment.revokeOwnDevice],
+    asks: (body, { actor }) => ({ device_id: body.device_id ?? ("id" in actor && actor.id) }),
+    replay(ledger, { device_id }, { actor }) {
+      const isOther = "id" in actor && actor.id !== device_id;
+      const revoker = isOther ? (ledger.devices.get(actor.id) ?? ledger.tokens.get(actor.id)) : undefined;
+      must(revoker?.scope !== "sync", "the sync scope may revoke no device but itself");
+      ledger.live(ledger.devices, device_id).revoked = true;
+    },
+  }),
+
+  sweep: action({
+    by: ["server"],
+    subject: { device_id: id, name: id },
+    replay(ledger, { device_id }) {
+      must(ledger.devices.get(device_id)?.ephemeral, `${device_id} is not an ephemeral device`);
+      ledger.end(ledger.devices, device_id);
+    },
+  }),
+
+  authkey_create: action({
+    by: OWNER,
+    subject: { authkey_id: id, tag: text, ephemeral: flag, max_devices: count, limits: limits.optional() },
+    route: "POST /v1/authkeys",
+    rpcs: [enrollment.createAuthkey],
+    asks: (body) => ({
+      tag: askedName(body.tag),
+      ephemeral: body.ephemeral ?? true,
+      max_devices: body.max_devices ?? 25,
+      limits: orNone(askedLimits(body)),
+    }),
+    replay: (ledger, { authkey_id, tag, ephemeral, max_devices: maxDevices, limits }) =>
+      ledger.introduce(ledger.authkeys, authkey_id, { tag, ephemeral, maxDevices, limits }),
+  }),
+
+  authkey_revoke: action({
+    by: [...OWNER, "host"],
+    subject: { authkey_id: id, revoke_devices: flag, revoked_devices: z.array(id) },
+    route: "POST /v1/authkeys/{authkey_id}/revoke",
+    rpcs: [enrollment.revokeAuthkey],
+    asks: (body) => ({ authkey_id: body.authkey_id, revoke_devices: body.revoke_devices ?? false }),
+    replay(ledger, { authkey_id, revoke_devices, revoked_devices }) {
+      const key = ledger.authkeys.get(authkey_id);
+      must(key, `${authkey_id} was never introduced`);
+      must(!key.revoked || revoked_devices.length > 0, `revoking ${authkey_id} again changes nothing`);
+      must(
+        sameIds(revoked_devices, revoke_devices ? ledger.liveDevicesOf(authkey_id) : []),
+        "the revoked devices are not the authkey's live ones",
+      );
+      key.revoked = true;
+      for (const id of revoked_devices) ledger.live(ledger.devices, id).revoked = true;
+    },
+  }),
+
+  token_create: action({
+    by: OWNER,
+    subject: { token_id: id, name: id, scope, expires_at: time, limits: limits.optional() },
+    rpcs: [enrollment.createToken],
+    asks: (body) => ({
+      name: askedName(body.name),
+      scope: body.scope ?? "sync",
+      limits: orNone(askedLimits(body)),
+    }),
+    replay(ledger, { token_id, name, scope, expires_at: expiresAt, limits }) {
+      must(scope !== "worker", "a worker must be a device");
+      ledger.introduce(ledger.tokens, token_id, { name, scope, expiresAt, limits });
+    },
+  }),
+
+  token_revoke: action({
+    by: [...OWNER, "host"],
+    subject: { token_id: id, name: id },
+    rpcs: [enrollment.revokeToken],
+    asks: (body) => ({ token_id: body.token_id }),
+    replay(ledger, { token_id }) {
+      ledger.live(ledger.tokens, token_id).revoked = true;
+    },
+  }),
+
+  /** `id` is a device, a token or an authkey; `devices` are the authkey's live devices, which changed with it. */
+  limits_set: action({
+    by: [...OWNER, "host"],
+    subject: { id, limits, devices: z.array(id) },
+    rpcs: [enrollment.setLimits],
+    asks: (body) => ({ id: body.id, limits: askedLimits(body) }),
+    replay(ledger, { id, limits, devices }) {
+      must(sameIds(devices, ledger.liveDevicesOf(id)), "the devices are not the authkey's live ones");
+      const table: Map<string, CredentialFacts> =
+        [ledger.authkeys, ledger.tokens].find((table) => table.has(id)) ?? ledger.devices;
+      const changed = [ledger.live(table, id), ...devices.map((id) => ledger.live(ledger.devices, id))];
+      for (const credential of changed) credential.limits = orNone(limits) && limits;
+    },
+  }),
+};

@@ -1,0 +1,141 @@
+import type { CredentialFacts, Ledger } from "../audit/ledger.js";
+import { sha256 } from "../protocol/sha256.js";
+import { type CredentialRow, leafLimits } from "./credentials.js";
+import type { Reader } from "./sql.js";
+
+type Facts = Record<string, unknown>;
+type Row = Facts & { id: string };
+
+/** Yields each way in which the tables differ from what the log says that they hold. */
+export function* compareWithLog(db: Reader, ledger: Ledger): Iterable<string> {
+  yield* compareNotes(db, ledger);
+  yield* checkHistory(db, ledger);
+  yield* checkContents(db, ledger);
+  yield* compareJobs(db, ledger);
+
+  const credentials: [string, string, Map<string, CredentialFacts>][] = [
+    ["device", "name, scope, public_key, ephemeral, authkey_id", ledger.devices],
+    ["authkey", "tag, ephemeral, max_devices", ledger.authkeys],
+    ["token", "name, scope, expires_at", ledger.tokens],
+  ];
+  for (const [noun, columns, logged] of credentials) {
+    const rows = db
+      .all<Omit<CredentialRow, "createdAt">>(`SELECT id, limits, revoked_at, ${columns} FROM ${noun}s`)
+      .map(({ limits, revokedAt, ...row }) => ({
+        ...row,
+        limits: leafLimits(limits),
+        revoked: Boolean(revokedAt),
+      }));
+    yield* compare(
+      noun,
+      rows,
+      new Map([...logged].map(([id, facts]) => [id, { ...facts, revoked: !!facts.revoked }])),
+    );
+  }
+  yield* compare("passkey", db.each("SELECT id, name FROM passkeys"), ledger.passkeys);
+  const retired = db.each<Row>("SELECT project_key AS id, renamed_to FROM retired_projects");
+  yield* compare("retired project", retired, ledger.retiredProjects);
+}
+
+/** Holds every column that `rows` has to the logged fact of the same name. */
+function* compare(noun: string, rows: Iterable<Row>, logged: Map<string, object>): Iterable<string> {
+  const unseen = new Set(logged.keys());
+  for (const { id, ...row } of rows) {
+    if (!unseen.delete(id)) {
+      yield `${noun} ${id} is in the database, but not in the log`;
+      continue;
+    }
+    const facts: Facts = { ...logged.get(id) };
+    for (const [key, value] of Object.entries(row)) {
+      const [has, should] = [value, facts[key]].map((fact) => JSON.stringify(fact) ?? "none");
+      const column = key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+      if (has !== should) yield `${noun} ${id} has ${column} ${has}, but the log says ${should}`;
+    }
+  }
+  for (const id of unseen) yield `${noun} ${id} is in the log, but not in the database`;
+}
+
+function* compareNotes(db: Reader, ledger: Ledger): Iterable<string> {
+  const stored = db.all<{ key: string }>(
+    "SELECT project_key AS key FROM files UNION SELECT project_key FROM project_remotes",
+  );
+  for (const key of new Set([...stored.map(({ key }) => key), ...ledger.projects.keys()])) {
+    const { files, remotes } = ledger.project(key);
+    const notes = "SELECT file_path AS id, deleted, iif(deleted, NULL, sha256) AS sha256, seq FROM files";
+    yield* compare(`${key}: note`, db.each(`${notes} WHERE project_key = ?`, key), files);
+    yield* compare(
+      `${key}: remote`,
+      db.each("SELECT remote AS id FROM project_remotes WHERE project_key = ?", key),
+      new Map([...remotes].map((remote) => [remote, {}])),
+    );
+  }
+}
+
+function* checkHistory(db: Reader, ledger: Ledger): Iterable<string> {
+  // The log has no hash of a `sent` version, which never was the file.
+  for (const { id, projectKey, filePath, seq } of db.each<Facts>(
+    `SELECT id, project_key, file_path, seq FROM versions LEFT JOIN audit_log USING (seq)
+     WHERE kind NOT IN ('sent', 'delete') AND sha256 IS NOT CAST(leaf AS TEXT) ->> '$.subject.stored_sha256'`,
+  )) {
+    yield `${projectKey}: version ${id} of ${filePath} is not the text that leaf ${seq} records`;
+  }
+
+  for (const [key, { files }] of ledger.projects) {
+    const counts = db.all<{ path: string; kept: number }>(
+      "SELECT file_path AS path, count(*) AS kept FROM versions WHERE project_key = ? AND kind != 'sent' GROUP BY 1",
+      key,
+    );
+    const keptOf = new Map(counts.map(({ path, kept }) => [path, kept]));
+    for (const [path, { versions }] of files) {
+      const kept = keptOf.get(path) ?? 0;
+      if (kept < versions) yield `${key}: note ${path} has ${kept} versions, but the log says ${versions}`;
+    }
+  }
+}
+
+/** Each text that something needs, and what needs it. */
+const USES = `
+  SELECT sha256, project_key || ': note ' || file_path AS user FROM files WHERE NOT deleted
+  UNION ALL SELECT sha256, project_key || ': note ' || file_path FROM versions WHERE kind != 'delete'
+  UNION ALL SELECT stored ->> 'sha256', 'job ' || id FROM jobs WHERE state != 'done'
+  UNION ALL SELECT incoming ->> 'sha256', 'job ' || id FROM jobs WHERE state != 'done'`;
+
+function* checkContents(db: Reader, { forgotten }: Ledger): Iterable<string> {
+  for (const { sha256: hash, bytes } of db.each<{ sha256: string; bytes?: Buffer }>(
+    "SELECT sha256, CAST(content AS BLOB) AS bytes FROM contents",
+  )) {
+    if (forgotten.has(hash) ? !bytes : bytes && sha256(bytes) === hash) continue;
+    const user = db.value<string>(`SELECT user FROM (${USES}) WHERE sha256 = ?`, hash) ?? "the database";
+    const fault = !bytes
+      ? "erased without a leaf"
+      : forgotten.has(hash)
+        ? "forgotten, yet is kept"
+        : "altered";
+    yield `${user} has a text that was ${fault} (${hash})`;
+  }
+  for (const { user, sha256 } of db.each<Facts>(
+    `SELECT DISTINCT * FROM (${USES}) WHERE sha256 NOT IN (SELECT sha256 FROM contents)`,
+  )) {
+    yield `${user} lacks a text (${sha256})`;
+  }
+}
+
+function* compareJobs(db: Reader, { jobs, ended }: Ledger): Iterable<string> {
+  const rows = db.all<Row>(
+    `SELECT id, state, project_key, file_path, attempt, holder,
+       stored ->> 'sha256' AS stored, incoming ->> 'sha256' AS incoming FROM jobs`,
+  );
+  const unfinished = rows
+    // A job that is done is only a record, which the server prunes without a leaf.
+    .filter(({ id, state }) => !(state === "done" && ended.has(id)))
+    .map(({ stored, incoming, ...row }) =>
+      jobs.get(row.id)?.sides ? { ...row, sides: { stored, incoming } } : row,
+    );
+  const done = unfinished.filter(({ id }) => ended.has(id));
+  for (const { id } of done) yield `job ${id} is not done, but the log says that it is`;
+  yield* compare(
+    "job",
+    unfinished.filter((row) => !done.includes(row)),
+    jobs,
+  );
+}

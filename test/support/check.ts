@@ -1,0 +1,12 @@
+import { checkDatabase } from "../../src/store/check.js";
+import { readDatabase } from "../../src/store/read-database.js";
+
+/** What `recall-server check` finds wrong with a database file. */
+export async function problemsOf(path) {
+  return (await readDatabase(path, (db) => checkDatabase(db))).problems;
+}
+
+/** For a teardown, where only a throw fails the test. */
+export function requireSound(problems) {
+  if (problems.length > 0) throw new Error(`the test left an unsound database:\n${problems.join("\n")}`);
+}
