@@ -19,8 +19,10 @@ export function parseLimits(limits: LimitsMessage | undefined, scope: string): L
   if (!limits || (limits.projects.length === 0 && !limits.readOnly)) return undefined;
   if (scope !== "sync") throw invalid("limits apply to the sync scope only; drop them, or use that scope");
   if (limits.projects.length > MAX_PATTERNS) throw invalid(`give at most ${MAX_PATTERNS} project patterns`);
-  for (const pattern of limits.projects)
+  for (const pattern of limits.projects) {
     visibleName("a project pattern", pattern, { max: MAX_PATTERN_CHARACTERS });
+    if (pattern !== pattern.trim()) throw invalid("a project pattern starts or ends with a space; remove it");
+  }
   return { projects: limits.projects, readOnly: limits.readOnly };
 }
 

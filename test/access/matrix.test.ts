@@ -1,0 +1,129 @@
+import { createClient } from "@connectrpc/connect";
+import { createConnectTransport, createGrpcTransport, createGrpcWebTransport } from "@connectrpc/connect-node";
+import test from "ava";
+import { Health } from "../../gen/health/v1/health_pb.js";
+import { credentialInterceptor } from "../../src/sdk/credential.js";
+import { authorize, ruleOf } from "../../src/server/auth/access.js";
+import { OPERATOR } from "../../src/server/auth/caller.js";
+import { PLAIN_ROUTES } from "../../src/server/http/plain-routes.js";
+import { createOperations } from "../../src/server/services/index.js";
+import { startServer } from "../support/server.js";
+import { createAuthkey, createToken } from "./machines.js";
+
+const ADMINS = ["root token", "admin device", "admin token"];
+const WRITERS = [...ADMINS, "sync device", "sync token"];
+const READERS = [...WRITERS, "read-only device"];
+const WORKERS = ["worker device"];
+const STRANGERS = ["nothing", "wrong token", "authkey", "revoked token", "revoked device", "unknown device"];
+const EVERYONE = [...READERS, ...WORKERS, ...STRANGERS];
+
+/** Who may call what. It is written by hand, apart from the protos, so that a change of rule takes two edits. */
+const RULES = [
+  [EVERYONE, "Enroll PollEnrollment GetHealth GetDiscovery Health.Check Health.List Health.Watch"],
+  [[...READERS, ...WORKERS], "GetCheckpoint GetConsistencyProof"],
+  [READERS, "Pull Watch GetFile ListFiles ListProjects ListVersions GetVersion FindBases Search GetOwnDevice"],
+  [WRITERS, "Push BatchPush LinkProject RestoreFile RestoreProject"],
+  [ADMINS, "GetEnrollment ListEnrollments ApproveEnrollment DenyEnrollment ListDevices RevokeDevice SetLimits"],
+  [ADMINS, "CreateAuthkey ListAuthkeys RevokeAuthkey CreateToken ListTokens RevokeToken"],
+  [ADMINS, "ListJobs RetryJob ListEntries FollowEntries GetInclusionProof GetStats"],
+  [WORKERS, "ClaimJobs ClaimJob SettleJob ReleaseJob"],
+  // Last, since it ends the devices that may call it.
+  [READERS.filter((kind) => kind !== "root token"), "RevokeOwnDevice"],
+];
+const ALLOWED = new Map(RULES.flatMap(([kinds, names]) => names.split(" ").map((name) => [name, kinds])));
+
+const nameOf = ({ parent, name }) => (parent === Health ? `Health.${name}` : name);
+const methodsOf = (server) => createOperations(server.context).map(({ method }) => method);
+
+async function credentialsOf(server) {
+  const [revokedDevice, revokedToken] = [await server.enroll(), await createToken(server, { scope: "admin" })];
+  await server.root.enrollment.revokeDevice({ deviceId: revokedDevice.id });
+  await server.root.enrollment.revokeToken({ tokenId: revokedToken.id });
+  return {
+    "root token": { token: server.token },
+    "admin device": (await server.enroll({ scope: "admin" })).credential,
+    "admin token": (await createToken(server, { name: "admin", scope: "admin" })).credential,
+    "sync device": (await server.enroll()).credential,
+    "sync token": (await createToken(server, { name: "sync" })).credential,
+    "read-only device": (await server.enroll({ limits: { readOnly: true } })).credential,
+    "worker device": (await server.enroll({ scope: "worker" })).credential,
+    nothing: null,
+    "wrong token": { token: `${server.token}x` },
+    authkey: { token: (await createAuthkey(server)).key },
+    "revoked token": revokedToken.credential,
+    "revoked device": revokedDevice.credential,
+    "unknown device": { ...revokedDevice.credential, deviceId: "dev_none" },
+  };
+}
+
+/** Tries one RPC or route with every credential. `attempt` answers 401, 403, or anything else for "let in". */
+async function check(t, label, method, credentials, attempt) {
+  const allowed = ALLOWED.get(nameOf(method));
+  const expected = EVERYONE.map((kind) => [kind, allowed.includes(kind) ? "in" : STRANGERS.includes(kind) ? 401 : 403]);
+  const actual = EVERYONE.map(async (kind) => {
+    const status = await attempt(credentials[kind]);
+    return [kind, [401, 403, 500].includes(status) ? status : "in"];
+  });
+  t.deepEqual(Object.fromEntries(await Promise.all(actual)), Object.fromEntries(expected), label);
+}
+
+test("every RPC has a rule, in its proto and in this table", async (t) => {
+  const methods = methodsOf(await startServer(t));
+  t.deepEqual(methods.map(nameOf).sort(), [...ALLOWED.keys()].sort());
+  const unruled = methods.filter((method) => method.parent !== Health && ruleOf(method).roles.length === 0);
+  t.deepEqual(unruled.map(nameOf), []);
+});
+
+test("an RPC without a rule is refused even to the root token", (t) => {
+  t.like(t.throws(() => authorize(OPERATOR, ruleOf(Health.method.check), {})), { reason: "forbidden" });
+});
+
+const STATUS_OF_CODE = { 16: 401, 7: 403, 13: 500, 2: 500, 12: 500, 14: 500 };
+
+for (const [protocol, createTransport] of Object.entries({
+  Connect: createConnectTransport,
+  gRPC: createGrpcTransport,
+  "gRPC-web": createGrpcWebTransport,
+})) {
+  test(`every RPC lets in exactly whom it should, on ${protocol}`, async (t) => {
+    const server = await startServer(t);
+    const credentials = await credentialsOf(server);
+    const transports = new Map(
+      Object.values(credentials).map((credential) => {
+        const signer = credentialInterceptor({ credential, clock: server.clock, enveloped: protocol !== "Connect" });
+        return [credential, createTransport({ baseUrl: server.url, httpVersion: "2", interceptors: [signer] })];
+      }),
+    );
+
+    async function call(method, credential) {
+      const controller = new AbortController();
+      const client = createClient(method.parent, transports.get(credential));
+      try {
+        const answer = client[method.localName]({}, { signal: controller.signal });
+        await (method.methodKind === "unary" ? answer : answer[Symbol.asyncIterator]().next());
+        return 200;
+      } catch (error) {
+        return STATUS_OF_CODE[error.code];
+      } finally {
+        controller.abort();
+      }
+    }
+
+    const methods = methodsOf(server);
+    for (const name of ALLOWED.keys()) {
+      const method = methods.find((candidate) => nameOf(candidate) === name);
+      await check(t, name, method, credentials, (credential) => call(method, credential));
+    }
+  });
+}
+
+test("every plain route lets in exactly whom its RPC does", async (t) => {
+  const server = await startServer(t);
+  const credentials = await credentialsOf(server);
+  const queries = { Pull: "?project_key=a", ListEntries: "?start=0&end=1", GetConsistencyProof: "?first=1&second=1" };
+  for (const { route, rpc } of PLAIN_ROUTES) {
+    const line = route.replace(/\{\w+\}/, "none") + (queries[rpc.name] ?? "");
+    const body = route.startsWith("POST") ? {} : undefined;
+    await check(t, route, rpc, credentials, async (credential) => (await server.http(line, body, { credential })).status);
+  }
+});
