@@ -68,6 +68,8 @@ export class Wakeups {
    */
   async until(call: Call, topic: Topic, ms: number, ready: () => boolean): Promise<void> {
     if (ms <= 0 || ready()) return;
+    // A revocation that came while the call was busy sending woke nobody.
+    call.recheck();
     if (this.#count >= MAX_WAITERS) {
       throw new Refusal("overloaded", "too many streams are open; try again", { retryAfterSeconds: 5 });
     }

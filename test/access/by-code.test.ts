@@ -90,7 +90,11 @@ test("after a refused approval the code still waits", async (t) => {
   const { userCode, publicKey } = await askForCode(server);
   const approve = (request) => server.root.enrollment.approveEnrollment({ userCode, ...request });
 
-  await refused(t, approve({ fingerprint: fingerprint(generateDeviceKey().publicKey) }), "fingerprint_mismatch");
+  await refused(
+    t,
+    approve({ fingerprint: fingerprint(generateDeviceKey().publicKey) }),
+    "fingerprint_mismatch",
+  );
   await refused(t, approve({ fingerprint: "" }), "fingerprint_mismatch");
   await refused(t, approve({ scope: "root" }), "invalid_argument");
   await refused(t, approve({ scope: "admin", limits: { readOnly: true } }), "invalid_argument");
@@ -116,7 +120,9 @@ test("a hidden character, a bad length or a weak key is refused", async (t) => {
   const server = await startServer(t);
   const good = { name: "laptop", publicKey: generateDeviceKey().publicKey };
   for (const bad of [
-    ...["", "   ", "x".repeat(65), "lap\u200btop", "lap\ntop", "\u202epotpal", "\u001b[2J"].map((name) => ({ name })),
+    ...["", "   ", "x".repeat(65), "lap\u200btop", "lap\ntop", "\u202epotpal", "\u001b[2J"].map((name) => ({
+      name,
+    })),
     { agent: "x".repeat(257) },
     { publicKey: `${good.publicKey}=` },
     { publicKey: good.publicKey.slice(1) },
@@ -144,7 +150,8 @@ test("a thousand codes may wait in all, until they expire", async (t) => {
   const row = { name: "other", publicKey: generateDeviceKey().publicKey, agent: "", address: "192.0.2.1" };
   await server.context.store.write(SERVER, (tx) => {
     const expiresAt = isoTime(tx.now + MINUTE_MS);
-    for (let n = 0; n < 999; n++) insertEnrollment(tx, { ...row, id: `enr_${n}`, userCode: `${n}`, expiresAt });
+    for (let n = 0; n < 999; n++)
+      insertEnrollment(tx, { ...row, id: `enr_${n}`, userCode: `${n}`, expiresAt });
   });
   await askForCode(server);
   await refused(t, askForCode(server), "overloaded");

@@ -17,7 +17,11 @@ export async function foreignHeaders(server, { credential }, route, body = "", o
   const digest = `sha-256=:${createHash("sha256").update(body).digest("base64")}:`;
   const signed = await httpbis.signMessage(
     { key, name, fields, params: Object.keys(paramValues), paramValues },
-    { method, url: server.url + path, headers: { "recall-protocol": "1", "content-digest": digest, ...headers } },
+    {
+      method,
+      url: server.url + path,
+      headers: { "recall-protocol": "1", "content-digest": digest, ...headers },
+    },
   );
   return signed.headers;
 }

@@ -13,7 +13,8 @@ const HIDDEN = { projectKey: "corp/payroll", filePath: "note.md" };
 
 const LIMITED = {
   "an approved device": (server, limits) => server.enroll({ limits }),
-  "an authkey's device": async (server, limits) => enrollWith(server, (await createAuthkey(server, { limits })).key),
+  "an authkey's device": async (server, limits) =>
+    enrollWith(server, (await createAuthkey(server, { limits })).key),
   "a token": (server, limits) => createToken(server, { limits }),
 };
 
@@ -37,7 +38,9 @@ for (const [kind, create] of Object.entries(LIMITED)) {
     const messages = new Set();
     for (const method of SyncService.methods.filter(({ input }) => "projectKey" in input.field)) {
       for (const key of [HIDDEN.projectKey, "corp/nothing", "acme", "Acme/app", "x/acme/app"]) {
-        messages.add((await refused(t, call(t, client, method, { projectKey: key }), "project_forbidden")).message);
+        messages.add(
+          (await refused(t, call(t, client, method, { projectKey: key }), "project_forbidden")).message,
+        );
       }
     }
     t.is(messages.size, 1);
@@ -48,8 +51,14 @@ for (const [kind, create] of Object.entries(LIMITED)) {
 
 test("limits hold on the plain routes, where they can be given too", async (t) => {
   const server = await startWithSecret(t);
-  const { json } = await server.http("POST /v1/authkeys", { expires_in_days: 1, limits: { ...ACME, read_only: true } });
-  t.like((await (await enrollWith(server, json.key)).enrollment.getOwnDevice({})).limits, { ...ACME, readOnly: true });
+  const { json } = await server.http("POST /v1/authkeys", {
+    expires_in_days: 1,
+    limits: { ...ACME, read_only: true },
+  });
+  t.like((await (await enrollWith(server, json.key)).enrollment.getOwnDevice({})).limits, {
+    ...ACME,
+    readOnly: true,
+  });
 
   const { credential } = await server.enroll({ limits: ACME });
   const push = { project_key: HIDDEN.projectKey, file_path: "a.md", content: "" };
@@ -62,7 +71,10 @@ test("listings and search show nothing of other projects, and an empty key is no
   const server = await startWithSecret(t);
   const client = await server.enroll({ limits: ACME });
   t.like(await client.sync.listProjects({ pageSize: 1 }), { projects: [{ projectKey }], nextPageToken: "" });
-  t.like(await client.sync.search({ text: "vault", pageSize: 1 }), { matches: [{ projectKey }], nextPageToken: "" });
+  t.like(await client.sync.search({ text: "vault", pageSize: 1 }), {
+    matches: [{ projectKey }],
+    nextPageToken: "",
+  });
 
   const byProject = SyncService.methods.filter(({ name }) => name !== "ListProjects");
   for (const method of byProject) await refused(t, call(t, client, method, {}), "invalid_argument");
@@ -90,16 +102,32 @@ test("a read-only device reads and watches, and changes nothing", async (t) => {
 
   await refused(t, note.push("edit\n"), "read_only");
   await refused(t, note.remove(), "read_only");
-  await refused(t, reader.sync.batchPush({ projectKey, files: [{ filePath: "a.md", content: "" }] }), "read_only");
+  await refused(
+    t,
+    reader.sync.batchPush({ projectKey, files: [{ filePath: "a.md", content: "" }] }),
+    "read_only",
+  );
   await refused(t, reader.sync.restoreFile(note.ref), "read_only");
   await refused(t, reader.sync.restoreProject({ projectKey, at: isoTime(0) }), "read_only");
   await refused(t, reader.sync.linkProject({ projectKey, remote: "evil/app" }), "read_only");
   const remote = "evil/app";
   t.is((await reader.sync.pull({ projectKey, remote })).files.length, 1);
-  t.is((await openStream(t, (options) => reader.sync.watch({ projectKey, remote }, options))()).files.length, 1);
+  t.is(
+    (await openStream(t, (options) => reader.sync.watch({ projectKey, remote }, options))()).files.length,
+    1,
+  );
 
-  t.deepEqual(server.leaves().slice(leaves).map(({ action }) => action), ["pull", "pull"]);
-  await t.notThrowsAsync(server.root.sync.pull({ projectKey, remote: "acme/app" }), "the key is still unclaimed");
+  t.deepEqual(
+    server
+      .leaves()
+      .slice(leaves)
+      .map(({ action }) => action),
+    ["pull", "pull"],
+  );
+  await t.notThrowsAsync(
+    server.root.sync.pull({ projectKey, remote: "acme/app" }),
+    "the key is still unclaimed",
+  );
 });
 
 test("an authkey's new limits reach the devices that it has and will have, in one leaf", async (t) => {

@@ -1,5 +1,9 @@
 import { createClient } from "@connectrpc/connect";
-import { createConnectTransport, createGrpcTransport, createGrpcWebTransport } from "@connectrpc/connect-node";
+import {
+  createConnectTransport,
+  createGrpcTransport,
+  createGrpcWebTransport,
+} from "@connectrpc/connect-node";
 import test from "ava";
 import { Health } from "../../gen/health/v1/health_pb.js";
 import { credentialInterceptor } from "../../src/sdk/credential.js";
@@ -21,9 +25,15 @@ const EVERYONE = [...READERS, ...WORKERS, ...STRANGERS];
 const RULES = [
   [EVERYONE, "Enroll PollEnrollment GetHealth GetDiscovery Health.Check Health.List Health.Watch"],
   [[...READERS, ...WORKERS], "GetCheckpoint GetConsistencyProof"],
-  [READERS, "Pull Watch GetFile ListFiles ListProjects ListVersions GetVersion FindBases Search GetOwnDevice"],
+  [
+    READERS,
+    "Pull Watch GetFile ListFiles ListProjects ListVersions GetVersion FindBases Search GetOwnDevice",
+  ],
   [WRITERS, "Push BatchPush LinkProject RestoreFile RestoreProject"],
-  [ADMINS, "GetEnrollment ListEnrollments ApproveEnrollment DenyEnrollment ListDevices RevokeDevice SetLimits"],
+  [
+    ADMINS,
+    "GetEnrollment ListEnrollments ApproveEnrollment DenyEnrollment ListDevices RevokeDevice SetLimits",
+  ],
   [ADMINS, "CreateAuthkey ListAuthkeys RevokeAuthkey CreateToken ListTokens RevokeToken"],
   [ADMINS, "ListJobs RetryJob ListEntries FollowEntries GetInclusionProof GetStats"],
   [WORKERS, "ClaimJobs ClaimJob SettleJob ReleaseJob"],
@@ -36,7 +46,10 @@ const nameOf = ({ parent, name }) => (parent === Health ? `Health.${name}` : nam
 const methodsOf = (server) => createOperations(server.context).map(({ method }) => method);
 
 async function credentialsOf(server) {
-  const [revokedDevice, revokedToken] = [await server.enroll(), await createToken(server, { scope: "admin" })];
+  const [revokedDevice, revokedToken] = [
+    await server.enroll(),
+    await createToken(server, { scope: "admin" }),
+  ];
   await server.root.enrollment.revokeDevice({ deviceId: revokedDevice.id });
   await server.root.enrollment.revokeToken({ tokenId: revokedToken.id });
   return {
@@ -59,7 +72,10 @@ async function credentialsOf(server) {
 /** Tries one RPC or route with every credential. `attempt` answers 401, 403, or anything else for "let in". */
 async function check(t, label, method, credentials, attempt) {
   const allowed = ALLOWED.get(nameOf(method));
-  const expected = EVERYONE.map((kind) => [kind, allowed.includes(kind) ? "in" : STRANGERS.includes(kind) ? 401 : 403]);
+  const expected = EVERYONE.map((kind) => [
+    kind,
+    allowed.includes(kind) ? "in" : STRANGERS.includes(kind) ? 401 : 403,
+  ]);
   const actual = EVERYONE.map(async (kind) => {
     const status = await attempt(credentials[kind]);
     return [kind, [401, 403, 500].includes(status) ? status : "in"];
@@ -75,7 +91,10 @@ test("every RPC has a rule, in its proto and in this table", async (t) => {
 });
 
 test("an RPC without a rule is refused even to the root token", (t) => {
-  t.like(t.throws(() => authorize(OPERATOR, ruleOf(Health.method.check), {})), { reason: "forbidden" });
+  t.like(
+    t.throws(() => authorize(OPERATOR, ruleOf(Health.method.check), {})),
+    { reason: "forbidden" },
+  );
 });
 
 const STATUS_OF_CODE = { 16: 401, 7: 403, 13: 500, 2: 500, 12: 500, 14: 500 };
@@ -90,8 +109,15 @@ for (const [protocol, createTransport] of Object.entries({
     const credentials = await credentialsOf(server);
     const transports = new Map(
       Object.values(credentials).map((credential) => {
-        const signer = credentialInterceptor({ credential, clock: server.clock, enveloped: protocol !== "Connect" });
-        return [credential, createTransport({ baseUrl: server.url, httpVersion: "2", interceptors: [signer] })];
+        const signer = credentialInterceptor({
+          credential,
+          clock: server.clock,
+          enveloped: protocol !== "Connect",
+        });
+        return [
+          credential,
+          createTransport({ baseUrl: server.url, httpVersion: "2", interceptors: [signer] }),
+        ];
       }),
     );
 
@@ -120,10 +146,20 @@ for (const [protocol, createTransport] of Object.entries({
 test("every plain route lets in exactly whom its RPC does", async (t) => {
   const server = await startServer(t);
   const credentials = await credentialsOf(server);
-  const queries = { Pull: "?project_key=a", ListEntries: "?start=0&end=1", GetConsistencyProof: "?first=1&second=1" };
+  const queries = {
+    Pull: "?project_key=a",
+    ListEntries: "?start=0&end=1",
+    GetConsistencyProof: "?first=1&second=1",
+  };
   for (const { route, rpc } of PLAIN_ROUTES) {
     const line = route.replace(/\{\w+\}/, "none") + (queries[rpc.name] ?? "");
     const body = route.startsWith("POST") ? {} : undefined;
-    await check(t, route, rpc, credentials, async (credential) => (await server.http(line, body, { credential })).status);
+    await check(
+      t,
+      route,
+      rpc,
+      credentials,
+      async (credential) => (await server.http(line, body, { credential })).status,
+    );
   }
 });

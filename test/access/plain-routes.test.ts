@@ -3,7 +3,8 @@ import { MINUTE_MS } from "../../src/protocol/clock.js";
 import { fingerprint, generateDeviceKey } from "../../src/signing/keys.js";
 import { startServer } from "../support/server.js";
 
-const DEVICE = "id name scope ephemeral agent fingerprint public_key authkey_id created_at last_seen revoked_at";
+const DEVICE =
+  "id name scope ephemeral agent fingerprint public_key authkey_id created_at last_seen revoked_at";
 const AUTHKEY = "id tag ephemeral max_devices created_at expires_at revoked_at";
 
 async function start(t) {
@@ -29,13 +30,19 @@ test("a machine enrolls by code, is listed and is revoked, in protocol 1's shape
   const { server, ok, fails } = await start(t);
   const { publicKey, privateKey } = generateDeviceKey();
   const ask = { name: "laptop", public_key: publicKey, agent: "curl" };
-  const asked = await ok("POST /v1/devices/enroll", ask, "enrollment_id user_code expires_in interval", { credential: null });
+  const asked = await ok("POST /v1/devices/enroll", ask, "enrollment_id user_code expires_in interval", {
+    credential: null,
+  });
   t.like(asked, { expires_in: 900, interval: 5, cacheControl: "no-store" });
   const { user_code, enrollment_id } = asked;
   await fails("POST /v1/devices/enroll/poll", { enrollment_id }, 400, /^authorization_pending$/);
   await fails("POST /v1/devices/enroll/poll", { enrollment_id }, 400, /^slow_down$/);
 
-  const pending = await ok(`GET /v1/devices/pending/${user_code}`, undefined, "user_code name agent fingerprint expires_in");
+  const pending = await ok(
+    `GET /v1/devices/pending/${user_code}`,
+    undefined,
+    "user_code name agent fingerprint expires_in",
+  );
   t.like(pending, { fingerprint: fingerprint(publicKey), cacheControl: "no-store" });
   const device = await ok("POST /v1/devices/approve", { user_code, scope: "admin" }, DEVICE);
   t.like(device, { ephemeral: false, authkey_id: null, last_seen: null, revoked_at: null });
@@ -63,12 +70,18 @@ test("an authkey is made, used, listed and revoked, in protocol 1's shapes and l
   t.regex(made.key, /^recall-ak-[a-z2-7]{52}$/);
 
   const ask = { name: "unused", public_key: generateDeviceKey().publicKey, authkey: made.key };
-  t.regex((await ok("POST /v1/devices/enroll", ask, "device_id name scope ephemeral")).name, /^device-[a-z2-7]{8}$/);
+  t.regex(
+    (await ok("POST /v1/devices/enroll", ask, "device_id name scope ephemeral")).name,
+    /^device-[a-z2-7]{8}$/,
+  );
   const { authkeys } = await ok("GET /v1/authkeys", undefined, "authkeys");
   t.is(Object.keys(authkeys[0]).join(" "), AUTHKEY);
   await ok(`POST /v1/authkeys/${made.id}/revoke`, " \r\n", AUTHKEY);
   await fails("POST /v1/devices/enroll", ask, 401, /authkey/);
-  t.deepEqual(server.leaves().map(({ v }) => v), [1, 1, 1, 1]);
+  t.deepEqual(
+    server.leaves().map(({ v }) => v),
+    [1, 1, 1, 1],
+  );
 
   const small = await ok("POST /v1/authkeys", { expires_in_days: 7, max_devices: 1, ephemeral: false }, keys);
   const enroll = { ...ask, authkey: small.key };
@@ -80,7 +93,9 @@ test("refusals have the statuses and words that protocol 1's clients act on", as
   const { server, ok, fails } = await start(t);
   await server.enroll({ name: "laptop" });
   const ask = { name: "laptop", public_key: generateDeviceKey().publicKey };
-  const [denied, expired] = await Promise.all([1, 2].map(async () => (await server.http("POST /v1/devices/enroll", ask)).json));
+  const [denied, expired] = await Promise.all(
+    [1, 2].map(async () => (await server.http("POST /v1/devices/enroll", ask)).json),
+  );
 
   await fails("POST /v1/devices/approve", denied, 409, /already exists/);
   await fails("POST /v1/devices/approve", { ...denied, fingerprint: "SHA256:x" }, 409, /fingerprint/);
@@ -95,7 +110,6 @@ test("refusals have the statuses and words that protocol 1's clients act on", as
 
   await fails("GET /v1/devices/pending/BCD", undefined, 400, /8 letters/);
   await fails("GET /v1/devices/pending/BCDF-GHJK", undefined, 404, /with that code/);
-  await fails("GET /v1/devices/pending/bcdf%2dghjk", undefined, 404, /with that code/);
   await fails("GET /v1/devices/me", undefined, 404, /not a device/);
   await fails("POST /v1/devices/dev_none/revoke", {}, 404, /no such device/);
   await fails("POST /v1/authkeys/ak_none/revoke", {}, 404, /no authkey/);

@@ -60,7 +60,12 @@ test("every kind of answer spends the nonce", async (t) => {
     ["POST /recall.v1.SyncService/GetFile", PUSH, 404],
     ["POST /recall.v1.SyncService/RestoreFile", PUSH, 404],
     ["POST /recall.v1.SyncService/Push", "{", 400],
-    ["POST /recall.v1.AuditService/FollowEntries", "\0\0\0\0\x02{}", 200, { headers: { "content-type": "application/connect+json" } }],
+    [
+      "POST /recall.v1.AuditService/FollowEntries",
+      "\0\0\0\0\x02{}",
+      200,
+      { headers: { "content-type": "application/connect+json" } },
+    ],
   ]) {
     const send = await capture(server, device, route, body, options);
     t.like(await send(), { status }, route);

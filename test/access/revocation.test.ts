@@ -1,3 +1,4 @@
+import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import { request } from "node:http";
 import test from "ava";
@@ -65,7 +66,7 @@ test("a stream that is busy sending when its device is revoked ends all the same
   const next = openStream(t, (options) => device.sync.watch({ projectKey }, options));
   await next();
   // More than HTTP/2 lets through to a reader that is not reading.
-  await noteOf(server.root).push("long line\n".repeat(400_000) + Buffer.from(crypto.getRandomValues(new Uint8Array(65_536))).toString("base64").repeat(8));
+  await noteOf(server.root).push(randomBytes(1_000_000).toString("base64"));
   await server.root.enrollment.revokeDevice({ deviceId: device.id });
 
   t.is((await next()).files.length, 1);
@@ -89,7 +90,10 @@ test("an upload that began before the revocation is not stored", async (t) => {
 test("of two admins that revoke each other at once, one remains", async (t) => {
   const server = await startServer(t);
   const [one, two] = [await server.enroll({ scope: "admin" }), await server.enroll({ scope: "admin" })];
-  const duel = [one.enrollment.revokeDevice({ deviceId: two.id }), two.enrollment.revokeDevice({ deviceId: one.id })];
+  const duel = [
+    one.enrollment.revokeDevice({ deviceId: two.id }),
+    two.enrollment.revokeDevice({ deviceId: one.id }),
+  ];
   t.deepEqual(await outcomes(duel), ["device_revoked", "ok"]);
 });
 

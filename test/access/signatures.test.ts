@@ -62,11 +62,18 @@ for (const protocol of ["connect", "grpc"]) {
 
 test("another signer is accepted, with components in any order and extra headers", async (t) => {
   const { sign, send } = await start(t);
-  const options = { fields: ["x-trace", ...FIELDS.toReversed()], headers: { "x-trace": "7" }, alg: "ed25519" };
+  const options = {
+    fields: ["x-trace", ...FIELDS.toReversed()],
+    headers: { "x-trace": "7" },
+    alg: "ed25519",
+  };
   t.is((await send("POST /sync", PUSH, await sign("POST /sync", PUSH, options))).status, 200);
 
   const connectGet = `encoding=json&message=${encodeURIComponent(PUSH)}`;
-  for (const route of ["GET /sync?project_key=acme%2Fapp", `GET /recall.v1.SyncService/GetFile?${connectGet}`]) {
+  for (const route of [
+    "GET /sync?project_key=acme%2Fapp",
+    `GET /recall.v1.SyncService/GetFile?${connectGet}`,
+  ]) {
     t.regex((await send(route, undefined, await sign(route))).text, /"content":"hi\\n"/);
   }
 });
@@ -75,7 +82,9 @@ test("gRPC-web is signed over its framed body", async (t) => {
   const { server, sign, send } = await start(t);
   const route = "POST /recall.v1.SyncService/Push";
   const frame = (text) => Buffer.concat([Buffer.from([0, 0, 0, 0, text.length]), Buffer.from(text)]);
-  const headers = await sign(route, frame(PUSH), { headers: { "content-type": "application/grpc-web+json" } });
+  const headers = await sign(route, frame(PUSH), {
+    headers: { "content-type": "application/grpc-web+json" },
+  });
 
   t.regex((await send(route, frame(PUSH.replace("hi", "ho")), headers)).text, /grpc-status: 16/);
   t.regex((await send(route, frame(PUSH), headers)).text, /grpc-status: 0/);

@@ -49,5 +49,9 @@ test("two live tokens cannot read alike", async (t) => {
 test("a token cannot be a worker, nor a limited admin", async (t) => {
   const server = await startServer(t);
   await refused(t, createToken(server, { scope: "worker" }), "invalid_argument");
-  await refused(t, createToken(server, { scope: "admin", limits: { projects: ["a/*"] } }), "invalid_argument");
+  await refused(
+    t,
+    createToken(server, { scope: "admin", limits: { projects: ["a/*"] } }),
+    "invalid_argument",
+  );
 });
