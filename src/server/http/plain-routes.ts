@@ -32,6 +32,8 @@ const { method: status } = StatusService;
 const DEVICE =
   "{id name scope ephemeral agent fingerprint public_key authkey_id created_at last_seen revoked_at}";
 const AUTHKEY = "{id tag ephemeral max_devices created_at expires_at revoked_at}";
+/** Beyond protocol 1. Ignoring it like any unknown key would grant more than was asked for. */
+const LIMITS = "limits{projects read_only}";
 const JOB = "{id kind state project_key file_path attempt created_at updated_at error follow_up}";
 const SIDE = "{sha256 content source_env updated_at}";
 
@@ -93,7 +95,7 @@ export const PLAIN_ROUTES: PlainRoute[] = [
     route: "POST /v1/devices/approve",
     rpc: enrollment.approveEnrollment,
     session: true,
-    request: "user_code scope fingerprint",
+    request: `user_code scope fingerprint ${LIMITS}`,
     response: `...device${DEVICE}`,
   },
   {
@@ -115,7 +117,7 @@ export const PLAIN_ROUTES: PlainRoute[] = [
     route: "POST /v1/authkeys",
     rpc: enrollment.createAuthkey,
     session: true,
-    request: "tag expires_in_days ephemeral max_devices",
+    request: `tag expires_in_days ephemeral max_devices ${LIMITS}`,
     response: "...authkey{id} key ...authkey{tag ephemeral max_devices created_at expires_at}",
     noStore: true,
   },
