@@ -1,11 +1,11 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 
-/** How long streams may keep the event loop before other requests get it. */
+/** How long those who take turns may keep the event loop before other work gets it. */
 const SLICE_MS = 25;
 
 /**
- * Returns a function that resolves for one caller at a time. Streams that a commit wakes together thus each build and
- * hand over their message before the next one starts, instead of all holding one in memory at once.
+ * Returns a function that resolves for one caller at a time. Reads that arrive together, and streams that a commit
+ * wakes together, thus each hand over their answer before the next builds one, instead of all holding one at once.
  */
 export function createTurns(): () => Promise<void> {
   let sliceEnd: number | undefined;

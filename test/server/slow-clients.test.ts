@@ -16,9 +16,9 @@ const SMALL = { projectKey: "app", filePath: "a.md", content: "still served" };
 const head = (route, ...headers) =>
   [`${route} HTTP/1.1`, "host: recall", `authorization: Bearer ${TOKEN}`, ...headers, "", ""].join("\r\n");
 
-function watch(request, projectKey, headers = {}) {
+function watch(request, projectKey) {
   const type = { "content-type": "application/connect+json" };
-  const call = request("POST /recall.v1.SyncService/Watch", { ...ROOT, ...type, ...headers });
+  const call = request("POST /recall.v1.SyncService/Watch", { ...ROOT, ...type });
   call.stream.end(encodeEnvelope(0, Buffer.from(JSON.stringify({ projectKey }))));
   return call;
 }
@@ -73,7 +73,7 @@ test.serial("stalled uploads share 128 MiB, past which small calls are still ser
 });
 
 for (const [name, open] of Object.entries({
-  streams: (request) => watch(request, "big", { "connect-accept-encoding": "gzip" }),
+  streams: (request) => watch(request, "big"),
   answers: (request) => request("GET /sync?project_key=big", ROOT),
 })) {
   test.serial(

@@ -9,6 +9,7 @@ import { authenticate, type Credential } from "../auth/authenticate.js";
 import { ANYONE } from "../auth/caller.js";
 import type { Context } from "../context.js";
 import type { Operation } from "../operation.js";
+import { createTurns } from "../turns.js";
 import { createBodyReader } from "./body.js";
 import { createCall } from "./call.js";
 import { clientAddress } from "./client-address.js";
@@ -45,6 +46,7 @@ export function createGate(context: Context) {
   const windowSeconds = rateLimit.windowMs / SECOND_MS;
   const limiter = new RateLimiterMemory({ points: rateLimit.max, duration: windowSeconds });
   const readBody = createBodyReader(context.clock);
+  const turn = createTurns();
   const countOpen = limitOpenRequests(Math.max(rateLimit.max, MIN_OPEN_REQUESTS));
 
   /** Counts the request against its address, and returns that address. */
@@ -78,6 +80,8 @@ export function createGate(context: Context) {
 
     const body = await readBody(exchange, isProbe ? MAX_PROBE_BODY_BYTES : rule.maxBodyBytes);
     credential.signed?.accept(body);
+    // A small request can ask for megabytes. Writes are paced by the store.
+    if (!rule.open && !rule.writes) await turn();
     return {
       body,
       maxBodyBytes: rule.maxBodyBytes,

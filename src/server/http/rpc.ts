@@ -1,5 +1,4 @@
-import { promisify } from "node:util";
-import { brotliCompress, constants } from "node:zlib";
+import { brotliCompressSync, constants, gzipSync } from "node:zlib";
 import type { Message } from "@bufbuild/protobuf";
 import {
   type ConnectRouter,
@@ -36,13 +35,14 @@ const RUN = createContextKey<(request: Message, context: HandlerContext) => unkn
   throw toConnectError(new Refusal("forbidden", "the request did not pass the gate"));
 });
 
-/** Brotli's default quality takes seconds for a page of notes. */
-const QUICK_BROTLI = { params: { [constants.BROTLI_PARAM_QUALITY]: 3 } };
+const QUICK_GZIP = { level: constants.Z_BEST_SPEED };
+const QUICK_BROTLI = { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } };
 
 export const ROUTER_OPTIONS: ConnectRouterOptions = {
+  // Quickly, and on this thread: answers would queue for the thread pool without limit, outside the backlog.
   acceptCompression: [
-    compressionGzip,
-    { ...compressionBrotli, compress: (bytes) => promisify(brotliCompress)(bytes, QUICK_BROTLI) },
+    { ...compressionGzip, compress: async (bytes) => gzipSync(bytes, QUICK_GZIP) },
+    { ...compressionBrotli, compress: async (bytes) => brotliCompressSync(bytes, QUICK_BROTLI) },
   ],
   compressMinBytes: 64 * 1024,
   jsonOptions: { useProtoFieldName: true, ...{ textDecoder: new TextDecoder("utf-8", { fatal: true }) } },
@@ -53,12 +53,7 @@ export function rpcRoutes(context: Context, gate: Gate, operations: Operation[])
   return operations.flatMap((operation) => {
     const run = (request: Message, handlerContext: HandlerContext) =>
       handlerContext.values.get(RUN)(request, handlerContext);
-    const router = createConnectRouter({
-      ...ROUTER_OPTIONS,
-      readMaxBytes: operation.rule.maxBodyBytes,
-      // Messages waiting to be compressed, for many streams at once, would be held outside the backlog's limit.
-      ...(operation.method.methodKind !== "unary" && { compressMinBytes: Number.POSITIVE_INFINITY }),
-    });
+    const router = createConnectRouter({ ...ROUTER_OPTIONS, readMaxBytes: operation.rule.maxBodyBytes });
     router.rpc(operation.method, run as Parameters<ConnectRouter["rpc"]>[1]);
     return router.handlers.map((handler): [string, Route] => [
       handler.requestPath,
