@@ -15,13 +15,16 @@ export async function serve(config: Config): Promise<void> {
 }
 
 function welcome(config: Config, url: string): string {
-  const quote = (path: string) => (/^[\w./-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
+  const quote = (path: string) => (/^[\w.:/-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
   const client = quote(fileURLToPath(new URL("../../../bin/recall.js", import.meta.url)));
   const token = config.token ? '"$RECALL_TOKEN"' : `$(cat ${quote(resolve(config.tokenPath))})`;
+  const download = quote(new URL("/recall.mjs", config.publicUrl ?? url).href);
   return [
     `Recall is serving at ${url}, from ${resolve(config.dbPath)}`,
     "Next, connect this machine:",
     `  RECALL_TOKEN=${token} node ${client} connect ${url}`,
+    "To install the 'recall' command on any machine that has Node:",
+    `  curl -fsS --create-dirs -o ~/.local/bin/recall ${download} && chmod +x ~/.local/bin/recall`,
   ].join("\n");
 }
 

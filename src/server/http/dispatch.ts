@@ -5,6 +5,7 @@ import type { Operation } from "../operation.js";
 import { adminPageRoutes } from "./admin-page.js";
 import { Backlog } from "./backlog.js";
 import { discardBody } from "./body.js";
+import { clientRoutes } from "./client-routes.js";
 import { Exchange, type NodeRequest, type NodeResponse } from "./exchange.js";
 import { createGate } from "./gate.js";
 import { metricsRoute } from "./metrics-route.js";
@@ -24,6 +25,7 @@ export function createDispatch(context: Context, operations: Operation[]): Dispa
   const byPath = new Map([
     ...rpcRoutes(context, gate, operations),
     ...reflectionRoutes(context, gate, services),
+    ...clientRoutes(gate),
     ["/metrics", metricsRoute(gate, metrics.registry)],
   ]);
   const pageRoutes = adminPageRoutes(gate);
