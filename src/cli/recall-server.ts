@@ -7,6 +7,7 @@ import { note } from "./output.js";
 const COMMANDS: [name: string, summary: string, load: () => Promise<{ define(command: Command): void }>][] = [
   ["backup", "write a snapshot of the database", () => import("./host/backup.js")],
   ["restore", "replace the database with a snapshot", () => import("./host/restore.js")],
+  ["check", "check the database against its audit log", () => import("./host/check.js")],
   ["admin", "list, rename, remove or restore projects", () => import("./host/admin.js")],
   ["forget", "erase a note that holds a secret", () => import("./host/forget.js")],
   ["token", "show or rotate the root token", () => import("./host/token.js")],

@@ -17,4 +17,10 @@ export const COMMANDS: Entry[] = [
     summary: "list queued merges, and retry failed ones",
     load: () => import("./jobs.js"),
   },
+  {
+    name: "audit",
+    group: "Checking",
+    summary: "read, export and verify the log of every change",
+    load: () => import("./audit.js"),
+  },
 ];
