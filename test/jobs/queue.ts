@@ -1,3 +1,4 @@
+import { MINUTE_MS } from "../../src/protocol/clock.js";
 import { sha256 } from "../../src/sdk/index.js";
 import { noteOf } from "../support/notes.js";
 import { startServer } from "../support/server.js";
@@ -37,3 +38,30 @@ export const fail = (worker, job, error = "it broke") => worker.jobs.settleJob({
 export async function jobOf(server, id) {
   return (await server.root.jobs.listJobs({})).jobs.find((job) => job.id === id);
 }
+
+export const RETRY_DELAYS_MS = [1, 5, 30].map((minutes) => minutes * MINUTE_MS);
+
+/** Lets time pass with a worker that is never silent, and yet takes no job. */
+export async function passTime(server, ms) {
+  server.context.merges.lastAskedAt = server.clock.now() + ms;
+  await server.advance(ms);
+}
+
+/** Fails each attempt at the one job that is queued. */
+export async function failForGood(server, worker, error = "it broke") {
+  for (const delay of RETRY_DELAYS_MS) {
+    await fail(worker, await claim(worker), error);
+    await passTime(server, delay);
+  }
+  return fail(worker, await claim(worker), error);
+}
+
+/** The leaves about jobs, as "action by actor". */
+export function jobLeaves(server) {
+  return server
+    .leaves()
+    .filter(({ action }) => action.startsWith("job_"))
+    .map(({ action, actor }) => `${action} by ${actor.name ?? actor.kind}`);
+}
+
+export const mergeHealth = async (server) => (await server.root.status.getHealth({})).merge;
