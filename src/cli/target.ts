@@ -3,13 +3,9 @@ import type { Command } from "commander";
 import { thisMachine } from "../claude/machine.js";
 import { explainPause } from "../claude/pause.js";
 import { findProject, moveIn, remoteToCheck } from "../claude/project.js";
+import type { Target } from "../client/state-file.js";
 
-/** A directory of notes, and the project that it syncs with. */
-export interface Target {
-  dir: string;
-  projectKey: string;
-  /** The repository's full remote path, if the key came from it. */
-  remote?: string;
+export interface ResolvedTarget extends Target {
   /** The environment to connect with: it has what the owner confirmed of the repository's settings. */
   env: NodeJS.ProcessEnv;
 }
@@ -26,7 +22,7 @@ export function targetOptions(command: Command): Command {
 }
 
 /** Takes whatever the options leave open from this checkout. Throws, with the remedy, if that must not sync. */
-export async function resolveTarget(options: TargetOptions, env: NodeJS.ProcessEnv): Promise<Target> {
+export async function resolveTarget(options: TargetOptions, env: NodeJS.ProcessEnv): Promise<ResolvedTarget> {
   const named = options.project ?? env.RECALL_PROJECT_KEY;
   if (options.dir && named) return { dir: resolve(options.dir), projectKey: named, env };
 

@@ -1,10 +1,10 @@
-import { mkdirSync } from "node:fs";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { lock } from "proper-lockfile";
 import { SECOND_MS, sleep, systemClock } from "../protocol/clock.js";
 
-/** A holder renews its lock every second or so, and one that was killed is passed over after this long. */
-const STALE_MS = 5 * SECOND_MS;
+/** A holder renews its lock every second. One that is alive may be too busy to, and is given longer. */
+const STALE_MS = { holderGone: 2 * SECOND_MS, holderAlive: 15 * SECOND_MS };
 const MAX_WAIT_MS = 30 * SECOND_MS;
 const RETRY_MS = 25;
 
@@ -23,6 +23,7 @@ export async function withLock<T>(
     lost.abort(new Error("another Recall process took over this work; try again")),
   );
   try {
+    writeFileSync(`${path}.pid`, `${process.pid}`, { mode: 0o600 });
     return await work(signal ? AbortSignal.any([signal, lost.signal]) : lost.signal);
   } finally {
     if (!lost.signal.aborted) await release();
@@ -31,12 +32,22 @@ export async function withLock<T>(
 
 async function acquire(path: string, signal: AbortSignal | undefined, onCompromised: () => void) {
   for (let waited = 0; waited < MAX_WAIT_MS && !signal?.aborted; waited += RETRY_MS) {
+    const stale = isHolderAlive(path) ? STALE_MS.holderAlive : STALE_MS.holderGone;
     try {
-      return await lock(path, { realpath: false, stale: STALE_MS, update: SECOND_MS, onCompromised });
+      return await lock(path, { realpath: false, stale, update: SECOND_MS, onCompromised });
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code !== "ELOCKED") throw error;
     }
     await sleep(systemClock, RETRY_MS, signal);
   }
   throw new Error("another Recall process is still at work here; try again in a moment");
+}
+
+function isHolderAlive(path: string): boolean {
+  try {
+    // Signal 0 only asks whether the process exists.
+    return process.kill(Number.parseInt(readFileSync(`${path}.pid`, "utf8"), 10), 0);
+  } catch {
+    return false;
+  }
 }

@@ -1,4 +1,4 @@
-import { mkdirSync, readFileSync } from "node:fs";
+import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 
 /** The format of every file that a client saves for itself. */
@@ -25,4 +25,12 @@ export async function writeSaved(path: string, value: object): Promise<void> {
   const { default: writeFileAtomic } = await import("write-file-atomic");
   mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
   writeFileAtomic.sync(path, `${JSON.stringify({ ...value, format: FORMAT }, null, 1)}\n`, { mode: 0o600 });
+  // The rename is durable only once its directory is, which Windows offers no way to ask for.
+  if (process.platform === "win32") return;
+  const directory = openSync(dirname(path), "r");
+  try {
+    fsyncSync(directory);
+  } finally {
+    closeSync(directory);
+  }
 }

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { examples } from "../options.js";
 import { defineExport } from "./audit-export.js";
 import { defineLog } from "./audit-log.js";
+import { defineReset } from "./audit-reset.js";
 import { defineVerify } from "./audit-verify.js";
 
 export function define(command: Command): void {
@@ -11,4 +12,5 @@ export function define(command: Command): void {
   defineLog(command.command("log").summary("list what was done, and by whom"));
   defineExport(command.command("export").summary("save the log to a file"));
   defineVerify(command.command("verify").summary("check the server's log, or an exported one"));
+  defineReset(command.command("reset").summary("accept a restored or different server"));
 }

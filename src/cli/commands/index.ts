@@ -10,7 +10,20 @@ interface Entry {
 
 /** In the order of `recall --help`. */
 export const COMMANDS: Entry[] = [
+  {
+    name: "sync",
+    group: "Notes",
+    summary: "send edits, and take other machines'",
+    load: () => import("./sync.js"),
+  },
   { name: "log", group: "Notes", summary: "list the versions of notes", load: () => import("./log.js") },
+  { name: "diff", group: "Notes", summary: "show how a note changed", load: () => import("./diff.js") },
+  {
+    name: "restore",
+    group: "Notes",
+    summary: "bring back an earlier version",
+    load: () => import("./restore.js"),
+  },
   {
     name: "jobs",
     group: "Checking",

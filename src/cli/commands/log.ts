@@ -22,9 +22,9 @@ export function define(command: Command): void {
 }
 
 async function log(file: string | undefined, options: Options): Promise<void> {
-  const { dir, projectKey } = await resolveTarget(options, process.env);
+  const { dir, projectKey, env } = await resolveTarget(options, process.env);
   const filePath = file && notePath(dir, file);
-  const { versions, hasMore } = await withServer(process.env, async ({ client }) => {
+  const { versions, hasMore } = await withServer(env, async ({ client }) => {
     const versions: Version[] = [];
     let pageToken = "";
     do {

@@ -3,7 +3,7 @@ import { MAX_FILE_PAGE_BYTES, MAX_MERGE_WAIT_MS, MAX_PAGE_ITEMS } from "../../..
 import { invalid } from "../../../protocol/refusal.js";
 import { findAuthkey } from "../../../store/authkeys.js";
 import { changedFiles, hasChanges } from "../../../store/files.js";
-import { hasOpenJobs } from "../../../store/jobs.js";
+import { findOpenJob, hasOpenJobs } from "../../../store/jobs.js";
 import { findRetired, refuseRetired } from "../../../store/retired-projects.js";
 import type { Reader } from "../../../store/sql.js";
 import type { Transaction } from "../../../store/transaction.js";
@@ -84,13 +84,15 @@ function recordPull(tx: Transaction, call: Call, request: ProjectRequest): void 
 
 /** Without a `limit`, everything is one page. */
 function readPage(db: Reader, projectKey: string, cursor: number, limit: number | undefined) {
-  const page = { files: [] as ReturnType<typeof toFile>[], cursor: BigInt(cursor), hasMore: false };
+  const files: (ReturnType<typeof toFile> & { merging: boolean })[] = [];
+  const page = { files, cursor: BigInt(cursor), hasMore: false };
+  const hasJobs = hasOpenJobs(db, projectKey);
   let bytes = 0;
   for (const row of changedFiles(db, projectKey, cursor)) {
     bytes += Buffer.byteLength(row.content ?? "") + Buffer.byteLength(row.filePath);
     page.hasMore = limit !== undefined && page.files.length >= (bytes > MAX_FILE_PAGE_BYTES ? 1 : limit);
     if (page.hasMore) break;
-    page.files.push(toFile(row, row.content));
+    page.files.push({ ...toFile(row, row.content), merging: hasJobs && findOpenJob(db, row) !== undefined });
     page.cursor = BigInt(row.seq + 1);
   }
   return page;
