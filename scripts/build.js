@@ -10,6 +10,7 @@ const client = {
   entryPoints: { recall: "src/cli/recall.ts" },
   bundle: true,
   minify: true,
+  define: { __filename: "import.meta.filename" },
   // Bundled CommonJS packages still `require` Node's own modules.
   banner: {
     js: 'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);',
