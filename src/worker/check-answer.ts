@@ -7,6 +7,8 @@ export const JOINING_WORDS = ["a", "also", "an", "and", "the"];
 /** Punctuation that may change where two sentences are joined. A question mark is not among it. */
 const LOOSE_PUNCTUATION = /^[("]+|[.,;:)"]+$/g;
 
+const NEGATION = /^(no|not|never|none|nor|cannot|without|except|only|avoid|.*n['’]t)$/i;
+
 type Sides = Pick<Clash, "stored" | "incoming">;
 
 /**
@@ -23,6 +25,10 @@ export function faultIn(answer: string, { stored, incoming }: Sides): string | u
   const known = new Set(given);
   if (written.length > given.length || !written.every((word) => known.has(word))) {
     return "the answer adds words of its own";
+  }
+  // "Never use tabs" holds every word of "use tabs", in order, and says the opposite.
+  if (written.length < given.length && negationsIn(stored) !== negationsIn(incoming)) {
+    return "the answer joins versions of which one is negated";
   }
   return undefined;
 }
@@ -41,8 +47,14 @@ function wordsOf(text: string): string[] {
     .normalize()
     .split(/[\s。、，；]+/)
     .map((word) => word.replace(LOOSE_PUNCTUATION, ""))
-    .map((word) => (/^\p{Lu}\p{Ll}+$/u.test(word) ? word.toLowerCase() : word))
+    .map((word) => (/^\p{Lu}[\p{Ll}'’]+$/u.test(word) ? word.toLowerCase() : word))
     .filter((word) => word !== "" && !JOINING_WORDS.includes(word));
+}
+
+function negationsIn(text: string): string {
+  return wordsOf(text)
+    .filter((word) => NEGATION.test(word))
+    .join(" ");
 }
 
 function isSubsequence(part: string[], whole: string[]): boolean {
