@@ -11,6 +11,7 @@ const COMMANDS: [name: string, summary: string, load: () => Promise<{ define(com
   ["admin", "list, rename, remove or restore projects", () => import("./host/admin.js")],
   ["forget", "erase a note that holds a secret", () => import("./host/forget.js")],
   ["token", "show or rotate the root token", () => import("./host/token.js")],
+  ["import", "read a pimlabs/recall database", () => import("./host/import.js")],
 ];
 
 const program = new Command("recall-server")

@@ -3,6 +3,7 @@ import type { Command } from "commander";
 import { isoTime } from "../../protocol/clock.js";
 import type { Config } from "../../server/config.js";
 import { lastLeafTime } from "../../store/audit-log.js";
+import { checkDatabase } from "../../store/check.js";
 import { scrub } from "../../store/host/erase.js";
 import {
   endTemporaryAccess,
@@ -18,6 +19,7 @@ import { Store } from "../../store/store.js";
 import { HOST } from "../../store/transaction.js";
 import { examples } from "../options.js";
 import { note, printJson, printTable, say, shortTime } from "../output.js";
+import { progress } from "../progress.js";
 import { configOf } from "./host-store.js";
 import { replaceWith, setAsideDatabases } from "./replace.js";
 
@@ -27,19 +29,25 @@ export function define(command: Command): void {
       "Replaces the database with a snapshot, and keeps the old files in a folder beside it. Stop the server first. What was revoked or forgotten after the snapshot stays so.",
     )
     .argument("<file>", "the snapshot")
+    .option("--force", "restore it even if its tables and its log disagree")
     .option("--json", "print JSON")
-    .action(async (file: string, { json }: { json?: boolean }) => {
+    .action(async (file: string, { force = false, json }: { force?: boolean; json?: boolean }) => {
       const config = configOf(command);
-      const restored = await replaceWith(config, (staged) => prepare(config, file, staged));
+      const restored = await replaceWith(config, (staged) => prepare(config, file, staged, force));
       (json ? printJson : report)(restored);
     });
 }
 
-async function prepare(config: Config, file: string, staged: string) {
+async function prepare(config: Config, file: string, staged: string, force: boolean) {
   note(`Checking ${file}`);
   await takeSnapshot(file, staged);
   const store = Store.open(staged);
   try {
+    const { problems } = checkDatabase(store.db, { onProgress: progress("Checked", "leaves") });
+    for (const problem of problems) note(problem);
+    if (problems.length > 0 && !force)
+      throw new Error(`${file} is not sound; use another snapshot, or add --force`);
+
     const snapshotAt = isoTime(lastLeafTime(store.db));
     const { withdrawals, unreadable } = await laterWithdrawals(config, store.db, snapshotAt);
     const appliedAgain: string[] = [];

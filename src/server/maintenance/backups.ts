@@ -18,8 +18,8 @@ export function fileTime(ms: number): string {
 export async function backUp({ dbPath, backup }: Config, now: number) {
   const { dir, keep } = backup;
   for (const path of namesIn(dir).map((name) => join(dir, name))) {
-    const modified = path.endsWith(PARTIAL) && statSync(path, { throwIfNoEntry: false })?.mtimeMs;
-    if (modified && modified < now - ABANDONED_MS) rmSync(path, { force: true });
+    const partial = path.endsWith(PARTIAL) && statSync(path, { throwIfNoEntry: false });
+    if (partial && partial.mtimeMs < now - ABANDONED_MS) rmSync(path, { force: true });
   }
 
   const path = join(dir, `recall-${fileTime(now)}.db`);

@@ -26,7 +26,7 @@ export function restoreProject(
   names: { source: string; backup: string },
 ): RestoredProject {
   const restored: RestoredProject = { added: [], overwritten: [], skipped: [] };
-  tx.record({ action: "project_restore", subject: { project_key: projectKey, ...names } });
+  const seq = tx.record({ action: "project_restore", subject: { project_key: projectKey, ...names } });
   reopen(tx, projectKey);
   if (projectRemotes(tx, projectKey).length === 0) {
     for (const remote of projectRemotes(snapshot, projectKey)) linkRemote(tx, projectKey, remote);
@@ -34,7 +34,7 @@ export function restoreProject(
 
   for (const file of listFiles(snapshot, projectKey)) {
     const current = findFile(tx, file);
-    if (!current) copyHistory(tx, snapshot, file);
+    if (!current) copyHistory(tx, snapshot, file, seq);
     const isLive = current !== undefined && !current.deleted;
     if (file.deleted || isForgotten(tx, file.sha256)) {
       if (!current) setTombstone(tx, file, HOST_SOURCE);
@@ -49,9 +49,14 @@ export function restoreProject(
 }
 
 /** The history comes too, because clients' bases are in it. */
-function copyHistory(tx: Transaction, snapshot: Reader, { projectKey, filePath }: FileRow): void {
-  for (const version of snapshot.each<VersionRow & { content?: string }>(
-    `SELECT versions.*, content FROM versions LEFT JOIN contents USING (sha256)
+function copyHistory(
+  tx: Transaction,
+  snapshot: Reader,
+  { projectKey, filePath }: FileRow,
+  restoreSeq: number,
+): void {
+  for (const version of snapshot.each<VersionRow & { content?: string; leafHash: Buffer }>(
+    `SELECT versions.*, content, leaf_hash FROM versions JOIN audit_log USING (seq) LEFT JOIN contents USING (sha256)
      WHERE project_key = ? AND file_path = ? ORDER BY id`,
     projectKey,
     filePath,
@@ -61,11 +66,25 @@ function copyHistory(tx: Transaction, snapshot: Reader, { projectKey, filePath }
       if (content === undefined) continue;
       putContent(tx, { sha256, content });
     }
+    // A database that a restore set aside has leaves that this log lacks. Here, their versions never were the file.
+    const isLogged = tx.value(
+      "SELECT 1 FROM audit_log WHERE seq = ? AND leaf_hash = ?",
+      version.seq,
+      version.leafHash,
+    );
+    if (!isLogged && version.kind === "delete") continue;
     tx.run(
       `INSERT INTO versions (project_key, file_path, kind, sha256, size_bytes, source_env, created_at, seq)
        VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
-      ...[projectKey, filePath, version.kind, sha256, version.sizeBytes, version.sourceEnv],
-      ...[version.createdAt, version.seq],
+      ...[
+        projectKey,
+        filePath,
+        isLogged ? version.kind : "sent",
+        sha256,
+        version.sizeBytes,
+        version.sourceEnv,
+      ],
+      ...[version.createdAt, isLogged ? version.seq : restoreSeq],
     );
   }
 }

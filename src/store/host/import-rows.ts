@@ -1,0 +1,229 @@
+import { z } from "zod";
+import { isoTime } from "../../protocol/clock.js";
+import { checkFilePath, checkProjectKey } from "../../protocol/names.js";
+import { Refusal } from "../../protocol/refusal.js";
+import { fingerprint, parsePublicKey } from "../../signing/keys.js";
+import { insertAuthkey } from "../authkeys.js";
+import { hashed } from "../contents.js";
+import { insertDevice } from "../devices.js";
+import { type FileRef, fileSubject, findFile } from "../files.js";
+import type { Side } from "../jobs.js";
+import type { Reader } from "../sql.js";
+import type { Transaction } from "../transaction.js";
+import { addVersion, isVersionOf } from "../versions.js";
+import type { Source } from "./import-source.js";
+import { setFile, setTombstone } from "./set-file.js";
+
+/** What the source means by an authkey with no `max_devices`. */
+const DEFAULT_MAX_DEVICES = 25;
+
+const flag = z.number().default(0).transform(Boolean);
+const time = z.iso.datetime({ precision: 3 });
+const note = { projectKey: z.string(), filePath: z.string() };
+const json = <Shape extends z.ZodType>(shape: Shape) =>
+  z
+    .string()
+    .transform((text, { issues }) => {
+      try {
+        return JSON.parse(text);
+      } catch {
+        issues.push({ code: "custom", input: text, message: "not JSON" });
+      }
+    })
+    .pipe(shape);
+
+const FILE = z.object({
+  ...note,
+  content: z.string(),
+  sourceEnv: z.string().default(""),
+  updatedAt: time,
+  deleted: flag,
+});
+const DEVICE = z.object({
+  id: z.string(),
+  name: z.string(),
+  publicKey: z.string().refine(parsePublicKey, "not a sound Ed25519 key"),
+  scope: z.enum(["sync", "admin", "worker"]),
+  agent: z.string().default(""),
+  ephemeral: flag,
+  authkeyId: z.string().optional(),
+  createdAt: time,
+  lastSeen: time.optional(),
+  revokedAt: time.optional(),
+});
+const AUTHKEY = z.object({
+  id: z.string(),
+  keySha256: z.string(),
+  tag: z.string().default(""),
+  ephemeral: flag,
+  maxDevices: z.number().default(DEFAULT_MAX_DEVICES),
+  createdAt: time,
+  expiresAt: time,
+  revokedAt: time.optional(),
+});
+const SIDE = z.object({ content: z.string(), source_env: z.string().nullish(), updated_at: time });
+const JOB = z.object({
+  ...note,
+  id: z.string(),
+  state: z.enum(["queued", "leased", "failed"]),
+  payload: json(z.object({ stored: SIDE, incoming: SIDE })),
+  result: json(SIDE).optional(),
+  attempt: z.number(),
+  link: z.number().default(0),
+  error: z.string().optional(),
+  createdAt: time,
+});
+
+export interface LeftRow {
+  table: string;
+  name: string;
+  reason: string;
+}
+
+type RawRow = Record<string, unknown>;
+
+/**
+ * Brings the source's rows across, each with a leaf, since its log may be younger than they are. `settleOpenJob` is
+ * called for a file that already has an open job, because a file here has one at most.
+ */
+export function importRows(
+  tx: Transaction,
+  source: Source,
+  name: string,
+  settleOpenJob: (ref: FileRef) => void,
+) {
+  const invalidRows: LeftRow[] = [];
+
+  function importEach<Row>(
+    table: string,
+    shape: z.ZodType<Row>,
+    add: (row: Row) => void,
+    wanted = (_: RawRow) => true,
+  ) {
+    let added = 0;
+    for (const raw of source.rows<RawRow>(table)) {
+      if (!wanted(raw)) continue;
+      try {
+        tx.attempt(() => add(shape.parse(raw)));
+        added++;
+      } catch (error) {
+        if (!(error instanceof z.ZodError || error instanceof Refusal)) throw error;
+        const reason = error instanceof Refusal ? error.message.split(";")[0] : describe(error);
+        invalidRows.push({
+          table,
+          name: `${raw.id ?? `${raw.filePath} (${raw.projectKey})`}`,
+          reason: `${reason}`,
+        });
+      }
+    }
+    return added;
+  }
+
+  const seq = tx.record({ action: "import", subject: { source: name } });
+  const files = importEach("memory_files", FILE, (file) => importFile(tx, file));
+  const tombstones = tx.value<number>("SELECT count(*) FROM files WHERE deleted") ?? 0;
+  const imported = {
+    leaves: seq,
+    notes: files - tombstones,
+    tombstones,
+    authkeys: importEach("authkeys", AUTHKEY, (key) => importAuthkey(tx, key)),
+    devices: importEach("devices", DEVICE, (device) => importDevice(tx, device)),
+    jobs: importEach(
+      "jobs",
+      JOB,
+      (job) => importJob(tx, job, settleOpenJob),
+      ({ kind, state }) => kind === "merge" && state !== "done",
+    ),
+  };
+  const leftBehind = {
+    passkeys: source.count("admin_credentials"),
+    evaluations: source.count("evaluations"),
+    invalidRows,
+  };
+  return { imported, leftBehind };
+}
+
+/** Whether a database has anything that an import would displace. */
+export function isInUse(db: Reader): boolean {
+  return ["files", "devices", "authkeys", "tokens", "passkeys"].some((table) =>
+    db.value(`SELECT 1 FROM ${table}`),
+  );
+}
+
+function describe({ issues }: z.ZodError): string {
+  return issues.map(({ path, message }) => `${path.join(".")}: ${message}`).join(", ");
+}
+
+function importFile(tx: Transaction, file: z.infer<typeof FILE>): void {
+  checkProjectKey(file.projectKey);
+  checkFilePath(file.filePath);
+  const asOfThen = { ...tx, at: file.updatedAt };
+  // A tombstone's last content becomes a version, so that it can be restored.
+  if (!file.deleted || file.content !== "")
+    setFile(asOfThen, file, "write", hashed(file.content), file.sourceEnv);
+  if (file.deleted) setTombstone(asOfThen, file, file.sourceEnv);
+}
+
+function importAuthkey(tx: Transaction, key: z.infer<typeof AUTHKEY>): void {
+  const { id, tag, ephemeral, maxDevices, revokedAt } = key;
+  insertAuthkey(tx, { ...key, secretSha256: key.keySha256 });
+  tx.record({
+    action: "authkey_import",
+    subject: { authkey_id: id, tag, ephemeral, max_devices: maxDevices, revoked: revokedAt !== undefined },
+  });
+}
+
+function importDevice(tx: Transaction, device: z.infer<typeof DEVICE>): void {
+  const { id, name, scope, publicKey, ephemeral, authkeyId = null, revokedAt } = device;
+  insertDevice(tx, device);
+  tx.record({
+    action: "device_import",
+    subject: {
+      device_id: id,
+      name,
+      scope,
+      public_key: publicKey,
+      fingerprint: fingerprint(publicKey),
+      ephemeral,
+      authkey_id: authkeyId,
+      revoked: revokedAt !== undefined,
+    },
+  });
+}
+
+/** A leased job is queued again, since its worker is talking to the old server. */
+function importJob(tx: Transaction, job: z.infer<typeof JOB>, settleOpenJob: (ref: FileRef) => void): void {
+  const { id, projectKey, filePath, attempt } = job;
+  if (!findFile(tx, job)) throw new Refusal("not_found", "its note did not come across");
+  const state = job.state === "failed" ? "failed" : "queued";
+  if (state === "queued") settleOpenJob(job);
+  const seq = tx.record({
+    action: "job_import",
+    subject: { job_id: id, ...fileSubject(job), state, attempt },
+  });
+
+  // The job may hold the only copy of a text, so that goes into the history too.
+  function sideOf(side: z.infer<typeof SIDE>): Side {
+    const text = hashed(side.content);
+    const sourceEnv = side.source_env ?? "";
+    if (!isVersionOf(tx, job, text.sha256))
+      addVersion({ ...tx, at: side.updated_at }, job, "sent", text, { sourceEnv, seq });
+    return { sha256: text.sha256, sourceEnv, updatedAt: side.updated_at };
+  }
+
+  tx.run(
+    `INSERT INTO jobs (id, state, project_key, file_path, stored, incoming, result, depth, attempt, not_before, error,
+       created_at, updated_at)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+    ...[id, state, projectKey, filePath, sideOf(job.payload.stored), sideOf(job.payload.incoming)],
+    ...[
+      job.result && sideOf(job.result),
+      job.link,
+      attempt,
+      isoTime(tx.now),
+      job.error,
+      job.createdAt,
+      tx.at,
+    ],
+  );
+}

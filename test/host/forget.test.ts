@@ -1,0 +1,130 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import test from "ava";
+import Database from "better-sqlite3";
+import { sha256 } from "../../src/protocol/sha256.js";
+import { claim, fail } from "../jobs/queue.js";
+import { hostOf, isOnDisk } from "../support/host.js";
+import { noteOf, openStream, projectKey } from "../support/notes.js";
+import { refused } from "../support/refusal.js";
+import { startServer } from "../support/server.js";
+
+const SECRET = "xq7zleakedkey42";
+const LEAK = `key: ${SECRET}\n`;
+
+async function setup(t) {
+  const server = await startServer(t);
+  const host = hostOf(t, server);
+  const forget = (...args) => host.json("forget", projectKey, "note.md", "--yes", ...args);
+  return { server, host, forget, note: noteOf(server.root) };
+}
+
+test("no byte of a forgotten note is left in any version, job, index, free page or log", async (t) => {
+  const { server, note, forget } = await setup(t);
+  const search = async (text) => (await server.root.sync.search({ text })).matches.length;
+  let base;
+  for (let round = 0; round < 12; round++) {
+    const files = Array.from({ length: 20 }, (_, n) => ({
+      filePath: `${n}.md`,
+      content: `filler ${round} ${n}\n`.repeat(9),
+    }));
+    await server.root.sync.batchPush({ projectKey, files });
+    base = (await note.push(LEAK + `line ${round}\n`.repeat(round * 90), base)).sha256;
+    t.is(await search(SECRET), 1);
+  }
+  const worker = await server.enroll({ scope: "worker" });
+  const { mergeJob } = await note.push(`${LEAK}other\n`);
+  await fail(worker, await claim(worker), `cannot merge ${SECRET}`);
+  t.true(isOnDisk(server, SECRET));
+
+  const report = await forget();
+  t.deepEqual([report.erased.length, report.jobs_closed], [13, [mergeJob]]);
+  // The index stores a word without the start that it shares with the one before.
+  t.false(isOnDisk(server, SECRET.slice(3)));
+  t.deepEqual([await search(SECRET), await search("filler")], [0, 20]);
+  t.true((await server.root.sync.getFile(note.ref)).file.deleted);
+
+  const { versions } = await server.root.sync.listVersions(note.ref);
+  t.true(versions.some((version) => version.sha256 === base));
+  await refused(t, server.root.sync.getVersion({ projectKey, versionId: versions[1].id }), "forgotten");
+  await refused(t, server.root.sync.restoreFile(note.ref), "forgotten");
+});
+
+test("a push of forgotten text, or based on it, is refused, and a fresh note is not", async (t) => {
+  const { server, note, forget } = await setup(t);
+  await note.push("");
+  await note.push(LEAK, sha256(""));
+  const next = openStream(t, (options) => server.root.sync.watch({ projectKey }, options));
+  await next();
+  await forget();
+  await server.advance(1000);
+  t.true((await next()).files[0].deleted);
+
+  await refused(t, note.push(LEAK), "forgotten");
+  await refused(t, noteOf(server.root, "renamed.md").push(LEAK), "forgotten");
+  await refused(t, note.push(`${LEAK}more\n`, sha256(LEAK)), "forgotten");
+  await noteOf(server.root, "empty.md").push("");
+  await note.push("key: see the vault\n");
+  t.is(await note.read(), "key: see the vault\n");
+});
+
+test("it names the backups that still hold the text, and takes none", async (t) => {
+  const { host, note, forget } = await setup(t);
+  await host.json("backup");
+  await note.push(LEAK);
+  const { path } = await host.json("backup");
+  t.deepEqual((await forget()).backups, [path]);
+});
+
+test("nothing is erased in a dry run, without a yes, or for a note that does not exist", async (t) => {
+  const { server, host, note, forget } = await setup(t);
+  await note.push(LEAK);
+  const leaves = server.leaves();
+  t.deepEqual((await forget("--dry-run")).erased, [sha256(LEAK)]);
+  await host.fails(/--yes/, "forget", projectKey, "note.md");
+  await host.fails(/there is no note/, "forget", projectKey, "nope.md", "--yes");
+  t.is(await note.read(), LEAK);
+  t.deepEqual(server.leaves(), leaves);
+});
+
+test("a text that another note has too is erased or kept only as the owner says", async (t) => {
+  const { server, host, note, forget } = await setup(t);
+  const other = noteOf(server.root, "other.md");
+  await other.push("# Notes\n");
+  await note.push("# Notes\n");
+  await note.push(LEAK, sha256("# Notes\n"));
+  await host.fails(/also in other\.md.*--copies/, "forget", projectKey, "note.md", "--yes");
+
+  t.deepEqual((await forget("--copies", "keep")).erased, [sha256(LEAK)]);
+  t.is(await other.read(), "# Notes\n");
+  await forget("--copies", "erase");
+  t.true((await server.root.sync.getFile(other.ref)).file.deleted);
+});
+
+test("it fails while a reader keeps the bytes alive, and a second run finishes", async (t) => {
+  const { server, host, note, forget } = await setup(t);
+  await note.push(LEAK);
+  const reader = new Database(server.dbPath, { readonly: true });
+  reader.exec("BEGIN; SELECT count(*) FROM files");
+  await host.fails(/may linger.*run this again/, "forget", projectKey, "note.md", "--yes");
+  reader.close();
+  await forget();
+  t.false(isOnDisk(server, SECRET));
+});
+
+test("the generated token can be shown, and rotated under a running server", async (t) => {
+  const server = await startServer(t, { env: { RECALL_TOKEN: "" } });
+  const host = hostOf(t, server);
+  const token = (await host.succeeds("token")).trim();
+  t.is(`${token}\n`, readFileSync(join(server.dir, "recall.token"), "utf8"));
+  const old = server.client({ token });
+  const next = openStream(t, (options) => old.sync.watch({ projectKey }, options));
+  await next();
+
+  const rotated = await host.json("token", "--rotate");
+  await refused(t, old.sync.listProjects({}), "unauthenticated");
+  await refused(t, next(), "unauthenticated");
+  await server.client(rotated).sync.listProjects({});
+  t.like(server.leaves().at(-1), { action: "root_token_rotate", actor: { kind: "host" } });
+  await hostOf(t, server, { RECALL_TOKEN: "mine" }).fails(/RECALL_TOKEN is set/, "token", "--rotate");
+});
