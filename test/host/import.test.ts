@@ -70,13 +70,13 @@ test("devices keep signing, and their saved checkpoints still verify", async (t)
     checkpoint: held,
   });
   t.true(
-    verifyConsistency(
-      saved.tree_size,
-      Number(checkpoint.treeSize),
-      held.rootHash,
-      checkpoint.rootHash,
+    verifyConsistency({
+      first: held.treeSize,
+      second: checkpoint.treeSize,
+      firstRoot: held.rootHash,
+      secondRoot: checkpoint.rootHash,
       proof,
-    ),
+    }),
   );
 });
 

@@ -3,6 +3,8 @@ import { join } from "node:path";
 import test from "ava";
 import Database from "better-sqlite3";
 import { sha256 } from "../../src/protocol/sha256.js";
+import { resetPasskeys } from "../../src/store/passkeys.js";
+import { HOST } from "../../src/store/transaction.js";
 import { hostOf, isOnDisk } from "../support/host.js";
 import { noteOf, projectKey } from "../support/notes.js";
 import { createVisitor, signInOwner } from "../support/passkey.js";
@@ -158,7 +160,7 @@ test("when the replaced database is unreadable, every live credential is listed 
 });
 
 test("a restore ends admin sessions, and removed passkeys stay removed", async (t) => {
-  const { server, host, backUp, restore } = await setup(t);
+  const { server, backUp, restore } = await setup(t);
   const owner = await signInOwner(server);
   const lost = await owner.addPasskey("lost");
   const snapshot = await backUp();
@@ -169,9 +171,9 @@ test("a restore ends admin sessions, and removed passkeys stay removed", async (
   await refused(t, createVisitor(server).signIn(lost), "unauthenticated");
   await createVisitor(server).signIn(owner.authenticator);
 
-  await host.succeeds("reset-passkeys");
+  await server.context.store.write(HOST, resetPasskeys);
   await restore(snapshot);
-  await refused(t, createVisitor(server).signIn(owner.authenticator), "unauthenticated");
+  await refused(t, createVisitor(server).signIn(owner.authenticator), "no_passkey");
 });
 
 test("a snapshot that was edited behind its log's back is restored only by force", async (t) => {
