@@ -38,6 +38,7 @@ async function simulate(server, worker, filePath) {
   async function edit(device, change) {
     const lines = disks[device].split(/(?<=\n)/);
     change(lines);
+    if (lines.join("") === disks[device]) return;
     await note.push(lines.join(""), sha256(disks[device]));
     disks[device] = lines.join("");
   }
@@ -79,17 +80,18 @@ async function simulate(server, worker, filePath) {
   return { actions, finish };
 }
 
-test("however pushes, pulls and results interleave, each line that nobody removed ends up in the file once", async (t) => {
+test("however pushes, pulls and results interleave, no line is lost, repeated or revived", async (t) => {
   const { server, worker } = await startQueue(t);
   let runs = 0;
   await fc.assert(
     fc.asyncProperty(steps, async (steps) => {
       const { actions, finish } = await simulate(server, worker, `${runs++}.md`);
       for (const [name, device, n] of steps) await actions[name](device, n);
-      const { content, kept } = await finish();
+      const { content, kept, removed } = await finish();
       const lines = content.split(/(?<=\n)/);
       const wrong = kept.filter((line) => lines.filter((other) => other === line).length !== 1);
-      if (wrong.length > 0) throw new Error(`lost or repeated:\n${wrong.join("")}in:\n${content}`);
+      wrong.push(...removed.filter((line) => lines.includes(line)));
+      if (wrong.length > 0) throw new Error(`lost, repeated or revived:\n${wrong.join("")}in:\n${content}`);
     }),
     { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 40) },
   );
