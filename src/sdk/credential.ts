@@ -1,9 +1,9 @@
-import { createPrivateKey } from "node:crypto";
 import { type DescMessage, type MessageShape, toBinary } from "@bufbuild/protobuf";
 import type { Interceptor } from "@connectrpc/connect";
 import { createAsyncIterable, encodeEnvelope } from "@connectrpc/connect/protocol";
 import type { Clock } from "../protocol/clock.js";
 import { VERSION } from "../protocol/version.js";
+import { parsePrivateKey } from "../signing/keys.js";
 import { signRequest } from "../signing/sign-request.js";
 
 /** A bearer token, or an enrolled device with its PKCS#8 PEM key. */
@@ -33,7 +33,7 @@ export function credentialInterceptor({
   const device = credential &&
     "deviceId" in credential && {
       keyId: credential.deviceId,
-      privateKey: createPrivateKey(credential.privateKey),
+      privateKey: parsePrivateKey(credential.privateKey),
     };
 
   return (next) => async (request) => {

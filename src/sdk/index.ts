@@ -15,4 +15,6 @@ export { sha256 } from "../protocol/sha256.js";
 export { fingerprint, generateDeviceKey } from "../signing/keys.js";
 export { createRecallClient, type RecallClient, type RecallClientOptions } from "./client.js";
 export type { Credential } from "./credential.js";
+export { allItems } from "./pages.js";
 export { type ErrorReason, RecallError } from "./recall-error.js";
+export { waitForApproval } from "./wait-for-approval.js";

@@ -31,7 +31,11 @@ export class RecallError extends ConnectError {
 
 export function toRecallError(thrown: unknown, url: string): RecallError {
   if (thrown instanceof RecallError) return thrown;
-  const cause = ConnectError.from(thrown);
+  // Connect takes `AbortSignal.timeout` for a cancellation.
+  const timedOut = thrown instanceof Error && thrown.name === "TimeoutError";
+  const cause = timedOut
+    ? new ConnectError(thrown.message, Code.DeadlineExceeded)
+    : ConnectError.from(thrown);
   const [detail] = cause.findDetails(ErrorDetailSchema);
   const [reason, message] = detail ? [detail.reason as Reason, detail.message] : explain(cause, url);
   const error = new RecallError(reason, message, cause);
@@ -43,7 +47,8 @@ export function toRecallError(thrown: unknown, url: string): RecallError {
 
 /** For an error that Recall's server did not word: the network's, a proxy's or Connect's own. */
 function explain({ code, rawMessage, cause }: ConnectError, url: string): [ErrorReason, string] {
-  const systemCode = cause instanceof Error && "code" in cause ? String(cause.code) : "";
+  const systemCode =
+    cause instanceof Error && "code" in cause && typeof cause.code === "string" ? cause.code : "";
   if (code === Code.DeadlineExceeded)
     return ["timeout", `${url} did not answer in time; check that the server is running`];
   if (code === Code.Canceled && !systemCode) return ["cancelled", "the call was cancelled"];
@@ -53,6 +58,8 @@ function explain({ code, rawMessage, cause }: ConnectError, url: string): [Error
       `the certificate of ${url} is not trusted (${rawMessage}); for a private CA, set NODE_EXTRA_CA_CERTS`,
     ];
   }
+  if (rawMessage === "HTTP 429")
+    return ["rate_limited", `a proxy in front of ${url} asks for fewer requests; wait`];
   if (systemCode || code === Code.Unavailable || code === Code.Aborted) {
     return [
       "unreachable",
@@ -60,7 +67,7 @@ function explain({ code, rawMessage, cause }: ConnectError, url: string): [Error
     ];
   }
   if (code === Code.ResourceExhausted) return ["too_large", `${rawMessage}; send less in one call`];
-  if (code === Code.InvalidArgument || rawMessage.startsWith("serialize"))
+  if (code === Code.InvalidArgument || /^(serialize|cannot encode)/.test(rawMessage))
     return ["invalid_argument", rawMessage];
   return [
     "bad_response",

@@ -15,6 +15,8 @@ const MAX_WAIT_MS = MINUTE_MS;
 /** A stream that misses three heartbeats is dead, whatever its socket says. */
 const STALL_MS = 3 * HEARTBEAT_MS;
 
+/** With a `Retry-After`, these say that the call was not run. */
+const NOT_RUN: ErrorReason[] = ["rate_limited", "overloaded"];
 /** After these the call may or may not have run. */
 const OUTCOME_UNKNOWN: ErrorReason[] = ["unreachable", "timeout", "shutting_down"];
 
@@ -30,6 +32,10 @@ export function retryingTransport(
   connection: Connection,
   { url, timeoutMs, retries, clock }: Options,
 ): Transport {
+  const { closed } = connection;
+  // Closing breaks the sockets, which must not pass for a fault of the network.
+  const translate = (thrown: unknown) => toRecallError(closed.aborted ? closed.reason : thrown, url);
+
   async function persist<T>(
     repeatable: boolean,
     signal: AbortSignal | undefined,
@@ -37,16 +43,15 @@ export function retryingTransport(
   ) {
     for (let failures = 0; ; failures++) {
       try {
-        return await attempt(await connection.transport());
+        const transport = await connection.transport();
+        closed.throwIfAborted();
+        signal?.throwIfAborted();
+        return await attempt(transport);
       } catch (thrown) {
-        const error = toRecallError(thrown, url);
-        const backoff = FIRST_BACKOFF_MS * 2 ** Math.min(failures, 8) * (0.5 + Math.random() / 2);
-        const wait = error.retryAfterSeconds ? error.retryAfterSeconds * SECOND_MS : backoff;
-        const safe =
-          error.retryAfterSeconds !== undefined || (repeatable && OUTCOME_UNKNOWN.includes(error.reason));
-        if (!safe || failures >= retries || wait > MAX_WAIT_MS) throw error;
-        await sleep(clock, wait, signal);
-        if (signal?.aborted) throw error;
+        const error = translate(signal?.aborted ? signal.reason : thrown);
+        const wait = failures < retries ? waitAfter(error, repeatable, failures) : undefined;
+        if (wait === undefined || signal?.aborted) throw error;
+        await sleep(clock, wait, signal ? AbortSignal.any([signal, closed]) : closed);
       }
     }
   }
@@ -66,7 +71,7 @@ export function retryingTransport(
       for await (const request of input) inputs.push(request);
 
       return persist(true, signal, async (transport) => {
-        const guard = guardStream(signal, url);
+        const guard = guardStream(signal, translate);
         const response = await guard.step(
           transport.stream(method, guard.signal, callTimeoutMs, header, createAsyncIterable(inputs), values),
         );
@@ -86,8 +91,18 @@ export function retryingTransport(
   };
 }
 
+/** How long to wait before the next attempt, or undefined if there must be none. */
+function waitAfter({ reason, retryAfterSeconds }: RecallError, repeatable: boolean, failures: number) {
+  const turnedAway = retryAfterSeconds !== undefined && NOT_RUN.includes(reason);
+  if (!turnedAway && !(repeatable && OUTCOME_UNKNOWN.includes(reason))) return undefined;
+  const wait = retryAfterSeconds
+    ? retryAfterSeconds * SECOND_MS
+    : FIRST_BACKOFF_MS * 2 ** Math.min(failures, 8) * (0.5 + Math.random() / 2);
+  return wait > MAX_WAIT_MS ? undefined : wait;
+}
+
 /** Gives each wait on a stream a deadline, and ends the stream when one fails. */
-function guardStream(signal: AbortSignal | undefined, url: string) {
+function guardStream(signal: AbortSignal | undefined, translate: (thrown: unknown) => RecallError) {
   const controller = new AbortController();
   const end = () => {
     signal?.removeEventListener("abort", end);
@@ -104,7 +119,7 @@ function guardStream(signal: AbortSignal | undefined, url: string) {
     try {
       return await wait;
     } catch (thrown) {
-      const error = toRecallError(controller.signal.aborted ? controller.signal.reason : thrown, url);
+      const error = translate(controller.signal.aborted ? controller.signal.reason : thrown);
       end();
       throw error;
     } finally {

@@ -1,4 +1,5 @@
-import { createPublicKey, generateKeyPairSync, hash, type KeyObject } from "node:crypto";
+import assert from "node:assert";
+import { createPrivateKey, createPublicKey, generateKeyPairSync, hash, type KeyObject } from "node:crypto";
 
 const FIELD_PRIME = 2n ** 255n - 19n;
 const ORDER_8_Y = 0x7a03ac9277fdc74ec6cc392cfa53202a0f67100d760b3cba4fd84d3d706a17c7n;
@@ -12,6 +13,17 @@ export function generateDeviceKey(): { privateKey: string; publicKey: string } {
     publicKeyEncoding: { type: "spki", format: "der" },
   });
   return { privateKey, publicKey: publicKey.subarray(-32).toString("base64url") };
+}
+
+/** Reads a private key as `generateDeviceKey` writes it. */
+export function parsePrivateKey(pem: string): KeyObject {
+  try {
+    const key = createPrivateKey(pem);
+    assert(key.asymmetricKeyType === "ed25519");
+    return key;
+  } catch (cause) {
+    throw new TypeError("this device's key is not Ed25519 in PKCS#8 PEM; enroll the device again", { cause });
+  }
 }
 
 /** Whether 32 bytes encode a point canonically, and not one of small order. OpenSSL checks neither. */

@@ -1,0 +1,33 @@
+import { type Clock, SECOND_MS, sleep, systemClock } from "../protocol/clock.js";
+import { CODE_TTL_SECONDS, POLL_INTERVAL_SECONDS } from "../protocol/limits.js";
+import type { RecallClient } from "./client.js";
+import { type ErrorReason, RecallError } from "./recall-error.js";
+
+/** What RFC 8628 adds to the interval after each `slow_down`. */
+const SLOW_DOWN_SECONDS = 5;
+
+const STILL_WAITING: ErrorReason[] = ["authorization_pending", "slow_down"];
+/** The code outlives these, so they end the wait only once it has expired. */
+const OUTAGES: ErrorReason[] = ["unreachable", "timeout", "shutting_down", "overloaded", "rate_limited"];
+
+/** Polls an enrollment until the owner approves it. Rejects with `access_denied` or `expired_token` otherwise. */
+export async function waitForApproval(
+  { enrollment }: RecallClient,
+  code: { enrollmentId?: string; interval?: number; expiresIn?: number },
+  { signal, clock = systemClock }: { signal?: AbortSignal; clock?: Clock } = {},
+): Promise<{ deviceId: string; scope: string }> {
+  const { enrollmentId, expiresIn = CODE_TTL_SECONDS } = code;
+  const expiry = clock.now() + expiresIn * SECOND_MS;
+  let interval = code.interval ?? POLL_INTERVAL_SECONDS;
+  for (;;) {
+    await sleep(clock, interval * SECOND_MS, signal);
+    try {
+      return await enrollment.pollEnrollment({ enrollmentId }, { signal });
+    } catch (error) {
+      if (!(error instanceof RecallError)) throw error;
+      const passing = OUTAGES.includes(error.reason) && clock.now() < expiry && !signal?.aborted;
+      if (!passing && !STILL_WAITING.includes(error.reason)) throw error;
+      if (error.reason === "slow_down") interval += SLOW_DOWN_SECONDS;
+    }
+  }
+}

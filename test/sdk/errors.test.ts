@@ -1,0 +1,77 @@
+import { ConnectError } from "@connectrpc/connect";
+import test from "ava";
+import { Code, createRecallClient, RecallError } from "../../src/sdk/index.js";
+import { noteOf, openStream, projectKey } from "../support/notes.js";
+import { refused } from "../support/refusal.js";
+import { startServer } from "../support/server.js";
+import { answerWith, startRelay } from "./relay.js";
+
+for (const protocol of ["connect", "grpc"]) {
+  test(`a refusal has its reason, code and details on ${protocol}`, async (t) => {
+    const server = await startServer(t);
+    const client = await server.enroll({ protocol });
+    const missing = await refused(t, noteOf(client).read(), "not_found");
+    t.true(missing instanceof RecallError);
+    t.is(missing.code, Code.NotFound);
+    t.regex(missing.message, /^this project has no such file/);
+
+    const checkpoint = { treeSize: 1n, rootHash: new Uint8Array(32) };
+    const forked = await refused(t, client.sync.pull({ projectKey, checkpoint }), "log_forked");
+    t.is(forked.checkpoint.treeSize, BigInt(server.leaves().length));
+    await refused(t, noteOf(client).push("x".repeat(6_000_000)), "too_large");
+    await refused(t, noteOf(client).push("half a pair: \ud83d"), "invalid_argument");
+    await refused(t, client.sync.listFiles({ projectKey, pageSize: -1 }), "invalid_argument");
+  });
+
+  test(`a server that is down is named, on ${protocol}`, async (t) => {
+    const server = await startServer(t);
+    await server.stop();
+    const { message } = await refused(
+      t,
+      server.client(undefined, { protocol }).status.getHealth({}),
+      "unreachable",
+    );
+    t.true(message.includes(server.url));
+  });
+
+  test(`closing a client ends its stream as cancelled, on ${protocol}`, async (t) => {
+    const client = await (await startServer(t)).enroll({ protocol });
+    const next = openStream(t, (options) => client.sync.watch({ projectKey }, options));
+    await next();
+    client.close();
+    await refused(t, next(), "cancelled");
+  });
+}
+
+test("what is not Recall is said not to be, and a redirect is not followed", async (t) => {
+  const server = await startServer(t);
+  const faults = [
+    answerWith(200, { "content-type": "text/html" }, "<h1>Sign in to the Wi-Fi</h1>"),
+    answerWith(404),
+    answerWith(307, { location: `${server.url}/recall.v1.SyncService/ListProjects` }),
+  ];
+  const { url } = await startRelay(t, server.url, faults);
+  const client = server.client({ token: server.token }, { url });
+  for (const _ of faults) await refused(t, client.sync.listProjects({}), "bad_response");
+});
+
+test("another library's ConnectError is no RecallError", (t) => {
+  t.false(new ConnectError("other") instanceof RecallError);
+  t.true(new RecallError("timeout", "late") instanceof ConnectError);
+});
+
+test("an unfit URL or credential is refused before anything is sent", (t) => {
+  const url = "https://recall.example.com";
+  for (const [options, message] of [
+    [{ url: "recall.example.com" }, /must start with https/],
+    [{ url: `${url}/sync` }, /no path/],
+    [{ url: "https://me:secret@recall.example.com" }, /^(?!.*secret).*password/],
+    [{ url: "http://recall.example.com" }, /cleartext/],
+    [{ url: "http://127.0.0.1.example.com" }, /cleartext/],
+    [{ url, credential: { token: "two\nlines" } }, /printable/],
+    [{ url, credential: { deviceId: "dev_a", privateKey: "junk" } }, /Ed25519/],
+  ]) {
+    t.throws(() => createRecallClient(options), { message });
+  }
+  t.notThrows(() => createRecallClient({ url: "http://recall.example.com", allowCleartext: true }));
+});
