@@ -7,18 +7,28 @@ import {
 import test from "ava";
 import { Health } from "../../gen/health/v1/health_pb.js";
 import { credentialInterceptor } from "../../src/sdk/credential.js";
+import { toRecallError } from "../../src/sdk/recall-error.js";
 import { authorize, ruleOf } from "../../src/server/auth/access.js";
 import { OPERATOR } from "../../src/server/auth/caller.js";
 import { PLAIN_ROUTES } from "../../src/server/http/plain-routes.js";
 import { createOperations } from "../../src/server/services/index.js";
+import { signInOwner } from "../support/passkey.js";
 import { startServer } from "../support/server.js";
 import { createAuthkey, createToken } from "./machines.js";
 
-const ADMINS = ["root token", "admin device", "admin token"];
+const ADMINS = ["root token", "admin device", "admin token", "session"];
 const WRITERS = [...ADMINS, "sync device", "sync token"];
 const READERS = [...WRITERS, "read-only device"];
 const WORKERS = ["worker device"];
-const STRANGERS = ["nothing", "wrong token", "authkey", "revoked token", "revoked device", "unknown device"];
+const STRANGERS = [
+  "nothing",
+  "wrong cookie",
+  "wrong token",
+  "authkey",
+  "revoked token",
+  "revoked device",
+  "unknown device",
+];
 const EVERYONE = [...READERS, ...WORKERS, ...STRANGERS];
 
 /** Who may call what. It is written by hand, apart from the protos, so that a change of rule takes two edits. */
@@ -37,8 +47,13 @@ const RULES = [
   [ADMINS, "CreateAuthkey ListAuthkeys RevokeAuthkey CreateToken ListTokens RevokeToken"],
   [ADMINS, "ListJobs RetryJob ListEntries FollowEntries GetInclusionProof GetStats"],
   [WORKERS, "ClaimJobs ClaimJob SettleJob ReleaseJob"],
-  // Last, since it ends the devices that may call it.
+  [ADMINS, "GetOverview"],
+  [EVERYONE, "GetSession StartSignIn FinishSignIn"],
+  [["root token"], "StartBootstrap FinishBootstrap"],
+  [["session"], "ListSessions SignOutOthers ListPasskeys StartAddPasskey FinishAddPasskey RemovePasskey"],
+  // Last, since they end the credentials that may call them.
   [READERS.filter((kind) => kind !== "root token"), "RevokeOwnDevice"],
+  [["session"], "SignOut"],
 ];
 const ALLOWED = new Map(RULES.flatMap(([kinds, names]) => names.split(" ").map((name) => [name, kinds])));
 
@@ -60,7 +75,9 @@ async function credentialsOf(server) {
     "sync token": (await createToken(server, { name: "sync" })).credential,
     "read-only device": (await server.enroll({ limits: { readOnly: true } })).credential,
     "worker device": (await server.enroll({ scope: "worker" })).credential,
+    session: { headers: (await signInOwner(server)).headers },
     nothing: null,
+    "wrong cookie": { headers: { cookie: `__Host-recall_admin=${"A".repeat(43)}` } },
     "wrong token": { token: `${server.token}x` },
     authkey: { token: (await createAuthkey(server)).key },
     "revoked token": revokedToken.credential,
@@ -70,11 +87,11 @@ async function credentialsOf(server) {
 }
 
 /** Tries one RPC or route with every credential. `attempt` answers 401, 403, or anything else for "let in". */
-async function check(t, label, method, credentials, attempt) {
+async function check(t, label, method, credentials, attempt, strangers = STRANGERS) {
   const allowed = ALLOWED.get(nameOf(method));
   const expected = EVERYONE.map((kind) => [
     kind,
-    allowed.includes(kind) ? "in" : STRANGERS.includes(kind) ? 401 : 403,
+    allowed !== EVERYONE && strangers.includes(kind) ? 401 : allowed.includes(kind) ? "in" : 403,
   ]);
   const actual = EVERYONE.map(async (kind) => {
     const status = await attempt(credentials[kind]);
@@ -97,7 +114,12 @@ test("an RPC without a rule is refused even to the root token", (t) => {
   );
 });
 
-const STATUS_OF_CODE = { 16: 401, 7: 403, 13: 500, 2: 500, 12: 500, 14: 500 };
+/** Any other reason is the handler's own, and so means that the caller was let in. */
+const STATUS_OF_REASON = {
+  ...{ unauthenticated: 401, unknown_device: 401, device_revoked: 401 },
+  ...{ forbidden: 403, read_only: 403 },
+  ...{ internal: 500, bad_response: 500, unreachable: 500 },
+};
 
 for (const [protocol, createTransport] of Object.entries({
   Connect: createConnectTransport,
@@ -125,23 +147,31 @@ for (const [protocol, createTransport] of Object.entries({
       const controller = new AbortController();
       const client = createClient(method.parent, transports.get(credential));
       try {
-        const answer = client[method.localName]({}, { signal: controller.signal });
+        const answer = client[method.localName](
+          {},
+          { signal: controller.signal, headers: credential?.headers },
+        );
         await (method.methodKind === "unary" ? answer : answer[Symbol.asyncIterator]().next());
         return 200;
       } catch (error) {
-        return STATUS_OF_CODE[error.code];
+        return STATUS_OF_REASON[toRecallError(error, server.url).reason];
       } finally {
         controller.abort();
       }
     }
 
     const methods = methodsOf(server);
+    const strangers = [...STRANGERS];
     for (const name of ALLOWED.keys()) {
       const method = methods.find((candidate) => nameOf(candidate) === name);
-      await check(t, name, method, credentials, (credential) => call(method, credential));
+      await check(t, name, method, credentials, (credential) => call(method, credential), strangers);
+      if (name === "RevokeOwnDevice") strangers.push(...READERS.filter((kind) => kind.endsWith("device")));
     }
   });
 }
+
+/** The other plain routes do not read a session's cookie. */
+const SESSION_ROUTES = /\/admin\/stats|\/v1\/(authkeys|audit\/entries|devices(?!\/me))/;
 
 test("every plain route lets in exactly whom its RPC does", async (t) => {
   const server = await startServer(t);
@@ -154,12 +184,11 @@ test("every plain route lets in exactly whom its RPC does", async (t) => {
   for (const { route, rpc } of PLAIN_ROUTES) {
     const line = route.replace(/\{\w+\}/, "none") + (queries[rpc.name] ?? "");
     const body = route.startsWith("POST") ? {} : undefined;
-    await check(
-      t,
-      route,
-      rpc,
-      credentials,
-      async (credential) => (await server.http(line, body, { credential })).status,
-    );
+    async function attempt(credential) {
+      const options = credential?.headers ? { ...credential, credential: null } : { credential };
+      return (await server.http(line, body, options)).status;
+    }
+    const strangers = SESSION_ROUTES.test(route) ? STRANGERS : [...STRANGERS, "session"];
+    await check(t, route, rpc, credentials, attempt, strangers);
   }
 });
