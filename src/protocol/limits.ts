@@ -28,5 +28,8 @@ export const LEASE_SECONDS = { min: 30, usual: 120, max: 600 };
 /** The most leases that one worker may ask to hold at once. */
 export const MAX_LEASES = 64;
 
+/** The longest that an authkey or a token may last. */
+export const MAX_CREDENTIAL_DAYS = 365;
+
 export const CODE_TTL_SECONDS = 900;
 export const POLL_INTERVAL_SECONDS = 5;

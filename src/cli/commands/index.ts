@@ -11,6 +11,18 @@ interface Entry {
 /** In the order of `recall --help`. */
 export const COMMANDS: Entry[] = [
   {
+    name: "connect",
+    group: "Setting up",
+    summary: "give this machine a key for a server",
+    load: () => import("./connect.js"),
+  },
+  {
+    name: "disconnect",
+    group: "Setting up",
+    summary: "revoke this machine's key, and remove it",
+    load: () => import("./disconnect.js"),
+  },
+  {
     name: "sync",
     group: "Notes",
     summary: "send edits, and take other machines'",
@@ -23,6 +35,24 @@ export const COMMANDS: Entry[] = [
     group: "Notes",
     summary: "bring back an earlier version",
     load: () => import("./restore.js"),
+  },
+  {
+    name: "devices",
+    group: "Access",
+    summary: "list, approve, deny, limit and revoke machines",
+    load: () => import("./devices.js"),
+  },
+  {
+    name: "authkey",
+    group: "Access",
+    summary: "let cloud sessions enroll unattended",
+    load: () => import("./authkey.js"),
+  },
+  {
+    name: "token",
+    group: "Access",
+    summary: "manage bearer tokens for scripts",
+    load: () => import("./token.js"),
   },
   {
     name: "jobs",

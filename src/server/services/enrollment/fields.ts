@@ -1,12 +1,12 @@
 import type { Limits as LimitsMessage } from "../../../../gen/recall/v1/credential_pb.js";
 import { DAY_MS, isoTime } from "../../../protocol/clock.js";
+import { MAX_CREDENTIAL_DAYS } from "../../../protocol/limits.js";
 import { visibleName } from "../../../protocol/names.js";
 import { invalid } from "../../../protocol/refusal.js";
 import type { Limits } from "../../../store/credentials.js";
 
 const MAX_PATTERNS = 32;
 const MAX_PATTERN_CHARACTERS = 200;
-const MAX_DAYS = 365;
 
 export function parseScope<Scope extends string>(scope: string | undefined, allowed: Scope[]): Scope {
   const found = allowed.find((candidate) => candidate === (scope ?? "sync"));
@@ -27,6 +27,7 @@ export function parseLimits(limits: LimitsMessage | undefined, scope: string): L
 }
 
 export function parseExpiry(days: number, from: string): string {
-  if (days < 1 || days > MAX_DAYS) throw invalid(`expires_in_days must be 1 to ${MAX_DAYS}`);
+  if (days < 1 || days > MAX_CREDENTIAL_DAYS)
+    throw invalid(`expires_in_days must be 1 to ${MAX_CREDENTIAL_DAYS}`);
   return isoTime(Date.parse(from) + days * DAY_MS);
 }

@@ -1,0 +1,131 @@
+import { type Command, Option } from "commander";
+import type { Device } from "../../../gen/recall/v1/credential_pb.js";
+import { withServer } from "../../client/server.js";
+import { allItems } from "../../sdk/pages.js";
+import {
+  defineLimit,
+  describeLimits,
+  findCredential,
+  type Kind,
+  type LimitOptions,
+  limitOptions,
+  limitsOf,
+  listCredentials,
+} from "../credentials.js";
+import { examples } from "../options.js";
+import { note, printJson, printTable, say, shortTime } from "../output.js";
+import { confirm } from "../prompt.js";
+
+const DEVICES: Kind<Device> = {
+  noun: "device",
+  command: "devices",
+  example: "laptop",
+  nameOf: ({ name }) => name,
+  list: ({ enrollment }) => allItems("devices", (pageToken) => enrollment.listDevices({ pageToken })),
+};
+
+interface Options extends LimitOptions {
+  all?: boolean;
+  scope?: string;
+  fingerprint?: string;
+  yes?: boolean;
+  json?: boolean;
+}
+
+export function define(command: Command): void {
+  examples(command, "recall devices approve BCDF-GHJK").description(
+    "Lets machines in, and shuts them out. It needs the root token or the admin scope.",
+  );
+  examples(command.command("list", { isDefault: true }), "recall devices list --all")
+    .description("Lists the devices, and the machines that wait for approval.")
+    .option("--all", "include revoked devices")
+    .option("--json", "print JSON")
+    .action(list);
+  limitOptions(examples(command.command("approve"), "recall devices approve BCDF-GHJK --project 'acme/*'"))
+    .description("Lets in the machine that shows this code, once you have compared its fingerprint.")
+    .argument("<code>", "the code on its screen")
+    .addOption(
+      new Option("--scope <scope>", "what it may do").choices(["sync", "admin", "worker"]).default("sync"),
+    )
+    .option("--fingerprint <fingerprint>", "approve without asking, if its key has this fingerprint")
+    .option("-y, --yes", "do not ask")
+    .option("--json", "print JSON")
+    .action(approve);
+  examples(command.command("deny"), "recall devices deny BCDF-GHJK")
+    .description("Turns down the machine that shows this code.")
+    .argument("<code>", "the code on its screen")
+    .option("--json", "print JSON")
+    .action(deny);
+  examples(command.command("revoke"), "recall devices revoke laptop")
+    .description("Shuts a device out at once, and for good. What it has written stays.")
+    .argument("<device>", "its name or id")
+    .option("-y, --yes", "do not ask")
+    .option("--json", "print JSON")
+    .action(revoke);
+  defineLimit(command, DEVICES, "Changes the limits of a device with the sync scope.");
+}
+
+function list({ all, json }: Options): Promise<void> {
+  return withServer(process.env, async ({ client, device: own }) => {
+    const devices = await listCredentials(DEVICES, client, all);
+    const { enrollments } = await client.enrollment.listEnrollments({});
+    if (json) return printJson({ devices, enrollments });
+
+    const remark = ({ id, revokedAt, ephemeral }: Device) =>
+      revokedAt ? "revoked" : id === own?.deviceId ? "this machine" : ephemeral ? "ephemeral" : "";
+    printTable(
+      ["NAME", "SCOPE", "REACHES", "LAST SEEN", "ID", ""],
+      devices.map((device) => [
+        ...[device.name, device.scope, describeLimits(device.limits)],
+        ...[device.lastSeen ? shortTime(device.lastSeen) : "never", device.id, remark(device)],
+      ]),
+      "There are no devices. 'recall connect URL' makes one of a machine.",
+    );
+    if (enrollments.length === 0) return;
+    say();
+    printTable(
+      ["WAITING", "CODE", "FINGERPRINT", "EXPIRES IN"],
+      enrollments.map(({ name, userCode, fingerprint, expiresIn }) => [
+        ...[name, userCode, fingerprint],
+        `${Math.ceil(expiresIn / 60)} min`,
+      ]),
+      "",
+    );
+  });
+}
+
+function approve(userCode: string, { scope, fingerprint, ...options }: Options): Promise<void> {
+  return withServer(process.env, async ({ client }) => {
+    const limits = limitsOf(options);
+    const grant = `the ${scope} scope, for ${describeLimits(limits)}`;
+    if (fingerprint === undefined && !options.yes) {
+      const { enrollment } = await client.enrollment.getEnrollment({ userCode });
+      note(`Name:         ${enrollment?.name}`);
+      note(`Agent:        ${enrollment?.agent}`);
+      note(`Fingerprint:  ${enrollment?.fingerprint}`);
+      await confirm(`Is that the fingerprint on its screen, and should it get ${grant}?`, options);
+    }
+    const { device } = await client.enrollment.approveEnrollment({ userCode, scope, fingerprint, limits });
+    if (options.json) printJson({ device });
+    else say(`Approved ${device?.name} with ${grant}.`);
+  });
+}
+
+async function deny(userCode: string, { json }: Options): Promise<void> {
+  const denied = await withServer(process.env, ({ client }) =>
+    client.enrollment.denyEnrollment({ userCode }),
+  );
+  if (json) printJson(denied);
+  else say(`Denied ${denied.name}.`);
+}
+
+function revoke(wanted: string, options: Options): Promise<void> {
+  return withServer(process.env, async ({ client, device: own }) => {
+    const { id, name, authkeyId } = await findCredential(DEVICES, client, wanted);
+    await confirm(`Revoke ${name}${id === own?.deviceId ? ", which is this machine" : ""}?`, options);
+    const { device } = await client.enrollment.revokeDevice({ deviceId: id });
+    if (options.json) printJson({ device });
+    else say(`Revoked ${name}.`);
+    if (authkeyId) note(`If its authkey may have leaked too: recall authkey revoke ${authkeyId}`);
+  });
+}
