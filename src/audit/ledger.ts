@@ -1,4 +1,4 @@
-import type { JobState, LeafLimits, Scope } from "./leaf.js";
+import type { JobState, Leaf, LeafLimits, Scope } from "./leaf.js";
 import { must } from "./violation.js";
 
 // Fields are named as the store's rows are, so that `recall-server check` can compare the two.
@@ -48,6 +48,8 @@ export interface FileFacts {
   seq: number;
   /** Its history has at least this many. */
   versions: number;
+  /** It came from a snapshot or an import, maybe with a history that this log never saw. */
+  broughtIn: boolean;
 }
 
 export interface ProjectFacts {
@@ -123,16 +125,16 @@ export class Ledger {
     return project;
   }
 
-  /** Notes that leaf `seq` wrote or deleted a file. */
+  /** Notes that leaf `seq` wrote or deleted a file. A host's leaf only states the row, and may add no version. */
   setFile(
     file: FileSubject & { stored_sha256: string; deleted?: boolean },
-    seq: number,
-    newVersions = 1,
+    { seq, actor }: Pick<Leaf, "seq" | "actor">,
   ): void {
     const { deleted = false } = file;
-    const sha256 = deleted ? undefined : file.stored_sha256;
+    const isStated = actor.kind === "host";
     const { files } = this.project(file.project_key);
-    const versions = (files.get(file.file_path)?.versions ?? 0) + newVersions;
-    files.set(file.file_path, { deleted, sha256, seq, versions });
+    const { versions = 0, broughtIn = isStated } = files.get(file.file_path) ?? {};
+    const sha256 = deleted ? undefined : file.stored_sha256;
+    files.set(file.file_path, { deleted, sha256, seq, versions: versions + (isStated ? 0 : 1), broughtIn });
   }
 }

@@ -71,24 +71,22 @@ function* compareNotes(db: Reader, ledger: Ledger): Iterable<string> {
   }
 }
 
-function* checkHistory(db: Reader, ledger: Ledger): Iterable<string> {
-  // The log has no hash of a `sent` version, which never was the file.
-  for (const { id, projectKey, filePath, seq } of db.each<Facts>(
-    `SELECT id, project_key, file_path, seq FROM versions LEFT JOIN audit_log USING (seq)
-     WHERE kind NOT IN ('sent', 'delete') AND sha256 IS NOT CAST(leaf AS TEXT) ->> '$.subject.stored_sha256'`,
-  )) {
-    yield `${projectKey}: version ${id} of ${filePath} is not the text that leaf ${seq} records`;
-  }
+/** The log has no hash of a `sent` version, which never was the file. */
+const HISTORY = `
+  SELECT file_path AS path, count(*) AS kept, count(*) FILTER (WHERE iif(kind = 'delete',
+      CAST(leaf AS TEXT) ->> '$.subject.deleted',
+      CAST(leaf AS TEXT) ->> '$.subject.stored_sha256' = sha256)) AS logged
+  FROM versions LEFT JOIN audit_log USING (seq) WHERE project_key = ? AND kind != 'sent' GROUP BY file_path`;
 
+function* checkHistory(db: Reader, ledger: Ledger): Iterable<string> {
   for (const [key, { files }] of ledger.projects) {
-    const counts = db.all<{ path: string; kept: number }>(
-      "SELECT file_path AS path, count(*) AS kept FROM versions WHERE project_key = ? AND kind != 'sent' GROUP BY 1",
-      key,
-    );
-    const keptOf = new Map(counts.map(({ path, kept }) => [path, kept]));
-    for (const [path, { versions }] of files) {
-      const kept = keptOf.get(path) ?? 0;
-      if (kept < versions) yield `${key}: note ${path} has ${kept} versions, but the log says ${versions}`;
+    const rows = db.all<{ path: string; kept: number; logged: number }>(HISTORY, key);
+    const histories = new Map(rows.map((row) => [row.path, row]));
+    for (const [path, { versions, broughtIn }] of files) {
+      const { kept = 0, logged = 0 } = histories.get(path) ?? {};
+      if (logged < versions)
+        yield `${key}: note ${path} has ${logged} of the ${versions} versions in the log`;
+      if (kept > logged && !broughtIn) yield `${key}: note ${path} has a version that is not in the log`;
     }
   }
 }

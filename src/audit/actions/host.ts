@@ -26,7 +26,7 @@ export const HOST_ACTIONS = {
   file_set: action({
     by: ["host"],
     subject: { ...file, deleted: flag, stored_sha256: sha256 },
-    replay: (ledger, subject, { seq }) => ledger.setFile(subject, seq, 0),
+    replay: (ledger, subject, stamp) => ledger.setFile(subject, stamp),
   }),
 
   /** Files, remotes and jobs move to `to`, and `from` is retired. A `file_set` follows for each file. */

@@ -74,7 +74,7 @@ export const JOB_ACTIONS = {
         must(!(stored_sha256 && follow_up), "a result that was written needs no follow-up");
       }
       if (state === "done") ledger.end(ledger.jobs, result.job_id);
-      if (stored_sha256) ledger.setFile({ ...result, stored_sha256 }, stamp.seq);
+      if (stored_sha256) ledger.setFile({ ...result, stored_sha256 }, stamp);
       if (follow_up) ledger.queueJob(follow_up, result);
     },
   }),

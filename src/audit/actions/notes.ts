@@ -22,7 +22,7 @@ export const NOTE_ACTIONS = {
     subject: change,
     route: "POST /sync",
     rpcs: [sync.push, sync.batchPush],
-    replay(ledger, push, { seq }) {
+    replay(ledger, push, stamp) {
       must(!push.deleted, "a push cannot delete");
       must(!(push.merged && push.merge_job), "a push cannot be both merged and queued");
       if (push.merge_job) {
@@ -30,7 +30,7 @@ export const NOTE_ACTIONS = {
         const sides = stored ? { stored, incoming: push.stored_sha256 } : undefined;
         ledger.queueJob(push.merge_job, push, { sides });
       }
-      ledger.setFile(push, seq);
+      ledger.setFile(push, stamp);
     },
   }),
 
@@ -39,13 +39,13 @@ export const NOTE_ACTIONS = {
     subject: change,
     route: "POST /sync",
     rpcs: [sync.push, sync.batchPush],
-    replay(ledger, subject, { seq }) {
+    replay(ledger, subject, stamp) {
       const { deleted, stored_sha256, merged, merge_job } = subject;
       must(
         deleted && stored_sha256 === EMPTY_SHA256 && !merged && !merge_job,
         "a delete stores and merges nothing",
       );
-      ledger.setFile(subject, seq);
+      ledger.setFile(subject, stamp);
       for (const job of ledger.openJobs(subject.project_key, subject.file_path)) ledger.end(ledger.jobs, job);
     },
   }),
@@ -62,9 +62,9 @@ export const NOTE_ACTIONS = {
     by: WRITERS,
     subject: { ...file, deleted: flag, stored_sha256: sha256, version_id: count.nullable() },
     rpcs: [sync.restoreFile, sync.restoreProject],
-    replay(ledger, subject, { seq }) {
+    replay(ledger, subject, stamp) {
       must(subject.deleted === (subject.version_id === null), "a restore names a version unless it deletes");
-      ledger.setFile(subject, seq);
+      ledger.setFile(subject, stamp);
     },
   }),
 
