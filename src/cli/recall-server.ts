@@ -26,11 +26,6 @@ const program = new Command("recall-server")
   .helpCommand(true)
   .exitOverride();
 
-for (const [name, summary, load] of COMMANDS) {
-  const command = program.command(name).summary(summary);
-  if (process.argv.includes(name)) (await load()).define(command);
-}
-
 program.allowExcessArguments().action(async () => {
   if (program.args.length > 0) program.error(`error: unknown command '${program.args[0]}'`);
   const [{ serve }, { configOf }] = await Promise.all([
@@ -40,12 +35,26 @@ program.allowExcessArguments().action(async () => {
   await serve(configOf(program));
 });
 
+/** npm leaves SQLite out when it cannot build it, so that the client installs without a compiler. */
+function explain(error: unknown): unknown {
+  if (!(error instanceof Error)) return error;
+  return /Cannot find package 'better-sqlite3'|Could not locate the bindings file|NODE_MODULE_VERSION/.test(
+    error.message,
+  )
+    ? "SQLite is not installed for this version of Node; get python3, make and a C++ compiler, then install Recall again with install scripts allowed"
+    : error.message;
+}
+
 try {
+  for (const [name, summary, load] of COMMANDS) {
+    const command = program.command(name).summary(summary);
+    if (process.argv.includes(name)) (await load()).define(command);
+  }
   await program.parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
   else {
-    note(`recall-server: ${error instanceof Error ? error.message : error}`);
+    note(`recall-server: ${explain(error)}`);
     process.exitCode = 1;
   }
 }

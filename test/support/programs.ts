@@ -32,12 +32,12 @@ export function testWith(name, title, implementation) {
 }
 
 /** Runs a program in an environment that holds `env` alone, and returns its output. Rejects if it fails. */
-export async function output(program, args, { env = {}, cwd = undefined } = {}) {
-  const { stdout, stderr } = await promisify(execFile)(program, args, { env, cwd, timeout: 60_000 });
+export async function output(program, args, { env = {}, cwd = undefined, timeout = 60_000 } = {}) {
+  const { stdout, stderr } = await promisify(execFile)(program, args, { env, cwd, timeout });
   return stdout + stderr;
 }
 
-/** Starts a program that is killed when the test ends. `printed` waits for a later line that matches. */
+/** Starts a program that is killed when the test ends. `printed` waits for a match in what it prints from then on. */
 export function startProgram(t, program, args, env) {
   const child = spawn(program, args, { env, stdio: ["ignore", "pipe", "pipe"] });
   const ended = once(child, "close");
@@ -52,8 +52,9 @@ export function startProgram(t, program, args, env) {
   }
 
   async function printed(pattern) {
-    const from = lines.length;
-    while (!lines.slice(from).some((line) => pattern.test(line))) {
+    for (const from = lines.length; ; ) {
+      const match = pattern.exec(lines.slice(from).join("\n"));
+      if (match) return match;
       const over = await Promise.race([once(child, "line").then(() => false), ended.then(() => true)]);
       if (over) throw new Error(`${program} ended without printing ${pattern}:\n${lines.join("\n")}`);
     }
