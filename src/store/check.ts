@@ -3,6 +3,7 @@ import { Ledger } from "../audit/ledger.js";
 import { MerkleTree, TILE_LEAVES } from "../audit/tree.js";
 import { type TreeHead, Verifier } from "../audit/verifier.js";
 import { must, Violation } from "../audit/violation.js";
+import { introduceElders } from "./check-elders.js";
 import { compareWithLog } from "./check-tables.js";
 import { sqliteCode } from "./database.js";
 import type { Reader } from "./sql.js";
@@ -32,6 +33,7 @@ export function checkDatabase(db: Reader, options: CheckOptions = {}): CheckRepo
     if (damage.length > 0) return { problems: damage.map((verdict) => `SQLite: ${verdict}`) };
 
     const ledger = new Ledger({ keepsProjects: true });
+    introduceElders(db, ledger);
     report.log = replayLog(db, ledger, options);
     for (const problem of compareWithLog(db, ledger))
       if (report.problems.push(problem) === MAX_PROBLEMS) break;

@@ -1,4 +1,5 @@
 import { isoTime } from "../protocol/clock.js";
+import { RecallError } from "../sdk/recall-error.js";
 import { applyPlan, recoverIncoming } from "./apply.js";
 import { findBases, startOver } from "./bases.js";
 import { type Plan, planSync } from "./plan.js";
@@ -30,6 +31,8 @@ export async function syncNotes(options: SyncOptions): Promise<SyncReport> {
       break;
     } catch (error) {
       const heals = error instanceof ForkError && recordFork(run, error);
+      // If the key comes back into use, the server may have none of what this state says that it has.
+      if (isRetired(error) && state.checkpoint) startOver(state, state.checkpoint);
       await save();
       if (!heals || isRetry) throw error;
     }
@@ -40,6 +43,12 @@ export async function syncNotes(options: SyncOptions): Promise<SyncReport> {
 
   const { authkeyExpiresAt } = state;
   return { ...run.report, clashes: clashesIn(state), fork: openFork(state), authkeyExpiresAt };
+}
+
+function isRetired(error: unknown): boolean {
+  return (
+    error instanceof RecallError && (error.reason === "project_removed" || error.reason === "project_renamed")
+  );
 }
 
 async function syncOnce(run: Run): Promise<void> {

@@ -38,14 +38,17 @@ const deviceRow = (id, name, public_key, more = {}) => ({
   ...more,
 });
 
-test("devices keep signing, and their saved checkpoints still verify", async (t) => {
-  // Over the plain routes, this server writes the same leaves as the one whose database is imported.
+/** A server with one device. Over the plain routes, it writes the same leaves as the one whose database is imported. */
+async function startOldServer(t) {
   const old = await startServer(t);
   const { privateKey, publicKey } = generateDeviceKey();
-  const { user_code } = (await old.http("POST /v1/devices/enroll", { name: "laptop", public_key: publicKey }))
-    .json;
-  await old.http("POST /v1/devices/approve", { user_code });
-  const credential = { deviceId: old.leaves().at(-1).subject.device_id, privateKey };
+  const { json } = await old.http("POST /v1/devices/enroll", { name: "laptop", public_key: publicKey });
+  await old.http("POST /v1/devices/approve", { user_code: json.user_code });
+  return { old, publicKey, credential: { deviceId: old.leaves().at(-1).subject.device_id, privateKey } };
+}
+
+test("devices keep signing, and their saved checkpoints still verify", async (t) => {
+  const { old, credential, publicKey } = await startOldServer(t);
   const note = { project_key: projectKey, file_path: "note.md", content: "one\n" };
   await old.http("POST /sync", note, { credential });
   const saved = (await old.http("GET /v1/audit/checkpoint")).json;
@@ -208,3 +211,20 @@ for (const journal of ["delete", "wal"]) {
     );
   });
 }
+
+test("a device that is older than the log passes the check, unless its leaves were signed by another key", async (t) => {
+  const { old, credential, publicKey } = await startOldServer(t);
+  await old.http(`GET /sync?project_key=${projectKey}`, undefined, { credential });
+  const audit_log = leafRows([JSON.stringify({ ...old.leaves().at(-1), seq: 0 })]);
+
+  async function problemsWith(key) {
+    const source = oldDatabase(t, {
+      memory_files: [],
+      devices: [deviceRow(credential.deviceId, "laptop", key)],
+      audit_log,
+    });
+    return (await hostOf(t, { dbPath: join(tempDir(t), "recall.db") }).json("import", source)).problems;
+  }
+  t.deepEqual(await problemsWith(publicKey), []);
+  t.regex((await problemsWith(generateDeviceKey().publicKey))[0], /leaf 0: .*signature/);
+});

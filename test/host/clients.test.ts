@@ -1,0 +1,98 @@
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import test from "ava";
+import { systemClock } from "../../src/protocol/clock.js";
+import { createMachine } from "../support/cli.js";
+import { hostOf } from "../support/host.js";
+import { noteOf, projectKey } from "../support/notes.js";
+import { startServer } from "../support/server.js";
+
+async function setup(t) {
+  const server = await startServer(t, { clock: systemClock });
+
+  /** A machine that syncs one directory with the real `recall`. */
+  function laptop() {
+    const machine = createMachine(t, { RECALL_URL: server.url, RECALL_TOKEN: server.token });
+    const dir = join(machine.home, "notes");
+    mkdirSync(dir);
+    return {
+      write: (name, text) => writeFileSync(join(dir, name), text),
+      notes: () =>
+        Object.fromEntries(readdirSync(dir).map((name) => [name, readFileSync(join(dir, name), "utf8")])),
+      sync: (key = projectKey, ...more) => machine.run(["sync", "--dir", dir, "--project", key, ...more]),
+    };
+  }
+  const first = laptop();
+  first.write("note.md", "one\n");
+  t.is((await first.sync()).code, 0);
+  return { server, host: hostOf(t, server), first, laptop };
+}
+
+test("a client of a renamed project is told, keeps its notes, and goes on under the new key", async (t) => {
+  const { server, host, first } = await setup(t);
+  await host.succeeds("admin", "rename", projectKey, "acme/shop", "--yes");
+  first.write("note.md", "one\nunsent\n");
+
+  const { code, stderr } = await first.sync();
+  t.is(code, 1);
+  t.regex(stderr, /renamed this project to "acme\/shop"/);
+  t.is((await first.sync("acme/shop")).code, 0);
+  t.deepEqual(first.notes(), { "note.md": "one\nunsent\n" });
+  const { file } = await server.root.sync.getFile({ projectKey: "acme/shop", filePath: "note.md" });
+  t.is(file.content, "one\nunsent\n");
+});
+
+test("a client of a removed project is told, keeps its notes, and goes on once it is restored", async (t) => {
+  const { server, host, first } = await setup(t);
+  const { backup } = await host.json("admin", "remove", projectKey, "--yes");
+  first.write("note.md", "one\nunsent\n");
+
+  const { code, stderr } = await first.sync();
+  t.is(code, 1);
+  t.regex(stderr, /removed this project/);
+  t.deepEqual(first.notes(), { "note.md": "one\nunsent\n" });
+
+  await host.succeeds("admin", "restore", projectKey, backup, "--yes");
+  t.is((await first.sync()).code, 0);
+  t.is(await noteOf(server.root).read(), "one\nunsent\n");
+});
+
+test("a client that was told of a removal sends its notes to the reopened key", async (t) => {
+  const { server, host, first } = await setup(t);
+  await host.succeeds("admin", "remove", projectKey, "--yes");
+  await first.sync();
+  await host.succeeds("admin", "reopen", projectKey);
+
+  t.is((await first.sync()).code, 0);
+  t.is(await noteOf(server.root).read(), "one\n");
+});
+
+test("a forgotten note leaves every machine, and an edited copy is moved out and reported", async (t) => {
+  const { server, host, first, laptop } = await setup(t);
+  const second = laptop();
+  await second.sync();
+  second.write("note.md", "one\nmy edit\n");
+  await host.succeeds("forget", projectKey, "note.md", "--yes");
+
+  const [, edited] = await Promise.all([first.sync(), second.sync(projectKey, "--json")]);
+  t.deepEqual([first.notes(), second.notes()], [{}, {}]);
+  const [{ moved_to: movedTo }] = JSON.parse(edited.stdout).set_aside;
+  t.is(edited.code, 1);
+  t.true(edited.stderr.includes(movedTo));
+  t.is(readFileSync(movedTo, "utf8"), "one\nmy edit\n");
+
+  second.write("note.md", "afresh\n");
+  t.is((await second.sync()).code, 0);
+  t.is(await noteOf(server.root).read(), "afresh\n");
+});
+
+test("after a restore, a client sends what the snapshot lacks", async (t) => {
+  const { server, host, first } = await setup(t);
+  const { path } = await host.json("backup");
+  first.write("note.md", "one\nlate\n");
+  await first.sync();
+  await server.restart(() => host.succeeds("restore", path));
+
+  t.regex((await first.sync()).stderr, /backup/);
+  t.is(await noteOf(server.root).read(), "one\nlate\n");
+});
