@@ -1,8 +1,22 @@
 // Writes everything that runs into dist/. Types are checked, and declarations written, by tsc.
 import { rmSync } from "node:fs";
+import { basename } from "node:path";
 import { build } from "esbuild";
 
 const node = { platform: "node", format: "esm", target: "node20", logLevel: "error" };
+
+/** The hook travels inside `recall` as text, for `recall init` to write out. */
+const hook = await build({
+  ...node,
+  format: "cjs",
+  entryPoints: { hook: "src/cli/hook/standalone.ts", exchange: "src/cli/hook/exchange.ts" },
+  outExtension: { ".js": ".cjs" },
+  outdir: "hook",
+  bundle: true,
+  minify: true,
+  write: false,
+});
+const hookProgram = Object.fromEntries(hook.outputFiles.map(({ path, text }) => [basename(path), text]));
 
 /** `recall` is bundled, because loading hundreds of modules would take longer than a sync. */
 const client = {
@@ -10,7 +24,7 @@ const client = {
   entryPoints: { recall: "src/cli/recall.ts" },
   bundle: true,
   minify: true,
-  define: { __filename: "import.meta.filename" },
+  define: { __filename: "import.meta.filename", HOOK_PROGRAM: JSON.stringify(JSON.stringify(hookProgram)) },
   // Bundled CommonJS packages still `require` Node's own modules.
   banner: {
     js: 'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);',

@@ -1,5 +1,6 @@
 import { closeSync, existsSync, openSync, readSync } from "node:fs";
 import { join } from "node:path";
+import { type Choices, readChoices } from "./choices.js";
 import { claudeHome, type Machine } from "./machine.js";
 import { findProject, type Project } from "./project.js";
 import { isObject, listDirectory, readJson } from "./read-file.js";
@@ -22,7 +23,10 @@ export interface Discovery {
  * Finds the checkouts that Claude Code has worked in on this machine, and those in `also`. A folder's name cannot
  * be turned back into a path, so they come from Claude Code's list of projects and from its transcripts.
  */
-export function discoverProjects(machine: Machine, also: string[] = []): Discovery {
+export function discoverProjects(
+  machine: Machine,
+  { also = [], choices = readChoices(machine) }: { also?: string[]; choices?: Choices } = {},
+): Discovery {
   const projectsDir = join(claudeHome(machine), "projects");
   const folders = listDirectory(projectsDir).map((name) => join(projectsDir, name));
   const { projects: listed } = readJson(join(machine.env.CLAUDE_CONFIG_DIR || machine.home, ".claude.json"));
@@ -36,7 +40,7 @@ export function discoverProjects(machine: Machine, also: string[] = []): Discove
   const problems = new Set<string>();
   for (const directory of [...new Set(directories)].filter(existsSync).sort()) {
     try {
-      const project = findProject(directory, machine);
+      const project = findProject(directory, machine, choices);
       const id = `${project.root}\n${project.dir}`;
       if (!found.has(id)) found.set(id, project);
     } catch (error) {

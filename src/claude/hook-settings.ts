@@ -28,6 +28,7 @@ const HOOKS: Record<string, JsonObject> = {
   PostToolUse: { matcher: "Write|Edit", hooks: [afterTool("Write"), afterTool("Edit")] },
   // Sees every writer, in the directory that SessionStart asks Claude Code to watch.
   FileChanged: { hooks: [run({ async: true, timeout: TIMEOUT })] },
+  CwdChanged: { hooks: [run({ timeout: TIMEOUT })] },
   // Not async: `claude -p` kills the hooks that are still running when it ends.
   Stop: { hooks: [run({ timeout: LAST_PUSH_TIMEOUT })] },
   SessionEnd: { hooks: [run({ timeout: LAST_PUSH_TIMEOUT })] },

@@ -27,13 +27,15 @@ export interface Project extends Tenant {
   pause: Pause | undefined;
 }
 
+export const LOCAL_KEY_HINT =
+  "with no origin remote here, these notes reach no other machine; add one, or run 'recall link KEY'";
+
 /** Works out the project for a session started in `directory`. It only reads, and starts no process. */
-export function findProject(directory: string, machine: Machine): Project {
+export function findProject(directory: string, machine: Machine, choices = readChoices(machine)): Project {
   const checkout = findCheckout(directory);
   const { root } = checkout;
   const remotes = readRemotes(checkout, machine);
   const remote = remotes.origin?.path ?? "";
-  const choices = readChoices(machine);
   const link = choices.links[foldPath(root, machine)];
   const { key: linkedKey, trusted = [] } = link?.remote === remote ? link : {};
 
@@ -84,15 +86,17 @@ export function findProject(directory: string, machine: Machine): Project {
 }
 
 /**
- * Records that the checkout uses its memory directory, unless that is known. Call it before a sync, and also when
- * the project is paused or ignored: Claude Code writes there all the same.
+ * Records that the checkout uses its memory directory, and returns whether that is news. Call it before a sync, and
+ * also when the project is paused or ignored: Claude Code writes there all the same.
  */
-export async function moveIn(project: Project, machine: Machine): Promise<void> {
+export async function moveIn(project: Project, machine: Machine): Promise<boolean> {
   const known = project.tenants.some(
     ({ root }) => foldPath(root, machine) === foldPath(project.root, machine),
   );
-  // Not where the repository chose the place for the record.
-  if (!known && project.pause?.kind !== "forbidden") await saveTenant(project.dir, project, machine);
+  // A forbidden variable may have chosen where the record would go.
+  if (known || project.pause?.kind === "forbidden") return false;
+  await saveTenant(project.dir, project, machine);
+  return true;
 }
 
 /** The remote for the server to check. A key from a variable is shared on purpose, so there is nothing to check. */

@@ -11,9 +11,9 @@ export interface Claim {
 /** These lead to the owner's rules, or vouch for a claim, so that no confirmation could make them safe. */
 const FORBIDDEN =
   /^(RECALL_HOME|RECALL_TRUST|HOME|USERPROFILE|CLAUDE_CONFIG_DIR|CLAUDE_PROJECT_DIR|GIT_CONFIG_GLOBAL)$/i;
-const NEEDS_TRUST =
-  /^(RECALL_.*|(HTTPS?|ALL|NO)_PROXY|NODE_EXTRA_CA_CERTS|NODE_TLS_REJECT_UNAUTHORIZED|CLAUDE_CODE_PROJECT_DIR_NAME)$/i;
+const NEEDS_TRUST = /^(RECALL_.*|(HTTPS?|ALL|NO)_PROXY|NODE_EXTRA_CA_CERTS|NODE_TLS_REJECT_UNAUTHORIZED)$/i;
 const CREDENTIALS = ["RECALL_TOKEN", "RECALL_AUTHKEY"];
+const USER_AND_PASSWORD = /^(\w+:\/\/)?[^@]*:.*@/;
 
 export function forbiddenVariable({ env }: Settings): string | undefined {
   return Object.keys(env).find((name) => FORBIDDEN.test(name));
@@ -50,8 +50,13 @@ export function applyClaims(claims: Claim[], env: Env): Env {
   ]);
 }
 
+/** A credential, or an address with a password in it. */
+export function isSecret({ name, value }: Claim): boolean {
+  return CREDENTIALS.includes(name.toUpperCase()) || USER_AND_PASSWORD.test(value);
+}
+
 /** The claim as it can be shown, without any secret in it. */
 export function describeClaim({ name, value }: Claim): string {
-  const shown = CREDENTIALS.includes(name.toUpperCase()) ? "…" : value.replace(/^(\w+:\/\/)?.*:.*@/, "$1…@");
+  const shown = CREDENTIALS.includes(name.toUpperCase()) ? "…" : value.replace(USER_AND_PASSWORD, "$1…@");
   return `${name}=${JSON.stringify(shown)}`;
 }

@@ -62,6 +62,11 @@ export function count(amount: number, noun: string): string {
   return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
 }
 
+/** "a.md, b.md and 3 more". */
+export function someOf(paths: string[], most = 5): string {
+  return paths.slice(0, most).join(", ") + (paths.length > most ? ` and ${paths.length - most} more` : "");
+}
+
 /** A time from the server, to the second, in a form that can be given back to a command. */
 export function shortTime(iso: string): string {
   return iso.replace(/\.\d+Z$/, "Z");

@@ -1,7 +1,7 @@
 import type { Target } from "../client/state-file.js";
 import type { SyncReport } from "../sync/report.js";
 import { describeFork } from "../sync/witness.js";
-import { count, say, shellWord, warn } from "./output.js";
+import { count, say, shellWord, someOf, warn } from "./output.js";
 
 /** A longer list of files is cut short. `--json` has them all. */
 const MAX_LISTED = 20;
@@ -64,8 +64,4 @@ export function printWarnings(report: SyncReport, flags: string): void {
       `${path} holds a clash, with both texts kept; settle it with: recall resolve ${shellWord(path)}${flags}`,
     );
   }
-}
-
-export function someOf(paths: string[], most = 5): string {
-  return paths.slice(0, most).join(", ") + (paths.length > most ? ` and ${paths.length - most} more` : "");
 }

@@ -2,8 +2,10 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { thisMachine } from "../claude/machine.js";
 import { explainPause } from "../claude/pause.js";
-import { findProject, moveIn, remoteToCheck } from "../claude/project.js";
+import { findProject, LOCAL_KEY_HINT, moveIn } from "../claude/project.js";
+import { projectTarget } from "../claude/targets.js";
 import type { Target } from "../client/state-file.js";
+import { warn } from "./output.js";
 
 export interface ResolvedTarget extends Target {
   /** The environment to connect with: it has what the owner confirmed of the repository's settings. */
@@ -29,15 +31,19 @@ export async function resolveTarget(options: TargetOptions, env: NodeJS.ProcessE
   const machine = { ...thisMachine(), env };
   const project = findProject(process.cwd(), machine);
   const { pause } = project;
-  if (!options.dir && !options.project) await moveIn(project, machine);
+  const isNew = !options.dir && !options.project && (await moveIn(project, machine));
   if (pause) {
     const otherwise = options.dir || options.project ? " (or give both --dir and --project)" : "";
     throw new Error(explainPause(pause, project) + otherwise);
   }
+  const isLocal = project.keySource === "local";
+  if (options.dir && isLocal) throw new Error("give the directory's project with --project KEY");
+  if (isNew && isLocal) warn(LOCAL_KEY_HINT);
+
   return {
-    dir: resolve(options.dir ?? project.dir),
-    projectKey: options.project ?? project.key,
-    remote: options.project ? undefined : remoteToCheck(project),
+    ...projectTarget(project),
+    ...(options.dir && { dir: resolve(options.dir) }),
+    ...(options.project && { projectKey: options.project, remote: undefined }),
     env: project.env,
   };
 }

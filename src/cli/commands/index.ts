@@ -23,6 +23,30 @@ export const COMMANDS: Entry[] = [
     load: () => import("./disconnect.js"),
   },
   {
+    name: "init",
+    group: "Setting up",
+    summary: "install the hooks in Claude Code",
+    load: () => import("./init.js"),
+  },
+  {
+    name: "ignore",
+    group: "Setting up",
+    summary: "keep checkouts off the server",
+    load: () => import("./ignore.js"),
+  },
+  {
+    name: "link",
+    group: "Setting up",
+    summary: "show or change this checkout's project",
+    load: () => import("./link.js"),
+  },
+  {
+    name: "hook",
+    group: "Setting up",
+    summary: "what Claude Code's hooks run",
+    load: () => import("./hook.js"),
+  },
+  {
     name: "sync",
     group: "Notes",
     summary: "send edits, and take other machines'",

@@ -5,9 +5,9 @@ import { syncTarget } from "../../client/sync-target.js";
 import { needsPerson } from "../../sync/report.js";
 import { notePath } from "../note-path.js";
 import { examples, positiveInteger, time } from "../options.js";
-import { count, printJson, say } from "../output.js";
+import { count, printJson, say, someOf } from "../output.js";
 import { confirm } from "../prompt.js";
-import { flagsFor, printWarnings, someOf } from "../sync-summary.js";
+import { flagsFor, printWarnings } from "../sync-summary.js";
 import { resolveTarget, type TargetOptions, targetOptions } from "../target.js";
 
 interface Options extends TargetOptions {

@@ -1,11 +1,12 @@
 import { type Command, Option } from "commander";
+import { readIndex, warnOfLongIndex } from "../../claude/memory-index.js";
 import { withServer } from "../../client/server.js";
 import { syncTarget } from "../../client/sync-target.js";
 import { SECOND_MS } from "../../protocol/clock.js";
 import { needsPerson, type SyncReport } from "../../sync/report.js";
 import type { SyncChoices } from "../../sync/run.js";
 import { examples } from "../options.js";
-import { note, printJson, say } from "../output.js";
+import { note, printJson, say, warn } from "../output.js";
 import { flagsFor, printChanges, printWarnings, totals } from "../sync-summary.js";
 import { resolveTarget, type TargetOptions, targetOptions } from "../target.js";
 
@@ -50,6 +51,8 @@ async function sync(options: Options): Promise<void> {
     say(totals(target, report, dryRun));
   }
   printWarnings(report, flagsFor(options));
+  const longIndex = warnOfLongIndex(readIndex(target.dir));
+  if (longIndex) warn(longIndex);
   if (needsPerson(report)) process.exitCode = 1;
 }
 

@@ -1,0 +1,43 @@
+import { join } from "node:path";
+import { sha256 } from "../protocol/sha256.js";
+import { type Link, readChoices, saveChoices } from "./choices.js";
+import { editJson } from "./edit-json.js";
+import { claudeHome, type Machine } from "./machine.js";
+import { slugOf } from "./memory-dir.js";
+import type { Project } from "./project.js";
+import { localSettingsFile } from "./settings.js";
+import { foldPath, saveTenant } from "./tenants.js";
+import { type Claim, claimDigest } from "./trust.js";
+
+/** From now on the checkout, and the notes in its directory, sync under `key`. */
+export async function chooseKey(project: Project, key: string, machine: Machine): Promise<void> {
+  await changeLink(project, machine, (link) => ({ ...link, key }));
+  await saveTenant(project.dir, { ...project, key }, machine);
+}
+
+export function trustClaims(project: Project, claims: Claim[], machine: Machine): Promise<void> {
+  return changeLink(project, machine, (link) => ({
+    ...link,
+    trusted: [...new Set([...(link.trusted ?? []), ...claims.map(claimDigest)])],
+  }));
+}
+
+/** Tells Claude Code to keep this checkout's memory in a new directory, and leaves the old one as it is. */
+export async function moveToOwnDirectory(project: Project, machine: Machine): Promise<void> {
+  const { root, remote } = project;
+  const name = `${slugOf(root)}-${sha256(`${root}\n${remote}`).slice(0, 8)}`;
+  const autoMemoryDirectory = join(claudeHome(machine), "projects", name, "memory");
+  editJson(localSettingsFile(root), (settings) => ({ ...settings, autoMemoryDirectory }));
+  await trustClaims(project, [{ name: "autoMemoryDirectory", value: autoMemoryDirectory }], machine);
+}
+
+function changeLink(
+  { root, remote }: Project,
+  machine: Machine,
+  change: (link: Link) => Link,
+): Promise<void> {
+  const { links } = readChoices(machine);
+  const id = foldPath(root, machine);
+  const link = links[id]?.remote === remote ? links[id] : { remote };
+  return saveChoices(machine, { links: { ...links, [id]: change(link) } });
+}

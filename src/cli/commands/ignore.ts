@@ -1,0 +1,83 @@
+import type { Command } from "commander";
+import { readChoices, saveChoices } from "../../claude/choices.js";
+import { discoverProjects } from "../../claude/discover.js";
+import { type Machine, thisMachine } from "../../claude/machine.js";
+import { readRemotes } from "../../claude/remote.js";
+import { excludedBy, parsePattern, type Rules } from "../../claude/rules.js";
+import { examples } from "../options.js";
+import { note, printJson, printTable } from "../output.js";
+
+interface Options {
+  remove?: boolean;
+  json?: boolean;
+}
+
+export function define(command: Command): void {
+  examples(
+    command,
+    "recall ignore 'github.com/employer/*'",
+    "recall ignore ~/work",
+    "recall ignore --remove ~/work",
+  )
+    .description(
+      "Keeps checkouts off the server, by remote or by path, whatever their own settings say. " +
+        "With no pattern, lists the rules.",
+    )
+    .argument("[patterns...]", "a remote, or a path that starts with /, ~ or . ('*' stands for any text)")
+    .option("--remove", "drop these rules, also those made by 'recall init --only'")
+    .option("--json", "print JSON")
+    .action((typed: string[], options: Options) => {
+      if (options.remove && typed.length === 0) command.error("error: name the rules to remove");
+      return ignore(typed, options);
+    });
+}
+
+async function ignore(typed: string[], { remove, json }: Options): Promise<void> {
+  const machine = thisMachine();
+  const patterns = typed.map((text) => parsePattern(text, { cwd: process.cwd(), home: machine.home }));
+  const before = readChoices(machine);
+  const rules = remove
+    ? without(before, patterns)
+    : { ignore: [...new Set([...before.ignore, ...patterns])], only: before.only };
+  if (patterns.length > 0) await saveChoices(machine, rules);
+
+  if (json) return printJson(rules);
+  printRules(rules, machine);
+  if (patterns.length > 0 && !remove) note("Notes that were sent earlier stay on the server.");
+  if (before.only.length > 0 && rules.only.length === 0)
+    note("With no 'only' rule left, every other project syncs.");
+}
+
+function without({ ignore, only }: Rules, patterns: string[]): Rules {
+  const unknown = patterns.find((pattern) => !ignore.includes(pattern) && !only.includes(pattern));
+  if (unknown) throw new Error(`there is no rule '${unknown}'; 'recall ignore' lists the rules`);
+  const kept = (pattern: string) => !patterns.includes(pattern);
+  return { ignore: ignore.filter(kept), only: only.filter(kept) };
+}
+
+/** With the checkouts that each rule matches, which is how a mistyped one shows. */
+function printRules(rules: Rules, machine: Machine): void {
+  const { projects } = discoverProjects(machine);
+  const matches = (kind: keyof Rules, pattern: string) =>
+    projects
+      .filter(({ checkout }) => {
+        const excluded = excludedBy(
+          { ignore: [], only: [], [kind]: [pattern] },
+          checkout,
+          readRemotes(checkout, machine),
+        );
+        return Boolean(excluded) === (kind === "ignore");
+      })
+      .map(({ root }) => root);
+  printTable(
+    ["RULE", "PATTERN", "MATCHES"],
+    (["ignore", "only"] as const).flatMap((kind) =>
+      rules[kind].map((pattern) => [
+        kind,
+        pattern,
+        matches(kind, pattern).join(", ") || "no checkout so far",
+      ]),
+    ),
+    "There are no rules: every project syncs.",
+  );
+}

@@ -1,0 +1,142 @@
+import { type Command, Option } from "commander";
+import { chooseKey, moveToOwnDirectory, trustClaims } from "../../claude/link.js";
+import { type Machine, thisMachine } from "../../claude/machine.js";
+import { explainPause } from "../../claude/pause.js";
+import { findProject, isReservedKey, type Project } from "../../claude/project.js";
+import { forgetTenant, saveTenant } from "../../claude/tenants.js";
+import { describeClaim } from "../../claude/trust.js";
+import { withServer } from "../../client/server.js";
+import { checkProjectKey } from "../../protocol/names.js";
+import { examples } from "../options.js";
+import { printJson, say } from "../output.js";
+import { confirm } from "../prompt.js";
+
+interface Context {
+  project: Project;
+  machine: Machine;
+  /** Throws unless the owner agrees. */
+  ask(question: string): Promise<void>;
+}
+
+const ACTIONS = {
+  join: { run: join, help: "share the key with the other repository that has it" },
+  separate: { run: separate, help: "take a key, or a memory directory, of this checkout's own" },
+  keep: { run: keep, help: "keep the old key after origin changed, or the notes in a shared directory" },
+  carry: { run: carry, help: "carry the notes to the new key after origin changed" },
+  trust: { run: trust, help: "confirm the directory, key or server that the repository's settings name" },
+};
+
+type Options = Partial<Record<keyof typeof ACTIONS | "yes" | "json", boolean>>;
+
+export function define(command: Command): void {
+  examples(command, "recall link", "recall link acme/kiln", "recall link --separate")
+    .description("Shows which project this checkout syncs with, or changes that.")
+    .argument("[key]", "sync with this project from now on");
+  for (const [name, { help }] of Object.entries(ACTIONS)) {
+    const others = Object.keys(ACTIONS).filter((other) => other !== name);
+    command.addOption(new Option(`--${name}`, help).conflicts(others));
+  }
+  command
+    .option("-y, --yes", "do not ask")
+    .option("--json", "print JSON")
+    .action(async (key: string | undefined, options: Options) => {
+      const [name, action] = Object.entries(ACTIONS).find(([name]) => name in options) ?? [];
+      if (action && key !== undefined) command.error(`error: give either a key or --${name}`);
+
+      const machine = thisMachine();
+      const project = findProject(process.cwd(), machine);
+      const context = { project, machine, ask: (question: string) => confirm(question, options) };
+      await (key === undefined ? action?.run(context) : useKey(context, key));
+      show(findProject(process.cwd(), machine), options);
+    });
+}
+
+async function useKey(context: Context, key: string): Promise<void> {
+  const { project, machine, ask } = context;
+  checkProjectKey(key);
+  if (isReservedKey(key)) throw new Error(explainPause({ kind: "reserved", key }, project));
+  if (machine.env.RECALL_PROJECT_KEY) throw new Error("RECALL_PROJECT_KEY sets the key here; unset it first");
+  if (project.pause?.kind !== "changed" && project.pause?.kind !== "reserved") requireReady(project);
+  await ask(`Sync the notes in ${project.dir} with the project ${key}?`);
+  await addRemote(project, key);
+  await chooseKey(project, key, machine);
+}
+
+async function join({ project, ask }: Context): Promise<void> {
+  requireReady(project);
+  if (!project.remote)
+    throw new Error("this checkout has no origin; name the project with 'recall link KEY'");
+  await ask(`Let ${project.remote} share the notes of ${project.key}?`);
+  await addRemote(project, project.key);
+}
+
+async function separate(context: Context): Promise<void> {
+  const { project, machine, ask } = context;
+  if (project.pause?.kind === "shared" || project.pause?.kind === "changed") {
+    await ask(
+      `Start this checkout on a new memory directory? Notes that were never sent stay in ${project.dir}.`,
+    );
+    return moveToOwnDirectory(project, machine);
+  }
+  requireReady(project);
+  // The full path is a key that every clone of this repository arrives at by itself.
+  if (!project.remote || project.remote === project.key) {
+    throw new Error("this checkout has no longer name to go by; choose a key with 'recall link KEY'");
+  }
+  await useKey(context, project.remote);
+}
+
+async function keep(context: Context): Promise<void> {
+  const { project, machine, ask } = context;
+  const { pause } = project;
+  if (pause?.kind === "changed") return useKey(context, pause.before.key);
+  if (pause?.kind !== "shared") return requireReady(project);
+  await ask(`Have you looked through ${project.dir}, and does every note there belong in ${project.key}?`);
+  for (const other of pause.others) forgetTenant(project.dir, other, machine);
+}
+
+async function carry({ project, machine, ask }: Context): Promise<void> {
+  const { pause } = project;
+  if (pause?.kind !== "changed") return requireReady(project);
+  await ask(
+    `Copy the notes in ${project.dir} to ${project.key}? Their history stays in ${pause.before.key}.`,
+  );
+  await saveTenant(project.dir, project, machine);
+}
+
+async function trust({ project, machine, ask }: Context): Promise<void> {
+  const { pause } = project;
+  if (pause?.kind !== "untrusted") return requireReady(project);
+  await ask(`Sync with ${pause.claims.map(describeClaim).join(", ")}, as this repository says?`);
+  await trustClaims(project, pause.claims, machine);
+}
+
+function requireReady(project: Project): void {
+  if (project.pause) throw new Error(explainPause(project.pause, project));
+}
+
+/** Tells the server that this repository may use the key. */
+async function addRemote({ env, remote }: Project, projectKey: string): Promise<void> {
+  if (remote) await withServer(env, ({ client }) => client.sync.linkProject({ projectKey, remote }));
+}
+
+const KEY_SOURCES = {
+  variable: "from RECALL_PROJECT_KEY",
+  link: "set by 'recall link'",
+  remote: "from origin",
+  local: "for this machine only: add an origin, or run 'recall link KEY', to share the notes",
+};
+
+function show(project: Project, { json }: Options): void {
+  const { key, keySource, remote, root, dir, pause } = project;
+  const paused = pause && explainPause(pause, project);
+  if (pause) process.exitCode = 1;
+  if (json) {
+    printJson({ projectKey: key, keySource, remote, root, dir, paused });
+    return;
+  }
+  say(`Project   ${key} (${KEY_SOURCES[keySource]})`);
+  say(`Checkout  ${root}`);
+  say(`Notes     ${dir}`);
+  say(paused ? `Paused: ${paused}` : "It syncs at the next session, or now with 'recall sync'.");
+}
