@@ -50,9 +50,9 @@ function rpcBody({ input }: DescMethod, bytes: Buffer, contentType: string): Bod
   return toJson(input, message, { useProtoFieldName: true }) as Body;
 }
 
-/** A plain route reads null as absent, knows no limits, and takes an id from its path, which is checked already. */
+/** A plain route reads null as absent, and takes an id from its path, which is checked already. */
 function plainBody({ subject }: Leaf, { route = "" }: ActionRule, text: string): Body {
   const json: Body = JSON.parse(text.trim() || "{}", (_, value) => value ?? undefined);
   const key = /\{(\w+)\}/.exec(route)?.[1];
-  return { ...json, limits: undefined, ...(key && { [key]: subject[key] }) };
+  return { ...json, ...(key && { [key]: subject[key] }) };
 }

@@ -41,6 +41,7 @@ export function checkDatabase(db: Reader, options: CheckOptions = {}): CheckRepo
     if (error instanceof Violation) report.problems.push(`audit log: ${error.message}`);
     else if (/^SQLITE_(CORRUPT|ERROR)/.test(sqliteCode(error) ?? ""))
       report.problems.push(`SQLite: ${error}`);
+    else if (error instanceof SyntaxError) report.problems.push("a column that should hold JSON does not");
     else throw error;
   }
   return report;

@@ -6,6 +6,7 @@ import { generateDeviceKey } from "../../src/signing/keys.js";
 import { claim, fail, leaseOf, settle } from "../jobs/queue.js";
 import { noteOf, projectKey } from "../support/notes.js";
 import { signInOwner } from "../support/passkey.js";
+import { startServer } from "../support/server.js";
 
 export function headOf(lines) {
   const tree = new MerkleTree();
@@ -23,7 +24,17 @@ export function exportOf(leaves, head = headOf(linesOf(leaves))) {
 
 export const verify = (text, expected = {}) => verifyExport([Buffer.from(text)], expected);
 
-export async function requestCode(server, name) {
+/** Runs a server outside any test, to make what a whole file of tests then shares. */
+export async function withServerOnce(use) {
+  const teardowns = [];
+  try {
+    return await use(await startServer({ teardown: (step) => teardowns.unshift(step) }));
+  } finally {
+    for (const step of teardowns) await step();
+  }
+}
+
+async function requestCode(server, name) {
   return (await server.root.enrollment.enroll({ name, publicKey: generateDeviceKey().publicKey })).userCode;
 }
 

@@ -1,18 +1,11 @@
 import { createPrivateKey, generateKeyPairSync, sign } from "node:crypto";
 import test from "ava";
-import { startServer } from "../support/server.js";
-import { doEverything, exportOf, headOf, linesOf, verify } from "./logs.js";
+import { doEverything, exportOf, headOf, linesOf, verify, withServerOnce } from "./logs.js";
 
-let [honest, devices] = [];
-
-test.before(async (t) => {
-  // Hooks have no teardown, so this one runs its own.
-  const teardowns = [];
-  const server = await startServer({ ...t, teardown: (step) => teardowns.unshift(step) });
-  devices = await doEverything(server);
-  honest = server.leaves();
-  for (const step of teardowns) await step();
-});
+const [devices, honest] = await withServerOnce(async (server) => [
+  await doEverything(server),
+  server.leaves(),
+]);
 
 test("the honest log is accepted, and has both versions", async (t) => {
   const { size, signatures } = await verify(exportOf(honest));

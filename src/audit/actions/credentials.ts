@@ -46,10 +46,14 @@ export function addDevice(
 }
 
 const orNone = (limits: object) => (isDeepStrictEqual(limits, NO_LIMITS) ? undefined : limits);
-const askedLimits = (body: Body) => ({ ...NO_LIMITS, ...(body.limits as object | undefined) });
 const askedName = (name: unknown = "") => String(name).trim().normalize("NFC");
 const askedCode = (body: Body) => parseCode(String(body.user_code), 2);
 const sameIds = (a: string[], b: string[]) => isDeepStrictEqual(a.toSorted(), b.toSorted());
+
+function askedLimits(body: Body): LeafLimits {
+  const { projects = [], read_only = false } = (body.limits ?? {}) as Partial<LeafLimits>;
+  return { projects, read_only };
+}
 
 export const CREDENTIAL_ACTIONS = {
   approve: action({
