@@ -72,18 +72,16 @@ async function syncOnce(run: Run): Promise<void> {
   }
 
   if (!run.sendOnly) {
-    const due = planSync(state, local, disk.rules);
-    const wanted = [...due.write, ...due.merging].filter((path) => {
-      const server = state.files[path]?.server;
-      return server?.merging || !run.pulled.has(server?.sha256 ?? ABSENT);
-    });
-    if (!pullsFirst || (!dryRun && wanted.length > 0)) await pull(run, wanted, queued ? run.mergeWaitMs : 0);
+    if (!pullsFirst || queued) {
+      const plan = planSync(state, local, disk.rules);
+      await pull(run, [...plan.write, ...plan.merging], queued ? run.mergeWaitMs : 0);
+    }
     await receive(run, local);
     state.lastSyncAt = isoTime(run.clock.now());
+    // The right server is back.
+    for (const fork of state.forks) if (fork.kind === "different") fork.accepted = true;
   }
   report.skipped.push(...local.blocked);
-  // The right server is back.
-  if (!run.sendOnly) for (const fork of state.forks) fork.accepted ||= fork.kind === "different";
 }
 
 /** Plans, and carries out the steps that change only the state. */
@@ -103,7 +101,12 @@ function settle({ state, report, disk, missingNotes, sendOnly }: Run, local: Sca
 
 async function receive(run: Run, local: Scan): Promise<void> {
   const { state, report } = run;
-  const plan = planSync(state, local, run.disk.rules);
+  let plan = planSync(state, local, run.disk.rules);
+  const unread = plan.write.filter((path) => !run.pulled.has(state.files[path]?.server?.sha256 ?? ABSENT));
+  if (unread.length > 0 && !run.dryRun) {
+    await pull(run, unread);
+    plan = planSync(state, local, run.disk.rules);
+  }
   state.unwritten = plan.skip;
   if (run.dryRun) Object.assign(report, { received: plan.write, removed: plan.remove });
   else await applyPlan(run, local, plan);

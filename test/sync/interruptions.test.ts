@@ -1,0 +1,82 @@
+import test from "ava";
+import { syncedPair } from "../support/device.js";
+import { startServer } from "../support/server.js";
+
+/** Lets a sync take `steps` steps, and fails every one after, as if the process had died. */
+function dieAfter(steps) {
+  let taken = 0;
+  return (_step, proceed) => {
+    if (++taken > steps) throw new Error("died");
+    return proceed();
+  };
+}
+
+const loseReply = async (proceed) => {
+  await proceed();
+  throw new Error("no reply");
+};
+
+test("a write whose reply was lost is applied once, and revives nothing", async (t) => {
+  const server = await startServer(t);
+  const [a, b] = await syncedPair(server, { "n.md": "base\n" });
+  a.append("n.md", "regretted\n");
+  await t.throwsAsync(
+    a.sync({ around: (step, proceed) => (step === "batchPush" ? loseReply(proceed) : proceed()) }),
+  );
+  await b.sync();
+  b.write("n.md", "base\n");
+  await b.sync();
+
+  a.append("n.md", "newer\n");
+  await a.sync();
+  t.is(a.read("n.md"), "base\nnewer\n");
+  t.is(server.leaves().filter(({ action }) => action === "push").length, 4);
+});
+
+test("wherever a sync dies, an edit made afterwards starts from what the disk then held", async (t) => {
+  for (let steps = 0, isWhole = false; !isWhole; steps++) {
+    const server = await startServer(t);
+    const [a, b] = await syncedPair(server, { "n.md": "base\n", "gone.md": "x\n", "own.md": "" });
+    b.append("n.md", "theirs\n");
+    b.remove("gone.md");
+    await b.sync();
+    a.append("own.md", "own\n");
+    isWhole = await a.sync({ around: dieAfter(steps) }).then(Boolean, () => false);
+
+    const sawTheirs = a.read("n.md").includes("theirs");
+    a.write("n.md", "base\nmine\n");
+    await a.sync();
+    const expected = sawTheirs ? "base\nmine\n" : "base\ntheirs\nmine\n";
+    t.deepEqual(a.notes(), { "n.md": expected, "own.md": "own\n" }, `after ${steps} steps`);
+    t.deepEqual(a.disk.staged(), []);
+  }
+});
+
+test("an edit in the middle of a sync is neither overwritten nor removed", async (t) => {
+  const [a, b] = await syncedPair(await startServer(t), { "n.md": "base\n", "gone.md": "x\n" });
+  b.append("n.md", "theirs\n");
+  b.remove("gone.md");
+  await b.sync();
+  const report = await a.sync({
+    around(step, proceed) {
+      if (step === "pull") for (const path of ["n.md", "gone.md"]) a.append(path, "mine\n");
+      return proceed();
+    },
+  });
+  t.like(report, { received: [], removed: [] });
+  await a.sync();
+  t.deepEqual(a.notes(), { "gone.md": "x\nmine\n", "n.md": "base\ntheirs\nmine\n" });
+});
+
+test("a change that could not be written is named, and is not forgotten", async (t) => {
+  const [a, b] = await syncedPair(await startServer(t), { "n.md": "base\n" });
+  b.append("n.md", "theirs\n");
+  await b.sync();
+  const diskFull = Object.assign(new Error("full"), { code: "ENOSPC" });
+  const { skipped } = await a.sync({
+    around: (step, proceed) => (step === "stage" ? Promise.reject(diskFull) : proceed()),
+  });
+  t.regex(skipped[0].reason, /ENOSPC/);
+  t.deepEqual(a.pending().skipped, skipped);
+  t.like(await a.sync(), { received: ["n.md"], skipped: [] });
+});
