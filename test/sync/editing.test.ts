@@ -54,7 +54,7 @@ test("only .md files without dot-names sync, in either direction", async (t) => 
 
 test("an index that Claude Code generates during the first pull loses no line and lists no note twice", async (t) => {
   const server = await startServer(t);
-  await syncedPair(server, { "MEMORY.md": "- [Kiln](kiln.md) — firing\n- [Clay](clay.md) — bodies\n" });
+  await noteOf(server.root, "MEMORY.md").push("- [Kiln](kiln.md) — firing\n- [Clay](clay.md) — bodies\n");
   const late = createDevice(server);
   late.write("kiln.md", "Kiln\n");
   late.write("own.md", "Own\n");
