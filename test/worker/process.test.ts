@@ -2,13 +2,20 @@ import test from "ava";
 import { MINUTE_MS } from "../../src/protocol/clock.js";
 import { findJob } from "../../src/store/jobs.js";
 import { claim, jobLeaves, jobOf, queueJob, settle, startQueue } from "../jobs/queue.js";
+import { createTestClock } from "../support/clock.js";
 import { refused } from "../support/refusal.js";
 import { fakeClaude, printed } from "./fake-claude.js";
 import { CLASH, spawnWorker, startWorker, workerSettings } from "./workers.js";
 
+/** Keeps up with the real time, by which another process signs, and can still be advanced. */
+function createRunningClock() {
+  const offset = createTestClock(0);
+  return { ...offset, now: () => Date.now() + offset.now() };
+}
+
 /** The real `recall-worker`, holding a job while it waits for its `claude`. */
 async function startBusyWorker(t) {
-  const { server, worker: device } = await startQueue(t);
+  const { server, worker: device } = await startQueue(t, { clock: createRunningClock() });
   const claude = await fakeClaude(t);
   const env = workerSettings(t, server, device, { RECALL_CLAUDE_BIN: claude.bin });
   const worker = spawnWorker(t, env);
