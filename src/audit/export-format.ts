@@ -66,7 +66,7 @@ export async function verifyExport(
     const header = readHeader((await lines.next()).value);
     must(
       verifierKey === undefined || verifierKey === header.verifierKey,
-      `the export is signed by ${header.verifierKey ?? "no key"}, not by ${verifierKey}`,
+      `it is signed by ${header.verifierKey ?? "no key"}, not by ${verifierKey}`,
     );
     const verifier = new Verifier([header, ...checkpoints]);
     for await (const line of lines) {

@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import test from "ava";
 import { systemClock } from "../../src/protocol/clock.js";
@@ -6,6 +6,7 @@ import { SERVER } from "../../src/store/transaction.js";
 import { createMachine } from "../support/cli.js";
 import { noteOf } from "../support/notes.js";
 import { startServer } from "../support/server.js";
+import { tempDir } from "../support/temp.js";
 
 async function setup(t, options = {}) {
   const server = await startServer(t, { clock: systemClock, ...options });
@@ -77,6 +78,24 @@ test("an export verifies without the server, and a tampered one names its leaf",
   t.like(JSON.parse(stdout), { ok: false, seq: 2 });
   t.is((await verify("missing.jsonl")).code, 2);
   t.is((await verify(path, "--checkpoint", "4")).code, 2);
+});
+
+test("verify holds the server to what this machine saw, until the owner accepts the restored log", async (t) => {
+  const { server, machine } = await setup(t);
+  const [backup, dir] = [join(machine.home, "backup.db"), tempDir(t)];
+  const sync = () => machine.run(["sync", "--dir", dir, "--project", "acme/app"]);
+  await server.restart(() => copyFileSync(server.dbPath, backup));
+  await sync();
+  await machine.recall("audit", "verify");
+
+  await server.restart(() => copyFileSync(backup, server.dbPath));
+  const { code, stdout, stderr } = await machine.run(["audit", "verify"]);
+  t.is(code, 1);
+  t.regex(stdout + stderr, /cut off.*recall audit reset/s);
+  await sync();
+  t.is((await machine.run(["audit", "verify"])).code, 1);
+  await machine.recall("audit", "reset", "--yes");
+  t.is((await machine.run(["audit", "verify"])).code, 0);
 });
 
 test("an export that fails leaves the earlier one as it was", async (t) => {

@@ -5,6 +5,7 @@ import type { TreeHead } from "../../audit/verifier.js";
 import { Violation } from "../../audit/violation.js";
 import { exportLog, latestCheckpoint } from "../../client/audit-entries.js";
 import { withServer } from "../../client/server.js";
+import { witnessedLog } from "../../client/witnessed.js";
 import { checkpointOption, describeLog } from "../checkpoint-option.js";
 import { examples } from "../options.js";
 import { note, printJson, say, warn } from "../output.js";
@@ -16,6 +17,9 @@ interface Options {
   json?: boolean;
 }
 
+const FORK_REMEDY =
+  "If you restored or replaced the server, run 'recall sync' in each project and then 'recall audit reset'.";
+
 export function defineVerify(command: Command): void {
   examples(
     command,
@@ -25,7 +29,10 @@ export function defineVerify(command: Command): void {
     .description(
       "Checks the tree, every leaf and every device's signature, and names the first leaf that is bad. Exits 1 for a bad log, and 2 for a file that is no export.",
     )
-    .argument("[file]", "an export, which needs no server (default: the server's log)")
+    .argument(
+      "[file]",
+      "an export, which needs no server (default: the server's log, held to what this machine has seen)",
+    )
     .addOption(checkpointOption())
     .option("--key <key>", "the server's checkpoint key, which must have signed the log")
     .option("--json", "print JSON")
@@ -51,15 +58,22 @@ async function verify(file: string | undefined, { checkpoint, key, json }: Optio
       note(
         "Keep a copy of it as evidence. On the server, 'recall-server check' checks the database and its backups.",
       );
+      if (!file && error.seq === undefined) note(FORK_REMEDY);
       process.exitCode = 1;
     } else throw error;
   }
 }
 
-function verifyServer(expected: Expectations) {
-  return withServer(process.env, async ({ client }) =>
-    verifyExport(exportLog(client, await latestCheckpoint(client)), expected),
-  );
+function verifyServer({ checkpoints = [], verifierKey, onProgress }: Expectations) {
+  return withServer(process.env, async ({ client, url }) => {
+    // First, or a sync in between could leave a checkpoint that is newer than the log that is read.
+    const seen = witnessedLog(process.env, url);
+    return verifyExport(exportLog(client, await latestCheckpoint(client)), {
+      checkpoints: [...checkpoints, ...seen.checkpoints],
+      verifierKey: verifierKey ?? seen.verifierKey,
+      onProgress,
+    });
+  });
 }
 
 async function* chunksOf(file: string): AsyncGenerator<Buffer> {
