@@ -16,7 +16,7 @@ async function wait(t, { faults = [], before = () => {}, ...changes }) {
   const waits = [];
   function after(ms, callback) {
     server.clock.advance(ms);
-    Promise.resolve(before(waits.push(ms), server, code)).then(callback);
+    void Promise.resolve(before(waits.push(ms), server, code)).then(callback);
     return () => {};
   }
   const approval = waitForApproval(
