@@ -2,6 +2,7 @@ import { readAlike } from "../protocol/skeletons.js";
 import type { RecallClient } from "../sdk/client.js";
 import { DEFAULT_AGENT } from "../sdk/credential.js";
 import { allItems } from "../sdk/pages.js";
+import { RecallError } from "../sdk/recall-error.js";
 import { waitForApproval } from "../sdk/wait-for-approval.js";
 import { fingerprint } from "../signing/keys.js";
 
@@ -38,8 +39,7 @@ export async function enrollByToken(
   { scope, exact }: { scope: string; exact: boolean },
 ): Promise<Enrolled> {
   // This comes first, so that a bad token or a taken name leaves no code waiting.
-  const devices = await allItems("devices", (pageToken) => client.enrollment.listDevices({ pageToken }));
-  const taken = devices.filter(({ revokedAt }) => !revokedAt).map(({ name }) => name);
+  const taken = await liveNames(client);
   let name = wanted;
   for (let number = 2; taken.some((other) => readAlike(other, name)); number++) {
     if (exact)
@@ -51,4 +51,16 @@ export async function enrollByToken(
   const approval = { userCode, scope, fingerprint: fingerprint(publicKey) };
   const { device } = await client.enrollment.approveEnrollment(approval);
   return { deviceId: device?.id ?? "", name, scope };
+}
+
+async function liveNames({ enrollment }: RecallClient): Promise<string[]> {
+  try {
+    const devices = await allItems("devices", (pageToken) => enrollment.listDevices({ pageToken }));
+    return devices.filter(({ revokedAt }) => !revokedAt).map(({ name }) => name);
+  } catch (cause) {
+    if (!(cause instanceof RecallError && cause.reason === "forbidden")) throw cause;
+    throw new Error("this RECALL_TOKEN cannot approve devices; use an admin's, or unset it to get a code", {
+      cause,
+    });
+  }
 }

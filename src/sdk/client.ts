@@ -1,4 +1,4 @@
-import { type Client, createClient } from "@connectrpc/connect";
+import type { Client } from "@connectrpc/connect";
 import { AdminService } from "../../gen/recall/v1/admin_service_pb.js";
 import { AuditService } from "../../gen/recall/v1/audit_service_pb.js";
 import { EnrollmentService } from "../../gen/recall/v1/enrollment_service_pb.js";
@@ -11,6 +11,7 @@ import { openConnection } from "./connection.js";
 import { type Credential, credentialInterceptor } from "./credential.js";
 import { retryingTransport } from "./retrying-transport.js";
 import { parseServerUrl } from "./server-url.js";
+import { createServiceClient } from "./service-client.js";
 
 export interface RecallClientOptions {
   /** The server's address, such as `https://recall.example.com`. */
@@ -64,12 +65,12 @@ export function createRecallClient(options: RecallClientOptions): RecallClient {
   const connection = openConnection({ url, protocol, ca: options.ca, interceptor });
   const transport = retryingTransport(connection, { url, timeoutMs, retries, clock });
   return {
-    sync: createClient(SyncService, transport),
-    enrollment: createClient(EnrollmentService, transport),
-    jobs: createClient(JobService, transport),
-    audit: createClient(AuditService, transport),
-    admin: createClient(AdminService, transport),
-    status: createClient(StatusService, transport),
+    sync: createServiceClient(SyncService, transport),
+    enrollment: createServiceClient(EnrollmentService, transport),
+    jobs: createServiceClient(JobService, transport),
+    audit: createServiceClient(AuditService, transport),
+    admin: createServiceClient(AdminService, transport),
+    status: createServiceClient(StatusService, transport),
     close: connection.close,
   };
 }

@@ -106,7 +106,7 @@ function guardStream(signal: AbortSignal | undefined, translate: (thrown: unknow
   const controller = new AbortController();
   const end = () => {
     signal?.removeEventListener("abort", end);
-    controller.abort();
+    controller.abort(signal?.reason);
   };
   if (signal?.aborted) end();
   else signal?.addEventListener("abort", end);

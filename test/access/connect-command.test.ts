@@ -4,6 +4,7 @@ import test from "ava";
 import { systemClock } from "../../src/protocol/clock.js";
 import { createMachine } from "../support/cli.js";
 import { startServer } from "../support/server.js";
+import { createToken } from "./machines.js";
 
 async function start(t) {
   const server = await startServer(t, { clock: systemClock });
@@ -79,6 +80,8 @@ test("a taken name gets a number unless it was asked for, and a failure leaves n
     (await machine.run(["connect", server.url], { env: { RECALL_TOKEN: "wrong" } })).stderr,
     /RECALL_TOKEN/,
   );
+  const env = { RECALL_TOKEN: (await createToken(server)).credential.token };
+  t.regex((await machine.run(["connect", server.url], { env })).stderr, /cannot approve devices/);
   t.deepEqual((await server.root.enrollment.listEnrollments({})).enrollments, []);
   t.like(JSON.parse((await connectWithToken(["--json", "--scope", "sync"])).stdout), {
     name: "laptop-2",

@@ -22,7 +22,7 @@ export async function startRelay(t, target, faults = []) {
   return { url: `http://127.0.0.1:${relay.address().port}`, seen };
 }
 
-async function pass(response, forward) {
+export async function pass(response, forward) {
   const answer = await forward();
   answer.pipe(response.writeHead(answer.statusCode, answer.headers));
 }

@@ -1,9 +1,10 @@
+import { once } from "node:events";
 import test from "ava";
 import { Code, RecallError, sha256 } from "../../src/sdk/index.js";
 import { noteOf, openStream, projectKey } from "../support/notes.js";
 import { refused } from "../support/refusal.js";
 import { startServer } from "../support/server.js";
-import { answerWith, hang, loseAnswer, startRelay } from "./relay.js";
+import { answerWith, hang, loseAnswer, pass, startRelay } from "./relay.js";
 
 const unavailable = answerWith(503);
 
@@ -133,4 +134,15 @@ test("a stream is opened again until its first message, and fails with a reason 
   await server.stop();
   t.true((await refused(t, next(), "shutting_down")) instanceof RecallError);
   t.is(seen.length, 2);
+});
+
+test("leaving the loop over a stream closes it", async (t) => {
+  let closed;
+  function observe(response, forward) {
+    closed = once(response, "close");
+    return pass(response, forward);
+  }
+  const { client } = await start(t, [observe]);
+  for await (const _ of client.sync.watch({ projectKey })) break;
+  await t.notThrowsAsync(closed);
 });

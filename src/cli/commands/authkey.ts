@@ -80,7 +80,9 @@ function create({ tag, days, maxDevices, ephemeral, json, ...options }: Options)
     });
     if (json) return printJson(made);
     say(made.key);
-    note(`This is the only time that ${made.authkey?.id} is shown. It reaches ${describeLimits(limits)}.`);
+    note(
+      `This secret is shown only once. Its id is ${made.authkey?.id}, and it reaches ${describeLimits(limits)}.`,
+    );
     note(`Set it as RECALL_AUTHKEY, with RECALL_URL=${url}, where machines should enroll by themselves.`);
   });
 }

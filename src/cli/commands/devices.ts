@@ -71,13 +71,16 @@ function list({ all, json }: Options): Promise<void> {
     const { enrollments } = await client.enrollment.listEnrollments({});
     if (json) return printJson({ devices, enrollments });
 
+    // The server notes a call only once it has worked out the answer.
+    const lastSeen = ({ id, lastSeen }: Device) =>
+      id === own?.deviceId ? "now" : shortTime(lastSeen ?? "never");
     const remark = ({ id, revokedAt, ephemeral }: Device) =>
       revokedAt ? "revoked" : id === own?.deviceId ? "this machine" : ephemeral ? "ephemeral" : "";
     printTable(
       ["NAME", "SCOPE", "REACHES", "LAST SEEN", "ID", ""],
       devices.map((device) => [
         ...[device.name, device.scope, describeLimits(device.limits)],
-        ...[device.lastSeen ? shortTime(device.lastSeen) : "never", device.id, remark(device)],
+        ...[lastSeen(device), device.id, remark(device)],
       ]),
       "There are no devices. 'recall connect URL' makes one of a machine.",
     );

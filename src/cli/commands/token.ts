@@ -67,9 +67,7 @@ async function create(name: string, { scope, days, json, ...options }: Options):
   );
   if (json) return printJson(made);
   say(made.secret);
-  note(
-    `This is the only time that ${name} is shown. It has the ${scope} scope, for ${describeLimits(limits)}.`,
-  );
+  note(`This secret is shown only once. It has the ${scope} scope, for ${describeLimits(limits)}.`);
   note("Send it as 'Authorization: Bearer TOKEN', or set it as RECALL_TOKEN.");
 }
 
