@@ -1,0 +1,86 @@
+import { Code, ConnectError, createClient, type Interceptor } from "@connectrpc/connect";
+import { createConnectTransport } from "@connectrpc/connect-web";
+import { AdminService, type GetSessionResponse } from "../../gen/recall/v1/admin_service_pb.js";
+import { AuditService } from "../../gen/recall/v1/audit_service_pb.js";
+import { EnrollmentService } from "../../gen/recall/v1/enrollment_service_pb.js";
+import { ErrorDetailSchema } from "../../gen/recall/v1/error_pb.js";
+import { JobService } from "../../gen/recall/v1/job_service_pb.js";
+import { StatusService } from "../../gen/recall/v1/status_service_pb.js";
+import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
+import { sharedValue } from "./shared-value.js";
+
+/** The server that served this page, with any prefix that a proxy adds. */
+export const SERVER_URL = new URL(".", location.href).href.replace(/\/$/, "");
+
+/** What this page's writes are stored under. */
+export const SOURCE_ENV = "admin page";
+
+const TIMEOUT_MS = 30_000;
+/** For a stream, which stays open as long as its view does. */
+export const NO_TIMEOUT = 0;
+
+const TOKEN_KEY = "recall-token";
+
+/** The token that signed this tab in, if one did. It is forgotten when the tab closes. */
+export const token = sharedValue(sessionStorage.getItem(TOKEN_KEY));
+
+/** What the server last said of this browser's session. */
+export const sessionStatus = sharedValue<GetSessionResponse | undefined>(undefined);
+
+export function setToken(value: string | null): void {
+  if (value === null) sessionStorage.removeItem(TOKEN_KEY);
+  else sessionStorage.setItem(TOKEN_KEY, value);
+  token.set(value);
+}
+
+const transportWith = (...interceptors: Interceptor[]) =>
+  createConnectTransport({ baseUrl: SERVER_URL, defaultTimeoutMs: TIMEOUT_MS, interceptors });
+
+/** For signing in: it sends no credential of its own. */
+export const door = createClient(AdminService, transportWith());
+
+export async function checkSession(): Promise<void> {
+  sessionStatus.set(await door.getSession({}));
+}
+
+const withCredential: Interceptor = (next) => async (request) => {
+  const [bearer, csrfToken = ""] = [token.get(), sessionStatus.get()?.csrfToken];
+  if (bearer) request.header.set("authorization", `Bearer ${bearer}`);
+  else request.header.set("x-recall-csrf", csrfToken);
+  try {
+    return await next(request);
+  } catch (error) {
+    if (ConnectError.from(error).code !== Code.Unauthenticated && reasonOf(error) !== "csrf_mismatch")
+      throw error;
+    if (bearer) setToken(null);
+    else await checkSession();
+    // A sign-in in another tab replaces the cookie, and with it the CSRF token.
+    const renewed = sessionStatus.get()?.csrfToken;
+    if (bearer || !renewed || renewed === csrfToken || request.stream) throw error;
+    request.header.set("x-recall-csrf", renewed);
+    return next(request);
+  }
+};
+
+const transport = transportWith(withCredential);
+
+export const api = {
+  admin: createClient(AdminService, transport),
+  audit: createClient(AuditService, transport),
+  enrollment: createClient(EnrollmentService, transport),
+  jobs: createClient(JobService, transport),
+  status: createClient(StatusService, transport),
+  sync: createClient(SyncService, transport),
+};
+
+/** The stable name of what the server refused a call for. */
+export function reasonOf(error: unknown): string | undefined {
+  return ConnectError.from(error).findDetails(ErrorDetailSchema)[0]?.reason;
+}
+
+/** A failure as a sentence for the reader. */
+export function explain(error: unknown): string {
+  if (!(error instanceof ConnectError)) return error instanceof Error ? error.message : String(error);
+  if (!reasonOf(error)) return "The server did not answer. Check the connection, then try again.";
+  return `${error.rawMessage.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase())}.`;
+}

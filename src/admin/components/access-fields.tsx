@@ -1,0 +1,54 @@
+import { useState } from "preact/hooks";
+import { Choice, Field, type Fields } from "./form.js";
+
+const SCOPES = {
+  sync: ["Sync", "Reads and writes notes."],
+  admin: ["Admin", "Also approves devices, makes tokens and reads the log."],
+  worker: ["Worker", "Merges notes from the queue, and nothing else."],
+} as const;
+
+/** A choice of scope, with the limits that only `sync` can have. */
+export function ScopeFields({ scopes }: { scopes: (keyof typeof SCOPES)[] }) {
+  const [chosen, setChosen] = useState("sync");
+  return (
+    <>
+      <fieldset>
+        <legend>Scope</legend>
+        {scopes.map((scope) => (
+          <Choice
+            key={scope}
+            type="radio"
+            name="scope"
+            value={scope}
+            checked={scope === chosen}
+            onChange={() => setChosen(scope)}
+            label={SCOPES[scope][0]}
+            hint={SCOPES[scope][1]}
+          />
+        ))}
+      </fieldset>
+      {chosen === "sync" && <LimitFields />}
+    </>
+  );
+}
+
+export function LimitFields() {
+  return (
+    <>
+      <Field
+        label="Only these projects"
+        name="projects"
+        placeholder="Every project"
+        hint="Separate them with commas. A * stands for any text, as in acme/*."
+      />
+      <Choice type="checkbox" name="readOnly" label="Read only" />
+    </>
+  );
+}
+
+export function limitsFrom(fields: Fields) {
+  const projects = fields("projects")
+    .split(",")
+    .map((pattern) => pattern.trim());
+  return { projects: projects.filter(Boolean), readOnly: fields("readOnly") !== "" };
+}

@@ -1,0 +1,100 @@
+import { diffWordsWithSpace, structuredPatch } from "diff";
+import { useMemo, useState } from "preact/hooks";
+import { count } from "../format.js";
+
+/** Past these, a comparison would freeze a phone. */
+const MAX_CHANGED_LINES = 2000;
+const MAX_CHANGED_WORDS = 60;
+const LINES_AT_A_TIME = 300;
+
+interface Line {
+  kind: "added" | "removed" | "same" | "gap";
+  text: string;
+  /** The line that this one replaced, or that replaced it. */
+  rival?: string;
+}
+
+const SIGNS = { added: "+", removed: "−", same: "", gap: "" };
+
+function compare(before: string, after: string): Line[] | undefined {
+  const patch = structuredPatch("", "", before, after, "", "", {
+    context: 3,
+    maxEditLength: MAX_CHANGED_LINES,
+  });
+  return patch?.hunks.flatMap((hunk) => {
+    const lines = hunk.lines
+      .filter((line) => !line.startsWith("\\"))
+      .map(
+        (line): Line => ({
+          kind: line.startsWith("+") ? "added" : line.startsWith("-") ? "removed" : "same",
+          text: line.slice(1).replace(/\r$/, ""),
+        }),
+      );
+    pairRivals(lines);
+    return [{ kind: "gap", text: `Line ${hunk.newStart}` }, ...lines];
+  });
+}
+
+/** Matches each run of removed lines, in order, with the added lines that follow it. */
+function pairRivals(lines: Line[]): void {
+  let removed: Line[] = [];
+  for (const line of lines) {
+    if (line.kind === "same") removed = [];
+    else if (line.kind === "removed") removed.push(line);
+    else {
+      const old = removed.shift();
+      if (old) [old.rival, line.rival] = [line.text, old.text];
+    }
+  }
+}
+
+/** A line of a note is often a whole paragraph, so the words that differ are marked within it. */
+function Words({ text, rival }: Line) {
+  const parts = rival ? diffWordsWithSpace(rival, text, { maxEditLength: MAX_CHANGED_WORDS }) : undefined;
+  const shared =
+    parts?.reduce((sum, part) => sum + (part.added || part.removed ? 0 : part.value.length), 0) ?? 0;
+  if (!parts || shared < text.length / 2) return <>{text}</>;
+  return (
+    <>
+      {parts.map((part, index) =>
+        part.added ? <mark key={index}>{part.value}</mark> : !part.removed && part.value,
+      )}
+    </>
+  );
+}
+
+export function Diff({ before, after }: { before: string; after: string }) {
+  const lines = useMemo(() => compare(before, after), [before, after]);
+  const [shown, setShown] = useState(LINES_AT_A_TIME);
+  if (!lines)
+    return (
+      <p class="padded quiet">Over {count(MAX_CHANGED_LINES, "line")} differ. Read the full text instead.</p>
+    );
+  if (lines.length === 0) return <p class="padded quiet">The two texts are the same.</p>;
+
+  return (
+    <>
+      <div class="diff">
+        {lines.slice(0, shown).map((line, index) => {
+          const Text = line.kind === "added" ? "ins" : line.kind === "removed" ? "del" : "span";
+          return (
+            <div key={index} class={line.kind}>
+              <span>{SIGNS[line.kind]}</span>
+              <Text>
+                <Words {...line} />
+              </Text>
+            </div>
+          );
+        })}
+      </div>
+      {lines.length > shown && (
+        <footer>
+          <span class="quiet">{count(lines.length - shown, "more line")}</span>
+          <button type="button" onClick={() => setShown(shown + LINES_AT_A_TIME)}>
+            Show more
+          </button>
+        </footer>
+      )}
+    </>
+  );
+}

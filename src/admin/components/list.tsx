@@ -1,0 +1,72 @@
+import type { ComponentChildren } from "preact";
+import type { Pages } from "../load.js";
+import { Icon, type IconName } from "./icon.js";
+import { Loaded } from "./states.js";
+
+interface RowProps {
+  icon?: IconName;
+  title: string;
+  /** Makes the whole row a link. */
+  href?: string;
+  badges?: ComponentChildren;
+  /** Short facts for the second line. Those that are missing are left out. */
+  details: ComponentChildren[];
+  /** It no longer counts: deleted, revoked or expired. */
+  past?: boolean;
+  selected?: boolean;
+  actions?: ComponentChildren;
+  children?: ComponentChildren;
+}
+
+export function Row({ icon, title, href, badges, details, past, selected, actions, children }: RowProps) {
+  return (
+    <li class={past ? "row past" : "row"}>
+      {icon && <Icon name={icon} />}
+      <div class="row-text">
+        <div class="row-title">
+          {href ? (
+            <a href={href} aria-current={selected}>
+              {title}
+            </a>
+          ) : (
+            <strong>{title}</strong>
+          )}
+          {badges}
+        </div>
+        <div class="details">
+          {details.map((detail, index) => detail && <span key={index}>{detail}</span>)}
+        </div>
+        {children}
+      </div>
+      {actions && <div class="actions">{actions}</div>}
+    </li>
+  );
+}
+
+interface PagedListProps<Item> {
+  pages: Pages<Item>;
+  empty: ComponentChildren;
+  children(item: Item): ComponentChildren;
+}
+
+export function PagedList<Item>({ pages, empty, children }: PagedListProps<Item>) {
+  const { number, previous, next } = pages;
+  return (
+    <>
+      <Loaded load={pages}>{(items) => (items.length > 0 ? <ul>{items.map(children)}</ul> : empty)}</Loaded>
+      {(previous || next) && (
+        <footer>
+          <button type="button" disabled={!previous} onClick={previous}>
+            Previous
+          </button>
+          <span class="quiet" aria-live="polite">
+            Page {number}
+          </span>
+          <button type="button" disabled={!next} onClick={next}>
+            Next
+          </button>
+        </footer>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,62 @@
+import type { ComponentChildren } from "preact";
+import { explain } from "../api.js";
+import { type Load, reload } from "../load.js";
+import { Icon, type IconName } from "./icon.js";
+
+/** Shows a value once it has loaded, and until then that it is loading or why it failed. */
+export function Loaded<Value>({
+  load,
+  children,
+}: {
+  load: Load<Value>;
+  children(value: NonNullable<Value>): ComponentChildren;
+}) {
+  const { value, error } = load;
+  return (
+    <>
+      {error !== undefined && (
+        <Problem error={error}>
+          <button type="button" onClick={reload}>
+            Try again
+          </button>
+        </Problem>
+      )}
+      {value && children(value)}
+      {value === undefined && error === undefined && (
+        <div class="loading" role="status" aria-label="Loading">
+          <i />
+          <i />
+          <i />
+        </div>
+      )}
+    </>
+  );
+}
+
+export function Problem({ error, children }: { error: unknown; children?: ComponentChildren }) {
+  return (
+    <div class="notice bad" role="alert">
+      <Icon name="alert" />
+      <p>{explain(error)}</p>
+      {children}
+    </div>
+  );
+}
+
+export function Empty({
+  icon,
+  title,
+  children,
+}: {
+  icon: IconName;
+  title: string;
+  children: ComponentChildren;
+}) {
+  return (
+    <div class="empty">
+      <Icon name={icon} />
+      <strong>{title}</strong>
+      <p>{children}</p>
+    </div>
+  );
+}

@@ -1,0 +1,73 @@
+import { api } from "../api.js";
+import { Form } from "../components/form.js";
+import { Badge, Card, Page, Tabs, Time, type Tone } from "../components/layout.js";
+import { PagedList, Row } from "../components/list.js";
+import { Empty } from "../components/states.js";
+import { count } from "../format.js";
+import { POLL_MS, pageOf, usePages } from "../load.js";
+import { href, noteHref } from "../route.js";
+
+const STATES: Record<string, [label: string, tone: Tone]> = {
+  queued: ["Queued", "warn"],
+  leased: ["Leased", "info"],
+  failed: ["Failed", "bad"],
+  done: ["Done", "good"],
+};
+
+export function Jobs({ state }: { state?: string }) {
+  const link = (state?: string) => href(["jobs"], { state });
+  const links = Object.entries(STATES).map(([state, [label]]): [string, string] => [label, link(state)]);
+  return (
+    <Page title="Jobs" about="Merges that were handed to a worker.">
+      <Tabs label="State" links={[["All", link()], ...links]} current={link(state)} />
+      <JobList key={state} state={state} />
+    </Page>
+  );
+}
+
+function JobList({ state }: { state?: string }) {
+  const pages = usePages(
+    async (page) => pageOf((await api.jobs.listJobs({ state })).jobs, page),
+    ({ items }) => items,
+    POLL_MS,
+  );
+  return (
+    <Card title="Newest first">
+      <PagedList
+        pages={pages}
+        empty={
+          <Empty icon="merge" title={state ? `No ${state} jobs` : "No jobs"}>
+            Merges are queued only while a worker is enrolled. Otherwise the server makes them at once.
+          </Empty>
+        }
+      >
+        {(job) => (
+          <Row
+            key={job.id}
+            icon="merge"
+            title={job.filePath}
+            href={noteHref(job, { view: "history" })}
+            badges={<Badge tone={STATES[job.state]?.[1]}>{STATES[job.state]?.[0]}</Badge>}
+            details={[
+              job.projectKey,
+              job.attempt > 0 && count(job.attempt, "attempt"),
+              <Time key="at" at={job.updatedAt} />,
+            ]}
+            actions={
+              job.state === "failed" && (
+                <Form
+                  submit="Retry"
+                  tone="plain"
+                  done="Job queued again"
+                  run={() => api.jobs.retryJob({ jobId: job.id })}
+                />
+              )
+            }
+          >
+            {job.error && <p class="failure">{job.error}</p>}
+          </Row>
+        )}
+      </PagedList>
+    </Card>
+  );
+}

@@ -1,0 +1,167 @@
+import { api } from "../api.js";
+import { Icon } from "../components/icon.js";
+import { Badge, Card, Page, Time } from "../components/layout.js";
+import { PagedList, Row } from "../components/list.js";
+import { Empty } from "../components/states.js";
+import { count, writer } from "../format.js";
+import { usePages } from "../load.js";
+import { href, noteHref, setQuery } from "../route.js";
+
+export function Notes({ query }: { query: URLSearchParams }) {
+  const text = query.get("q") ?? "";
+  return (
+    <Page title="Notes" about="What Claude Code remembers, project by project.">
+      <SearchBox label="Search all notes" text={text} />
+      {text ? <Matches key={text} text={text} /> : <Projects />}
+    </Page>
+  );
+}
+
+export function Project({ projectKey, query }: { projectKey: string; query: URLSearchParams }) {
+  const text = query.get("q") ?? "";
+  return (
+    <Page title={projectKey} trail={[["Notes", "#/notes"]]}>
+      <SearchBox label="Search this project" text={text} />
+      {text ? <Matches key={text} text={text} projectKey={projectKey} /> : <Files projectKey={projectKey} />}
+    </Page>
+  );
+}
+
+function Projects() {
+  const pages = usePages(api.sync.listProjects, ({ projects }) => projects);
+  return (
+    <Card title="Projects">
+      <PagedList
+        pages={pages}
+        empty={
+          <Empty icon="folder" title="No notes yet">
+            <a href="#/">Connect a machine</a>, and its projects appear here.
+          </Empty>
+        }
+      >
+        {({ projectKey, fileCount, deletedCount, clashCount, lastUpdatedAt }) => (
+          <Row
+            key={projectKey}
+            icon="folder"
+            title={projectKey}
+            href={href(["notes", projectKey])}
+            badges={clashCount > 0 && <Badge tone="warn">{count(clashCount, "clash", "clashes")}</Badge>}
+            details={[
+              count(fileCount, "note"),
+              deletedCount > 0 && `${deletedCount} deleted`,
+              <>
+                Changed <Time at={lastUpdatedAt} />
+              </>,
+            ]}
+          />
+        )}
+      </PagedList>
+    </Card>
+  );
+}
+
+function Files({ projectKey }: { projectKey: string }) {
+  const pages = usePages(
+    (page) => api.sync.listFiles({ projectKey, ...page }),
+    ({ files }) => files,
+  );
+  return (
+    <Card title="Files">
+      <PagedList
+        pages={pages}
+        empty={
+          <Empty icon="note" title="No notes">
+            This project has none, or its key is misspelt.
+          </Empty>
+        }
+      >
+        {(file) => (
+          <Row
+            key={file.filePath}
+            icon="note"
+            title={file.filePath}
+            href={noteHref({ projectKey, ...file })}
+            past={file.deleted}
+            badges={file.deleted ? <Badge>Deleted</Badge> : file.clash && <Badge tone="warn">Clash</Badge>}
+            details={[writer(file), <Time key="at" at={file.updatedAt} />]}
+          />
+        )}
+      </PagedList>
+    </Card>
+  );
+}
+
+function SearchBox({ label, text }: { label: string; text: string }) {
+  return (
+    <search>
+      <form
+        class="toolbar"
+        onSubmit={(event) => {
+          event.preventDefault();
+          setQuery({ q: String(new FormData(event.currentTarget).get("q")).trim() });
+        }}
+      >
+        <div class="search">
+          <Icon name="search" />
+          <input
+            type="search"
+            name="q"
+            aria-label={label}
+            placeholder={label}
+            defaultValue={text}
+            onInput={({ currentTarget }) => currentTarget.value || setQuery({ q: "" })}
+          />
+        </div>
+        <button type="submit">Search</button>
+      </form>
+    </search>
+  );
+}
+
+function Matches({ text, projectKey }: { text: string; projectKey?: string }) {
+  const pages = usePages(
+    (page) => api.sync.search({ text, projectKey, ...page }),
+    ({ matches }) => matches,
+  );
+  return (
+    <Card title="Matches">
+      <PagedList
+        pages={pages}
+        empty={
+          <Empty icon="search" title="Nothing found">
+            No note holds all of those words.
+          </Empty>
+        }
+      >
+        {(match) => (
+          <Row
+            key={noteHref(match)}
+            icon="note"
+            title={match.filePath}
+            href={noteHref(match)}
+            details={[match.projectKey]}
+          >
+            {match.lines.map((line) => (
+              <p key={line.number} class="excerpt">
+                <span>{line.number}</span>
+                <span>{marked(line.text, text)}</span>
+              </p>
+            ))}
+          </Row>
+        )}
+      </PagedList>
+    </Card>
+  );
+}
+
+/** Marks the words that the search matched: it ignores case and accents, and takes a word's start. */
+function marked(line: string, text: string) {
+  const WORD = /([\p{L}\p{N}\p{M}]+)/gu;
+  const fold = (word: string) => word.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+  const sought = (text.match(WORD) ?? []).map(fold);
+  return line
+    .split(WORD)
+    .map((part, index) =>
+      sought.some((word) => fold(part).startsWith(word)) ? <mark key={index}>{part}</mark> : part,
+    );
+}

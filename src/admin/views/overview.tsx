@@ -1,0 +1,175 @@
+import type { GetOverviewResponse_Note } from "../../../gen/recall/v1/admin_service_pb.js";
+import type { GetHealthResponse } from "../../../gen/recall/v1/status_service_pb.js";
+import { api, SERVER_URL } from "../api.js";
+import { Chart } from "../components/chart.js";
+import { Copyable } from "../components/copyable.js";
+import { Badge, Card, Facts, Page, Time } from "../components/layout.js";
+import { Row } from "../components/list.js";
+import { Loaded } from "../components/states.js";
+import { count, writer } from "../format.js";
+import { POLL_MS, useLoad } from "../load.js";
+import { noteHref } from "../route.js";
+import { Waiting } from "./devices.js";
+
+/** Slower than other views, since it counts every project. */
+const OVERVIEW_POLL_MS = 3 * POLL_MS;
+
+async function loadOverview() {
+  const [overview, stats] = await Promise.all([
+    api.admin.getOverview({ utcOffsetMinutes: -new Date().getTimezoneOffset() }),
+    api.status.getStats({}),
+  ]);
+  const clashCount = stats.projects.reduce((sum, project) => sum + project.clashCount, 0);
+  return { ...overview, totals: stats.totals, clashCount };
+}
+
+export function Overview() {
+  const overview = useLoad(loadOverview, [], OVERVIEW_POLL_MS);
+  const health = useLoad(() => api.status.getHealth({}), [], OVERVIEW_POLL_MS);
+
+  return (
+    <Page title="Overview">
+      <Waiting />
+      <Loaded load={overview}>
+        {({ days, latest, clashes, clashCount, totals }) =>
+          latest.length === 0 ? (
+            <FirstMachine />
+          ) : (
+            <>
+              <ul class="figures">
+                <Figure label="Projects" value={totals?.projectCount} href="#/notes" />
+                <Figure label="Notes" value={totals?.fileCount} href="#/notes" />
+                <Figure
+                  label="Changes today"
+                  value={days.slice(-1).map(({ edits, merges }) => edits + merges)[0]}
+                  href="#/audit?show=notes"
+                />
+                <Figure
+                  label="Clashes"
+                  value={clashCount}
+                  href={clashes[0] ? noteHref(clashes[0]) : "#/notes"}
+                />
+              </ul>
+              {clashes.length > 0 && (
+                <Card
+                  title="Clashes to settle"
+                  actions={<Badge tone="warn">{count(clashCount, "note")}</Badge>}
+                >
+                  <NoteList notes={clashes} icon="alert" />
+                </Card>
+              )}
+              <Chart days={days} />
+            </>
+          )
+        }
+      </Loaded>
+      <div class="columns">
+        {overview.value?.latest[0] && (
+          <Card title="Latest changes">
+            <NoteList notes={overview.value.latest} icon="note" view="history" />
+          </Card>
+        )}
+        <Card
+          title="Server"
+          actions={
+            health.error ? (
+              <Badge tone="bad">Failing</Badge>
+            ) : (
+              health.value && <Badge tone="good">Healthy</Badge>
+            )
+          }
+        >
+          <Loaded load={health}>{(value) => <Health health={value} />}</Loaded>
+        </Card>
+      </div>
+    </Page>
+  );
+}
+
+function Figure({ label, value = 0, href }: { label: string; value?: number; href: string }) {
+  return (
+    <li>
+      <a class="card" href={href}>
+        {label} <strong>{value.toLocaleString("en")}</strong>
+      </a>
+    </li>
+  );
+}
+
+function NoteList({
+  notes,
+  icon,
+  view,
+}: {
+  notes: GetOverviewResponse_Note[];
+  icon: "note" | "alert";
+  view?: string;
+}) {
+  return (
+    <ul>
+      {notes.map((note) => (
+        <Row
+          key={noteHref(note)}
+          icon={icon}
+          title={note.filePath}
+          href={noteHref(note, { view })}
+          badges={note.deleted && <Badge>Deleted</Badge>}
+          details={[note.projectKey, writer(note), <Time key="at" at={note.updatedAt} />]}
+        />
+      ))}
+    </ul>
+  );
+}
+
+function Health({
+  health: { startedAt, lastSyncAt, lastBackupAt, lastOffboxAt, merge },
+}: {
+  health: GetHealthResponse;
+}) {
+  const { queued = 0, leased = 0, failed = 0 } = merge?.queue ?? {};
+  const when = (at: string | undefined, otherwise: string) => (at ? <Time at={at} /> : otherwise);
+  return (
+    <Facts
+      facts={{
+        Started: <Time at={startedAt} />,
+        "Last write": when(lastSyncAt, "None yet"),
+        "Last backup": lastBackupAt ? <Time at={lastBackupAt} /> : <Badge tone="warn">None yet</Badge>,
+        "Off-site copy": when(lastOffboxAt, "None reported"),
+        Merging: !merge?.enabled ? "Off" : merge.worker ? "By a worker" : "Built in",
+        ...(merge?.worker && {
+          "Worker's last claim": when(merge.worker.lastClaimAt, "None since the start"),
+        }),
+        Queue: (
+          <a href={failed > 0 ? "#/jobs?state=failed" : "#/jobs"}>
+            {queued + leased + failed === 0 ? "Empty" : `${queued + leased} open, ${failed} failed`}
+          </a>
+        ),
+        ...(merge?.lastMergeError && { "Last merge error": merge.lastMergeError.message }),
+      }}
+    />
+  );
+}
+
+function FirstMachine() {
+  return (
+    <Card title="Connect your first machine">
+      <ol class="steps">
+        <li>
+          <p>Install the client on a machine that has Claude Code and Node.</p>
+          <Copyable
+            what="the install command"
+            text={`curl -fsS --create-dirs -o ~/.local/bin/recall ${SERVER_URL}/recall.mjs && chmod +x ~/.local/bin/recall`}
+          />
+        </li>
+        <li>
+          <p>Connect it. It prints a code, and appears here for you to approve.</p>
+          <Copyable what="the connect command" text={`recall connect ${SERVER_URL}`} />
+        </li>
+        <li>
+          <p>Send a project's notes, from inside its checkout.</p>
+          <Copyable what="the sync command" text="recall sync" />
+        </li>
+      </ol>
+    </Card>
+  );
+}

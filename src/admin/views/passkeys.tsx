@@ -1,0 +1,148 @@
+import type { Passkey } from "../../../gen/recall/v1/admin_service_pb.js";
+import { api, sessionStatus, setToken, token } from "../api.js";
+import { Ask } from "../components/dialog.js";
+import { Field, Form } from "../components/form.js";
+import { Badge, Card, Page, Time } from "../components/layout.js";
+import { Row } from "../components/list.js";
+import { Empty, Loaded } from "../components/states.js";
+import { addPasskey, withRecentSignIn } from "../credentials.js";
+import { useLoad } from "../load.js";
+import { WhyNoPasskeys } from "./sign-in.js";
+
+export function Passkeys() {
+  return token.use() ? <WithoutSession /> : <WithSession />;
+}
+
+function WithoutSession() {
+  const status = sessionStatus.use();
+  return (
+    <Page title="Passkeys">
+      <div class="card centred">
+        <Empty icon="key" title="You signed in with a token">
+          Only a passkey's own session can manage passkeys.
+        </Empty>
+        {status?.passkeyOrigin === location.origin ? (
+          <Form
+            submit={status.bootstrapped ? "Switch to a passkey" : "Create the first passkey"}
+            run={() => setToken(null)}
+          />
+        ) : (
+          status && <WhyNoPasskeys status={status} />
+        )}
+      </div>
+    </Page>
+  );
+}
+
+function WithSession() {
+  const load = useLoad(() => Promise.all([api.admin.listPasskeys({}), api.admin.listSessions({})]));
+  return (
+    <Page
+      title="Passkeys"
+      about="What signs you in to this page. Keep two, in case you lose one."
+      actions={
+        <Ask
+          label="Add a passkey"
+          prominent
+          title="Add a passkey"
+          submit="Continue"
+          done="Passkey added"
+          run={(fields) => addPasskey(fields("name"))}
+        >
+          <Field
+            label="Passkey name"
+            name="name"
+            maxLength={64}
+            placeholder="Laptop"
+            hint="You may be asked for a passkey that you already have first."
+          />
+        </Ask>
+      }
+    >
+      <Loaded load={load}>
+        {([{ passkeys }, { sessions }]) => (
+          <>
+            <Card title="Registered">
+              <ul>
+                {passkeys.map((passkey) => (
+                  <Row
+                    key={passkey.id}
+                    icon="key"
+                    title={passkey.name}
+                    badges={passkey.current && <Badge tone="good">In use here</Badge>}
+                    details={[
+                      <>
+                        Added <Time at={passkey.createdAt} />
+                      </>,
+                      passkey.lastUsedAt ? (
+                        <>
+                          Used <Time at={passkey.lastUsedAt} />
+                        </>
+                      ) : (
+                        "Never used"
+                      ),
+                    ]}
+                    actions={passkeys.length > 1 && <Remove passkey={passkey} />}
+                  />
+                ))}
+              </ul>
+            </Card>
+            <Card title="Sessions" actions={sessions.length > 1 && <SignOutOthers />}>
+              <ul>
+                {sessions.map(({ passkeyId, createdAt, lastUsedAt, current }) => (
+                  <Row
+                    key={createdAt}
+                    icon="device"
+                    title={`With ${passkeys.find(({ id }) => id === passkeyId)?.name}`}
+                    badges={current && <Badge tone="good">This browser</Badge>}
+                    details={[
+                      <>
+                        Signed in <Time at={createdAt} />
+                      </>,
+                      <>
+                        Active <Time at={lastUsedAt} />
+                      </>,
+                    ]}
+                  />
+                ))}
+              </ul>
+            </Card>
+          </>
+        )}
+      </Loaded>
+    </Page>
+  );
+}
+
+function Remove({ passkey: { id, name, current } }: { passkey: Passkey }) {
+  const run = () => withRecentSignIn(() => api.admin.removePasskey({ passkeyId: id }));
+  return (
+    <Ask
+      label="Remove"
+      name={`Remove ${name}`}
+      title={`Remove ${name}?`}
+      submit="Remove"
+      tone="danger"
+      done="Passkey removed"
+      run={run}
+    >
+      <p>It can no longer sign in, and its sessions end{current && ", this one included"}.</p>
+    </Ask>
+  );
+}
+
+function SignOutOthers() {
+  const run = () => withRecentSignIn(() => api.admin.signOutOthers({}));
+  return (
+    <Ask
+      label="Sign out the others"
+      title="Sign out every other browser?"
+      submit="Sign them out"
+      tone="danger"
+      done="Other sessions ended"
+      run={run}
+    >
+      <p>Their passkeys can still sign in again. If one is lost, remove it too.</p>
+    </Ask>
+  );
+}
