@@ -31,6 +31,23 @@ const client = {
   },
 };
 
+/** The admin page, with everything that it loads. */
+const page = {
+  entryPoints: [
+    { in: "src/admin/main.tsx", out: "app" },
+    { in: "src/admin/styles/app.css", out: "app" },
+    "src/admin/index.html",
+    "src/admin/icon.svg",
+  ],
+  loader: { ".html": "copy", ".svg": "copy" },
+  format: "esm",
+  target: ["chrome118", "firefox121", "safari17"],
+  bundle: true,
+  minify: true,
+  outdir: "dist/admin",
+  logLevel: "error",
+};
+
 rmSync("dist", { recursive: true, force: true });
 
 await Promise.all([
@@ -44,4 +61,5 @@ await Promise.all([
   build({ ...client, splitting: true, outdir: "dist/bin" }),
   // In one file, for the server to hand out.
   build({ ...client, outfile: "dist/client/recall.mjs" }),
+  build(page),
 ]);

@@ -10,6 +10,11 @@ const COMMANDS: [name: string, summary: string, load: () => Promise<{ define(com
   ["check", "check the database against its audit log", () => import("./host/check.js")],
   ["admin", "list, rename, remove or restore projects", () => import("./host/admin.js")],
   ["forget", "erase a note that holds a secret", () => import("./host/forget.js")],
+  [
+    "reset-passkeys",
+    "remove every passkey, and print a new bootstrap code",
+    () => import("./host/reset-passkeys.js"),
+  ],
   ["token", "show or rotate the root token", () => import("./host/token.js")],
   ["import", "read a pimlabs/recall database", () => import("./host/import.js")],
 ];
