@@ -32,7 +32,9 @@ export async function machineWithClaude(t, server, { path = "kiln", env: more = 
     async session(turns = [], cwd = root) {
       const before = api.requests.length;
       api.play(...turns, "Done.");
-      await claude.session("Carry on", { cwd });
+      const { events } = await claude.session("Carry on", { cwd });
+      // Shown if the test fails.
+      for (const { output } of events) if (output?.includes("systemMessage")) t.log(output);
       return api.requests.slice(before).map(textOf);
     },
   };
