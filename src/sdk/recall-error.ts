@@ -51,7 +51,9 @@ function explain({ code, rawMessage, cause }: ConnectError, url: string): [Error
     cause instanceof Error && "code" in cause && typeof cause.code === "string" ? cause.code : "";
   if (code === Code.DeadlineExceeded)
     return ["timeout", `${url} did not answer in time; check that the server is running`];
-  if (code === Code.Canceled && !systemCode) return ["cancelled", "the call was cancelled"];
+  // When an HTTP/2 connection breaks, Node closes its streams as cancelled.
+  const isBroken = systemCode !== "" || rawMessage.startsWith("http/2 stream closed");
+  if (code === Code.Canceled && !isBroken) return ["cancelled", "the call was cancelled"];
   if (/CERT|SIGNATURE/.test(systemCode)) {
     return [
       "unreachable",
@@ -60,7 +62,7 @@ function explain({ code, rawMessage, cause }: ConnectError, url: string): [Error
   }
   if (rawMessage === "HTTP 429")
     return ["rate_limited", `a proxy in front of ${url} asks for fewer requests; wait`];
-  if (systemCode || code === Code.Unavailable || code === Code.Aborted) {
+  if (isBroken || code === Code.Unavailable || code === Code.Aborted) {
     return [
       "unreachable",
       `cannot reach ${url} (${rawMessage || systemCode}); check the URL, and that the server is running`,

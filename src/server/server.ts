@@ -1,5 +1,5 @@
 import { isIPv6 } from "node:net";
-import { type Logger, pino } from "pino";
+import type { Logger } from "pino";
 import { type Clock, HOUR_MS, systemClock } from "../protocol/clock.js";
 import { keepByteOrderMarks } from "../protocol/keep-bom.js";
 import { sha256 } from "../protocol/sha256.js";
@@ -12,6 +12,7 @@ import type { Config } from "./config.js";
 import type { Context } from "./context.js";
 import { createDispatch } from "./http/dispatch.js";
 import { listen } from "./http/listener.js";
+import { jsonLog } from "./json-log.js";
 import { schedule } from "./maintenance/schedule.js";
 import { maintenanceTasks } from "./maintenance/tasks.js";
 import { followRootToken, loadRootToken } from "./root-token.js";
@@ -41,7 +42,7 @@ export interface RunningServer {
 
 /** Resolves once the server is listening. */
 export async function startServer(config: Config, options: ServerOptions = {}): Promise<RunningServer> {
-  const { clock = systemClock, log = jsonLog(config) } = options;
+  const { clock = systemClock, log = jsonLog(config.logLevel) } = options;
   keepByteOrderMarks();
   const unlock = takeServerLock(config.dbPath);
   let store: Store | undefined;
@@ -92,23 +93,13 @@ async function serve(context: Context, unlock: () => void, options: ServerOption
     wakeups.stop();
     await Promise.all([listener.close(), maintenance.stop()]);
     if (!store.close())
-      log.warn("a reader kept commits in the write-ahead log; keep the -wal file with the database");
+      log.warn("a reader or a full disk left commits in the -wal file; keep it with the database");
     unlock();
     log.info("stopped");
   }
 
   let stopping: Promise<void> | undefined;
   return { url, context, bootstrapCode, settled: maintenance.settled, stop: () => (stopping ??= stop()) };
-}
-
-function jsonLog({ logLevel }: Config): Logger {
-  // Buffered, and dropped past a bound, so that a slow reader of the log cannot stall or bloat the server.
-  const destination = pino.destination({ sync: false, maxLength: 16 * 1024 * 1024 });
-  const formatters = { level: (level: string) => ({ level }) };
-  return pino(
-    { level: logLevel, base: undefined, timestamp: pino.stdTimeFunctions.isoTime, formatters },
-    destination,
-  );
 }
 
 function localUrl({ host, tls }: Config, port: number): string {

@@ -8,6 +8,9 @@ export type Connection = Database.Database;
 /** How long to wait for another process's lock before giving up. */
 export const BUSY_TIMEOUT_MS = 5000;
 
+/** A long read makes the write-ahead log grow. Once it is over, the file is cut back to this size. */
+export const MAX_IDLE_WAL_BYTES = 16 * 1024 * 1024;
+
 export const IN_MEMORY = ":memory:";
 
 /** Opens or creates the database at its newest schema, with every commit synced. Throws rather than settle for less. */
@@ -27,6 +30,7 @@ export function openDatabase(path: string): Connection {
     }
     db.pragma("synchronous = FULL");
     db.pragma("fullfsync = ON");
+    db.pragma(`journal_size_limit = ${MAX_IDLE_WAL_BYTES}`);
     // Savepoints would otherwise copy note text into temporary files.
     db.pragma("temp_store = MEMORY");
     migrate(db);

@@ -2,7 +2,7 @@ import type { MerkleTree } from "../audit/tree.js";
 import { type Clock, systemClock } from "../protocol/clock.js";
 import type { Refusal } from "../protocol/refusal.js";
 import { loadTree } from "./audit-log.js";
-import { BUSY_TIMEOUT_MS, type Connection, openDatabase } from "./database.js";
+import { BUSY_TIMEOUT_MS, type Connection, openDatabase, sqliteCode } from "./database.js";
 import { createSql, type Reader } from "./sql.js";
 import type { Origin, Transaction } from "./transaction.js";
 import { type Commit, Writer } from "./writer.js";
@@ -83,6 +83,10 @@ export class Store {
     try {
       this.#writer.flush();
       return this.checkpointWal("TRUNCATE");
+    } catch (error) {
+      // The commits are safe in the log, and the next open finds them.
+      if (/^SQLITE_(FULL|IOERR)/.test(sqliteCode(error) ?? "")) return false;
+      throw error;
     } finally {
       this.connection.close();
     }

@@ -11,8 +11,10 @@ import { createTransaction, type Group, type Origin, type Transaction } from "./
 const MAX_WAITING_WRITES = 10_000;
 /** A group takes no further write after this long, so that the event loop gets its turn. */
 const GROUP_BUDGET_MS = 25;
-/** SQLite waits for a lock by blocking the thread, so the writer waits in steps this short. */
-const BUSY_STEP_MS = 20;
+/** SQLite waits for another process's lock by blocking the thread, so it may wait only this long at a time. */
+const BUSY_STEP_MS = 5;
+/** Between those waits, the thread is free to serve reads. */
+const BUSY_PAUSE_MS = 15;
 
 /** What became part of the log. `events` is missing when another process wrote it. */
 export interface Commit {
@@ -33,7 +35,7 @@ export class Writer {
   failure: Refusal | undefined;
   readonly listeners = new Set<(commit: Commit) => void>();
   #waiting: Write[] = [];
-  #busySteps = 0;
+  #busySince: number | undefined;
   #lastAt: number;
 
   constructor(
@@ -78,7 +80,9 @@ export class Writer {
 
   #turn(): void {
     if (this.#waiting.length > 0) this.#commitGroup();
-    if (this.#waiting.length > 0) setImmediate(() => this.#turn());
+    if (this.#waiting.length === 0) return;
+    if (this.#busySince === undefined) setImmediate(() => this.#turn());
+    else setTimeout(() => this.#turn(), BUSY_PAUSE_MS);
   }
 
   #commitGroup(): void {
@@ -108,7 +112,7 @@ export class Writer {
       return;
     }
 
-    this.#busySteps = 0;
+    this.#busySince = undefined;
     this.#waiting.splice(0, answers.length);
     const at = Date.parse(group.at);
     // Not earlier: a root that we served but never stored would fork the log.
@@ -138,9 +142,11 @@ export class Writer {
   /** If a failed commit reached the disk after all, the next `refresh` finds its leaves. */
   #abandon(error: unknown): void {
     if (this.db.inTransaction) this.sql.run("ROLLBACK");
-    if (sqliteCode(error)?.startsWith("SQLITE_BUSY") && ++this.#busySteps * BUSY_STEP_MS < BUSY_TIMEOUT_MS)
-      return;
-    this.#busySteps = 0;
+    if (sqliteCode(error)?.startsWith("SQLITE_BUSY")) {
+      this.#busySince ??= performance.now();
+      if (performance.now() - this.#busySince < BUSY_TIMEOUT_MS) return;
+    }
+    this.#busySince = undefined;
     const reason = this.#explain(error);
     for (const write of this.#waiting.splice(0)) write.reject(reason);
   }

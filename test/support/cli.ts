@@ -15,9 +15,13 @@ export function createMachine(t, env = {}) {
     home,
     env: { HOME: home, PATH: `${dirname(process.execPath)}:/usr/bin:/bin`, ...env },
 
-    /** Starts a command. `printed(pattern)` waits for a match in its output, and `ended` for its result. */
-    start(args, { cwd = home, env: moreEnv = {}, input = "", program = RECALL } = {}) {
-      const child = spawn(process.execPath, [program, ...args], { cwd, env: { ...machine.env, ...moreEnv } });
+    /**
+     * Starts a command. `printed(pattern)` waits for a match in its output, and `ended` for its result.
+     * `under` is a command line to run it with, which must replace itself with the command.
+     */
+    start(args, { cwd = home, env: moreEnv = {}, input = "", program = RECALL, under = [] } = {}) {
+      const [command, ...rest] = [...under, process.execPath, program, ...args];
+      const child = spawn(command, rest, { cwd, env: { ...machine.env, ...moreEnv } });
       t.teardown(() => child.kill("SIGKILL"));
       // A command need not read its input.
       child.stdin.on("error", () => {}).end(input);

@@ -14,6 +14,7 @@ const WHERE_TO_GET = {
   grpcurl: "conda-forge's grpcurl, or https://github.com/fullstorydev/grpcurl",
   litestream: "conda-forge's litestream, or https://litestream.io/install/",
   openssl: "apt-get install openssl",
+  strace: "apt-get install strace",
   "systemd-analyze": "apt-get install systemd",
 };
 
