@@ -168,6 +168,7 @@ test("a full disk refuses clearly, fails the health check, loses nothing, and re
   t.true(answered.length < 9);
 
   t.regex((await refused(t, push(1_000_000), "storage_failed")).message, /disk is full/);
+  await server.advance(5 * SECOND_MS);
   t.is((await server.http("GET /health")).status, 500);
 
   connection.pragma("max_page_count = 1000000");

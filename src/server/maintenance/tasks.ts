@@ -19,6 +19,9 @@ const KEEP_DONE_JOBS_MS = 30 * DAY_MS;
 /** Sweeps in a row that a reader may hold the write-ahead log back before the server says so. */
 const PATIENT_SWEEPS = 3;
 
+/** A small write can still fit in the slack of the write-ahead log, and would call a full disk healthy. */
+const PROBE_BYTES = 1024 * 1024;
+
 export function maintenanceTasks(context: Context): Task[] {
   const { store, config, log, wakeups } = context;
   let heldBackSweeps = 0;
@@ -39,7 +42,9 @@ export function maintenanceTasks(context: Context): Task[] {
       name: "probe a failed disk",
       everyMs: 5 * SECOND_MS,
       // A write that succeeds clears the failure, so health recovers even if no client writes.
-      run: () => store.failure && store.write(SERVER, (tx) => writeSetting(tx, "last_probe", tx.at)),
+      run: () =>
+        store.failure &&
+        store.write(SERVER, (tx) => writeSetting(tx, "last_probe", tx.at.repeat(PROBE_BYTES / tx.at.length))),
     },
     { name: "index for search", everyMs: MINUTE_MS, run: () => updateSearchIndex(store) },
     {
