@@ -13,6 +13,7 @@ import { PLAIN_ROUTES } from "../../src/server/http/plain-routes.js";
 import { problemsOf } from "../support/check.js";
 import { signInOwner } from "../support/passkey.js";
 import { startServer } from "../support/server.js";
+import { hostSteps } from "./host-steps.js";
 
 /** Raise it for a longer search. */
 const SEEDS = Number(process.env.RECALL_TEST_MIXES ?? 2);
@@ -153,6 +154,7 @@ async function createSteps(server, pick) {
     [1, async () => owners.push({ credential: { token: (await root().enrollment.createToken({ name: `token ${++names}`, scope: "admin", expiresInDays: 9 })).secret } })],
     [1, () => call(owner(), "enrollment.revokeToken", { tokenId: idIn("tokens") })],
     [1, () => call(owner(), "enrollment.setLimits", { id: idIn(pick(["devices", "authkeys", "tokens"])), limits: pick(LIMITS) })],
+    [1, () => pick(hostSteps(server, "acme/app"))()],
   ].flatMap(([weight, step]) => Array(weight).fill(step));
 
   return async () => {
