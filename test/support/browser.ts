@@ -33,8 +33,14 @@ export async function openTab(context, server) {
   const origin = server.url.replace("127.0.0.1", "localhost");
   const faults = [];
   page.on("pageerror", (error) => faults.push(error.message));
-  page.on("console", (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()));
-  page.on("request", (request) => [origin, server.url].includes(new URL(request.url()).origin) || faults.push(request.url()));
+  page.on(
+    "console",
+    (message) => /Content Security|Trusted/.test(message.text()) && faults.push(message.text()),
+  );
+  page.on(
+    "request",
+    (request) => [origin, server.url].includes(new URL(request.url()).origin) || faults.push(request.url()),
+  );
 
   const devtools = await context.newCDPSession(page);
   await devtools.send("WebAuthn.enable");
@@ -58,7 +64,13 @@ export async function openTab(context, server) {
     async newAuthenticator() {
       if (plugged) await devtools.send("WebAuthn.removeVirtualAuthenticator", plugged);
       plugged = await devtools.send("WebAuthn.addVirtualAuthenticator", {
-        options: { protocol: "ctap2", transport: "internal", hasResidentKey: true, hasUserVerification: true, isUserVerified: true },
+        options: {
+          protocol: "ctap2",
+          transport: "internal",
+          hasResidentKey: true,
+          hasUserVerification: true,
+          isUserVerified: true,
+        },
       });
     },
 
