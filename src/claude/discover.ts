@@ -1,7 +1,9 @@
 import { closeSync, existsSync, openSync, readSync } from "node:fs";
 import { join } from "node:path";
+import { findCheckout } from "./checkout.js";
 import { type Choices, readChoices } from "./choices.js";
 import { claudeHome, type Machine } from "./machine.js";
+import { explainPause } from "./pause.js";
 import { findProject, type Project } from "./project.js";
 import { isObject, listDirectory, readJson } from "./read-file.js";
 
@@ -20,18 +22,18 @@ export interface Discovery {
 }
 
 /**
- * Finds the checkouts that Claude Code has worked in on this machine, and those in `also`. A folder's name cannot
+ * Finds the checkouts that Claude Code has worked in on this machine, and the one around `cwd`. A folder's name cannot
  * be turned back into a path, so they come from Claude Code's list of projects and from its transcripts.
  */
 export function discoverProjects(
   machine: Machine,
-  { also = [], choices = readChoices(machine) }: { also?: string[]; choices?: Choices } = {},
+  { cwd, choices = readChoices(machine) }: { cwd?: string; choices?: Choices } = {},
 ): Discovery {
   const projectsDir = join(claudeHome(machine), "projects");
   const folders = listDirectory(projectsDir).map((name) => join(projectsDir, name));
   const { projects: listed } = readJson(join(machine.env.CLAUDE_CONFIG_DIR || machine.home, ".claude.json"));
   const directories = [
-    ...also,
+    ...(cwd && findCheckout(cwd).gitConfig ? [cwd] : []),
     ...Object.keys(isObject(listed) ? listed : {}),
     ...folders.flatMap(launchDirs),
   ];
@@ -53,6 +55,13 @@ export function discoverProjects(
     .map((folder) => join(folder, "memory"))
     .filter((dir) => listDirectory(dir).length > 0 && !projects.some((project) => project.dir === dir));
   return { projects, orphans, problems: [...problems] };
+}
+
+/** The checkouts that do not sync, each with the cause and the remedy. */
+export function pausedIn({ projects }: Discovery): { root: string; reason: string }[] {
+  return projects.flatMap((project) =>
+    project.pause ? { root: project.root, reason: explainPause(project.pause, project) } : [],
+  );
 }
 
 /** Checkouts that shared a directory before Recall came have left no record as its tenants. */

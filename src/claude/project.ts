@@ -1,4 +1,5 @@
 import { basename } from "node:path";
+import { isReservedKey } from "../client/memory.js";
 import { sha256 } from "../protocol/sha256.js";
 import { type Checkout, findCheckout } from "./checkout.js";
 import { readChoices } from "./choices.js";
@@ -21,6 +22,8 @@ export interface Project extends Tenant {
   claims: Claim[];
   /** The environment to connect with. Use it only if there is no `pause`. */
   env: Env;
+  /** The environment without anything that the repository names. */
+  ownEnv: Env;
   /** The checkouts that are known to have used `dir`. */
   tenants: Tenant[];
   /** Why nothing may be sent or received, if so. */
@@ -82,7 +85,8 @@ export function findProject(directory: string, machine: Machine, choices = readC
   }
 
   const memoryOn = isMemoryOn(settings.autoMemoryEnabled, { ...ownEnv, ...repository.env });
-  return { checkout, root, dir, key, keySource, remote, memoryOn, claims, env, tenants, pause: findPause() };
+  const pause = findPause();
+  return { checkout, root, dir, key, keySource, remote, memoryOn, claims, env, ownEnv, tenants, pause };
 }
 
 /**
@@ -102,11 +106,6 @@ export async function moveIn(project: Project, machine: Machine): Promise<boolea
 /** The remote for the server to check. A key from a variable is shared on purpose, so there is nothing to check. */
 export function remoteToCheck({ keySource, remote }: Project): string {
   return keySource === "variable" ? "" : remote;
-}
-
-/** These keys hold the notes that every project sees, so no checkout may have one. */
-export function isReservedKey(key: string): boolean {
-  return /^\s*(global|machine):/i.test(key);
 }
 
 /** Claude Code hands a hook the repository's variables mixed in with the owner's. This takes them out again. */

@@ -1,7 +1,8 @@
 import type { Project } from "../claude/project.js";
 import { isSecret } from "../claude/trust.js";
+import { shellWord } from "../protocol/shell-word.js";
 import { isLoopback, parseServerUrl } from "../sdk/server-url.js";
-import { say, shellWord } from "./output.js";
+import { say } from "./output.js";
 
 /** Prints what a cloud environment needs in order to sync `project`. */
 export function printCloudSetup(project: Project, server = "https://recall.example.com"): void {

@@ -40,7 +40,7 @@ export function printTable(header: string[], rows: string[][], empty: string): v
 }
 
 /** Prints plain objects and messages alike, with the API's snake_case names. */
-export function printJson(value: unknown): void {
+export function printJson(value: unknown, { oneLine = false } = {}): void {
   const snakeCase = (name: string) => name.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
   const json = JSON.stringify(
     value,
@@ -52,14 +52,15 @@ export function printJson(value: unknown): void {
       const fields = Object.entries(item).filter(([name]) => !name.startsWith("$"));
       return Object.fromEntries(fields.map(([name, field]) => [snakeCase(name), field]));
     },
-    2,
+    oneLine ? 0 : 2,
   );
   for (const line of json.split("\n")) say(line);
 }
 
 /** "1 note", "2 notes". */
 export function count(amount: number, noun: string): string {
-  return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : "s"}`;
+  const ending = noun.endsWith("sh") ? "es" : "s";
+  return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : ending}`;
 }
 
 /** "a.md, b.md and 3 more". */
@@ -70,9 +71,4 @@ export function someOf(paths: string[], most = 5): string {
 /** A time from the server, to the second, in a form that can be given back to a command. */
 export function shortTime(iso: string): string {
   return iso.replace(/\.\d+Z$/, "Z");
-}
-
-/** A word that a POSIX shell takes as it is, for commands that we suggest. */
-export function shellWord(word: string): string {
-  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

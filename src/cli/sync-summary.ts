@@ -1,7 +1,9 @@
 import type { Target } from "../client/state-file.js";
+import { shellWord } from "../protocol/shell-word.js";
 import type { SyncReport } from "../sync/report.js";
 import { describeFork } from "../sync/witness.js";
-import { count, say, shellWord, someOf, warn } from "./output.js";
+import { warnOfExpiry } from "./authkey-expiry.js";
+import { count, say, someOf, warn } from "./output.js";
 
 /** A longer list of files is cut short. `--json` has them all. */
 const MAX_LISTED = 20;
@@ -12,8 +14,13 @@ export function flagsFor(given: { dir?: string; project?: string }): string {
   return flags.map(([flag, value]) => (value === undefined ? "" : ` ${flag} ${shellWord(value)}`)).join("");
 }
 
+/** A reason that ends in a command, with that command aimed at the same directory. */
+export function withFlags(reason: string, flags: string): string {
+  return reason.includes("with: recall ") ? reason + flags : reason;
+}
+
 /** Prints what moved, a line for each note. */
-export function printChanges(report: SyncReport, dryRun = false): void {
+export function printChanges(report: SyncReport, { dryRun = false, prefix = "" } = {}): void {
   const [merged, refilled] = [new Set(report.merged), new Set(report.refilled)];
   const plain = (paths: string[]) => paths.filter((path) => !merged.has(path) && !refilled.has(path));
   const groups: [done: string, planned: string, paths: string[]][] = [
@@ -25,7 +32,7 @@ export function printChanges(report: SyncReport, dryRun = false): void {
     ["refilled", "would bring back", report.refilled],
   ];
   for (const [done, planned, paths] of groups) {
-    const label = dryRun ? planned : done.padEnd(8);
+    const label = prefix + (dryRun ? planned : done.padEnd(8));
     for (const path of paths.slice(0, MAX_LISTED)) say(`${label}  ${path}`);
     if (paths.length > MAX_LISTED) say(`${label}  … and ${paths.length - MAX_LISTED} more`);
   }
@@ -41,27 +48,34 @@ export function totals({ projectKey }: Target, report: SyncReport, dryRun = fals
   return `${projectKey}: ${parts.join(", ") || (isWhole ? "up to date" : "nothing else to sync")}`;
 }
 
-/** Prints, on stderr, all that the owner should know, each with the command that mends it. */
-export function printWarnings(report: SyncReport, flags: string): void {
+/** All that the owner should know, each line with the command that mends it. */
+export function warningsOf(report: SyncReport, flags: string): string[] {
   const { fork, held, refilled } = report;
-  if (fork) warn(describeFork(fork));
-  if (refilled.length > 0) {
-    warn(`${count(refilled.length, "missing note")} came back from the server, where nothing was deleted`);
-  }
-  if (held.length > 0) {
-    warn(`${count(held.length, "note")} went missing at once, so the deletes are held: ${someOf(held)}`);
-    warn(`  to delete them everywhere:  recall sync${flags} --confirm-deletes`);
-    warn(`  to bring them back:         recall sync${flags} --restore-missing`);
-  }
-  for (const path of report.declined) warn(`${path} was not deleted, because another machine has edited it`);
-  for (const path of report.merging) warn(`${path} is still being merged; the next sync brings the result`);
-  for (const { path, reason } of report.skipped) warn(`skipped ${path}: ${reason}`);
-  for (const { path, movedTo } of report.setAside) {
-    warn(`the server's owner erased ${path}, so this machine's copy was moved to ${movedTo}`);
-  }
-  for (const path of report.clashes) {
-    warn(
-      `${path} holds a clash, with both texts kept; settle it with: recall resolve ${shellWord(path)}${flags}`,
-    );
-  }
+  const heldLines = [
+    `${count(held.length, "note")} went missing at once, so the deletes are held: ${someOf(held)}`,
+    `  to delete them everywhere:  recall sync${flags} --confirm-deletes`,
+    `  to bring them back:         recall sync${flags} --restore-missing`,
+  ];
+  return [
+    fork && describeFork(fork),
+    refilled.length > 0 &&
+      `${count(refilled.length, "missing note")} came back from the server, where nothing was deleted`,
+    ...(held.length > 0 ? heldLines : []),
+    ...report.declined.map((path) => `${path} was not deleted, because another machine has edited it`),
+    ...report.merging.map((path) => `${path} is still being merged; the next sync brings the result`),
+    ...report.skipped.map(({ path, reason }) => `skipped ${path}: ${withFlags(reason, flags)}`),
+    ...report.setAside.map(
+      ({ path, movedTo }) =>
+        `the server's owner erased ${path}, so this machine's copy was moved to ${movedTo}`,
+    ),
+    ...report.clashes.map(
+      (path) =>
+        `${path} holds a clash, with both texts kept; settle it with: recall resolve ${shellWord(path)}${flags}`,
+    ),
+    warnOfExpiry(report.authkeyExpiresAt),
+  ].filter((line) => typeof line === "string");
+}
+
+export function printWarnings(report: SyncReport, flags: string): void {
+  for (const line of warningsOf(report, flags)) warn(line);
 }

@@ -1,16 +1,11 @@
 import { resolve } from "node:path";
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
 import { thisMachine } from "../claude/machine.js";
 import { explainPause } from "../claude/pause.js";
 import { findProject, LOCAL_KEY_HINT, moveIn } from "../claude/project.js";
-import { projectTarget } from "../claude/targets.js";
-import type { Target } from "../client/state-file.js";
+import { memoryOfProject } from "../claude/project-memory.js";
+import { type Memory, memoryOf } from "../client/memory.js";
 import { warn } from "./output.js";
-
-export interface ResolvedTarget extends Target {
-  /** The environment to connect with: it has what the owner confirmed of the repository's settings. */
-  env: NodeJS.ProcessEnv;
-}
 
 export interface TargetOptions {
   dir?: string;
@@ -23,13 +18,20 @@ export function targetOptions(command: Command): Command {
     .option("--project <key>", "the project key (default: RECALL_PROJECT_KEY, or this checkout's)");
 }
 
-/** Takes whatever the options leave open from this checkout. Throws, with the remedy, if that must not sync. */
-export async function resolveTarget(options: TargetOptions, env: NodeJS.ProcessEnv): Promise<ResolvedTarget> {
-  const named = options.project ?? env.RECALL_PROJECT_KEY;
-  if (options.dir && named) return { dir: resolve(options.dir), projectKey: named, env };
+export function allOption(): Option {
+  return new Option("--all", "every project that Claude Code has on this machine").conflicts([
+    "dir",
+    "project",
+  ]);
+}
 
-  const machine = { ...thisMachine(), env };
-  const project = findProject(process.cwd(), machine);
+/** Takes whatever the options leave open from the checkout. Throws, with the remedy, if that must not sync. */
+export async function resolveMemory(options: TargetOptions, checkout = process.cwd()): Promise<Memory> {
+  const machine = thisMachine();
+  const named = options.project ?? machine.env.RECALL_PROJECT_KEY;
+  if (options.dir && named) return memoryOf({ dir: resolve(options.dir), projectKey: named }, machine.env);
+
+  const project = findProject(checkout, machine);
   const { pause } = project;
   const isNew = !options.dir && !options.project && (await moveIn(project, machine));
   if (pause) {
@@ -40,10 +42,8 @@ export async function resolveTarget(options: TargetOptions, env: NodeJS.ProcessE
   if (options.dir && isLocal) throw new Error("give the directory's project with --project KEY");
   if (isNew && isLocal) warn(LOCAL_KEY_HINT);
 
-  return {
-    ...projectTarget(project),
+  return memoryOfProject(project, {
     ...(options.dir && { dir: resolve(options.dir) }),
     ...(options.project && { projectKey: options.project, remote: undefined }),
-    env: project.env,
-  };
+  });
 }

@@ -8,6 +8,8 @@ export interface Settings {
   url?: string;
   /** Notes for all projects live under the key `global:NAME`. */
   globalName?: string;
+  /** Notes for this machine live under the key `machine:NAME`. */
+  machineName?: string;
 }
 
 const pathIn = (env: NodeJS.ProcessEnv) => join(recallHome(env), "settings.json");

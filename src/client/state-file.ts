@@ -13,6 +13,13 @@ export interface Target {
   remote?: string;
   /** Top-level folders, in lowercase, that are not part of the project. */
   skipFolders?: readonly string[];
+  /** Set if `dir` is a shared folder inside a project's directory. */
+  folder?: "global" | "machine";
+}
+
+/** A note's path as the owner knows it: from the project's directory. */
+export function shownPath({ folder }: Target, filePath: string): string {
+  return folder ? `${folder}/${filePath}` : filePath;
 }
 
 const REMEDY = "remove it; the next sync finds its place again and loses nothing";
@@ -27,10 +34,10 @@ export function statePath(env: NodeJS.ProcessEnv, { dir, projectKey }: Target): 
 export function stateFile(env: NodeJS.ProcessEnv, target: Target): StateStore {
   const path = statePath(env, target);
   // Field by field: a caller's target may carry more, such as an environment with secrets in it.
-  const { dir, projectKey, remote, skipFolders } = target;
+  const { dir, projectKey, remote, skipFolders, folder } = target;
   return {
     load: () => readSaved<{ state: SyncState }>(path, REMEDY)?.state ?? newState(),
-    save: (state) => writeSaved(path, { target: { dir, projectKey, remote, skipFolders }, state }),
+    save: (state) => writeSaved(path, { target: { dir, projectKey, remote, skipFolders, folder }, state }),
   };
 }
 

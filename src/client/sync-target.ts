@@ -7,6 +7,7 @@ import type { SyncReport } from "../sync/report.js";
 import type { SyncChoices } from "../sync/run.js";
 import { diskOf } from "./pending.js";
 import { readPin, savePin } from "./pin.js";
+import { screenFor } from "./screen.js";
 import type { Server } from "./server.js";
 import { stateFile, statePath, type Target } from "./state-file.js";
 
@@ -27,6 +28,7 @@ export function syncTarget(
       ...{ signal, store, pin, sourceEnv },
       client: client.sync,
       disk: diskOf(env, target),
+      screen: screenFor(env, client, target, signal),
       clock: systemClock,
       newId: randomUUID,
     });

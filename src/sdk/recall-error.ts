@@ -29,6 +29,22 @@ export class RecallError extends ConnectError {
   }
 }
 
+/** A proxy in front of a restarting server gives a `bad_response`. */
+const PASSING: ErrorReason[] = [
+  "unreachable",
+  "timeout",
+  "shutting_down",
+  "overloaded",
+  "rate_limited",
+  "storage_failed",
+  "bad_response",
+];
+
+/** Whether the same call may well succeed later, with nothing changed on this side. */
+export function isPassing(error: unknown): boolean {
+  return error instanceof RecallError && PASSING.includes(error.reason);
+}
+
 export function toRecallError(thrown: unknown, url: string): RecallError {
   if (thrown instanceof RecallError) return thrown;
   // Connect takes `AbortSignal.timeout` for a cancellation.

@@ -4,8 +4,8 @@ import { type InnerList, isInnerList, parseDictionary, serializeInnerList } from
 import { isStrongPoint } from "./keys.js";
 import { COMPONENTS, componentValue, type SignedParts, signatureBase } from "./signature-base.js";
 
-const MAX_AGE_SECONDS = 60;
-const MAX_AHEAD_SECONDS = 5;
+export const MAX_AGE_SECONDS = 60;
+export const MAX_AHEAD_SECONDS = 5;
 const MAX_NONCE_CHARACTERS = 128;
 /** The base goes into the log for good, so it is bounded and may cover no secret. */
 const MAX_BASE_CHARACTERS = 16 * 1024;

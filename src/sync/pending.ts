@@ -10,6 +10,10 @@ export interface Pending {
   waiting: string[];
   /** Deletes that wait for the owner. */
   held: string[];
+  /** Gone from an emptied directory. The next full sync brings them back. */
+  missing: string[];
+  /** Waiting for a worker's merge. */
+  merging: string[];
   clashes: string[];
   skipped: Skipped[];
   fork?: Fork;
@@ -34,6 +38,8 @@ export function findPending(disk: Disk, state: SyncState, skipFolders: readonly 
   return {
     waiting: [...waiting].sort(),
     held: plan.hold,
+    missing: plan.refill,
+    merging: plan.merging,
     clashes: clashesIn(state),
     skipped,
     fork: openFork(state),

@@ -14,6 +14,8 @@ export interface SyncChoices {
   /** Reads the server, and changes neither it, the disk nor the state. */
   dryRun?: boolean;
   missingNotes?: MissingNotes;
+  /** Nobody will read the report, so a note that is held back stays waiting, for the next sync to report. */
+  unattended?: boolean;
   /** How long to wait for a worker to merge what was just sent. */
   mergeWaitMs?: number;
   /** Ends the calls under way. What was not done is done by the next sync. */

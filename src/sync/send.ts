@@ -111,7 +111,12 @@ function recordAnswer(run: Run, scan: Scan, write: Write, result: ChangeResult):
   if (result.merged || result.mergeJob) report.merged.push(path);
 }
 
-function withhold({ state, report }: Run, { filePath: path, content }: Write, reason: string): void {
-  fileState(state, path).withheld = { sha256: content === undefined ? ABSENT : sha256(content), reason };
+function withhold(
+  { state, report, unattended }: Run,
+  { filePath: path, content }: Write,
+  reason: string,
+): void {
+  const hash = content === undefined ? ABSENT : sha256(content);
+  if (!unattended) fileState(state, path).withheld = { sha256: hash, reason };
   report.skipped.push({ path, reason });
 }

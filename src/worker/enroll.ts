@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import { type Clock, SECOND_MS, sleep } from "../protocol/clock.js";
 import { POLL_INTERVAL_SECONDS } from "../protocol/limits.js";
+import { backoffMs } from "../sdk/backoff.js";
 import {
   type Credential,
   type ErrorReason,
@@ -9,7 +10,6 @@ import {
   type RecallClient,
   RecallError,
 } from "../sdk/index.js";
-import { backoffMs } from "./backoff.js";
 import type { WorkerConfig } from "./config.js";
 import { type Identity, loadIdentity, saveIdentity } from "./identity.js";
 

@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import { type Clock, isoTime, sleep } from "../protocol/clock.js";
 import { VERSION } from "../protocol/version.js";
+import { backoffMs } from "../sdk/backoff.js";
 import {
   createRecallClient,
   type ErrorReason,
@@ -8,7 +9,6 @@ import {
   type RecallClient,
   RecallError,
 } from "../sdk/index.js";
-import { backoffMs } from "./backoff.js";
 import type { WorkerConfig } from "./config.js";
 import { enroll } from "./enroll.js";
 import { handleJob } from "./handle-job.js";

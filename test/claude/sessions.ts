@@ -1,6 +1,6 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { HOOK_COMMAND } from "../../src/claude/hook-settings.js";
@@ -34,6 +34,19 @@ export async function withHooks(t, env = {}) {
   return machine;
 }
 
+/** The same checkout on two machines, both of which hold `notes`. */
+export async function twoClones(t, notes = {}, env = {}) {
+  const server = await startSyncServer(t);
+  const machines = ["a", "b"].map((name) =>
+    createMachine(t, { ...server.env, RECALL_SOURCE_ENV: name, ...env }),
+  );
+  const [a, b] = machines.map((machine) => ({ ...cloneOn(machine), machine }));
+  for (const [path, content] of Object.entries(notes)) a.save(path, content);
+  await a.recall("sync");
+  await b.recall("sync");
+  return { server, a, b };
+}
+
 /** A checkout on a machine, with Claude Code's part played by the test. */
 export function cloneOn(machine, name = "kiln", origin = ORIGIN) {
   const root = checkoutAt(join(machine.home, name), origin);
@@ -43,7 +56,10 @@ export function cloneOn(machine, name = "kiln", origin = ORIGIN) {
     dir,
     save: (path, content) => write(join(dir, path), content),
     read: (path) => readFileSync(join(dir, path), "utf8"),
+    has: (path) => existsSync(join(dir, path)),
+    remove: (path) => rmSync(join(dir, path), { recursive: true }),
     recall: (...args) => machine.run(args, { cwd: root }),
+    start: (...args) => machine.start(args, { cwd: root }),
 
     /** Runs the hook's command in a shell, as Claude Code does, and returns its answer. It must exit 0. */
     async fire(event, env = {}) {

@@ -85,7 +85,7 @@ test("while another process holds the write lock, reads go on and writes wait, u
   release = hold(t, server, "BEGIN IMMEDIATE");
   const error = await refused(t, push("refused"), "storage_failed");
   t.regex(error.message, /another process holds its lock/);
-  t.is(await read(), "waited");
+  t.is(await read(), "before\nwaited");
   await refused(t, server.root.status.getHealth({}), "storage_failed");
   release();
 

@@ -122,3 +122,46 @@ test.serial("Recall and Claude Code agree on where memory is", async (t) => {
     t.is(await dirFrom(cwd), resolve((await claude.session("Hello", { cwd })).memoryDir));
   }
 });
+
+test.serial("a note promoted in one project reaches the first request in another", async (t) => {
+  const server = await startSyncServer(t);
+  const env = { RECALL_GLOBAL_NAME: "me" };
+  const laptop = await machineWithClaude(t, server, { env });
+  await laptop.session([
+    writes(join(laptop.dir, "firing.md"), note("firing", "Fire to cone 6.")),
+    writes(join(laptop.dir, "MEMORY.md"), INDEX),
+  ]);
+  t.is((await laptop.run(["promote", "firing.md"], { cwd: laptop.root })).code, 0);
+
+  const desktop = await machineWithClaude(t, server, { env });
+  const shop = checkoutAt(join(desktop.home, "shop"), "git@git.example:acme/shop.git");
+  const promoted = join(await desktop.dirFrom(shop), "global/firing.md");
+  const [first, second] = await desktop.session([reads(promoted)], shop);
+  t.true(first.includes("- [Firing](firing.md) — cone 6, slow cool"));
+  t.false(first.includes("clay.md"));
+  t.true(second.includes("Fire to cone 6."));
+
+  await desktop.session([], shop);
+  t.deepEqual(await server.notes("acme/shop"), { "MEMORY.md": "" });
+});
+
+test.serial("a merge that 'recall watch' brings in survives the model's next write", async (t) => {
+  const server = await startSyncServer(t);
+  await server.put("MEMORY.md", INDEX);
+  await server.put("glaze.md", "one\n");
+  const { dir, root, start, session } = await machineWithClaude(t, server);
+  const watch = start(["watch"], { cwd: root });
+  await watch.printed(/Watching/);
+
+  const glaze = join(dir, "glaze.md");
+  await session([
+    reads(glaze),
+    writes(glaze, "one\ntwo\n"),
+    async () => {
+      await server.put("glaze.md", "theirs\none\n");
+      await watch.printed(/received +glaze.md.*(received|merged) +glaze.md/s);
+      return writes(glaze, "one\ntwo\nthree\n");
+    },
+  ]);
+  t.regex((await server.notes())["glaze.md"], /^theirs$/m);
+});

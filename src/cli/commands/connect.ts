@@ -2,7 +2,7 @@ import { hostname } from "node:os";
 import { type Command, Option } from "commander";
 import { type Enrolled, enrollByCode, enrollByToken } from "../../client/enroll.js";
 import { devicePath, readDevice, saveDevice } from "../../client/saved-device.js";
-import { saveSettings, serverUrl } from "../../client/settings.js";
+import { readSettings, saveSettings, serverUrl } from "../../client/settings.js";
 import { visibleName } from "../../protocol/names.js";
 import { Refusal } from "../../protocol/refusal.js";
 import { createRecallClient, type RecallClient } from "../../sdk/client.js";
@@ -35,7 +35,7 @@ interface Address {
 export function define(command: Command): void {
   examples(
     command,
-    "recall connect https://recall.example.com",
+    "recall connect https://recall.example.com --global me",
     "RECALL_TOKEN=$(cat data/recall.token) recall connect http://localhost:8787",
   )
     .description(
@@ -89,14 +89,16 @@ async function connect(address: Address, options: Options): Promise<void> {
     const known = await savedDevice(address);
     return { ...(known ?? (await enroll(address, options))), known: known !== undefined };
   });
-  await saveSettings(env, { url, ...(options.global && { globalName: options.global }) });
+  const globalName = options.global ?? readSettings(env).globalName;
+  await saveSettings(env, { url, globalName, machineName: device.name });
 
   if (options.json) printJson({ url, ...device });
   else
     say(
       `${known ? "Already connected" : "Connected"} to ${url} as ${device.name}, with the ${device.scope} scope.`,
     );
-  if (options.global) note(`Your notes for all projects are kept under global:${options.global}.`);
+  if (globalName) note(`Your notes for all projects are kept under global:${globalName}.`);
+  else note("To have notes that all your projects share, give your name: recall connect --global NAME");
   if (device.scope === "worker") {
     throw new Error(
       "a worker cannot sync; revoke this device, connect again, and approve it with --scope sync",

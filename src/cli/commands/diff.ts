@@ -5,10 +5,10 @@ import { withServer } from "../../client/server.js";
 import type { Target } from "../../client/state-file.js";
 import { SECOND_MS } from "../../protocol/clock.js";
 import type { RecallClient } from "../../sdk/client.js";
-import { notePath } from "../note-path.js";
+import { findNote } from "../note-path.js";
 import { examples, positiveInteger } from "../options.js";
 import { note, printJson, say } from "../output.js";
-import { resolveTarget, type TargetOptions, targetOptions } from "../target.js";
+import { resolveMemory, type TargetOptions, targetOptions } from "../target.js";
 
 const MAX_DIFF_MS = 5 * SECOND_MS;
 
@@ -36,9 +36,9 @@ async function diff(
   to: number | undefined,
   options: TargetOptions & { json?: boolean },
 ): Promise<void> {
-  const target = await resolveTarget(options, process.env);
-  const filePath = notePath(target.dir, file);
-  const [before, after] = await withServer(target.env, ({ client }) =>
+  const memory = await resolveMemory(options);
+  const { target, filePath } = findNote(memory, file);
+  const [before, after] = await withServer(memory.env, ({ client }) =>
     sides(client, target, filePath, from, to),
   );
   const patch = structuredPatch("", "", before.text, after.text, "", "", {

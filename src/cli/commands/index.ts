@@ -52,6 +52,37 @@ export const COMMANDS: Entry[] = [
     summary: "send edits, and take other machines'",
     load: () => import("./sync.js"),
   },
+  {
+    name: "watch",
+    group: "Notes",
+    summary: "keep syncing, live, until stopped",
+    load: () => import("./watch.js"),
+  },
+  {
+    name: "status",
+    group: "Notes",
+    summary: "show what is waiting, held or clashing",
+    load: () => import("./status.js"),
+  },
+  { name: "resolve", group: "Notes", summary: "settle a clash", load: () => import("./resolve.js") },
+  {
+    name: "allow",
+    group: "Notes",
+    summary: "send a note that is held back for a secret",
+    load: () => import("./allow.js"),
+  },
+  {
+    name: "promote",
+    group: "Notes",
+    summary: "make a note one for all projects, or for this machine",
+    load: () => import("./promote.js"),
+  },
+  {
+    name: "search",
+    group: "Notes",
+    summary: "find text in the notes of every project",
+    load: () => import("./search.js"),
+  },
   { name: "log", group: "Notes", summary: "list the versions of notes", load: () => import("./log.js") },
   { name: "diff", group: "Notes", summary: "show how a note changed", load: () => import("./diff.js") },
   {
@@ -77,6 +108,12 @@ export const COMMANDS: Entry[] = [
     group: "Access",
     summary: "manage bearer tokens for scripts",
     load: () => import("./token.js"),
+  },
+  {
+    name: "doctor",
+    group: "Checking",
+    summary: "check the set-up and the notes, with remedies",
+    load: () => import("./doctor.js"),
   },
   {
     name: "jobs",

@@ -1,19 +1,19 @@
-import { existsSync, readdirSync } from "node:fs";
 import { type Command, Option } from "commander";
 import { findCheckout } from "../../claude/checkout.js";
 import { readChoices, saveChoices } from "../../claude/choices.js";
-import { type Discovery, discoverProjects } from "../../claude/discover.js";
+import { discoverProjects } from "../../claude/discover.js";
 import { installHookProgram, removeHookProgram } from "../../claude/hook-program.js";
 import { hasHooks, installHooks, removeHooks } from "../../claude/hook-settings.js";
 import { type Machine, thisMachine } from "../../claude/machine.js";
 import { explainPause } from "../../claude/pause.js";
-import { findProject, moveIn, type Project } from "../../claude/project.js";
+import { findProject, moveIn } from "../../claude/project.js";
 import { parsePattern } from "../../claude/rules.js";
 import { sharedSettingsFile, userSettingsFile } from "../../claude/settings.js";
 import { serverUrl } from "../../client/settings.js";
 import { printCloudSetup } from "../cloud-setup.js";
 import { examples } from "../options.js";
-import { count, printTable, say, warn } from "../output.js";
+import { say } from "../output.js";
+import { countNotes, preview } from "../preview.js";
 import { confirm } from "../prompt.js";
 
 interface Options {
@@ -49,8 +49,7 @@ async function initUser(options: Options, machine: Machine): Promise<void> {
   const cwd = process.cwd();
   const choices = readChoices(machine);
   const only = options.only?.map((text) => parsePattern(text, { cwd, home: machine.home })) ?? choices.only;
-  const here = findCheckout(cwd).gitConfig ? [cwd] : [];
-  const discovery = discoverProjects(machine, { also: here, choices: { ...choices, only } });
+  const discovery = discoverProjects(machine, { cwd, choices: { ...choices, only } });
   preview(discovery);
 
   const sends = discovery.projects.some((project) => !project.pause && countNotes(project) > 0);
@@ -65,35 +64,6 @@ async function initUser(options: Options, machine: Machine): Promise<void> {
   const others = only.length > 0 ? `new ones that match ${only.join(", ")}` : "new ones";
   say(`Projects sync from their next session on, and so will ${others}.`);
   if (!serverUrl(machine.env)) say("Next, run 'recall connect URL', or set RECALL_URL and RECALL_AUTHKEY.");
-}
-
-function preview({ projects, problems }: Discovery): void {
-  const verdict = ({ pause, memoryOn }: Project) => {
-    if (pause) return pause.kind === "ignored" ? "no, ignored" : "no, see below";
-    return memoryOn ? "yes" : "no, memory is off";
-  };
-  printTable(
-    ["SYNCS", "PROJECT", "NOTES", "CHECKOUT"],
-    projects.map((project) => [verdict(project), project.key, `${countNotes(project)}`, project.root]),
-    "Claude Code has no projects on this machine yet.",
-  );
-  for (const project of projects) {
-    if (project.pause && project.pause.kind !== "ignored")
-      say(`${project.root}: ${explainPause(project.pause, project)}`);
-  }
-  const local = projects.filter(({ keySource, pause }) => keySource === "local" && !pause).length;
-  if (local > 0)
-    say(
-      `${count(local, "checkout")} with no remote will reach no other machine until 'recall link KEY' is run there.`,
-    );
-  for (const problem of problems) warn(problem);
-  say("To keep a project off the server: recall ignore PATTERN");
-}
-
-function countNotes({ dir }: Project): number {
-  if (!existsSync(dir)) return 0;
-  return readdirSync(dir, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".md"))
-    .length;
 }
 
 function initRepository(machine: Machine): void {

@@ -2,10 +2,10 @@ import type { Command } from "commander";
 import type { Version } from "../../../gen/recall/v1/file_pb.js";
 import { withServer } from "../../client/server.js";
 import { MAX_PAGE_ITEMS } from "../../protocol/limits.js";
-import { notePath } from "../note-path.js";
+import { findNote } from "../note-path.js";
 import { examples, positiveInteger } from "../options.js";
 import { note, printJson, printTable } from "../output.js";
-import { resolveTarget, type TargetOptions, targetOptions } from "../target.js";
+import { resolveMemory, type TargetOptions, targetOptions } from "../target.js";
 
 interface Options extends TargetOptions {
   limit: number;
@@ -22,9 +22,12 @@ export function define(command: Command): void {
 }
 
 async function log(file: string | undefined, options: Options): Promise<void> {
-  const { dir, projectKey, env } = await resolveTarget(options, process.env);
-  const filePath = file && notePath(dir, file);
-  const { versions, hasMore } = await withServer(env, async ({ client }) => {
+  const memory = await resolveMemory(options);
+  const { target, filePath } = file
+    ? findNote(memory, file)
+    : { target: memory.project, filePath: undefined };
+  const { projectKey } = target;
+  const { versions, hasMore } = await withServer(memory.env, async ({ client }) => {
     const versions: Version[] = [];
     let pageToken = "";
     do {

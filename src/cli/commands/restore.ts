@@ -1,14 +1,14 @@
 import { type Command, Option } from "commander";
 import { type Server, withServer } from "../../client/server.js";
 import type { Target } from "../../client/state-file.js";
-import { syncTarget } from "../../client/sync-target.js";
+import { syncMemory } from "../../client/sync-memory.js";
 import { needsPerson } from "../../sync/report.js";
-import { notePath } from "../note-path.js";
+import { findNote, type Note } from "../note-path.js";
 import { examples, positiveInteger, time } from "../options.js";
 import { count, printJson, say, someOf } from "../output.js";
 import { confirm } from "../prompt.js";
 import { flagsFor, printWarnings } from "../sync-summary.js";
-import { resolveTarget, type TargetOptions, targetOptions } from "../target.js";
+import { resolveMemory, type TargetOptions, targetOptions } from "../target.js";
 
 interface Options extends TargetOptions {
   at?: string;
@@ -49,15 +49,15 @@ export function define(command: Command): void {
 }
 
 async function restore(file: string | undefined, version: number | undefined, options: Options) {
-  const { env, ...target } = await resolveTarget(options, process.env);
-  await withServer(env, async (server) => {
+  const memory = await resolveMemory(options);
+  await withServer(memory.env, async (server) => {
     // Unsent edits go first, or they would be merged into the restored text and never be a version of their own.
-    if (!options.dryRun) await syncTarget(env, server, target, { sendOnly: true });
+    if (!options.dryRun) await syncMemory(server, memory, { sendOnly: true });
     const outcome =
       file === undefined
-        ? await restoreProject(server, target, options)
-        : await restoreFile(server, target, notePath(target.dir, file), version);
-    const report = options.dryRun ? undefined : await syncTarget(env, server, target);
+        ? await restoreProject(server, memory.project, options)
+        : await restoreFile(server, findNote(memory, file), version);
+    const report = options.dryRun ? undefined : await syncMemory(server, memory);
 
     if (options.json) printJson(outcome);
     else printOutcome(outcome, options);
@@ -68,8 +68,7 @@ async function restore(file: string | undefined, version: number | undefined, op
 
 async function restoreFile(
   { client, sourceEnv }: Server,
-  { projectKey }: Target,
-  filePath: string,
+  { target: { projectKey }, filePath, path }: Note,
   version = 0,
 ) {
   const { restored } = await client.sync.restoreFile({
@@ -78,7 +77,7 @@ async function restoreFile(
     sourceEnv,
     versionId: BigInt(version),
   });
-  const [written, deleted] = restored?.sha256 ? [[filePath], []] : [[], [filePath]];
+  const [written, deleted] = restored?.sha256 ? [[path], []] : [[], [path]];
   return { restored: written, deleted, versionId: restored?.id };
 }
 

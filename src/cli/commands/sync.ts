@@ -1,19 +1,26 @@
 import { type Command, Option } from "commander";
+import { pausedIn } from "../../claude/discover.js";
 import { readIndex, warnOfLongIndex } from "../../claude/memory-index.js";
+import { keepSharedOutOfIndex, memoryOfProject } from "../../claude/project-memory.js";
+import type { Memory } from "../../client/memory.js";
 import { withServer } from "../../client/server.js";
-import { syncTarget } from "../../client/sync-target.js";
+import { syncMemory } from "../../client/sync-memory.js";
 import { SECOND_MS } from "../../protocol/clock.js";
+import { isPassing } from "../../sdk/recall-error.js";
 import { needsPerson, type SyncReport } from "../../sync/report.js";
 import type { SyncChoices } from "../../sync/run.js";
+import { adoptProjects } from "../all-projects.js";
 import { examples } from "../options.js";
 import { note, printJson, say, warn } from "../output.js";
 import { flagsFor, printChanges, printWarnings, totals } from "../sync-summary.js";
-import { resolveTarget, type TargetOptions, targetOptions } from "../target.js";
+import { allOption, resolveMemory, type TargetOptions, targetOptions } from "../target.js";
 
 /** A worker needs milliseconds for most merges, and a few seconds when it asks a model. */
 const MERGE_WAIT_MS = 5 * SECOND_MS;
 
 interface Options extends TargetOptions {
+  all?: boolean;
+  yes?: boolean;
   dryRun?: boolean;
   json?: boolean;
   confirmDeletes?: boolean;
@@ -22,43 +29,83 @@ interface Options extends TargetOptions {
 }
 
 export function define(command: Command): void {
-  targetOptions(examples(command, "recall sync", "recall sync --dir ~/notes --project me/notes --dry-run"))
+  targetOptions(
+    examples(
+      command,
+      "recall sync",
+      "recall sync --all",
+      "recall sync --dir ~/notes --project me/notes --dry-run",
+    ),
+  )
     .description("Sends this machine's edits and takes the others'. Edits to the same note are merged.")
+    .addOption(allOption().conflicts(["confirmDeletes", "restoreMissing"]))
     .option("--dry-run", "only say what would happen")
     .option("--confirm-deletes", "delete the missing notes everywhere, however many they are")
     .addOption(
       new Option("--restore-missing", "bring the missing notes back instead").conflicts("confirmDeletes"),
     )
     .option("--allow-cleartext", "allow http: to a server that is not on this machine")
+    .option("-y, --yes", "do not ask")
     .option("--json", "print JSON")
-    .action(sync);
+    .action((options: Options) => (options.all ? syncAll(options) : syncOne(options)));
 }
 
-async function sync(options: Options): Promise<void> {
+async function syncOne(options: Options): Promise<void> {
+  const result = await sync(await resolveMemory(options), options);
+  if (options.json) printJson(result);
+}
+
+/** A project that fails does not stop the others. */
+async function syncAll(options: Options): Promise<void> {
+  const discovery = await adoptProjects(options);
+  const { ready, projects, orphans, problems } = discovery;
+  const results = [];
+  for (const [at, project] of ready.entries()) {
+    const { key: projectKey, dir, root } = project;
+    note(`[${at + 1}/${ready.length}] ${root}`);
+    try {
+      const result = await sync(memoryOfProject(project), options);
+      if (needsPerson(result) || result.clashes.length > 0) warn(`run those commands in ${root}`);
+      results.push(result);
+    } catch (error) {
+      if (isPassing(error)) throw error;
+      warn(`${projectKey} was not synced: ${(error as Error).message}`);
+      results.push({ projectKey, dir, error: (error as Error).message });
+      process.exitCode = 1;
+    }
+  }
+  if (options.json) printJson({ projects: results, paused: pausedIn(discovery), orphans, problems });
+  if (problems.length > 0 || projects.some(({ pause }) => pause && pause.kind !== "ignored"))
+    process.exitCode = 1;
+}
+
+async function sync(memory: Memory, options: Options) {
   const { dryRun = false } = options;
-  const { env, ...target } = await resolveTarget(options, process.env);
+  const { projectKey, dir } = memory.project;
   const choices: SyncChoices = {
     dryRun,
     missingNotes: options.confirmDeletes ? "delete" : options.restoreMissing ? "restore" : "hold",
     mergeWaitMs: MERGE_WAIT_MS,
     onProgress: progressAfter(SECOND_MS),
   };
-  const report = await withServer(env, (server) => syncTarget(env, server, target, choices), options);
+  const report = await withServer(memory.env, (server) => syncMemory(server, memory, choices), options);
+  if (!dryRun && !options.dir) keepSharedOutOfIndex(dir);
 
-  if (options.json) printJson({ projectKey: target.projectKey, dir: target.dir, dryRun, ...report });
-  else {
-    printChanges(report, dryRun);
-    say(totals(target, report, dryRun));
+  if (!options.json) {
+    printChanges(report, { dryRun });
+    say(totals(memory.project, report, dryRun));
   }
   printWarnings(report, flagsFor(options));
-  const longIndex = warnOfLongIndex(readIndex(target.dir));
+  const longIndex = warnOfLongIndex(readIndex(dir));
   if (longIndex) warn(longIndex);
   if (needsPerson(report)) process.exitCode = 1;
+  return { projectKey, dir, dryRun, ...report };
 }
 
 /** Reports progress only once the work has proved long. */
 function progressAfter(ms: number) {
+  const from = performance.now() + ms;
   return ({ sent, received }: SyncReport) => {
-    if (performance.now() > ms) note(`${sent.length} sent and ${received.length} received so far`);
+    if (performance.now() > from) note(`${sent.length} sent and ${received.length} received so far`);
   };
 }

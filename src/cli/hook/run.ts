@@ -1,10 +1,7 @@
 import { readFileSync, writeSync } from "node:fs";
 import { thisMachine } from "../../claude/machine.js";
 import { printable } from "../output.js";
-import { answerHook, type HookAnswer, type HookCall } from "./hook.js";
-
-/** What these print would reach the model and not the person, so the next Stop says it instead. */
-const BACKGROUND_EVENTS = ["PostToolUse", "FileChanged"];
+import { answerHook, BACKGROUND_EVENTS, type HookAnswer, type HookCall } from "./hook.js";
 
 /** Answers the Claude Code event on standard input, and ends the process. Nothing that goes wrong fails the hook. */
 export async function runHook(loadExchange: HookCall["loadExchange"]): Promise<never> {

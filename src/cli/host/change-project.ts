@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { systemClock } from "../../protocol/clock.js";
 import { checkProjectKey } from "../../protocol/names.js";
+import { shellWord } from "../../protocol/shell-word.js";
 import type { Config } from "../../server/config.js";
 import { backUpBeforeChange } from "../../server/maintenance/backups.js";
 import { MergeStatus } from "../../server/services/jobs/merge-status.js";
@@ -14,7 +15,7 @@ import { reopen } from "../../store/retired-projects.js";
 import type { Reader } from "../../store/sql.js";
 import type { Store } from "../../store/store.js";
 import { HOST, type Transaction } from "../../store/transaction.js";
-import { count, note, printJson, say, shellWord } from "../output.js";
+import { count, note, printJson, say } from "../output.js";
 import { confirm } from "../prompt.js";
 import { type ChangeOptions, rehearse, withStore } from "./host-store.js";
 

@@ -22,7 +22,9 @@ export function statusService(context: Context): Operation[] {
   const { gitCommit, rateLimit } = config;
 
   return operationsOf(StatusService, {
-    async getHealth() {
+    async getHealth(_request, call) {
+      // By the clock that signatures are checked against, for a client to compare its own with.
+      call.setHeader("date", new Date(context.clock.now()).toUTCString());
       if (store.failure) throw store.failure;
       await expireLeases(context);
       return {

@@ -1,0 +1,104 @@
+import { spawnSync } from "node:child_process";
+import { join } from "node:path";
+import { type Command, Option } from "commander";
+import writeFileAtomic from "write-file-atomic";
+import type { Memory } from "../../client/memory.js";
+import { diskOf } from "../../client/pending.js";
+import { withServer } from "../../client/server.js";
+import { syncMemory } from "../../client/sync-memory.js";
+import { findClashes, hasClash, resolveClashes } from "../../merge/clash.js";
+import { findNote, type Note, textOf } from "../note-path.js";
+import { examples } from "../options.js";
+import { count, say, note as tell } from "../output.js";
+import { ask } from "../prompt.js";
+import { syncAndTell } from "../sync-and-tell.js";
+import { resolveMemory, type TargetOptions, targetOptions } from "../target.js";
+
+type Side = "first" | "second";
+
+interface Options extends TargetOptions {
+  keep?: Side;
+  edit?: boolean;
+}
+
+const ANSWERS: Record<string, Side | "edit"> = { 1: "first", 2: "second", e: "edit" };
+
+export function define(command: Command): void {
+  targetOptions(examples(command, "recall resolve deploy.md", "recall resolve deploy.md --keep second"))
+    .description(
+      "Settles the clashes in a note, and syncs. It shows the two texts of each and asks which to keep. " +
+        "The other stays in the note's history.",
+    )
+    .argument("<file>", "the note, as a path in the directory")
+    .addOption(
+      new Option(
+        "--keep <side>",
+        "keep this text of every clash; the first reached the server first",
+      ).choices(["first", "second"]),
+    )
+    .addOption(new Option("--edit", "open the note in $VISUAL or $EDITOR").conflicts("keep"))
+    .action(resolve);
+}
+
+async function resolve(file: string, options: Options): Promise<void> {
+  const memory = await resolveMemory(options);
+  const note = findNote(memory, file);
+  // Hooks only send, so the clash may not have reached this disk yet.
+  if (!hasClash(diskOf(memory.env, note.target).read(note.filePath)?.toString() ?? ""))
+    await withServer(memory.env, (server) => syncMemory(server, memory));
+  const text = textOf(memory, note);
+  const clashes = findClashes(text).length;
+  if (clashes === 0) return say(`${note.path} holds no clash.`);
+
+  const sides = options.edit ? [] : options.keep ? Array(clashes).fill(options.keep) : await askSides(text);
+  keep(memory, note, text, sides);
+  if (sides.length < clashes) edit(join(note.target.dir, note.filePath));
+
+  const left = findClashes(textOf(memory, note)).length;
+  if (left > 0)
+    throw new Error(`${note.path} still holds ${count(left, "clash")}; remove the recall-clash markers too`);
+  say(`Settled ${note.path}.`);
+  await syncAndTell(memory, options);
+}
+
+/** One side for each clash, up to the one at which the editor is asked for. */
+async function askSides(text: string): Promise<Side[]> {
+  const clashes = findClashes(text);
+  const sides: Side[] = [];
+  for (const { stored, incoming } of clashes) {
+    tell(`Clash ${sides.length + 1} of ${clashes.length}`);
+    for (const [at, side] of [stored, incoming].entries()) {
+      const lines = side === "" ? ["(nothing)"] : side.trimEnd().split(/\r?\n/);
+      for (const [row, line] of lines.entries()) tell(`  ${row === 0 ? `${at + 1})` : "  "} ${line}`);
+    }
+    let answer: Side | "edit" | undefined;
+    while (!answer) {
+      const typed = await ask("Keep 1 or 2, or e to edit?", "add --keep first, --keep second or --edit");
+      if (typed === "") throw new Error("cancelled; nothing was changed");
+      answer = Object.hasOwn(ANSWERS, typed) ? ANSWERS[typed] : undefined;
+    }
+    if (answer === "edit") break;
+    sides.push(answer);
+  }
+  return sides;
+}
+
+function keep(memory: Memory, note: Note, text: string, sides: Side[]): void {
+  if (sides.length === 0) return;
+  if (textOf(memory, note) !== text) throw new Error(`${note.path} has just changed; run this again`);
+  const settled = resolveClashes(
+    text,
+    ({ stored, incoming }, at) => sides[at] && (sides[at] === "first" ? stored : incoming),
+  );
+  writeFileAtomic.sync(join(note.target.dir, note.filePath), settled);
+}
+
+function edit(path: string): void {
+  const isWindows = process.platform === "win32";
+  const editor = process.env.VISUAL || process.env.EDITOR || (isWindows ? "notepad" : "vi");
+  // The editor is a command line, and the path must not become part of one.
+  const command = `${editor} ${isWindows ? '"%RECALL_NOTE%"' : '"$RECALL_NOTE"'}`;
+  const env = { ...process.env, RECALL_NOTE: path };
+  const { status } = spawnSync(command, { shell: true, stdio: "inherit", env });
+  if (status !== 0) throw new Error(`the editor (${editor}) failed; set EDITOR, or edit ${path} yourself`);
+}

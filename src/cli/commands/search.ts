@@ -1,0 +1,49 @@
+import type { Command } from "commander";
+import type { SearchResponse_Match } from "../../../gen/recall/v1/sync_service_pb.js";
+import { withServer } from "../../client/server.js";
+import { examples, positiveInteger } from "../options.js";
+import { note, printJson, say } from "../output.js";
+
+const MAX_PAGE_SIZE = 100;
+
+interface Options {
+  project?: string;
+  limit: number;
+  json?: boolean;
+}
+
+export function define(command: Command): void {
+  examples(command, "recall search flaky test", "recall search --project acme/app -- --force")
+    .description(
+      "Lists the notes on the server that hold every word, best match first, with the matching lines. " +
+        "Case and accents are ignored, and the start of a word is enough.",
+    )
+    .argument("<text...>", "plain words; nothing in them is query syntax")
+    .option("--project <key>", "search this project only (default: all that this machine may read)")
+    .option("-n, --limit <count>", "the most notes to list", positiveInteger, 20)
+    .option("--json", "print JSON")
+    .action(search);
+}
+
+async function search(words: string[], { project: projectKey, limit, json }: Options): Promise<void> {
+  const text = words.join(" ");
+  const { matches, hasMore } = await withServer(process.env, async ({ client }) => {
+    const matches: SearchResponse_Match[] = [];
+    let pageToken = "";
+    do {
+      const pageSize = Math.min(limit - matches.length, MAX_PAGE_SIZE);
+      const page = await client.sync.search({ text, projectKey, pageSize, pageToken });
+      matches.push(...page.matches);
+      pageToken = page.nextPageToken;
+    } while (pageToken && matches.length < limit);
+    return { matches, hasMore: pageToken !== "" };
+  });
+
+  if (json) return printJson({ matches, hasMore });
+  for (const match of matches) {
+    say(`${match.projectKey}  ${match.filePath}`, "bold");
+    for (const line of match.lines) say(`${`${line.number}`.padStart(5)}: ${line.text}`);
+  }
+  if (matches.length === 0) note("No note holds all of those words. Only what has been synced is searched.");
+  if (hasMore) note("There are more; raise --limit to see them.");
+}

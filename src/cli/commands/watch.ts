@@ -1,0 +1,69 @@
+import type { Command } from "commander";
+import { keepSharedOutOfIndex } from "../../claude/project-memory.js";
+import { watchMemory } from "../../client/watch.js";
+import { systemClock } from "../../protocol/clock.js";
+import { adoptProjects } from "../all-projects.js";
+import { examples } from "../options.js";
+import { note, printJson, warn } from "../output.js";
+import { flagsFor, printChanges, warningsOf } from "../sync-summary.js";
+import { allOption, resolveMemory, type TargetOptions, targetOptions } from "../target.js";
+
+interface Options extends TargetOptions {
+  all?: boolean;
+  yes?: boolean;
+  json?: boolean;
+}
+
+export function define(command: Command): void {
+  targetOptions(examples(command, "recall watch", "recall watch --all --yes"))
+    .description(
+      "Syncs each change as it happens, in both directions, until it is stopped. It waits out server restarts " +
+        "and sleep, and is safe beside the hooks.",
+    )
+    .addOption(allOption())
+    .option("-y, --yes", "do not ask")
+    .option("--json", "print a line of JSON for each sync")
+    .action(watch);
+}
+
+async function watch(options: Options): Promise<void> {
+  const checkouts = options.all
+    ? (await adoptProjects(options)).ready.map(({ root }) => root)
+    : [process.cwd()];
+  if (checkouts.length === 0) throw new Error("there is no project to watch; run this in a checkout");
+  const stop = new AbortController();
+  for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => stop.abort());
+
+  await Promise.all(
+    checkouts.map((checkout) =>
+      watchOne(checkout, options, stop.signal).catch((error: Error) => {
+        warn(`stopped watching${options.all ? ` ${checkout}` : ""}: ${error.message}`);
+        process.exitCode = 1;
+      }),
+    ),
+  );
+}
+
+function watchOne(checkout: string, options: Options, signal: AbortSignal): Promise<void> {
+  const where = options.all ? `${checkout}: ` : "";
+  /** What still holds is said once, and not at every sync or attempt. */
+  let said: string[] = [];
+  function warnOnce(lines: string[]): void {
+    for (const line of lines) if (!said.includes(line)) warn(where + line);
+    said = lines;
+  }
+
+  return watchMemory({
+    findMemory: () => resolveMemory(options, checkout),
+    clock: systemClock,
+    signal,
+    onSync(report, { project: { projectKey, dir } }) {
+      if (!options.dir) keepSharedOutOfIndex(dir);
+      if (options.json) printJson({ projectKey, dir, ...report }, { oneLine: true });
+      else printChanges(report, { prefix: options.all ? `${projectKey}  ` : "" });
+      warnOnce(warningsOf(report, flagsFor(options)));
+    },
+    onLive: ({ project }) => note(`Watching ${project.dir} (${project.projectKey}). Ctrl-C stops.`),
+    onBreak: ({ message }) => warnOnce([`${message}. Edits are kept here, and this tries again by itself`]),
+  });
+}
