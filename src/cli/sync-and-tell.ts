@@ -14,6 +14,6 @@ export async function syncAndTell(memory: Memory, options: TargetOptions): Promi
     printWarnings(report, flagsFor(options));
   } catch (error) {
     if (!isPassing(error)) throw error;
-    warn(`this will go with the next sync: ${error.message}`);
+    warn(`this will go with the next sync: ${(error as Error).message}`);
   }
 }

@@ -74,6 +74,6 @@ test.serial("a cloud session is told what it would lose, and when its memory is 
 
 test("a note that cannot be sent counts as lost too", (t) => {
   const pending = { waiting: [], skipped: [{ path: "huge.md", reason: "it is too large" }] };
-  t.regex(afterSend({ reports: [] }, [pending], true).join(), /huge.md will be lost.*too large/);
-  t.deepEqual(afterSend({ reports: [] }, [pending], false), []);
+  t.regex(afterSend({}, pending, true).join(), /huge.md will be lost.*too large/);
+  t.deepEqual(afterSend({}, pending, false), []);
 });

@@ -1,6 +1,6 @@
 import { chromium } from "playwright-core";
 import { offerBootstrap } from "../../src/server/services/admin/passkeys.js";
-import { testWith } from "./programs.js";
+import { findProgram, testWith } from "./programs.js";
 import { startServer } from "./server.js";
 import { tempDir } from "./temp.js";
 
@@ -11,24 +11,25 @@ export const PHONE = { width: 390, height: 800 };
  * Declares a test that is given a real server and a Chromium tab. It fails if the page throws, breaks its content
  * security policy, or asks anything of another origin.
  */
-export function browserTest(title, implementation, { viewport = DESKTOP, env = {} } = {}) {
+export function browserTest(title, implementation, { viewport = DESKTOP, ...options } = {}) {
   testWith(
     "chromium",
     title,
     async (t, executablePath) => {
-      const server = await startServer(t, { env });
+      const server = await startServer(t, options);
       const browser = await chromium.launch({ executablePath, env: { HOME: tempDir(t) } });
       t.teardown(() => browser.close());
       const tab = await openTab(await browser.newContext({ viewport }), server);
       await implementation(t, { server, ...tab });
       t.deepEqual(tab.faults, []);
     },
-    { serial: true },
+    { serial: true, path: process.env.CHROMIUM || findProgram("chromium") || findProgram("google-chrome") },
   );
 }
 
 export async function openTab(context, server) {
   const page = await context.newPage();
+  page.setDefaultTimeout(20_000);
   // Passkeys need a host name.
   const origin = server.url.replace("127.0.0.1", "localhost");
   const faults = [];

@@ -9,6 +9,7 @@ import test from "ava";
 
 const WHERE_TO_GET = {
   caddy: "apt-get install caddy",
+  chromium: "apt-get install chromium, or set CHROMIUM to a Chrome's path",
   curl: "apt-get install curl",
   "docker-compose": "conda-forge's docker-compose, or https://docs.docker.com/compose/install/",
   grpcurl: "conda-forge's grpcurl, or https://github.com/fullstorydev/grpcurl",
@@ -18,16 +19,19 @@ const WHERE_TO_GET = {
   "systemd-analyze": "apt-get install systemd",
 };
 
+export function findProgram(name) {
+  return process.env.PATH.split(delimiter)
+    .map((dir) => join(dir, name))
+    .find(existsSync);
+}
+
 /**
  * Declares a test that is given the full path of a program on PATH. Without the program the test is reported as
  * skipped, with where to get it, unless REQUIRE_PROGRAMS lists it: then the test fails.
  */
-export function testWith(name, title, implementation) {
-  const path = process.env.PATH.split(delimiter)
-    .map((dir) => join(dir, name))
-    .find(existsSync);
+export function testWith(name, title, implementation, { serial = false, path = findProgram(name) } = {}) {
   const missing = `${name} is not on PATH; get it with ${WHERE_TO_GET[name]}`;
-  if (path) test(title, (t) => implementation(t, path));
+  if (path) (serial ? test.serial : test)(title, (t) => implementation(t, path));
   else if (process.env.REQUIRE_PROGRAMS?.split(" ").includes(name)) test(title, (t) => t.fail(missing));
   else test.skip(`${title} (${missing})`, () => {});
 }

@@ -166,8 +166,8 @@ function FirstMachine() {
           <Copyable what="the connect command" text={`recall connect ${SERVER_URL}`} />
         </li>
         <li>
-          <p>Send a project's notes, from inside its checkout.</p>
-          <Copyable what="the sync command" text="recall sync" />
+          <p>Install the hooks in Claude Code, and send the notes that it already has.</p>
+          <Copyable what="the init command" text="recall init && recall sync --all" />
         </li>
       </ol>
     </Card>

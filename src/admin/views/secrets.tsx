@@ -48,7 +48,7 @@ export function Authkeys() {
               type="number"
               min={1}
               max={1_000_000}
-              defaultValue="25"
+              defaultValue="500"
               required
             />
           </div>
