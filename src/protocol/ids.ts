@@ -36,7 +36,7 @@ export function parseCode(text: string, groups: number): string {
   const letters = [...text.toUpperCase()].filter((letter) => CODE_LETTERS.includes(letter)).join("");
   if (letters.length !== groups * 4) {
     throw invalid(
-      `a code has ${groups * 4} letters, as in ${Array(groups).fill("XXXX").join("-")}; check it`,
+      `a code has ${groups * 4} letters, none of them a vowel, as in ${Array(groups).fill("XXXX").join("-")}; check it`,
     );
   }
   return letters.replace(/(.{4})(?=.)/g, "$1-");

@@ -10,7 +10,7 @@ import { startMockApi, textOf } from "./mock-api.js";
  * authkey at its first sync.
  */
 export async function machineWithClaude(t, server, { path = "kiln", env: more = {}, settings = {} } = {}) {
-  const { key } = await server.root.enrollment.createAuthkey({ tag: "test", expiresInDays: 1 });
+  const { key } = await server.root.enrollment.createAuthkey({ tag: "test", expiresInDays: 90 });
   const env = { RECALL_URL: server.url, RECALL_AUTHKEY: key, ...more };
   const machine = createMachine(t, env);
   const api = await startMockApi(t);

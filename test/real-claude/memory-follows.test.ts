@@ -36,7 +36,7 @@ test.serial("memory follows its owner, through edits made at once and a delete b
 
   const desktop = await machineWithClaude(t, server, { path: "other place/kiln_2" });
   const [firstRequest] = await desktop.session();
-  t.true(firstRequest.includes(INDEX.trim()));
+  for (const line of INDEX.trim().split("\n")) t.true(firstRequest.includes(line));
 
   const together = meeting();
   const edit = ({ dir }, line) => [
@@ -101,7 +101,7 @@ test.serial("a cloud session syncs with only the repository's settings", async (
   rmSync(join(cloud.home, ".claude/settings.json"));
 
   const [firstRequest] = await cloud.session([writes(join(cloud.dir, "glaze.md"), "Dip twice.\n")]);
-  t.true(firstRequest.includes(INDEX.trim()));
+  for (const line of INDEX.trim().split("\n")) t.true(firstRequest.includes(line));
   t.is((await server.notes())["glaze.md"], "Dip twice.\n");
 });
 

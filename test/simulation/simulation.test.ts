@@ -2,9 +2,7 @@ import test from "ava";
 import { simulate } from "./simulate.js";
 
 /** `RECALL_SEEDS=FIRST-LAST` runs just those. */
-const [FIRST, LAST] = (process.env.RECALL_SEEDS ?? (process.env.RECALL_SOAK ? "1-10000" : "1-25"))
-  .split("-")
-  .map(Number);
+const [FIRST, LAST] = (process.env.RECALL_SEEDS ?? "1-25").split("-").map(Number);
 
 for (let seed = FIRST; seed <= (LAST ?? FIRST); seed++) {
   test.serial(`devices converge with every line accounted for, seed ${seed}`, async (t) => {

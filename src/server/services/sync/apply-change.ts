@@ -15,7 +15,7 @@ import {
   findLiveFile,
   writeFile,
 } from "../../../store/files.js";
-import { closeOpenJob, hasUnmergedEdit, insertJob, sideOf } from "../../../store/jobs.js";
+import { closeOpenJob, findOpenJob, hasUnmergedEdit, insertJob, sideOf } from "../../../store/jobs.js";
 import { findPush, insertPush, type PushAnswer } from "../../../store/pushes.js";
 import type { Transaction } from "../../../store/transaction.js";
 import { addVersion, isVersionOf } from "../../../store/versions.js";
@@ -69,7 +69,12 @@ function applyWrite(context: Context, tx: Transaction, push: Push, text: Content
   let current = findLiveFile(tx, push);
   if (push.refuseStale && current?.sha256 !== push.base) throw staleBase();
   if (push.base !== undefined && push.base !== current?.sha256) refuseForgotten(tx, push.base);
-  if (context.config.mergeEnabled && isStale(current)) {
+  // The same text from a later base can mean more: it may have removed a line that the open job would bring back.
+  const outdatesJob = () =>
+    push.base !== undefined &&
+    push.base !== current?.sha256 &&
+    ![undefined, push.base].includes(findOpenJob(tx, push)?.baseSha256);
+  if (context.config.mergeEnabled && (isStale(current) || outdatesJob())) {
     // While a job is open the file lacks the displaced edit, which a merge would read as a deletion.
     if (settleOpenJob(context, tx, push)) current = findLiveFile(tx, push);
     if (isStale(current)) return applyStaleWrite(context, tx, push, text, current);
