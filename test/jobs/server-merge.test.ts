@@ -1,5 +1,5 @@
 import test from "ava";
-import { MINUTE_MS } from "../../src/protocol/clock.js";
+import { HOUR_MS, MINUTE_MS } from "../../src/protocol/clock.js";
 import { sha256 } from "../../src/sdk/index.js";
 import { MAX_OPEN_JOBS } from "../../src/server/services/jobs/merge-status.js";
 import { projectKey } from "../support/notes.js";
@@ -109,4 +109,13 @@ test("with merging off nothing is queued, and the last revocation fails the open
   await restart("true");
   await server.root.jobs.retryJob({ jobId: id });
   t.is((await server.root.sync.getFile(ref)).file.content, TEXTS.merged);
+});
+
+test("a push of the very text that displaced an edit can still remove that edit's line", async (t) => {
+  const { server } = await startQueue(t);
+  const note = await queueJob(server, "note.md", { base: "a\n", stored: "a\nb\n", incoming: "z\na\n" });
+  // The author of "b" takes it out again, and happens to arrive at the other side's text.
+  await note.push("z\na\n", sha256("a\nb\n"));
+  await server.advance(HOUR_MS);
+  t.is(await note.read(), "z\na\n");
 });

@@ -70,10 +70,11 @@ function applyWrite(context: Context, tx: Transaction, push: Push, text: Content
   if (push.refuseStale && current?.sha256 !== push.base) throw staleBase();
   if (push.base !== undefined && push.base !== current?.sha256) refuseForgotten(tx, push.base);
   // The same text from a later base can mean more: it may have removed a line that the open job would bring back.
-  const outdatesJob = () =>
-    push.base !== undefined &&
-    push.base !== current?.sha256 &&
-    ![undefined, push.base].includes(findOpenJob(tx, push)?.baseSha256);
+  function outdatesJob(): boolean {
+    if (push.base === undefined || push.base === current?.sha256) return false;
+    const job = findOpenJob(tx, push);
+    return job !== undefined && job.baseSha256 !== push.base;
+  }
   if (context.config.mergeEnabled && (isStale(current) || outdatesJob())) {
     // While a job is open the file lacks the displaced edit, which a merge would read as a deletion.
     if (settleOpenJob(context, tx, push)) current = findLiveFile(tx, push);
