@@ -53,7 +53,7 @@ rmSync("dist", { recursive: true, force: true });
 await Promise.all([
   build({
     ...node,
-    entryPoints: ["src", "gen", "test", "scripts"].map((folder) => `${folder}/**/*.ts`),
+    entryPoints: ["src", "gen", "test", "bench", "scripts"].map((folder) => `${folder}/**/*.ts`),
     outbase: ".",
     outdir: "dist",
   }),

@@ -1,0 +1,32 @@
+import { sha256 } from "../src/sdk/index.js";
+
+const NOTE_BYTES = 2048;
+const WORDS =
+  "the build runs tests before each deploy and keeps a cache of packages so that release notes stay short".split(
+    " ",
+  );
+
+const PROSE = Array.from(
+  { length: 400 },
+  (_, at) => WORDS[(at * at) % WORDS.length] + (at % 13 === 12 ? ".\n" : " "),
+).join("");
+
+let written = 0;
+
+/** 2 KiB of prose that no earlier call has returned. */
+export function newText(): string {
+  return `${`Edit ${++written}\n${PROSE}`.slice(0, NOTE_BYTES - 1)}\n`;
+}
+
+/** Returns a function that makes a note's next edit, each based on the one before. */
+export function editsOf(filePath: string) {
+  let baseSha256: string | undefined;
+  return () => {
+    const edit = { filePath, content: newText(), baseSha256 };
+    baseSha256 = sha256(edit.content);
+    return edit;
+  };
+}
+
+export const manyNotes = (count: number) =>
+  Array.from({ length: count }, (_, at) => editsOf(`note-${at}.md`));
