@@ -21,6 +21,9 @@ export async function applyPlan(run: Run, scan: Scan, plan: Plan): Promise<void>
   }
   if (incoming.length === 0) return;
 
+  const marker = markerOf(incoming);
+  // Without it, as on a full disk, a recovery is only more careful.
+  if (marker) await run.disk.stage(marker, "").catch(() => {});
   state.incoming = incoming;
   await run.save();
   for (const change of incoming) {
@@ -36,18 +39,29 @@ export async function applyPlan(run: Run, scan: Scan, plan: Plan): Promise<void>
 
 /**
  * Finds out which changes a sync made before it was cut off. A text that is still staged never reached its file.
- * One that is gone did, so an edit made since then started from it.
+ * One that is gone did, so an edit made since then started from it. But if the marker is gone too, something else
+ * may have cleared them all away, and a file that looks untouched is taken to be so.
  */
 export function recoverIncoming({ state, disk }: Pick<Run, "state" | "disk">, scan: Scan): void {
   if (state.incoming.length === 0) return;
   const staged = new Set(disk.staged());
+  const isUndisturbed = staged.has(markerOf(state.incoming) ?? "");
   for (const { path, sha256, stagedId } of state.incoming) {
     const file = fileState(state, path);
     const local = isBlocked(scan, path) ? undefined : (scan.notes.get(path)?.sha256 ?? ABSENT);
-    const made = stagedId === undefined ? local === ABSENT : !staged.has(stagedId) && local !== baseOf(file);
+    const made =
+      stagedId === undefined
+        ? local === ABSENT
+        : !staged.has(stagedId) && (isUndisturbed || local !== baseOf(file));
     if (made) setBase(file, sha256);
   }
   state.incoming = [];
+}
+
+/** The id of an empty file that is staged after the texts, and stays until the sync has ended. */
+function markerOf(incoming: Incoming[]): string | undefined {
+  const id = incoming.find(({ stagedId }) => stagedId)?.stagedId;
+  return id && `${id}-marker`;
 }
 
 async function stage(run: Run, path: string): Promise<Incoming[]> {

@@ -80,3 +80,32 @@ test("a change that could not be written is named, and is not forgotten", async 
   t.deepEqual(a.pending().skipped, skipped);
   t.like(await a.sync(), { received: ["n.md"], skipped: [] });
 });
+
+test("after a crash, an edit that undoes what just arrived counts, and a text that never arrived still does", async (t) => {
+  const server = await startServer(t);
+  const [a, b] = await syncedPair(server, { "n.md": "base\n" });
+  /** Dies at a step, and for good. */
+  function dieFrom(isFatal) {
+    let isDead = false;
+    return (step, proceed) => {
+      isDead ||= isFatal(step);
+      if (isDead) throw new Error("died");
+      return proceed();
+    };
+  }
+
+  b.append("n.md", "unwanted\n");
+  await b.sync();
+  await t.throwsAsync(a.sync({ around: dieFrom(() => a.read("n.md").includes("unwanted")) }));
+  a.write("n.md", "base\n");
+  await a.sync();
+  await b.sync();
+  t.is(b.read("n.md"), "base\n");
+
+  b.append("n.md", "wanted\n");
+  await b.sync();
+  await t.throwsAsync(a.sync({ around: dieFrom((step) => step === "commit") }));
+  for (const id of a.disk.staged()) a.disk.discard(id);
+  await a.sync();
+  t.is(a.read("n.md"), "base\nwanted\n");
+});
