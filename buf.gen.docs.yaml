@@ -1,0 +1,9 @@
+version: v2
+inputs:
+  - directory: proto
+plugins:
+  - local: [node, scripts/protoc-gen-api.js]
+    out: docs
+    strategy: all
+    opt:
+      - target=ts
