@@ -4,6 +4,7 @@ import { BinaryWriter, WireType } from "@bufbuild/protobuf/wire";
 import { encodeEnvelope } from "@connectrpc/connect/protocol";
 import { BatchPushRequestSchema, PushRequestSchema } from "../src/sdk/index.js";
 import { signRequest } from "../src/signing/sign-request.js";
+import { uniqueId } from "../src/signing/unique-id.js";
 import { medians, type Row, ratio } from "./figures.js";
 import { httpPost, sendGrpc, sendHttp } from "./load.js";
 import { editsOf, manyNotes } from "./notes.js";
@@ -42,7 +43,7 @@ async function push(
   const encode = (edit: Edit) => {
     const body = toBinary(
       PushRequestSchema,
-      create(PushRequestSchema, { projectKey, pushId: randomUUID(), ...edit }),
+      create(PushRequestSchema, { projectKey, pushId: uniqueId(), ...edit }),
     );
     return httpPost(url, { "content-type": "application/proto", ...identify(url, body) }, body);
   };
@@ -53,7 +54,7 @@ async function batchPush(server: { url: string }) {
   const notes = manyNotes(1000);
   const key = randomUUID();
   const frames = Array.from({ length: 10 }, () => {
-    const files = notes.map((edit) => ({ ...edit(), pushId: randomUUID() }));
+    const files = notes.map((edit) => ({ ...edit(), pushId: uniqueId() }));
     return encodeEnvelope(
       0,
       toBinary(BatchPushRequestSchema, create(BatchPushRequestSchema, { projectKey: key, files })),

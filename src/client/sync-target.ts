@@ -1,6 +1,6 @@
-import { randomUUID } from "node:crypto";
 import { systemClock } from "../protocol/clock.js";
 import { checkProjectKey } from "../protocol/names.js";
+import { uniqueId } from "../signing/unique-id.js";
 import { syncNotes } from "../sync/engine.js";
 import { withLock } from "../sync/lock.js";
 import type { SyncReport } from "../sync/report.js";
@@ -30,7 +30,7 @@ export function syncTarget(
       disk: diskOf(env, target),
       screen: screenFor(env, client, target, signal),
       clock: systemClock,
-      newId: randomUUID,
+      newId: uniqueId,
     });
     const verifierKey = !pin && store.load().checkpoint?.verifierKey;
     if (verifierKey) await savePin(env, url, { verifierKey });

@@ -24,7 +24,7 @@ export interface Clash {
 
 /** True until an edit removes the marker. Prose that mentions it, and git's conflict markers, do not count. */
 export function hasClash(content: string): boolean {
-  return !clashesIn(content).next().done;
+  return content.includes("recall-clash") && !clashesIn(content).next().done;
 }
 
 /** Every clash, in order. They never overlap. */

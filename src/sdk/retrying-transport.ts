@@ -1,4 +1,3 @@
-import { randomUUID } from "node:crypto";
 import type { DescMethod, MessageInitShape } from "@bufbuild/protobuf";
 import { MethodOptions_IdempotencyLevel } from "@bufbuild/protobuf/wkt";
 import { Code, ConnectError, type Transport } from "@connectrpc/connect";
@@ -6,6 +5,7 @@ import { createAsyncIterable } from "@connectrpc/connect/protocol";
 import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
 import { type Clock, MINUTE_MS, SECOND_MS, sleep } from "../protocol/clock.js";
 import { HEARTBEAT_MS } from "../protocol/limits.js";
+import { uniqueId } from "../signing/unique-id.js";
 import type { Connection } from "./connection.js";
 import { type ErrorReason, RecallError, toRecallError } from "./recall-error.js";
 
@@ -152,7 +152,7 @@ function prepare<Input>(method: DescMethod, input: Input): Input {
     }
     return change.files
       ? { ...change, files: change.files.map(withId) }
-      : { ...change, pushId: change.pushId || randomUUID() };
+      : { ...change, pushId: change.pushId || uniqueId() };
   };
   return withId(input as Change) as Input;
 }

@@ -1,5 +1,6 @@
-import { hash, type KeyObject, randomUUID, sign } from "node:crypto";
+import { hash, type KeyObject, sign } from "node:crypto";
 import { COMPONENTS, signatureBase } from "./signature-base.js";
+import { uniqueId } from "./unique-id.js";
 
 export interface RequestToSign {
   method: string;
@@ -23,7 +24,7 @@ export function signRequest({
   keyId,
   privateKey,
   now,
-  nonce = randomUUID(),
+  nonce = uniqueId(),
 }: RequestToSign): Record<string, string> {
   const headers: Record<string, string> = {
     "recall-protocol": "1",

@@ -19,6 +19,7 @@ export function loadTree(db: Reader): MerkleTree {
 /** Adds the leaves that the table has and the tree lacks. Returns whether there were any. */
 export function catchUp(db: Reader, tree: MerkleTree): boolean {
   const before = tree.size;
+  if (db.value("SELECT 1 FROM audit_log WHERE seq >= ?", before) === undefined) return false;
   for (const row of db.each<{ seq: number; leafHash: Buffer }>(
     "SELECT seq, leaf_hash FROM audit_log WHERE seq >= ? ORDER BY seq",
     before,

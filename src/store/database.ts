@@ -9,7 +9,7 @@ export type Connection = Database.Database;
 export const BUSY_TIMEOUT_MS = 5000;
 
 /** A long read makes the write-ahead log grow. Once it is over, the file is cut back to this size. */
-export const MAX_IDLE_WAL_BYTES = 16 * 1024 * 1024;
+export const MAX_IDLE_WAL_BYTES = 32 * 1024 * 1024;
 
 export const IN_MEMORY = ":memory:";
 
@@ -31,6 +31,8 @@ export function openDatabase(path: string): Connection {
     db.pragma("synchronous = FULL");
     db.pragma("fullfsync = ON");
     db.pragma(`journal_size_limit = ${MAX_IDLE_WAL_BYTES}`);
+    // Four times the default, so that an index page that many commits touch is copied to the database less often.
+    db.pragma("wal_autocheckpoint = 4000");
     // Savepoints would otherwise copy note text into temporary files.
     db.pragma("temp_store = MEMORY");
     migrate(db);

@@ -49,15 +49,17 @@ export function writeFile(
   kind: VersionKind,
   text: Content,
   stamp: Stamp,
-): void {
+): Pick<FileRow, "clash"> {
+  const clash = hasClash(text.content);
   addVersion(tx, ref, kind, text, stamp);
   tx.run(
     `INSERT INTO files (project_key, file_path, sha256, source_env, updated_at, deleted, clash, seq)
      VALUES (?, ?, ?, ?, ?, 0, ?, ?)
      ON CONFLICT DO UPDATE SET sha256 = excluded.sha256, source_env = excluded.source_env,
        updated_at = excluded.updated_at, deleted = 0, clash = excluded.clash, seq = excluded.seq`,
-    ...[ref.projectKey, ref.filePath, text.sha256, stamp.sourceEnv, tx.at, hasClash(text.content), stamp.seq],
+    ...[ref.projectKey, ref.filePath, text.sha256, stamp.sourceEnv, tx.at, clash, stamp.seq],
   );
+  return { clash };
 }
 
 /** Leaves a tombstone, for an unknown file too. The content stays, and every read withholds it. */

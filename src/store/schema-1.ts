@@ -88,8 +88,8 @@ CREATE TABLE pushes (
   push_id     TEXT NOT NULL,
   fingerprint TEXT NOT NULL,
   answer      JSON TEXT NOT NULL,
-  UNIQUE (project_key, push_id)
-);
+  PRIMARY KEY (project_key, push_id)
+) WITHOUT ROWID;
 
 CREATE TABLE project_remotes (
   project_key TEXT NOT NULL,

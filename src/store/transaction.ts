@@ -56,13 +56,26 @@ export function createTransaction(group: Group, caller: Origin): Transaction {
     return first === undefined ? origin.request : { first_seq: first };
   }
 
+  // Named one by one, here and in `record`: on Node 20 a spread with more keys after it costs as much as a query.
+  const { get, all, each, value, run } = sql;
   return {
-    ...sql,
+    get,
+    all,
+    each,
+    value,
+    run,
     now,
     at,
     record(event, origin = caller) {
       const seq = group.firstSeq + leaves.length;
-      const text = encodeLeaf({ ...event, seq, at, actor: origin.actor, request: requestOf(origin) });
+      const text = encodeLeaf({
+        action: event.action,
+        subject: event.subject,
+        seq,
+        at,
+        actor: origin.actor,
+        request: requestOf(origin),
+      });
       leaves.push({ seq, hash: insertLeaf(sql, seq, Buffer.from(text)), event, origin });
       return seq;
     },

@@ -42,7 +42,8 @@ export function createDispatch(context: Context, operations: Operation[]): Dispa
     response.once("close", () => {
       const ms = Math.round((performance.now() - started) * 10) / 10;
       metrics.observe(exchange, ms);
-      context.log.info({ ...exchange.logged, status: response.statusCode, ms }, "request");
+      const { call, address, actor, reason } = exchange.logged;
+      context.log.info({ call, address, actor, reason, status: response.statusCode, ms }, "request");
     });
 
     const route =

@@ -34,8 +34,8 @@ export interface Admission {
   maxBodyBytes: number;
   /** Checks the operation's rule against the decoded request, and runs it. */
   run(request: Message, signal?: AbortSignal): unknown;
-  /** Must resolve before any answer is sent, a refusal included. */
-  finish(): Promise<void>;
+  /** Every answer, a refusal included, must come through this, which holds it until its nonce is committed. */
+  settle<T>(answer: () => T | Promise<T>): Promise<T>;
 }
 
 export type Gate = ReturnType<typeof createGate>;
@@ -90,7 +90,13 @@ export function createGate(context: Context) {
           request,
           createCall(context, { exchange, credential, rule, request, body, address, plain, signal }),
         ),
-      finish: async () => credential.signed?.finish(),
+      async settle(answer) {
+        try {
+          return await answer();
+        } finally {
+          await credential.signed?.finish();
+        }
+      },
     };
   }
 

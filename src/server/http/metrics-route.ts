@@ -13,12 +13,7 @@ export function metricsRoute(gate: Gate, registry: Registry): Route {
   return async (exchange) => {
     exchange.logged.call = "GET /metrics";
     const admission = await gate.admit(exchange, operation, true);
-    let text: unknown;
-    try {
-      text = await admission.run(create(method.input));
-    } finally {
-      await admission.finish();
-    }
+    const text = await admission.settle(() => admission.run(create(method.input)));
     exchange.send(200, registry.contentType, String(text));
   };
 }

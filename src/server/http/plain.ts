@@ -49,12 +49,7 @@ function compile(gate: Gate, { route, rpc, noStore, ...shapes }: PlainRoute, ope
     exchange.logged.call = route;
     if (noStore) exchange.response.setHeader("cache-control", "no-store");
     const admission = await gate.admit(exchange, operation, true);
-    let response: unknown;
-    try {
-      response = await admission.run(decode(exchange, admission.body, segment));
-    } finally {
-      await admission.finish();
-    }
+    const response = await admission.settle(() => admission.run(decode(exchange, admission.body, segment)));
     exchange.sendJson(200, writeShape(responseShape, response as Record<string, unknown>));
   }
 

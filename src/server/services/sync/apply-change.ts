@@ -10,7 +10,6 @@ import {
   deleteFile,
   type FileRef,
   type FileRow,
-  fileSubject,
   findFile,
   findLiveFile,
   writeFile,
@@ -37,13 +36,14 @@ export function parseChange(projectKey: string, sourceEnv: string, change: Omit<
   checkFilePath(filePath);
   checkText("push_id", pushId, MAX_PUSH_ID_BYTES);
   const base = baseSha256 === undefined ? undefined : parseSha256("base_sha256", baseSha256);
-  const push = { projectKey, filePath, base, sourceEnv, pushId, refuseStale };
+  const push: Push = { projectKey, filePath, base, sourceEnv, pushId, refuseStale, text: undefined };
   if (deleted) return push;
 
   if (content === undefined)
     throw invalid('content is required unless deleted is true; send "" for an empty file');
   checkWellFormed("content", content);
-  return { ...push, text: hashed(content) };
+  push.text = hashed(content);
+  return push;
 }
 
 /** Applies a push once: its id, if it has one, gets the first answer ever after. */
@@ -80,8 +80,8 @@ function applyWrite(context: Context, tx: Transaction, push: Push, text: Content
     if (settleOpenJob(context, tx, push)) current = findLiveFile(tx, push);
     if (isStale(current)) return applyStaleWrite(context, tx, push, text, current);
   }
-  writeFile(tx, push, "write", text, recordPush(tx, push, text.sha256));
-  return answerFor(tx, push);
+  const { clash } = writeFile(tx, push, "write", text, recordPush(tx, push, text.sha256));
+  return { deleted: false, merged: false, updatedAt: tx.at, sha256: text.sha256, declined: false, clash };
 }
 
 function applyStaleWrite(
@@ -136,7 +136,8 @@ function recordPush(tx: Transaction, push: Push, storedSha256: string, outcome: 
   const seq = tx.record({
     action: push.text ? "push" : "delete",
     subject: {
-      ...fileSubject(push),
+      project_key: push.projectKey,
+      file_path: push.filePath,
       deleted: !push.text,
       stored_sha256: storedSha256,
       base_sha256: push.base ?? null,

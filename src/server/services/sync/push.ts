@@ -11,6 +11,8 @@ import { checkProjectRequest, enterProject, parseSource } from "./project.js";
 /** A batch is written in slices this long, so that other requests get their turn between them. */
 const SLICE_MS = 20;
 
+const NO_CHECKPOINT = { checkpoint: undefined, proof: [] };
+
 type Result = MessageInitShape<typeof ChangeResultSchema>;
 
 export function pushHandlers(context: Context) {
@@ -24,12 +26,10 @@ export function pushHandlers(context: Context) {
         return applyChange(context, tx, push);
       });
       // A plain route shows no checkpoint, so none is signed for it.
-      return {
-        projectKey,
-        filePath,
-        ...answer,
-        ...(!call.plain && context.checkpoints.since(request.checkpoint)),
-      };
+      const { checkpoint, proof } = call.plain
+        ? NO_CHECKPOINT
+        : context.checkpoints.since(request.checkpoint);
+      return { projectKey, filePath, checkpoint, proof, ...answer };
     },
 
     async batchPush(request, call) {
@@ -39,31 +39,47 @@ export function pushHandlers(context: Context) {
         throw invalid(`a batch holds at most ${MAX_PAGE_ITEMS} files; split it`);
       const sourceEnv = parseSource(call, request.sourceEnv);
 
-      function resultOf(tx: Transaction, change: Change): Result {
-        try {
-          const push = parseChange(projectKey, sourceEnv, change);
-          return { filePath: change.filePath, ...tx.attempt(() => applyChange(context, tx, push)) };
-        } catch (error) {
-          if (!(error instanceof Refusal)) throw error;
-          return {
-            filePath: change.filePath.toWellFormed(),
-            error: { reason: error.reason, message: error.message },
-          };
-        }
-      }
-
       const results: Result[] = [];
+      const apply = (tx: Transaction, change: Change): Result => ({
+        filePath: change.filePath,
+        ...applyChange(context, tx, parseChange(projectKey, sourceEnv, change)),
+      });
+
       while (results.length < files.length) {
-        await call.write((tx) => {
+        const rest = files.slice(results.length);
+        const done = await call.write((tx) => {
           enterProject(tx, call, request);
-          const deadline = performance.now() + SLICE_MS;
-          for (const change of files.slice(results.length)) {
-            results.push(resultOf(tx, change));
-            if (performance.now() > deadline) break;
+          try {
+            // A savepoint for each change costs more than the change, so the first try hopes for no refusal.
+            return tx.attempt(() => sliceOf(rest, (change) => apply(tx, change)));
+          } catch (error) {
+            if (!(error instanceof Refusal)) throw error;
+            return sliceOf(rest, (change) => orRefusal(change, () => tx.attempt(() => apply(tx, change))));
           }
         });
+        results.push(...done);
       }
       return { results, ...context.checkpoints.since(request.checkpoint) };
     },
   } satisfies Partial<Handlers<typeof SyncService>>;
+}
+
+/** Applies as many of the changes as one slice has time for, and at least one. */
+function sliceOf(changes: Change[], apply: (change: Change) => Result): Result[] {
+  const deadline = performance.now() + SLICE_MS;
+  const results = [];
+  for (const change of changes) {
+    results.push(apply(change));
+    if (performance.now() > deadline) break;
+  }
+  return results;
+}
+
+function orRefusal({ filePath }: Change, apply: () => Result): Result {
+  try {
+    return apply();
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return { filePath: filePath.toWellFormed(), error: { reason: error.reason, message: error.message } };
+  }
 }
