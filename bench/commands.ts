@@ -10,7 +10,7 @@ import { findProgram, freePort, newDir, type Recall, start, startRecall, TOKEN }
 const NOTES = 1000;
 /** About what a project has after some months. */
 const SESSION_NOTES = 50;
-const RECALL = resolve("dist/bin/recall.js");
+const RECALL = resolve("dist/bin/recall.cjs");
 const PATH = `${dirname(process.execPath)}:/usr/bin:/bin`;
 
 /** A home with a device key of its own. */

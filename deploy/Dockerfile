@@ -16,7 +16,7 @@ FROM node:${NODE_VERSION}-bookworm-slim AS commands
 COPY --from=build /app/package.json /app/package.json
 COPY --from=build /app/node_modules /app/node_modules
 COPY --from=build /app/dist /app/dist
-RUN ln -s /app/dist/bin/recall.js /usr/local/bin/recall \
+RUN ln -s /app/dist/bin/recall.cjs /usr/local/bin/recall \
  && ln -s /app/dist/src/cli/recall-server.js /usr/local/bin/recall-server \
  && ln -s /app/dist/src/cli/recall-worker.js /usr/local/bin/recall-worker \
  && install -d -o node -g node -m 700 /data

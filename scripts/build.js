@@ -5,26 +5,63 @@ import { build } from "esbuild";
 
 const node = { platform: "node", format: "esm", target: "node20", logLevel: "error" };
 
-/** The hook travels inside `recall` as text, for `recall init` to write out. */
-const hook = await build({
+/**
+ * The client is bundled, because loading hundreds of modules would take longer than a sync. These large parts, which
+ * most runs do not need, stay in files of their own. No class or state may be shared across their edges.
+ */
+const PIECES = {
+  exchange: "src/cli/hook/exchange.ts",
+  secrets: "src/client/secrets.ts",
+  "hook-files": "src/claude/hook-files.ts",
+  "proxy-agent": "proxy-agent",
+  zod: "zod",
+};
+
+const apart = {
+  name: "pieces",
+  setup({ onResolve }) {
+    onResolve(
+      { filter: /^(\..*\/(exchange|secrets|hook-files)\.js|proxy-agent|zod)$/ },
+      ({ path, importer }) =>
+        importer.includes("node_modules") || !importer
+          ? undefined
+          : { path: `./${basename(path, ".js")}.cjs`, external: true },
+    );
+  },
+};
+
+/** CommonJS, because Node's loader for ES modules takes longer than all that a hook usually has to do. */
+const inPieces = {
   ...node,
   format: "cjs",
-  entryPoints: { hook: "src/cli/hook/standalone.ts", exchange: "src/cli/hook/exchange.ts" },
   outExtension: { ".js": ".cjs" },
-  outdir: "hook",
+  outdir: "dist/bin",
   bundle: true,
   minify: true,
+  supported: { "dynamic-import": false },
+  plugins: [apart],
+  // The lock library needs none of its retries, and it is slow to load.
+  alias: { "graceful-fs": "node:fs" },
+};
+
+const { "hook-files": hookFiles, zod, ...ofHook } = PIECES;
+const hook = await build({
+  ...inPieces,
+  entryPoints: { hook: "src/cli/hook/standalone.ts", run: "src/cli/hook/run.ts", ...ofHook },
   write: false,
 });
-const hookProgram = Object.fromEntries(hook.outputFiles.map(({ path, text }) => [basename(path), text]));
+const hookTexts = Object.fromEntries(hook.outputFiles.map(({ path, text }) => [basename(path), text]));
+/** The hook travels inside `recall` as text, for `recall init` to write out. */
+const define = { HOOK_PROGRAM: JSON.stringify(JSON.stringify(hookTexts)) };
 
-/** `recall` is bundled, because loading hundreds of modules would take longer than a sync. */
-const client = {
+/** The whole client in one file, for the server to hand out. */
+const oneFile = {
   ...node,
-  entryPoints: { recall: "src/cli/recall.ts" },
+  entryPoints: ["src/cli/recall.ts"],
+  outfile: "dist/client/recall.mjs",
   bundle: true,
   minify: true,
-  define: { __filename: "import.meta.filename", HOOK_PROGRAM: JSON.stringify(JSON.stringify(hookProgram)) },
+  define: { ...define, __filename: "import.meta.filename" },
   // Bundled CommonJS packages still `require` Node's own modules.
   banner: {
     js: 'import { createRequire as makeRequire } from "node:module"; const require = makeRequire(import.meta.url);',
@@ -57,9 +94,11 @@ await Promise.all([
     outbase: ".",
     outdir: "dist",
   }),
-  // In pieces, so that a command loads only what it needs.
-  build({ ...client, splitting: true, outdir: "dist/bin" }),
-  // In one file, for the server to hand out.
-  build({ ...client, outfile: "dist/client/recall.mjs" }),
+  build({
+    ...inPieces,
+    define,
+    entryPoints: { recall: "src/cli/bin.ts", main: "src/cli/recall.ts", ...PIECES },
+  }),
+  build(oneFile),
   build(page),
 ]);

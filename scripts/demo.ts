@@ -8,7 +8,7 @@ import { promisify } from "node:util";
 import { readConfig } from "../src/server/config.js";
 import { startServer } from "../src/server/server.js";
 
-const RECALL = fileURLToPath(new URL("../bin/recall.js", import.meta.url));
+const RECALL = fileURLToPath(new URL("../bin/recall.cjs", import.meta.url));
 const TOKEN = "demo";
 
 const INDEX = "- [Deploys](deploys.md) — how a release goes out\n";

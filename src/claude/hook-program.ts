@@ -5,9 +5,7 @@ import { recallHome } from "../client/home.js";
 import type { Env } from "./machine.js";
 import { readText } from "./read-file.js";
 
-/** The build puts the bundled hook here, as JSON from file names to code. */
-declare const HOOK_PROGRAM: string;
-const programFiles = () => Object.entries<string>(JSON.parse(HOOK_PROGRAM));
+const programFiles = async () => Object.entries((await import("./hook-files.js")).HOOK_FILES);
 
 const LAUNCHER = "recall-hook.sh";
 
@@ -15,27 +13,27 @@ const LAUNCHER = "recall-hook.sh";
  * Copies the hook into Recall's home. It then outlives the install that it came from, which a version manager
  * removes along with its Node.
  */
-export function installHookProgram(env: Env): void {
+export async function installHookProgram(env: Env): Promise<void> {
   const home = recallHome(env);
-  if (!isHookProgramCurrent(env)) {
+  if (!(await isHookProgramCurrent(env))) {
     removeHookProgram(env);
     mkdirSync(join(home, "hook"), { recursive: true, mode: 0o700 });
-    for (const [name, code] of programFiles()) writeFileAtomic.sync(join(home, "hook", name), code);
+    for (const [name, code] of await programFiles()) writeFileAtomic.sync(join(home, "hook", name), code);
   }
   writeFileAtomic.sync(join(home, LAUNCHER), launcher(process.execPath, join(home, "hook", "hook.cjs")));
 }
 
 export function removeHookProgram(env: Env): void {
-  for (const name of [LAUNCHER, "hook"])
+  for (const name of [LAUNCHER, "hook", "cache"])
     rmSync(join(recallHome(env), name), { recursive: true, force: true });
 }
 
 /** False if the hook is missing, or came from another build of Recall. `recall init` mends both. */
-export function isHookProgramCurrent(env: Env): boolean {
+export async function isHookProgramCurrent(env: Env): Promise<boolean> {
   const home = recallHome(env);
   return (
     readText(join(home, LAUNCHER)) !== undefined &&
-    programFiles().every(([name, code]) => readText(join(home, "hook", name)) === code)
+    (await programFiles()).every(([name, code]) => readText(join(home, "hook", name)) === code)
   );
 }
 

@@ -60,7 +60,9 @@ export function printJson(value: unknown, { oneLine = false } = {}): void {
 /** "1 note", "2 notes". */
 export function count(amount: number, noun: string): string {
   const ending = noun.endsWith("sh") ? "es" : "s";
-  return `${amount.toLocaleString("en")} ${noun}${amount === 1 ? "" : ending}`;
+  // Formatting loads the locale tables, which takes a tenth of a short command's time.
+  const digits = amount < 1000 ? amount : amount.toLocaleString("en");
+  return `${digits} ${noun}${amount === 1 ? "" : ending}`;
 }
 
 /** "a.md, b.md and 3 more". */

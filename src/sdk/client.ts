@@ -8,7 +8,7 @@ import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
 import { type Clock, MINUTE_MS, systemClock } from "../protocol/clock.js";
 import { keepByteOrderMarks } from "../protocol/keep-bom.js";
 import { openConnection } from "./connection.js";
-import { type Credential, credentialInterceptor } from "./credential.js";
+import { type Credential, identifyAs } from "./credential.js";
 import { retryingTransport } from "./retrying-transport.js";
 import { parseServerUrl } from "./server-url.js";
 import { createServiceClient } from "./service-client.js";
@@ -56,13 +56,8 @@ export function createRecallClient(options: RecallClientOptions): RecallClient {
   } = options;
   keepByteOrderMarks();
   const url = parseServerUrl(options.url, options);
-  const interceptor = credentialInterceptor({
-    credential,
-    clock,
-    agent: options.agent,
-    enveloped: protocol === "grpc",
-  });
-  const connection = openConnection({ url, protocol, ca: options.ca, interceptor });
+  const identify = identifyAs(credential, clock, options.agent);
+  const connection = openConnection({ url, protocol, ca: options.ca, identify });
   const transport = retryingTransport(connection, { url, timeoutMs, retries, clock });
   return {
     sync: createServiceClient(SyncService, transport),

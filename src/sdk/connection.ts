@@ -1,13 +1,10 @@
 import { setMaxListeners } from "node:events";
-import http from "node:http";
-import https from "node:https";
-import type { Interceptor, Transport } from "@connectrpc/connect";
-import { createConnectTransport, createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
+import type { Transport } from "@connectrpc/connect";
 import { SECOND_MS } from "../protocol/clock.js";
+import type { Identify } from "./credential.js";
 import { isLoopback } from "./server-url.js";
+import { type Route, unaryPost } from "./unary-post.js";
 
-/** Above the largest file that merges can make, and far below what would exhaust memory. */
-const MAX_RESPONSE_BYTES = 128 * 1024 * 1024;
 /** Shorter than the server's limit, so that it is never the one to close a connection about to be reused. */
 const IDLE_MS = 30 * SECOND_MS;
 const PROXY_VARIABLES = ["https_proxy", "http_proxy", "all_proxy"].flatMap((name) => [
@@ -26,44 +23,46 @@ interface Options {
   url: string;
   protocol: "connect" | "grpc";
   ca: string | undefined;
-  interceptor: Interceptor;
+  identify: Identify;
 }
 
-export function openConnection({ url, protocol, ca, interceptor }: Options): Connection {
-  const shared = {
-    baseUrl: url,
-    interceptors: [interceptor],
-    readMaxBytes: MAX_RESPONSE_BYTES,
-    useBinaryFormat: true,
-  };
+/** Loads nothing until the first call, and then only what that kind of call needs. */
+export function openConnection({ url, protocol, ca, identify }: Options): Connection {
   const controller = new AbortController();
   const { signal: closed } = controller;
-  const close = () => controller.abort();
   // Any number of calls may be waiting for their next attempt.
   setMaxListeners(0, closed);
 
-  if (protocol === "grpc") {
-    const sessionManager = new Http2SessionManager(url, { idleConnectionTimeoutMs: IDLE_MS }, { ca });
-    const transport = createGrpcTransport({ ...shared, sessionManager });
-    closed.addEventListener("abort", () => sessionManager.abort());
-    return { transport: async () => transport, closed, close };
+  async function open(): Promise<Transport> {
+    const load = () => import("./connect-transports.js");
+    if (protocol === "grpc")
+      return (await load()).grpcTransport(url, { ca, idleMs: IDLE_MS, closed }, identify);
+
+    const route = await routeTo(url, ca);
+    closed.addEventListener("abort", () => route.agent.destroy());
+    return {
+      unary: unaryPost(url, route, identify),
+      async stream(...call) {
+        const { streamTransport } = await load();
+        closed.throwIfAborted();
+        return streamTransport(url, route, identify).stream(...call);
+      },
+    };
   }
 
   let transport: Promise<Transport> | undefined;
-  async function connect(): Promise<Transport> {
-    const agent = await createAgent(url);
-    closed.addEventListener("abort", () => agent.destroy());
-    return createConnectTransport({ ...shared, httpVersion: "1.1", nodeOptions: { agent, ca } });
-  }
-  return { transport: () => (transport ??= connect()), closed, close };
+  return { transport: () => (transport ??= open()), closed, close: () => controller.abort() };
 }
 
-async function createAgent(url: string): Promise<http.Agent> {
+async function routeTo(url: string, ca: string | undefined): Promise<Route> {
+  const { request, Agent } = url.startsWith("https:")
+    ? await import("node:https")
+    : await import("node:http");
   // A proxy would reach its own loopback, and see a token that was sent in cleartext.
   if (!isLoopback(new URL(url)) && PROXY_VARIABLES.some((name) => process.env[name])) {
-    // Node's own agents ignore these variables. The library is slow to load, so only those who set one pay for it.
+    // Node's own agents ignore these variables.
     const { ProxyAgent } = await import("proxy-agent");
-    return new ProxyAgent();
+    return { request, ca, agent: new ProxyAgent() };
   }
-  return new (url.startsWith("https:") ? https : http).Agent({ keepAlive: true, timeout: IDLE_MS });
+  return { request, ca, agent: new Agent({ keepAlive: true, timeout: IDLE_MS }) };
 }

@@ -1,4 +1,3 @@
-import assert from "node:assert";
 import { createPrivateKey, createPublicKey, generateKeyPairSync, hash, type KeyObject } from "node:crypto";
 
 const FIELD_PRIME = 2n ** 255n - 19n;
@@ -19,7 +18,7 @@ export function generateDeviceKey(): { privateKey: string; publicKey: string } {
 export function parsePrivateKey(pem: string): KeyObject {
   try {
     const key = createPrivateKey(pem);
-    assert(key.asymmetricKeyType === "ed25519");
+    if (key.asymmetricKeyType !== "ed25519") throw new TypeError(`it is ${key.asymmetricKeyType}`);
     return key;
   } catch (cause) {
     throw new TypeError("this device's key is not Ed25519 in PKCS#8 PEM; enroll the device again", { cause });

@@ -5,7 +5,7 @@ import { isBlocked, type Scan } from "./scan.js";
 import { ABSENT, baseOf, fileState, type Incoming, setBase } from "./state.js";
 
 /** Texts are flushed to the disk this many at a time, which lets the filesystem group them. */
-const STAGED_AT_ONCE = 64;
+const STAGED_AT_ONCE = 200;
 
 /** Brings the disk up to date with the server. A file that is no longer what the scan saw is left alone. */
 export async function applyPlan(run: Run, scan: Scan, plan: Plan): Promise<void> {

@@ -70,10 +70,12 @@ export function localDisk(root: string, asideDir: string): Disk {
     },
 
     async stage(id, content) {
-      fs.mkdirSync(root, { recursive: true });
+      if (!fs.existsSync(root)) fs.mkdirSync(root, { recursive: true });
       const file = fs.openSync(stagedPath(id), "wx");
       try {
         fs.writeFileSync(file, content);
+        // Lets the other texts be written first: creating a file has to wait for any sync that is under way.
+        await Promise.resolve();
         await new Promise((resolve, reject) =>
           fs.fsync(file, (error) => (error ? reject(error) : resolve(file))),
         );

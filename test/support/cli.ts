@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { dirname, resolve } from "node:path";
 import { tempDir } from "./temp.js";
 
-export const RECALL = resolve("dist/bin/recall.js");
+export const RECALL = resolve("dist/bin/recall.cjs");
 
 /**
  * A machine with a HOME of its own and an environment built from nothing, which runs the real `recall`.

@@ -57,7 +57,7 @@ async function initUser(options: Options, machine: Machine): Promise<void> {
   if (options.only) await saveChoices(machine, { only });
   // Each hook sees one checkout alone, and could not tell that another has used its directory.
   for (const project of discovery.projects) await moveIn(project, machine);
-  installHookProgram(machine.env);
+  await installHookProgram(machine.env);
   installHooks(file, "user");
 
   say(installed ? `The hooks in ${file} are up to date.` : `Installed the hooks in ${file}.`);
@@ -66,12 +66,12 @@ async function initUser(options: Options, machine: Machine): Promise<void> {
   if (!serverUrl(machine.env)) say("Next, run 'recall connect URL', or set RECALL_URL and RECALL_AUTHKEY.");
 }
 
-function initRepository(machine: Machine): void {
+async function initRepository(machine: Machine): Promise<void> {
   const file = repositoryFile();
   const project = findProject(process.cwd(), machine);
   if (project.pause?.kind === "ignored") throw new Error(explainPause(project.pause, project));
   const changed = installHooks(file, "repository");
-  installHookProgram(machine.env);
+  await installHookProgram(machine.env);
   say(
     changed
       ? `Installed the hooks in ${file}, and switched memory on there.`

@@ -7,7 +7,7 @@ import { localSettingsFile, sharedSettingsFile, userSettingsFile } from "../../c
 import { type Finding, ok, problem } from "./finding.js";
 
 /** Whether a Claude Code session started here would sync. */
-export function checkHooks(): Finding[] {
+export async function checkHooks(): Promise<Finding[]> {
   const machine = thisMachine();
   const { checkout, root, memoryOn } = findProject(process.cwd(), machine);
   const files = [userSettingsFile(machine), sharedSettingsFile(checkout.top), localSettingsFile(root)];
@@ -17,7 +17,7 @@ export function checkHooks(): Finding[] {
   const faults = [
     !installed && "they are not installed, or not all of them; run 'recall init'",
     installed &&
-      !isHookProgramCurrent(machine.env) &&
+      !(await isHookProgramCurrent(machine.env)) &&
       "the program that they run is missing, or from another version; run 'recall init'",
     disabled && `${disabled} switches all hooks off; remove disableAllHooks there, or run 'recall watch'`,
     !memoryOn &&

@@ -7,7 +7,7 @@ import { serverUrl } from "../../client/settings.js";
 import { syncMemory } from "../../client/sync-memory.js";
 import { SECOND_MS } from "../../protocol/clock.js";
 import { shellWord } from "../../protocol/shell-word.js";
-import { VERSION } from "../../protocol/version.js";
+import { isEarlier, VERSION } from "../../protocol/version.js";
 import { createRecallClient, type RecallClient } from "../../sdk/client.js";
 import { MAX_AGE_SECONDS, MAX_AHEAD_SECONDS } from "../../signing/verify-request.js";
 import { describeFork } from "../../sync/witness.js";
@@ -60,7 +60,7 @@ async function checkWithoutKey(env: NodeJS.ProcessEnv): Promise<Finding[]> {
 
 async function checkVersion({ status }: RecallClient): Promise<Finding> {
   const { server, minClient } = await status.getDiscovery({});
-  const isBefore = (version = "") => VERSION.localeCompare(version, "en", { numeric: true }) < 0;
+  const isBefore = (version = "") => isEarlier(VERSION, version);
   const both = `this is ${VERSION}, and the server is ${server?.version}`;
   const remedy = "upgrade Recall here, and run 'recall init' again";
   if (isBefore(minClient)) return problem("version", `${both}, which needs ${minClient}; ${remedy}`);

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import type { Env } from "../../claude/machine.js";
 import { readIndex, unloadedLines } from "../../claude/memory-index.js";
 import type { Memory } from "../../client/memory.js";
+import { isEarlier } from "../../protocol/version.js";
 import { INDEX } from "../../sync/note-names.js";
 
 /** Past 10,000, Claude Code shows the model only a preview. */
@@ -21,7 +22,7 @@ interface Section {
 /** The lines that the sync added to the index, if this Claude Code may have read it too early to see them. */
 export function newIndexLines(before: string[], index: string[], env: Env): string[] {
   const version = /^claude-code_([\d-]+)/.exec(env.AI_AGENT ?? "")?.[1] ?? "0";
-  if (version.localeCompare(WAITS_FOR_HOOK_SINCE, "en", { numeric: true }) >= 0) return [];
+  if (!isEarlier(version, WAITS_FOR_HOOK_SINCE)) return [];
   const leftOut = new Set([...before, ...unloadedLines(index)]);
   return index.filter((line) => line.trim() !== "" && !leftOut.has(line));
 }

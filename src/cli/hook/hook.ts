@@ -24,7 +24,7 @@ export interface HookCall {
   directory: string;
   machine: Machine;
   /** Loads the SDK, which costs more than all the rest. */
-  loadExchange(): Promise<{ exchange: typeof exchange }>;
+  loadExchange(event: string): Promise<{ exchange: typeof exchange }>;
 }
 
 export interface HookAnswer {
@@ -62,7 +62,7 @@ async function startSession(call: HookCall, project: Project, isNew: boolean): P
   // Only a directory that exists can be watched.
   mkdirSync(dir, { recursive: true });
   const indexBefore = readIndex(dir);
-  const { exchange } = await call.loadExchange();
+  const { exchange } = await call.loadExchange(call.event);
   const outcome = await exchange(memory, { deadlineMs: DEADLINE_MS });
   keepSharedOutOfIndex(dir);
 
@@ -81,7 +81,7 @@ async function sendChanges(call: HookCall, memory: Memory, isLastChance: boolean
   const before = pendingOf(memory);
   if (before.waiting.length === 0) return { warnings: afterSend({}, before, isLastChance) };
 
-  const { exchange } = await call.loadExchange();
+  const { exchange } = await call.loadExchange(call.event);
   const outcome = await exchange(memory, {
     sendOnly: true,
     unattended: BACKGROUND_EVENTS.includes(call.event),

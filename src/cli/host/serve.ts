@@ -16,7 +16,7 @@ export async function serve(config: Config): Promise<void> {
 
 function welcome(config: Config, url: string): string {
   const quote = (path: string) => (/^[\w.:/-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
-  const client = quote(fileURLToPath(new URL("../../../bin/recall.js", import.meta.url)));
+  const client = quote(fileURLToPath(new URL("../../../bin/recall.cjs", import.meta.url)));
   const token = config.token ? '"$RECALL_TOKEN"' : `$(cat ${quote(resolve(config.tokenPath))})`;
   const download = quote(new URL("/recall.mjs", config.publicUrl ?? url).href);
   return [
