@@ -7,6 +7,8 @@ export interface Line {
   target: string | undefined;
   /** False for blank lines, rules, fences and markers: they give shape, and repeat freely. */
   wordy: boolean;
+  /** Its distinct words, once they have been needed. */
+  words: Set<string> | undefined;
   /** How many copies each version holds. */
   base: number;
   stored: number;
@@ -44,7 +46,7 @@ export function readLines(texts: Versions<string>): Versions<Line[]> {
       let line = table.get(key);
       if (!line) {
         const wordy = WORDY.test(text.slice(0, 256)) && !SHAPE.test(text);
-        line = { text, target: linkTarget(text), wordy, base: 0, stored: 0, incoming: 0 };
+        line = { text, target: linkTarget(text), wordy, words: undefined, base: 0, stored: 0, incoming: 0 };
         table.set(key, line);
       }
       line[version]++;

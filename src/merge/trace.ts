@@ -126,7 +126,7 @@ function alike(gone: Line[], fresh: Map<number, Line>, minWords: number, budget:
   const cost = chars(gone) * (1 + fresh.size / 16) + chars([...fresh.values()]);
   if (fresh.size === 0 || !budget.afford(cost)) return [];
 
-  const words = (line: Line) => wordsOf(line.text.slice(0, MAX_LINE_CHARS));
+  const words = (line: Line) => (line.words ??= wordsOf(line.text.slice(0, MAX_LINE_CHARS)));
   const olds = gone.map((from) => ({ from, old: [...words(from)] }));
   const found: { from: Line; at: number; score: number }[] = [];
   for (const [at, line] of fresh) {

@@ -4,4 +4,6 @@ import { requireCompiled } from "../require-compiled.js";
 import type * as Run from "./run.js";
 
 const { runHook } = requireCompiled<typeof Run>(join(__dirname, "run.cjs"), "hook");
-void runHook(async (event) => requireCompiled(join(__dirname, "exchange.cjs"), event === "SessionStart" ? "start" : "send"));
+void runHook(async (event) =>
+  requireCompiled(join(__dirname, "exchange.cjs"), event === "SessionStart" ? "start" : "send"),
+);

@@ -1,11 +1,15 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import { setFlagsFromString } from "node:v8";
+import { shellWord } from "../../protocol/shell-word.js";
 import type { Config } from "../../server/config.js";
 import { type RunningServer, startServer } from "../../server/server.js";
 import { passkeysOffReason, publicUrl } from "../../server/services/admin/relying-party.js";
 
 /** Serves until SIGTERM or SIGINT. JSON logs go to stdout, and what a person needs to stderr. */
 export async function serve(config: Config): Promise<void> {
+  // Where memory is plentiful, V8 lets garbage grow to three times what is live before it collects.
+  setFlagsFromString("--heap-growing-percent=50");
   // Before the start, so that a signal in the middle of it still ends in a clean stop.
   const signalled = new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
   const server = await startServer(config, { bootstrap: true });
@@ -15,10 +19,9 @@ export async function serve(config: Config): Promise<void> {
 }
 
 function welcome(config: Config, url: string): string {
-  const quote = (path: string) => (/^[\w.:/-]+$/.test(path) ? path : `'${path.replaceAll("'", "'\\''")}'`);
-  const client = quote(fileURLToPath(new URL("../../../bin/recall.cjs", import.meta.url)));
-  const token = config.token ? '"$RECALL_TOKEN"' : `$(cat ${quote(resolve(config.tokenPath))})`;
-  const download = quote(new URL("/recall.mjs", config.publicUrl ?? url).href);
+  const client = shellWord(fileURLToPath(new URL("../../../bin/recall.cjs", import.meta.url)));
+  const token = config.token ? '"$RECALL_TOKEN"' : `$(cat ${shellWord(resolve(config.tokenPath))})`;
+  const download = shellWord(new URL("/recall.mjs", config.publicUrl ?? url).href);
   return [
     `Recall is serving at ${url}, from ${resolve(config.dbPath)}`,
     "Next, connect this machine:",
