@@ -6,7 +6,7 @@ import { scale } from "./scale.js";
 import { streams } from "./streams.js";
 import { writes } from "./writes.js";
 
-const PARTS = { writes, commands, streams, merges, scale };
+const PARTS = { merges, writes, commands, streams, scale };
 
 const asked = process.argv.slice(2);
 if (asked.some((name) => !Object.hasOwn(PARTS, name))) {

@@ -26,13 +26,16 @@ export async function merges(): Promise<Row[]> {
         .split("\n")
         .map((line) => JSON.parse(line))
     : Array.from({ length: 200 }, madeUpCase);
-  const times = Array.from({ length: PASSES }, () =>
+  const times = Array.from({ length: PASSES + 1 }, () =>
     cases.map((input) => {
       const started = performance.now();
       merge(input);
       return performance.now() - started;
     }),
-  ).flat();
+  )
+    // The first pass only warms up.
+    .slice(1)
+    .flat();
   const work = `Built-in merge of ${cases.length} ${file ? "real" : "made-up"} edits, 99th percentile`;
   return [amount(work, " ms", quantile(times, 0.99), { atMost: 5 })];
 }

@@ -18,12 +18,17 @@ export interface ProjectRequest {
   checkpoint?: SignedCheckpoint;
 }
 
-/** Refuses a bad name, a retired key or a forked log, before anything is written. */
-export function checkProjectRequest({ checkpoints, store }: Context, request: ProjectRequest): void {
+/** Refuses a bad name or a forked log. It is enough for a call that goes on to `enterProject`. */
+export function checkProjectWrite({ checkpoints }: Context, request: ProjectRequest): void {
   checkProjectKey(request.projectKey);
   checkText("remote", request.remote ?? "", MAX_NAME_BYTES);
-  refuseRetired(store.db, request.projectKey);
   checkpoints.requireExtends(request.checkpoint);
+}
+
+/** Refuses those, and a retired key. */
+export function checkProjectRequest(context: Context, request: ProjectRequest): void {
+  checkProjectWrite(context, request);
+  refuseRetired(context.store.db, request.projectKey);
 }
 
 export function parseSource(call: Call, claimed: string): string {

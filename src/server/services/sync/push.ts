@@ -6,7 +6,7 @@ import type { Transaction } from "../../../store/transaction.js";
 import type { Context } from "../../context.js";
 import type { Handlers } from "../../operation.js";
 import { applyChange, parseChange } from "./apply-change.js";
-import { checkProjectRequest, enterProject, parseSource } from "./project.js";
+import { checkProjectRequest, checkProjectWrite, enterProject, parseSource } from "./project.js";
 
 /** A batch is written in slices this long, so that other requests get their turn between them. */
 const SLICE_MS = 20;
@@ -19,7 +19,7 @@ export function pushHandlers(context: Context) {
   return {
     async push(request, call) {
       const { projectKey, filePath } = request;
-      checkProjectRequest(context, request);
+      checkProjectWrite(context, request);
       const push = parseChange(projectKey, parseSource(call, request.sourceEnv), request);
       const answer = await call.write((tx) => {
         enterProject(tx, call, request);
