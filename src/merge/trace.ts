@@ -127,20 +127,24 @@ function alike(gone: Line[], fresh: Map<number, Line>, minWords: number, budget:
   if (fresh.size === 0 || !budget.afford(cost)) return [];
 
   const words = (line: Line) => (line.words ??= wordsOf(line.text.slice(0, MAX_LINE_CHARS)));
-  const olds = gone.map((from) => ({ from, old: [...words(from)] }));
+  const olds = gone.map((from) => ({ from, size: words(from).size, shared: 0 }));
+  const holders = new Map<string, typeof olds>();
+  for (const old of olds) {
+    for (const word of words(old.from)) holders.get(word)?.push(old) ?? holders.set(word, [old]);
+  }
+
   const found: { from: Line; at: number; score: number }[] = [];
   for (const [at, line] of fresh) {
     const now = words(line);
-    for (const { from, old } of olds) {
-      let shared = 0;
-      for (const word of old) if (now.has(word)) shared++;
+    for (const old of olds) old.shared = 0;
+    for (const word of now) for (const old of holders.get(word) ?? []) old.shared++;
+    for (const { from, size, shared } of olds) {
       // Lines that list different notes are different lines, unless little but the link has changed.
       const relinked = from.target !== undefined && line.target !== undefined && from.target !== line.target;
       const extended = line.text[from.text.length] === " " && line.text.startsWith(from.text);
       if (!extended && shared < (relinked ? MIN_WORDS_TO_MOVE : minWords)) continue;
-      const score = (2 * shared) / (old.length + now.size);
-      if (extended || score >= 0.5 || (minWords === 1 && shared > old.length / 2))
-        found.push({ from, at, score });
+      const score = (2 * shared) / (size + now.size);
+      if (extended || score >= 0.5 || (minWords === 1 && shared > size / 2)) found.push({ from, at, score });
     }
   }
   return found.sort((a, b) => b.score - a.score);

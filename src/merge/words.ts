@@ -69,19 +69,20 @@ function editsOf(base: string[], side: string[], budget: Budget): Edit<string>[]
 }
 
 function mergeTokens(base: string[], stored: string[], incoming: string[], budget: Budget) {
-  const whole = furthest(base, stored, incoming, budget);
-  if (whole) return whole;
   const storedEdits = editsOf(base, stored, budget);
   const incomingEdits = editsOf(base, incoming, budget);
   if (!storedEdits || !incomingEdits) return undefined;
+  const whole = furthest(stored, incoming, sizeOf(storedEdits) - sizeOf(incomingEdits), budget);
+  if (whole) return whole;
 
   const merged: Edit<string>[] = [];
   for (const { start, end, ...sides } of regions(storedEdits, incomingEdits)) {
     const first = apply(sides.stored, base, start, end);
     const second = apply(sides.incoming, base, start, end);
     if (!budget.afford(64)) return undefined;
+    const was = base.slice(start, end);
     const items =
-      furthest(base.slice(start, end), first, second, budget) ??
+      furthest(first, second, distance(was, first, budget) - distance(was, second, budget), budget) ??
       (start === end ? [...first, ...second] : undefined);
     if (!items) return undefined;
     merged.push({ start, end, items });
@@ -89,12 +90,25 @@ function mergeTokens(base: string[], stored: string[], incoming: string[], budge
   return apply(merged, base, 0, base.length);
 }
 
-/** The side that already holds all of the other's changes: a shortest edit from the base passes through the other. */
-function furthest(base: string[], stored: string[], incoming: string[], budget: Budget) {
-  const distance = (a: string[], b: string[]) =>
-    a.length + b.length - 2 * (match(a, b, budget)?.length ?? Number.NaN);
-  const lead = distance(base, stored) - distance(base, incoming);
-  if (Math.abs(lead) !== distance(stored, incoming)) return undefined;
+/** How many tokens the edits remove and add. */
+function sizeOf(edits: Edit<string>[]): number {
+  return edits.reduce((sum, { start, end, items }) => sum + end - start + items.length, 0);
+}
+
+function distance(a: string[], b: string[], budget: Budget): number {
+  return a.length + b.length - 2 * (match(a, b, budget)?.length ?? Number.NaN);
+}
+
+/**
+ * The side that already holds all of the other's changes: a shortest edit from the base passes through the other.
+ * `lead` is how much further from the base the stored side is.
+ */
+function furthest(stored: string[], incoming: string[], lead: number, budget: Budget) {
+  // Tokens that one side lacks altogether usually settle it, without the costliest of the diffs.
+  const lacking = (a: string[], b: Set<string>) => a.filter((token) => !b.has(token)).length;
+  if (lacking(stored, new Set(incoming)) + lacking(incoming, new Set(stored)) > Math.abs(lead))
+    return undefined;
+  if (Math.abs(lead) !== distance(stored, incoming, budget)) return undefined;
   return lead >= 0 ? stored : incoming;
 }
 
