@@ -10,7 +10,7 @@ COPY package.json package-lock.json ./
 # SQLite is optional to npm, which would pass over a failure to build it. `rebuild` does not.
 RUN npm ci --ignore-scripts && npm rebuild better-sqlite3
 COPY . .
-RUN node scripts/build.js && rm -r dist/test && npm prune --omit=dev --ignore-scripts
+RUN node scripts/build.js && rm -r dist/test dist/bench && npm prune --omit=dev --ignore-scripts
 
 FROM node:${NODE_VERSION}-bookworm-slim AS commands
 COPY --from=build /app/package.json /app/package.json

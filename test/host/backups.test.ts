@@ -2,6 +2,7 @@ import {
   existsSync,
   mkdirSync,
   readdirSync,
+  readFileSync,
   rmSync,
   statSync,
   symlinkSync,
@@ -70,6 +71,7 @@ test("a snapshot taken under load is one private file that holds every push answ
 
   t.is(backupsOf(server).length, 1);
   t.is(statSync(path).mode & 0o777, 0o600);
+  t.is(readFileSync(path)[18], 1, "its header says that it needs no write-ahead log");
   const paths = pathsIn(path);
   t.true(before.every((answer) => paths.includes(answer)) && paths.length > before.length);
   t.deepEqual(await problemsOf(path), []);

@@ -1,6 +1,7 @@
 import test from "ava";
 import { DAY_MS, isoTime, MINUTE_MS } from "../../src/protocol/clock.js";
 import { sha256 } from "../../src/sdk/index.js";
+import { generateDeviceKey } from "../../src/signing/keys.js";
 import { noteOf } from "../support/notes.js";
 import { refused } from "../support/refusal.js";
 import {
@@ -178,4 +179,19 @@ test("only workers take jobs, and they can do nothing else", async (t) => {
   await refused(t, laptop.jobs.listJobs({}), "forbidden");
   await refused(t, worker.jobs.retryJob({ jobId: "job_none" }), "forbidden");
   await refused(t, noteOf(worker).read(), "forbidden");
+});
+
+test("health describes the newest worker that is not revoked", async (t) => {
+  const { server } = await startQueue(t);
+  await server.advance(1000);
+  const { enrollment } = server.root;
+  const { userCode } = await enrollment.enroll({
+    name: "newer",
+    agent: "newer",
+    publicKey: generateDeviceKey().publicKey,
+  });
+  const { device } = await enrollment.approveEnrollment({ userCode, scope: "worker" });
+  t.is((await mergeHealth(server)).worker.agent, "newer");
+  await enrollment.revokeDevice({ deviceId: device.id });
+  t.is((await mergeHealth(server)).worker.agent, "test");
 });

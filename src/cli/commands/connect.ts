@@ -107,7 +107,7 @@ async function connect(address: Address, options: Options): Promise<void> {
   if (parseServerUrl(serverUrl(env) ?? url, { allowCleartext: true }) !== url) {
     warn("RECALL_URL names another server, and wins for as long as it is set");
   }
-  if (!known) note("Next, in a checkout: recall init");
+  if (!known) note("Next, install the hooks in Claude Code: recall init");
 }
 
 /** The device that this machine already is, if the server still accepts it. */

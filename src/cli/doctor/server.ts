@@ -100,5 +100,5 @@ async function checkLog(server: Server, memory: Memory): Promise<Finding[]> {
   const { fork } = await syncMemory(server, memory, { dryRun: true });
   if (fork) return [problem("log", describeFork(fork))];
   const { size } = await latestCheckpoint(server.client);
-  return [ok("log", `it extends what this machine has seen, and is ${size.toLocaleString("en")} long`)];
+  return [ok("log", `it extends what this machine has seen, up to leaf ${size - 1}`)];
 }

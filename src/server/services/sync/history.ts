@@ -101,6 +101,8 @@ export function historyHandlers(context: Context) {
       const sourceEnv = parseSource(call, request.sourceEnv);
       return call.write((tx) => {
         enterProject(tx, call, request);
+        if (!findFile(tx, request))
+          throw new Refusal("not_found", "the project has never had that note; 'recall log' lists its notes");
         const version = request.versionId
           ? findVersion(tx, request.projectKey, Number(request.versionId))
           : previousVersion(tx, request, findLiveFile(tx, request)?.sha256 ?? "");
