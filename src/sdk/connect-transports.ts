@@ -25,8 +25,13 @@ export function grpcTransport(
 }
 
 function optionsFor(baseUrl: string, identify: Identify) {
-  // The transport is binary and uncompressed, so these frames are the very bytes that it will send.
-  const interceptor: Interceptor = (next) => async (request) => {
+  const interceptors = [identifyFrames(identify)];
+  return { baseUrl, interceptors, readMaxBytes: MAX_RESPONSE_BYTES, useBinaryFormat: true };
+}
+
+/** For a binary, uncompressed transport that frames every message, so that these are the very bytes that it sends. */
+export function identifyFrames(identify: Identify): Interceptor {
+  return (next) => async (request) => {
     const messages: MessageShape<DescMessage>[] = [];
     if (request.stream) for await (const message of request.message) messages.push(message);
     else messages.push(request.message);
@@ -37,5 +42,4 @@ function optionsFor(baseUrl: string, identify: Identify) {
       request.header.set(name, value);
     return next(request.stream ? { ...request, message: createAsyncIterable(messages) } : request);
   };
-  return { baseUrl, interceptors: [interceptor], readMaxBytes: MAX_RESPONSE_BYTES, useBinaryFormat: true };
 }

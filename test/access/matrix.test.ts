@@ -6,7 +6,8 @@ import {
 } from "@connectrpc/connect-node";
 import test from "ava";
 import { Health } from "../../gen/health/v1/health_pb.js";
-import { credentialInterceptor } from "../../src/sdk/credential.js";
+import { identifyFrames } from "../../src/sdk/connect-transports.js";
+import { identifyAs } from "../../src/sdk/credential.js";
 import { toRecallError } from "../../src/sdk/recall-error.js";
 import { authorize, ruleOf } from "../../src/server/auth/access.js";
 import { OPERATOR } from "../../src/server/auth/caller.js";
@@ -131,11 +132,13 @@ for (const [protocol, createTransport] of Object.entries({
     const credentials = await credentialsOf(server);
     const transports = new Map(
       Object.values(credentials).map((credential) => {
-        const signer = credentialInterceptor({
-          credential,
-          clock: server.clock,
-          enveloped: protocol !== "Connect",
-        });
+        const identify = identifyAs(credential, server.clock);
+        const signer = (next) => (request) => {
+          const envelopeBytes = protocol === "Connect" && !request.stream ? 5 : 0;
+          return identifyFrames((url, body) => identify(url, () => body().subarray(envelopeBytes)))(next)(
+            request,
+          );
+        };
         return [
           credential,
           createTransport({ baseUrl: server.url, httpVersion: "2", interceptors: [signer] }),

@@ -92,3 +92,23 @@ for (const version of ["grpc-v1", "grpc-v1alpha"]) {
     t.regex(printed, /"a.md"/);
   });
 }
+
+test("a write gets the same answers whether or not Connect's own handler serves it", async (t) => {
+  const server = await startServer(t);
+  async function answers(project_key, headers) {
+    const push = { project_key, file_path: "a.md", content: "one\n", push_id: "once", unknown: 1 };
+    const bodies = [push, push, { ...push, file_path: "../a.md" }, { ...push, deleted: "yes" }, "{"];
+    const results = [];
+    for (const body of bodies) {
+      const { status, json } = await server.http("POST /recall.v1.SyncService/Push", body, { headers });
+      results.push({ status, ...json, project_key: "", checkpoint: Object.keys(json.checkpoint ?? {}) });
+    }
+    return results;
+  }
+  const direct = await answers("direct", {});
+  t.deepEqual(
+    direct.map(({ status }) => status),
+    [200, 200, 400, 400, 400],
+  );
+  t.deepEqual(await answers("handled", { "content-type": "application/json; charset=utf-8" }), direct);
+});
