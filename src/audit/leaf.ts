@@ -50,7 +50,7 @@ export interface Leaf {
 }
 
 /** The actions of version 1, with the kinds of actor that each allows. */
-export const VERSION_1_ACTORS: Record<string, readonly Actor["kind"][] | undefined> = {
+const VERSION_1_ACTORS: Record<string, readonly Actor["kind"][] | undefined> = {
   start: ["server"],
   push: ["device", "operator"],
   delete: ["device", "operator"],

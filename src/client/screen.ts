@@ -40,7 +40,7 @@ export function screenFor(
   async function serverText(filePath: string): Promise<string> {
     try {
       const { file } = await sync.getFile({ projectKey: target.projectKey, filePath }, { signal });
-      return file?.content?.replaceAll("\r\n", "\n") ?? "";
+      return file?.content?.replace(/\r\n?/g, "\n") ?? "";
     } catch (error) {
       if (error instanceof RecallError && error.reason === "not_found") return "";
       throw error;

@@ -30,15 +30,20 @@ export interface Secret {
 
 /** What secretlint's recommended rules find in a note. This module is slow to load. */
 export async function findSecrets(note: string): Promise<Secret[]> {
-  const content = note.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n");
+  const content = note.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
   const { messages } = await lintSource({
     source: { content, filePath: "note.md", ext: ".md", contentType: "text" },
     options: { config, noPhysicFilePath: true },
   });
-  const lines = messages.length > 0 ? content.split("\n") : [];
-  return messages.map(({ ruleId, loc }) => ({
-    line: loc.start.line,
-    kind: ruleId.replace(PREFIX, ""),
-    passage: lines.slice(loc.start.line - 1, loc.end.line).join("\n"),
-  }));
+  // By offset, since secretlint also ends a line at characters where an editor does not.
+  let [line, counted] = [1, 0];
+  return messages
+    .sort((a, b) => a.range[0] - b.range[0])
+    .map(({ ruleId, range: [start, end] }) => {
+      line += content.slice(counted, start).split("\n").length - 1;
+      counted = start;
+      const lineEnd = content.indexOf("\n", end);
+      const passage = content.slice(content.lastIndexOf("\n", start) + 1, lineEnd < 0 ? undefined : lineEnd);
+      return { line, kind: ruleId.replace(PREFIX, ""), passage };
+    });
 }

@@ -1,7 +1,7 @@
 import type { Command } from "commander";
-import type { Version } from "../../../gen/recall/v1/file_pb.js";
 import { withServer } from "../../client/server.js";
 import { MAX_PAGE_ITEMS } from "../../protocol/limits.js";
+import { firstItems } from "../first-items.js";
 import { findNote } from "../note-path.js";
 import { examples, positiveInteger } from "../options.js";
 import { note, printJson, printTable } from "../output.js";
@@ -27,17 +27,11 @@ async function log(file: string | undefined, options: Options): Promise<void> {
     ? findNote(memory, file)
     : { target: memory.project, filePath: undefined };
   const { projectKey } = target;
-  const { versions, hasMore } = await withServer(memory.env, async ({ client }) => {
-    const versions: Version[] = [];
-    let pageToken = "";
-    do {
-      const pageSize = Math.min(options.limit - versions.length, MAX_PAGE_ITEMS);
-      const page = await client.sync.listVersions({ projectKey, filePath, pageSize, pageToken });
-      versions.push(...page.versions);
-      pageToken = page.nextPageToken;
-    } while (pageToken && versions.length < options.limit);
-    return { versions, hasMore: pageToken !== "" };
-  });
+  const { items: versions, hasMore } = await withServer(memory.env, ({ client }) =>
+    firstItems("versions", { limit: options.limit, maxPageSize: MAX_PAGE_ITEMS }, (page) =>
+      client.sync.listVersions({ projectKey, filePath, ...page }),
+    ),
+  );
 
   if (options.json) return printJson({ versions, hasMore });
   printTable(

@@ -1,6 +1,6 @@
 import type { Command } from "commander";
-import type { SearchResponse_Match } from "../../../gen/recall/v1/sync_service_pb.js";
 import { withServer } from "../../client/server.js";
+import { firstItems } from "../first-items.js";
 import { examples, positiveInteger } from "../options.js";
 import { note, printJson, say } from "../output.js";
 
@@ -27,17 +27,11 @@ export function define(command: Command): void {
 
 async function search(words: string[], { project: projectKey, limit, json }: Options): Promise<void> {
   const text = words.join(" ");
-  const { matches, hasMore } = await withServer(process.env, async ({ client }) => {
-    const matches: SearchResponse_Match[] = [];
-    let pageToken = "";
-    do {
-      const pageSize = Math.min(limit - matches.length, MAX_PAGE_SIZE);
-      const page = await client.sync.search({ text, projectKey, pageSize, pageToken });
-      matches.push(...page.matches);
-      pageToken = page.nextPageToken;
-    } while (pageToken && matches.length < limit);
-    return { matches, hasMore: pageToken !== "" };
-  });
+  const { items: matches, hasMore } = await withServer(process.env, ({ client }) =>
+    firstItems("matches", { limit, maxPageSize: MAX_PAGE_SIZE }, (page) =>
+      client.sync.search({ text, projectKey, ...page }),
+    ),
+  );
 
   if (json) return printJson({ matches, hasMore });
   for (const match of matches) {
