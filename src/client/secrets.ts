@@ -7,17 +7,37 @@ secretLintProfiler.mark = () => {};
 
 const PREFIX = "@secretlint/secretlint-rule-";
 
-const config = {
+/** For each rule. Secretlint compares every finding with every other, so thousands would outlast any hook. */
+const MAX_FINDINGS = 100;
+
+type Rule = (typeof rules)[number];
+
+/** The rule, but its last report is of the whole note, which then stands for all that it has not listed. */
+function bounded(rule: Rule, length: number): Rule {
+  return {
+    ...rule,
+    create(context, options) {
+      let findings = 0;
+      const report: typeof context.report = (finding) => {
+        if (++findings < MAX_FINDINGS) context.report(finding);
+        else if (findings === MAX_FINDINGS) context.report({ ...finding, range: [0, length] });
+      };
+      return rule.create({ ...context, report }, options);
+    },
+  };
+}
+
+const configFor = (content: string) => ({
   rules: rules
     // This one obeys "secretlint-disable" comments, and notes are written by a model.
     .filter(({ meta }) => meta.id !== `${PREFIX}filter-comments`)
     .map((rule) => ({
       id: rule.meta.id,
-      rule,
+      rule: bounded(rule, content.length),
       options: { enableIDScanRule: true },
       allowMessageIds: ["AWSAccountID"],
     })),
-};
+});
 
 export interface Secret {
   /** Counted from 1. */
@@ -33,7 +53,7 @@ export async function findSecrets(note: string): Promise<Secret[]> {
   const content = note.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
   const { messages } = await lintSource({
     source: { content, filePath: "note.md", ext: ".md", contentType: "text" },
-    options: { config, noPhysicFilePath: true },
+    options: { config: configFor(content), noPhysicFilePath: true },
   });
   // By offset, since secretlint also ends a line at characters where an editor does not.
   let [line, counted] = [1, 0];

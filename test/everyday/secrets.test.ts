@@ -23,6 +23,13 @@ test("a secret is found on its line, however the note was saved", async (t) => {
   t.deepEqual(await findSecrets("aws_account_id = 123456789013; use $GITHUB_TOKEN"), []);
 });
 
+test("past a hundred secrets, the whole note counts as one", async (t) => {
+  const note = `${SECRET}\n`.repeat(5000);
+  const secrets = await findSecrets(note);
+  t.is(secrets.length, 100);
+  t.true(secrets.some(({ passage }) => passage === note));
+});
+
 test.serial("a note with a secret is held back and named, while the rest syncs", async (t) => {
   const { server, a } = await twoClones(t);
   a.save("deploy.md", `Deploys\ntoken: ${SECRET}\n`);
