@@ -78,11 +78,17 @@ async function follow(server: Server, options: WatchOptions): Promise<never> {
   const heard = new Map<Target, number>();
   const isBehind = () => [...heard].some(([target, cursor]) => stateFile(env, target).load().cursor < cursor);
 
-  async function sync(): Promise<string> {
+  /** Returns the test for whether another sync is due. */
+  async function sync(): Promise<(now: Pending) => boolean> {
     if (JSON.stringify(targetsOf(await findMemory())) !== JSON.stringify(targetsOf(memory)))
       throw new StartOver();
-    onSync(await syncMemory(server, memory, { signal: options.signal }), memory);
-    return stuckIn(pendingOf(memory));
+    const report = await syncMemory(server, memory, { signal: options.signal });
+    onSync(report, memory);
+    const stuck = stuckIn(pendingOf(memory));
+    const canGo = (path: string) =>
+      !report.skipped.some((folder) => folder.path.endsWith("/") && path.startsWith(folder.path));
+    // A merge that ends without changing the file is on no stream.
+    return (now) => now.waiting.some(canGo) || now.merging.length > 0 || stuckIn(now) !== stuck;
   }
 
   const files = watchNotes(
@@ -92,7 +98,7 @@ async function follow(server: Server, options: WatchOptions): Promise<never> {
   );
   try {
     await once(files, "ready", { signal });
-    let stuck = await sync();
+    let isDue = await sync();
     const streams = targetsOf(memory).map((target) =>
       openStream(server, env, target, signal, {
         onCursor(cursor) {
@@ -112,8 +118,7 @@ async function follow(server: Server, options: WatchOptions): Promise<never> {
       signal.throwIfAborted();
       // The machine slept, and its sockets may be dead without knowing it.
       if (Math.abs(clock.now() - before) > 2 * TICK_MS) throw new StartOver();
-      const pending = pendingOf(memory);
-      if (isBehind() || pending.waiting.length > 0 || stuckIn(pending) !== stuck) stuck = await sync();
+      if (isBehind() || isDue(pendingOf(memory))) isDue = await sync();
     }
   } finally {
     broken.abort();
