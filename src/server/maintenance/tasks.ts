@@ -68,7 +68,7 @@ export function maintenanceTasks(context: Context): Task[] {
         if (heldBackSweeps >= PATIENT_SWEEPS) {
           log.warn(
             { sweeps: heldBackSweeps },
-            "a reader is holding the write-ahead log back, so it grows; close that reader",
+            "a reader is holding the write-ahead log back, so it grows; close that reader, unless it is Litestream",
           );
         }
       },
