@@ -2,13 +2,14 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join, relative, sep } from "node:path";
 import test from "ava";
 
-const LEAVES = ["protocol", "signing", "audit", "merge"];
+const LEAVES = ["platform", "protocol", "signing", "audit", "merge"];
 
 /** What each folder of src/ may import, besides itself, gen/ and packages. */
 const ALLOWED = {
+  platform: [],
   protocol: [],
   signing: [],
-  audit: ["protocol", "signing"],
+  audit: ["platform", "protocol", "signing"],
   merge: [],
   store: LEAVES,
   server: [...LEAVES, "store"],

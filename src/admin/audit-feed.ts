@@ -1,6 +1,6 @@
 import { useEffect, useState } from "preact/hooks";
 import type { Checkpoint } from "../../gen/recall/v1/checkpoint_pb.js";
-import { SECOND_MS, sleep, systemClock } from "../protocol/clock.js";
+import { SECOND_MS, sleep, systemClock } from "../platform/clock.js";
 import { api, NO_TIMEOUT } from "./api.js";
 
 /** What every leaf has, whatever its version and action. */

@@ -1,5 +1,5 @@
 import type { Limits } from "../../gen/recall/v1/credential_pb.js";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../protocol/clock.js";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../platform/clock.js";
 
 const RELATIVE = new Intl.RelativeTimeFormat("en");
 const UNITS = [

@@ -1,4 +1,4 @@
-import { DAY_MS } from "../protocol/clock.js";
+import { DAY_MS } from "../platform/clock.js";
 
 const NOTICE_MS = 14 * DAY_MS;
 

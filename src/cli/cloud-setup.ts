@@ -1,6 +1,6 @@
 import type { Project } from "../claude/project.js";
 import { isSecret } from "../claude/trust.js";
-import { shellWord } from "../protocol/shell-word.js";
+import { shellWord } from "../platform/shell-word.js";
 import { isLoopback, parseServerUrl } from "../sdk/server-url.js";
 import { say } from "./output.js";
 

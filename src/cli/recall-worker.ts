@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import { pino } from "pino";
-import { SECOND_MS, systemClock } from "../protocol/clock.js";
+import { SECOND_MS, systemClock } from "../platform/clock.js";
 import { VERSION } from "../protocol/version.js";
 import { createClaude } from "../worker/claude.js";
 import { readWorkerConfig } from "../worker/config.js";

@@ -1,4 +1,4 @@
-import { shellWord } from "../protocol/shell-word.js";
+import { shellWord } from "../platform/shell-word.js";
 import type { Pending } from "../sync/pending.js";
 import { describeFork } from "../sync/witness.js";
 import { warnOfExpiry } from "./authkey-expiry.js";

@@ -1,5 +1,5 @@
 import type { Target } from "../client/state-file.js";
-import { shellWord } from "../protocol/shell-word.js";
+import { shellWord } from "../platform/shell-word.js";
 import type { SyncReport } from "../sync/report.js";
 import { describeFork } from "../sync/witness.js";
 import { warnOfExpiry } from "./authkey-expiry.js";

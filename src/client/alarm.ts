@@ -1,4 +1,4 @@
-import { type Clock, sleep } from "../protocol/clock.js";
+import { type Clock, sleep } from "../platform/clock.js";
 
 /** Wakes one waiter. A ring while nobody waits ends the next wait at once. */
 export function createAlarm(clock: Clock, signal: AbortSignal) {

@@ -1,6 +1,6 @@
 import { join } from "node:path";
+import { shellWord } from "../platform/shell-word.js";
 import { sha256 } from "../protocol/sha256.js";
-import { shellWord } from "../protocol/shell-word.js";
 import type { RecallClient } from "../sdk/client.js";
 import { RecallError } from "../sdk/recall-error.js";
 import { readSaved, writeSaved } from "../sync/saved-file.js";

@@ -1,4 +1,4 @@
-import { systemClock } from "../protocol/clock.js";
+import { systemClock } from "../platform/clock.js";
 import { checkProjectKey } from "../protocol/names.js";
 import { uniqueId } from "../signing/unique-id.js";
 import { syncNotes } from "../sync/engine.js";

@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { mkdirSync } from "node:fs";
 import { basename } from "node:path";
 import { watch as watchFiles } from "chokidar";
-import { type Clock, SECOND_MS, sleep } from "../protocol/clock.js";
+import { type Clock, SECOND_MS, sleep } from "../platform/clock.js";
 import { backoffMs } from "../sdk/backoff.js";
 import { isPassing, RecallError } from "../sdk/recall-error.js";
 import type { Pending } from "../sync/pending.js";

@@ -1,4 +1,4 @@
-import { MINUTE_MS, SECOND_MS } from "../protocol/clock.js";
+import { MINUTE_MS, SECOND_MS } from "../platform/clock.js";
 import type { RecallError } from "./recall-error.js";
 
 /** The wait after that many earlier failures in a row: about a second at first, doubling up to a minute. */

@@ -5,7 +5,7 @@ import { EnrollmentService } from "../../gen/recall/v1/enrollment_service_pb.js"
 import { JobService } from "../../gen/recall/v1/job_service_pb.js";
 import { StatusService } from "../../gen/recall/v1/status_service_pb.js";
 import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
-import { type Clock, MINUTE_MS, systemClock } from "../protocol/clock.js";
+import { type Clock, MINUTE_MS, systemClock } from "../platform/clock.js";
 import { keepByteOrderMarks } from "../protocol/keep-bom.js";
 import { openConnection } from "./connection.js";
 import { type Credential, identifyAs } from "./credential.js";

@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import type { Transport } from "@connectrpc/connect";
-import { SECOND_MS } from "../protocol/clock.js";
+import { SECOND_MS } from "../platform/clock.js";
 import type { Identify } from "./credential.js";
 import { isLoopback } from "./server-url.js";
 import { type Route, unaryPost } from "./unary-post.js";

@@ -1,4 +1,4 @@
-import type { Clock } from "../protocol/clock.js";
+import type { Clock } from "../platform/clock.js";
 import { VERSION } from "../protocol/version.js";
 import { parsePrivateKey } from "../signing/keys.js";
 import { signRequest } from "../signing/sign-request.js";

@@ -10,7 +10,7 @@ export * from "../../gen/recall/v1/status_service_pb.js";
 export * from "../../gen/recall/v1/sync_service_pb.js";
 export { verifyConsistency, verifyInclusion } from "../audit/proof.js";
 export { openCheckpoint } from "../audit/signed-checkpoint.js";
-export type { Clock } from "../protocol/clock.js";
+export type { Clock } from "../platform/clock.js";
 export { sha256 } from "../protocol/sha256.js";
 export { fingerprint, generateDeviceKey } from "../signing/keys.js";
 export { createRecallClient, type RecallClient, type RecallClientOptions } from "./client.js";

@@ -3,7 +3,7 @@ import { MethodOptions_IdempotencyLevel } from "@bufbuild/protobuf/wkt";
 import { Code, ConnectError, type Transport } from "@connectrpc/connect";
 import { createAsyncIterable } from "@connectrpc/connect/protocol";
 import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
-import { type Clock, MINUTE_MS, SECOND_MS, sleep } from "../protocol/clock.js";
+import { type Clock, MINUTE_MS, SECOND_MS, sleep } from "../platform/clock.js";
 import { HEARTBEAT_MS } from "../protocol/limits.js";
 import { uniqueId } from "../signing/unique-id.js";
 import type { Connection } from "./connection.js";

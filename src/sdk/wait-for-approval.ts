@@ -1,4 +1,4 @@
-import { type Clock, SECOND_MS, sleep, systemClock } from "../protocol/clock.js";
+import { type Clock, SECOND_MS, sleep, systemClock } from "../platform/clock.js";
 import { CODE_TTL_SECONDS, POLL_INTERVAL_SECONDS } from "../protocol/limits.js";
 import type { RecallClient } from "./client.js";
 import { type ErrorReason, RecallError } from "./recall-error.js";

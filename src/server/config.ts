@@ -1,6 +1,6 @@
 import { dirname, join } from "node:path";
 import { z } from "zod";
-import { count, flag, parseSettings } from "../protocol/settings.js";
+import { count, flag, parseSettings } from "../platform/settings.js";
 
 /** The longest that a timer can wait. */
 const MAX_TIMER_MS = 2 ** 31 - 1;

@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import type { Clock } from "../protocol/clock.js";
+import type { Clock } from "../platform/clock.js";
 import type { Store } from "../store/store.js";
 import type { Checkpoints } from "./checkpoints.js";
 import type { Config } from "./config.js";

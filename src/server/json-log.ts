@@ -1,5 +1,5 @@
 import { type Logger, pino } from "pino";
-import { isoTime } from "../protocol/clock.js";
+import { isoTime } from "../platform/clock.js";
 
 /** Past this, lines are dropped, so that a slow reader of the log cannot stall or bloat the server. */
 const MAX_UNWRITTEN_BYTES = 16 * 1024 * 1024;

@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
-import { SECOND_MS } from "../protocol/clock.js";
+import { SECOND_MS } from "../platform/clock.js";
 import { queueStatus } from "../store/jobs.js";
 import type { Context } from "./context.js";
 import type { Backlog } from "./http/backlog.js";

@@ -1,6 +1,6 @@
 import { isIPv6 } from "node:net";
 import type { Logger } from "pino";
-import { type Clock, HOUR_MS, systemClock } from "../protocol/clock.js";
+import { type Clock, HOUR_MS, systemClock } from "../platform/clock.js";
 import { keepByteOrderMarks } from "../protocol/keep-bom.js";
 import { sha256 } from "../protocol/sha256.js";
 import { VERSION } from "../protocol/version.js";

@@ -1,5 +1,5 @@
 import type { AuditEvent } from "../audit/leaf.js";
-import { type Clock, SECOND_MS } from "../protocol/clock.js";
+import { type Clock, SECOND_MS } from "../platform/clock.js";
 import { HEARTBEAT_MS } from "../protocol/limits.js";
 import { Refusal } from "../protocol/refusal.js";
 import type { Commit } from "../store/writer.js";

@@ -1,4 +1,4 @@
-import { HOUR_MS, isoTime } from "../protocol/clock.js";
+import { HOUR_MS, isoTime } from "../platform/clock.js";
 import { newCode } from "../protocol/ids.js";
 import { sha256 } from "../protocol/sha256.js";
 import type { Reader } from "./sql.js";

@@ -1,5 +1,5 @@
 import type { JobState } from "../audit/leaf.js";
-import { isoTime } from "../protocol/clock.js";
+import { isoTime } from "../platform/clock.js";
 import type { FileRef } from "./files.js";
 import type { Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";

@@ -1,4 +1,4 @@
-import { DAY_MS, HOUR_MS, isoTime } from "../protocol/clock.js";
+import { DAY_MS, HOUR_MS, isoTime } from "../platform/clock.js";
 import type { Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
 

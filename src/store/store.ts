@@ -1,5 +1,5 @@
 import type { MerkleTree } from "../audit/tree.js";
-import { type Clock, systemClock } from "../protocol/clock.js";
+import { type Clock, systemClock } from "../platform/clock.js";
 import type { Refusal } from "../protocol/refusal.js";
 import { loadTree } from "./audit-log.js";
 import { BUSY_TIMEOUT_MS, type Connection, openDatabase, sqliteCode } from "./database.js";

@@ -1,6 +1,6 @@
 import type { AuditEvent } from "../audit/leaf.js";
 import type { MerkleTree } from "../audit/tree.js";
-import { type Clock, isoTime } from "../protocol/clock.js";
+import { type Clock, isoTime } from "../platform/clock.js";
 import { Refusal } from "../protocol/refusal.js";
 import { catchUp, lastLeafTime, saveTiles } from "./audit-log.js";
 import { BUSY_TIMEOUT_MS, type Connection, sqliteCode } from "./database.js";

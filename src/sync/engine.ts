@@ -1,4 +1,4 @@
-import { isoTime } from "../protocol/clock.js";
+import { isoTime } from "../platform/clock.js";
 import { RecallError } from "../sdk/recall-error.js";
 import { applyPlan, recoverIncoming } from "./apply.js";
 import { findBases, startOver } from "./bases.js";

@@ -1,7 +1,7 @@
 import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { lock } from "proper-lockfile";
-import { SECOND_MS, sleep, systemClock } from "../protocol/clock.js";
+import { SECOND_MS, sleep, systemClock } from "../platform/clock.js";
 
 /** A holder renews its lock every second. One that is alive may be too busy to, and is given longer. */
 const STALE_MS = { holderGone: 2 * SECOND_MS, holderAlive: 15 * SECOND_MS };

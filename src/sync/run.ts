@@ -1,5 +1,5 @@
 import type { Checkpoint } from "../../gen/recall/v1/checkpoint_pb.js";
-import type { Clock } from "../protocol/clock.js";
+import type { Clock } from "../platform/clock.js";
 import type { RecallClient } from "../sdk/client.js";
 import type { Disk } from "./disk.js";
 import type { MissingNotes } from "./plan.js";

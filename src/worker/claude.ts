@@ -3,7 +3,7 @@ import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
-import { SECOND_MS } from "../protocol/clock.js";
+import { SECOND_MS } from "../platform/clock.js";
 import type { Model, ModelStatus, Reply } from "./model.js";
 
 const MAX_OUTPUT_BYTES = 1024 * 1024;

@@ -1,9 +1,9 @@
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
 import { z } from "zod";
-import { MINUTE_MS, SECOND_MS } from "../protocol/clock.js";
+import { MINUTE_MS, SECOND_MS } from "../platform/clock.js";
+import { count, flag, parseSettings } from "../platform/settings.js";
 import { LEASE_SECONDS, MAX_LEASES } from "../protocol/limits.js";
-import { count, flag, parseSettings } from "../protocol/settings.js";
 import { parseServerUrl } from "../sdk/server-url.js";
 import { DEFAULT_TIMEOUT_MS } from "./handle-job.js";
 

@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import { type Clock, SECOND_MS, sleep } from "../protocol/clock.js";
+import { type Clock, SECOND_MS, sleep } from "../platform/clock.js";
 import { POLL_INTERVAL_SECONDS } from "../protocol/limits.js";
 import { backoffMs } from "../sdk/backoff.js";
 import {

@@ -1,4 +1,4 @@
-import { type Clock, systemClock } from "../protocol/clock.js";
+import { type Clock, systemClock } from "../platform/clock.js";
 import { type LeasedJob, type RecallClient, RecallError } from "../sdk/index.js";
 import type { Model } from "./model.js";
 import { reconcile } from "./reconcile.js";

@@ -1,5 +1,5 @@
 import type { Logger } from "pino";
-import { type Clock, isoTime, sleep } from "../protocol/clock.js";
+import { type Clock, isoTime, sleep } from "../platform/clock.js";
 import { VERSION } from "../protocol/version.js";
 import { backoffMs } from "../sdk/backoff.js";
 import {

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import test from "ava";
-import { DAY_MS } from "../../src/protocol/clock.js";
+import { DAY_MS } from "../../src/platform/clock.js";
 import { outcomes, refused } from "../support/refusal.js";
 import { startServer } from "../support/server.js";
 import { createAuthkey, createToken, enrollWith, findDevice, leavesOf } from "./machines.js";

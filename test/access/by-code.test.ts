@@ -1,5 +1,5 @@
 import test from "ava";
-import { HOUR_MS, isoTime, MINUTE_MS, SECOND_MS } from "../../src/protocol/clock.js";
+import { HOUR_MS, isoTime, MINUTE_MS, SECOND_MS } from "../../src/platform/clock.js";
 import { fingerprint, generateDeviceKey } from "../../src/signing/keys.js";
 import { insertEnrollment } from "../../src/store/enrollments.js";
 import { SERVER } from "../../src/store/transaction.js";

@@ -1,5 +1,5 @@
 import test from "ava";
-import { systemClock } from "../../src/protocol/clock.js";
+import { systemClock } from "../../src/platform/clock.js";
 import { fingerprint } from "../../src/signing/keys.js";
 import { createMachine } from "../support/cli.js";
 import { noteOf } from "../support/notes.js";

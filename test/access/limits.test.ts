@@ -1,6 +1,6 @@
 import test from "ava";
 import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
-import { isoTime } from "../../src/protocol/clock.js";
+import { isoTime } from "../../src/platform/clock.js";
 import { sha256 } from "../../src/protocol/sha256.js";
 import { noteOf, openStream, projectKey } from "../support/notes.js";
 import { refused } from "../support/refusal.js";

@@ -1,5 +1,5 @@
 import test from "ava";
-import { MINUTE_MS } from "../../src/protocol/clock.js";
+import { MINUTE_MS } from "../../src/platform/clock.js";
 import { fingerprint, generateDeviceKey } from "../../src/signing/keys.js";
 import { startServer } from "../support/server.js";
 

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import test from "ava";
-import { HOUR_MS, systemClock } from "../../src/protocol/clock.js";
+import { HOUR_MS, systemClock } from "../../src/platform/clock.js";
 import { projectKey } from "../support/notes.js";
 import { startServer } from "../support/server.js";
 import { foreignHeaders } from "./foreign-signer.js";

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { request } from "node:http";
 import { json } from "node:stream/consumers";
 import test from "ava";
-import { SECOND_MS } from "../../src/protocol/clock.js";
+import { SECOND_MS } from "../../src/platform/clock.js";
 import { fingerprint, generateDeviceKey } from "../../src/signing/keys.js";
 import { signRequest } from "../../src/signing/sign-request.js";
 import { createTestClock } from "../support/clock.js";

@@ -1,5 +1,5 @@
 import test from "ava";
-import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS, SECOND_MS } from "../../src/protocol/clock.js";
+import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS, SECOND_MS } from "../../src/platform/clock.js";
 import { HEARTBEAT_MS } from "../../src/protocol/limits.js";
 import { openStream, projectKey } from "../support/notes.js";
 import { refused } from "../support/refusal.js";

@@ -1,5 +1,5 @@
 import test from "ava";
-import { DAY_MS } from "../../src/protocol/clock.js";
+import { DAY_MS } from "../../src/platform/clock.js";
 import { createTestClock } from "../support/clock.js";
 import { refused } from "../support/refusal.js";
 import { startServer } from "../support/server.js";

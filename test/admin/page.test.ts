@@ -1,4 +1,4 @@
-import { systemClock } from "../../src/protocol/clock.js";
+import { systemClock } from "../../src/platform/clock.js";
 import { sha256 } from "../../src/sdk/index.js";
 import { generateDeviceKey } from "../../src/signing/keys.js";
 import { failForGood, jobOf, queueJob } from "../jobs/queue.js";

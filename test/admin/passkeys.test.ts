@@ -1,6 +1,6 @@
 import { generateKeyPairSync } from "node:crypto";
 import test from "ava";
-import { HOUR_MS, MINUTE_MS } from "../../src/protocol/clock.js";
+import { HOUR_MS, MINUTE_MS } from "../../src/platform/clock.js";
 import { Ceremonies } from "../../src/server/services/admin/ceremonies.js";
 import { offerBootstrap } from "../../src/server/services/admin/passkeys.js";
 import { createTestClock } from "../support/clock.js";

@@ -1,7 +1,7 @@
 import test from "ava";
 import { AuditService } from "../../gen/recall/v1/audit_service_pb.js";
 import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
-import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/protocol/clock.js";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/platform/clock.js";
 import { findPasskey, removePasskey } from "../../src/store/passkeys.js";
 import { createVisitor, signInOwner } from "../support/passkey.js";
 import { refused } from "../support/refusal.js";

@@ -1,7 +1,7 @@
 import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import test from "ava";
-import { systemClock } from "../../src/protocol/clock.js";
+import { systemClock } from "../../src/platform/clock.js";
 import { SERVER } from "../../src/store/transaction.js";
 import { createMachine } from "../support/cli.js";
 import { noteOf } from "../support/notes.js";

@@ -4,7 +4,7 @@ import { createServer } from "node:http";
 import { connect } from "node:net";
 import { join } from "node:path";
 import test from "ava";
-import { systemClock } from "../../src/protocol/clock.js";
+import { systemClock } from "../../src/platform/clock.js";
 import { startServer } from "../support/server.js";
 import { tempDir } from "../support/temp.js";
 import { cloneOn, withHooks } from "./sessions.js";

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { text } from "node:stream/consumers";
 import { HOOK_COMMAND } from "../../src/claude/hook-settings.js";
 import { slugOf } from "../../src/claude/memory-dir.js";
-import { systemClock } from "../../src/protocol/clock.js";
+import { systemClock } from "../../src/platform/clock.js";
 import { createMachine } from "../support/cli.js";
 import { startServer } from "../support/server.js";
 import { checkoutAt, write } from "./checkouts.js";

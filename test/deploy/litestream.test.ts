@@ -1,6 +1,6 @@
 import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
-import { systemClock } from "../../src/protocol/clock.js";
+import { systemClock } from "../../src/platform/clock.js";
 import { createMachine } from "../support/cli.js";
 import { output, startProgram, testWith } from "../support/programs.js";
 import { startServer } from "../support/server.js";

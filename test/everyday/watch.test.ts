@@ -3,7 +3,7 @@ import { join } from "node:path";
 import test from "ava";
 import { memoryOf } from "../../src/client/memory.js";
 import { watchMemory } from "../../src/client/watch.js";
-import { HOUR_MS } from "../../src/protocol/clock.js";
+import { HOUR_MS } from "../../src/platform/clock.js";
 import { cloneOn, startSyncServer, twoClones } from "../claude/sessions.js";
 import { createMachine } from "../support/cli.js";
 import { createTestClock } from "../support/clock.js";

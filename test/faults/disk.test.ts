@@ -1,5 +1,5 @@
 import test from "ava";
-import { SECOND_MS } from "../../src/protocol/clock.js";
+import { SECOND_MS } from "../../src/platform/clock.js";
 import { noteOf } from "../support/notes.js";
 import { testWith } from "../support/programs.js";
 import { refused } from "../support/refusal.js";

@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import test from "ava";
 import Database from "better-sqlite3";
-import { MINUTE_MS } from "../../src/protocol/clock.js";
+import { MINUTE_MS } from "../../src/platform/clock.js";
 import { hashed } from "../../src/store/contents.js";
 import { MAX_IDLE_WAL_BYTES } from "../../src/store/database.js";
 import { writeFile } from "../../src/store/files.js";

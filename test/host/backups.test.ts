@@ -12,7 +12,7 @@ import {
 import { join } from "node:path";
 import test from "ava";
 import Database from "better-sqlite3";
-import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS, SECOND_MS } from "../../src/protocol/clock.js";
+import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS, SECOND_MS } from "../../src/platform/clock.js";
 import { problemsOf } from "../support/check.js";
 import { hostOf } from "../support/host.js";
 import { noteOf, projectKey } from "../support/notes.js";

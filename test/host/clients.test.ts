@@ -1,7 +1,7 @@
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
-import { systemClock } from "../../src/protocol/clock.js";
+import { systemClock } from "../../src/platform/clock.js";
 import { createMachine } from "../support/cli.js";
 import { hostOf } from "../support/host.js";
 import { noteOf, projectKey } from "../support/notes.js";

@@ -1,6 +1,6 @@
 import test from "ava";
 import fc from "fast-check";
-import { MINUTE_MS } from "../../src/protocol/clock.js";
+import { MINUTE_MS } from "../../src/platform/clock.js";
 import { sha256 } from "../../src/sdk/index.js";
 import { handleJob } from "../../src/worker/handle-job.js";
 import { noteOf } from "../support/notes.js";

@@ -1,5 +1,5 @@
 import test from "ava";
-import { DAY_MS, isoTime, MINUTE_MS } from "../../src/protocol/clock.js";
+import { DAY_MS, isoTime, MINUTE_MS } from "../../src/platform/clock.js";
 import { sha256 } from "../../src/sdk/index.js";
 import { generateDeviceKey } from "../../src/signing/keys.js";
 import { noteOf } from "../support/notes.js";

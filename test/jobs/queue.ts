@@ -1,4 +1,4 @@
-import { MINUTE_MS } from "../../src/protocol/clock.js";
+import { MINUTE_MS } from "../../src/platform/clock.js";
 import { sha256 } from "../../src/sdk/index.js";
 import { noteOf } from "../support/notes.js";
 import { startServer } from "../support/server.js";

@@ -1,5 +1,5 @@
 import test from "ava";
-import { HOUR_MS, MINUTE_MS } from "../../src/protocol/clock.js";
+import { HOUR_MS, MINUTE_MS } from "../../src/platform/clock.js";
 import { sha256 } from "../../src/sdk/index.js";
 import { MAX_OPEN_JOBS } from "../../src/server/services/jobs/merge-status.js";
 import { projectKey } from "../support/notes.js";

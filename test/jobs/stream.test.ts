@@ -1,5 +1,5 @@
 import test from "ava";
-import { MINUTE_MS } from "../../src/protocol/clock.js";
+import { MINUTE_MS } from "../../src/platform/clock.js";
 import { HEARTBEAT_MS } from "../../src/protocol/limits.js";
 import { openStream } from "../support/notes.js";
 import { refused } from "../support/refusal.js";

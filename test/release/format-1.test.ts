@@ -1,7 +1,7 @@
 import { copyFileSync, cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import test from "ava";
-import { systemClock } from "../../src/protocol/clock.js";
+import { systemClock } from "../../src/platform/clock.js";
 import { sha256 } from "../../src/protocol/sha256.js";
 import { write } from "../claude/checkouts.js";
 import { createMachine } from "../support/cli.js";

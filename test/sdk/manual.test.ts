@@ -2,7 +2,7 @@ import { execFile } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { promisify } from "node:util";
 import test from "ava";
-import { systemClock } from "../../src/protocol/clock.js";
+import { systemClock } from "../../src/platform/clock.js";
 import { startServer } from "../support/server.js";
 
 test("the manual's examples run, print what their comments say, and leave nothing open", async (t) => {

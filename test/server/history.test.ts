@@ -1,5 +1,5 @@
 import test from "ava";
-import { isoTime } from "../../src/protocol/clock.js";
+import { isoTime } from "../../src/platform/clock.js";
 import { sha256 } from "../../src/protocol/sha256.js";
 import { noteOf, projectKey } from "../support/notes.js";
 import { refused } from "../support/refusal.js";

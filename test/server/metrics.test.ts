@@ -1,6 +1,6 @@
 import { statSync } from "node:fs";
 import test from "ava";
-import { MINUTE_MS } from "../../src/protocol/clock.js";
+import { MINUTE_MS } from "../../src/platform/clock.js";
 import { scrape } from "../support/metrics.js";
 import { startServer } from "../support/server.js";
 

@@ -1,5 +1,5 @@
 import test from "ava";
-import { isoTime } from "../../src/protocol/clock.js";
+import { isoTime } from "../../src/platform/clock.js";
 import { sha256 } from "../../src/protocol/sha256.js";
 import { startServer } from "../support/server.js";
 

@@ -1,6 +1,6 @@
 import test from "ava";
 import { verifyConsistency } from "../../src/audit/proof.js";
-import { systemClock } from "../../src/protocol/clock.js";
+import { systemClock } from "../../src/platform/clock.js";
 import { HEARTBEAT_MS } from "../../src/protocol/limits.js";
 import { noteOf, openStream, projectKey } from "../support/notes.js";
 import { refused } from "../support/refusal.js";

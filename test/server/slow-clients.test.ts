@@ -2,7 +2,7 @@ import { once } from "node:events";
 import { finished } from "node:stream/promises";
 import { encodeEnvelope } from "@connectrpc/connect/protocol";
 import test from "ava";
-import { MINUTE_MS } from "../../src/protocol/clock.js";
+import { MINUTE_MS } from "../../src/platform/clock.js";
 import { MAX_UNSENT_BYTES } from "../../src/server/http/backlog.js";
 import { connect, connectHttp2, listenWith } from "../support/listener.js";
 import { scrape } from "../support/metrics.js";

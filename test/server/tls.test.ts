@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import tls from "node:tls";
-import { HOUR_MS } from "../../src/protocol/clock.js";
+import { HOUR_MS } from "../../src/platform/clock.js";
 import { generateDeviceKey } from "../../src/signing/keys.js";
 import { connect, listenWith } from "../support/listener.js";
 import { output, testWith } from "../support/programs.js";

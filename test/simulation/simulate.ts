@@ -1,4 +1,4 @@
-import { MINUTE_MS } from "../../src/protocol/clock.js";
+import { MINUTE_MS } from "../../src/platform/clock.js";
 import { RecallError } from "../../src/sdk/index.js";
 import { readContent } from "../../src/store/contents.js";
 import { findFile, listFiles } from "../../src/store/files.js";

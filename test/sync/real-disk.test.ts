@@ -3,7 +3,7 @@ import { mkdirSync, readdirSync, readFileSync, renameSync, symlinkSync, writeFil
 import { createServer, request } from "node:http";
 import { join } from "node:path";
 import test from "ava";
-import { systemClock } from "../../src/protocol/clock.js";
+import { systemClock } from "../../src/platform/clock.js";
 import { sweepDevices } from "../../src/store/devices.js";
 import { SERVER } from "../../src/store/transaction.js";
 import { write } from "../claude/checkouts.js";

@@ -1,5 +1,5 @@
 import test from "ava";
-import { MINUTE_MS } from "../../src/protocol/clock.js";
+import { MINUTE_MS } from "../../src/platform/clock.js";
 import { findJob } from "../../src/store/jobs.js";
 import { claim, jobLeaves, jobOf, queueJob, settle, startQueue } from "../jobs/queue.js";
 import { createTestClock } from "../support/clock.js";

@@ -1,6 +1,6 @@
 import { readFileSync, statSync, writeFileSync } from "node:fs";
 import test from "ava";
-import { MINUTE_MS } from "../../src/protocol/clock.js";
+import { MINUTE_MS } from "../../src/platform/clock.js";
 import { readWorkerConfig } from "../../src/worker/config.js";
 import { identityPath } from "../../src/worker/identity.js";
 import { mergeHealth, queueJob, startQueue, TEXTS } from "../jobs/queue.js";

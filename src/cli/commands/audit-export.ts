@@ -4,7 +4,7 @@ import { type Command, Option } from "commander";
 import { formatTreeHead } from "../../audit/export-format.js";
 import { exportLog, latestCheckpoint } from "../../client/audit-entries.js";
 import { withServer } from "../../client/server.js";
-import { shellWord } from "../../protocol/shell-word.js";
+import { shellWord } from "../../platform/shell-word.js";
 import { examples } from "../options.js";
 import { printJson, say } from "../output.js";
 import { progress } from "../progress.js";

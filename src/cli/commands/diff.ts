@@ -3,7 +3,7 @@ import { structuredPatch } from "diff";
 import { diskOf } from "../../client/pending.js";
 import { withServer } from "../../client/server.js";
 import type { Target } from "../../client/state-file.js";
-import { SECOND_MS } from "../../protocol/clock.js";
+import { SECOND_MS } from "../../platform/clock.js";
 import type { RecallClient } from "../../sdk/client.js";
 import { findNote } from "../note-path.js";
 import { examples, positiveInteger } from "../options.js";

@@ -5,7 +5,7 @@ import { keepSharedOutOfIndex, memoryOfProject } from "../../claude/project-memo
 import type { Memory } from "../../client/memory.js";
 import { withServer } from "../../client/server.js";
 import { syncMemory } from "../../client/sync-memory.js";
-import { SECOND_MS } from "../../protocol/clock.js";
+import { SECOND_MS } from "../../platform/clock.js";
 import { isPassing } from "../../sdk/recall-error.js";
 import { needsPerson, type SyncReport } from "../../sync/report.js";
 import type { SyncChoices } from "../../sync/run.js";

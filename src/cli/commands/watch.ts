@@ -1,7 +1,7 @@
 import type { Command } from "commander";
 import { keepSharedOutOfIndex } from "../../claude/project-memory.js";
 import { watchMemory } from "../../client/watch.js";
-import { systemClock } from "../../protocol/clock.js";
+import { systemClock } from "../../platform/clock.js";
 import { adoptProjects } from "../all-projects.js";
 import { examples } from "../options.js";
 import { note, printJson, warn } from "../output.js";

@@ -2,7 +2,7 @@ import type { Memory } from "../../client/memory.js";
 import { withServer } from "../../client/server.js";
 import { serverUrl } from "../../client/settings.js";
 import { syncMemory } from "../../client/sync-memory.js";
-import { SECOND_MS, sleep, systemClock } from "../../protocol/clock.js";
+import { SECOND_MS, sleep, systemClock } from "../../platform/clock.js";
 import { isPassing, RecallError } from "../../sdk/recall-error.js";
 import type { SyncReport } from "../../sync/report.js";
 import type { SyncChoices } from "../../sync/run.js";

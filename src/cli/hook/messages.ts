@@ -1,5 +1,5 @@
 import { warnOfLongIndex } from "../../claude/memory-index.js";
-import { shellWord } from "../../protocol/shell-word.js";
+import { shellWord } from "../../platform/shell-word.js";
 import type { Pending } from "../../sync/pending.js";
 import type { SyncReport } from "../../sync/report.js";
 import { warnOfExpiry } from "../authkey-expiry.js";

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
-import { systemClock } from "../../protocol/clock.js";
+import { systemClock } from "../../platform/clock.js";
+import { shellWord } from "../../platform/shell-word.js";
 import { checkProjectKey } from "../../protocol/names.js";
-import { shellWord } from "../../protocol/shell-word.js";
 import type { Config } from "../../server/config.js";
 import { backUpBeforeChange } from "../../server/maintenance/backups.js";
 import { MergeStatus } from "../../server/services/jobs/merge-status.js";

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import type { Command } from "commander";
-import { systemClock } from "../../protocol/clock.js";
+import { systemClock } from "../../platform/clock.js";
 import type { Config } from "../../server/config.js";
 import { MergeStatus } from "../../server/services/jobs/merge-status.js";
 import { settleOpenJob } from "../../server/services/jobs/server-merge.js";

@@ -1,6 +1,6 @@
 import { basename } from "node:path";
 import type { Command } from "commander";
-import { isoTime } from "../../protocol/clock.js";
+import { isoTime } from "../../platform/clock.js";
 import type { Config } from "../../server/config.js";
 import { lastLeafTime } from "../../store/audit-log.js";
 import { checkDatabase } from "../../store/check.js";

@@ -1,5 +1,5 @@
 import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
-import { isoTime, MINUTE_MS, SECOND_MS } from "../../protocol/clock.js";
+import { isoTime, MINUTE_MS, SECOND_MS } from "../../platform/clock.js";
 import { Refusal } from "../../protocol/refusal.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { findSession, SESSION_LIFETIME_MS, touchSession } from "../../store/sessions.js";

@@ -1,6 +1,6 @@
 import { hash, type KeyObject } from "node:crypto";
 import type { LeafRequest } from "../../audit/leaf.js";
-import { isoTime, MINUTE_MS } from "../../protocol/clock.js";
+import { isoTime, MINUTE_MS } from "../../platform/clock.js";
 import { Refusal } from "../../protocol/refusal.js";
 import { parsePublicKey } from "../../signing/keys.js";
 import { parseSignature, SignatureError, verifySignature } from "../../signing/verify-request.js";

@@ -1,4 +1,4 @@
-import { type Clock, MINUTE_MS, SECOND_MS } from "../../protocol/clock.js";
+import { type Clock, MINUTE_MS, SECOND_MS } from "../../platform/clock.js";
 import { invalid, Refusal } from "../../protocol/refusal.js";
 import type { Exchange } from "./exchange.js";
 

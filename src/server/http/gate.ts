@@ -2,7 +2,7 @@ import type { DescMethod, Message } from "@bufbuild/protobuf";
 import { RateLimiterMemory } from "rate-limiter-flexible";
 import { Health } from "../../../gen/health/v1/health_pb.js";
 import { StatusService } from "../../../gen/recall/v1/status_service_pb.js";
-import { SECOND_MS } from "../../protocol/clock.js";
+import { SECOND_MS } from "../../platform/clock.js";
 import { invalid, Refusal } from "../../protocol/refusal.js";
 import { PROTOCOL } from "../../protocol/version.js";
 import { authenticate, type Credential } from "../auth/authenticate.js";

@@ -4,7 +4,7 @@ import http from "node:http";
 import http2 from "node:http2";
 import net, { type AddressInfo, type Socket } from "node:net";
 import tls from "node:tls";
-import { SECOND_MS } from "../../protocol/clock.js";
+import { SECOND_MS } from "../../platform/clock.js";
 import type { Config } from "../config.js";
 import { MAX_UNSENT_BYTES } from "./backlog.js";
 import type { Dispatch } from "./dispatch.js";

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { HOUR_MS, isoTime } from "../../protocol/clock.js";
+import { HOUR_MS, isoTime } from "../../platform/clock.js";
 import { PARTIAL, takeSnapshot } from "../../store/snapshot.js";
 import type { Config } from "../config.js";
 import type { Context } from "../context.js";

@@ -1,4 +1,4 @@
-import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS, SECOND_MS } from "../../protocol/clock.js";
+import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS, SECOND_MS } from "../../platform/clock.js";
 import { sweepDevices } from "../../store/devices.js";
 import { sweepEnrollments } from "../../store/enrollments.js";
 import { pruneJobs } from "../../store/jobs.js";

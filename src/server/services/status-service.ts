@@ -1,5 +1,5 @@
 import { StatusService } from "../../../gen/recall/v1/status_service_pb.js";
-import { isoTime, SECOND_MS } from "../../protocol/clock.js";
+import { isoTime, SECOND_MS } from "../../platform/clock.js";
 import {
   CODE_TTL_SECONDS,
   MAX_AUDIT_PAGE_BYTES,

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { isoTime } from "../../protocol/clock.js";
+import { isoTime } from "../../platform/clock.js";
 import { checkFilePath, checkProjectKey } from "../../protocol/names.js";
 import { Refusal } from "../../protocol/refusal.js";
 import { fingerprint, parsePublicKey } from "../../signing/keys.js";

@@ -1,4 +1,4 @@
-import { type Clock, MINUTE_MS } from "../../../protocol/clock.js";
+import { type Clock, MINUTE_MS } from "../../../platform/clock.js";
 import { newId } from "../../../protocol/ids.js";
 import { Refusal } from "../../../protocol/refusal.js";
 

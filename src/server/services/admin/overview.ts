@@ -1,5 +1,5 @@
 import type { AdminService } from "../../../../gen/recall/v1/admin_service_pb.js";
-import { DAY_MS, isoTime, MINUTE_MS } from "../../../protocol/clock.js";
+import { DAY_MS, isoTime, MINUTE_MS } from "../../../platform/clock.js";
 import { invalid } from "../../../protocol/refusal.js";
 import { clashedFiles, countByDay, latestFiles } from "../../../store/activity.js";
 import type { Context } from "../../context.js";

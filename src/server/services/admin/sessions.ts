@@ -1,5 +1,5 @@
 import type { AdminService } from "../../../../gen/recall/v1/admin_service_pb.js";
-import { isoTime, MINUTE_MS } from "../../../protocol/clock.js";
+import { isoTime, MINUTE_MS } from "../../../platform/clock.js";
 import { Refusal } from "../../../protocol/refusal.js";
 import { sha256 } from "../../../protocol/sha256.js";
 import { countPasskeys, findPasskey, recordSignIn } from "../../../store/passkeys.js";

@@ -1,5 +1,5 @@
 import type { EnrollmentService } from "../../../../gen/recall/v1/enrollment_service_pb.js";
-import { isoTime, SECOND_MS } from "../../../protocol/clock.js";
+import { isoTime, SECOND_MS } from "../../../platform/clock.js";
 import { newId, parseCode } from "../../../protocol/ids.js";
 import { Refusal } from "../../../protocol/refusal.js";
 import { fingerprint } from "../../../signing/keys.js";

@@ -1,5 +1,5 @@
 import type { EnrollmentService } from "../../../../gen/recall/v1/enrollment_service_pb.js";
-import { isoTime, SECOND_MS } from "../../../protocol/clock.js";
+import { isoTime, SECOND_MS } from "../../../platform/clock.js";
 import { newCode, newId } from "../../../protocol/ids.js";
 import { CODE_TTL_SECONDS, POLL_INTERVAL_SECONDS } from "../../../protocol/limits.js";
 import { visibleName } from "../../../protocol/names.js";

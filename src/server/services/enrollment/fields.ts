@@ -1,5 +1,5 @@
 import type { Limits as LimitsMessage } from "../../../../gen/recall/v1/credential_pb.js";
-import { DAY_MS, isoTime } from "../../../protocol/clock.js";
+import { DAY_MS, isoTime } from "../../../platform/clock.js";
 import { MAX_CREDENTIAL_DAYS } from "../../../protocol/limits.js";
 import { visibleName } from "../../../protocol/names.js";
 import { invalid } from "../../../protocol/refusal.js";

@@ -1,5 +1,5 @@
 import { type ClaimJobRequest, JobService } from "../../../../gen/recall/v1/job_service_pb.js";
-import { isoTime, SECOND_MS } from "../../../protocol/clock.js";
+import { isoTime, SECOND_MS } from "../../../platform/clock.js";
 import { LEASE_SECONDS, MAX_LEASES } from "../../../protocol/limits.js";
 import { checkWellFormed } from "../../../protocol/names.js";
 import { invalid, Refusal } from "../../../protocol/refusal.js";

@@ -1,5 +1,5 @@
 import type { ClaudeCli } from "../../../../gen/recall/v1/job_service_pb.js";
-import { type Clock, isoTime, SECOND_MS } from "../../../protocol/clock.js";
+import { type Clock, isoTime, SECOND_MS } from "../../../platform/clock.js";
 import { MAX_BODY_BYTES } from "../../../protocol/limits.js";
 import { enrolledWorker } from "../../../store/devices.js";
 import { queueStatus } from "../../../store/jobs.js";

@@ -1,5 +1,5 @@
 import { type MergeResult, merge } from "../../../merge/index.js";
-import { isoTime } from "../../../protocol/clock.js";
+import { isoTime } from "../../../platform/clock.js";
 import { hashed, readContent } from "../../../store/contents.js";
 import { enrolledWorker } from "../../../store/devices.js";
 import { type FileRef, findLiveFile } from "../../../store/files.js";

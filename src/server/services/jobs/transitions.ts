@@ -1,4 +1,4 @@
-import { isoTime, MINUTE_MS } from "../../../protocol/clock.js";
+import { isoTime, MINUTE_MS } from "../../../platform/clock.js";
 import { newId } from "../../../protocol/ids.js";
 import { type Content, putContent } from "../../../store/contents.js";
 import { fileSubject, findLiveFile, writeFile } from "../../../store/files.js";

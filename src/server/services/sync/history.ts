@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { SyncService } from "../../../../gen/recall/v1/sync_service_pb.js";
-import { isoTime } from "../../../protocol/clock.js";
+import { isoTime } from "../../../platform/clock.js";
 import { MAX_BASE_CANDIDATES, MAX_PAGE_ITEMS } from "../../../protocol/limits.js";
 import { checkFilePath, checkProjectKey } from "../../../protocol/names.js";
 import { invalid, Refusal } from "../../../protocol/refusal.js";
