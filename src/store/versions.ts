@@ -63,6 +63,24 @@ export function versionAt(db: Reader, ref: FileRef, at: string): VersionRow | un
   );
 }
 
+/**
+ * The earliest time at which the project's state is known, if it has any history. An import brings only each note's
+ * last text, dated as in its source. At an earlier time that note would look as if it had not existed yet, so an
+ * imported project's history begins at the import.
+ */
+export function historyStart(db: Reader, projectKey: string): string | undefined {
+  const importedAt = db.value<string>(
+    `SELECT max(CAST(leaf AS TEXT) ->> 'at') FROM versions JOIN audit_log USING (seq)
+     WHERE id IN (SELECT min(id) FROM versions WHERE project_key = ? GROUP BY file_path)
+       AND CAST(leaf AS TEXT) ->> 'action' = 'file_set' AND CAST(leaf AS TEXT) ->> 'at' != created_at`,
+    projectKey,
+  );
+  return (
+    importedAt ??
+    db.value("SELECT min(created_at) FROM versions WHERE project_key = ? AND kind != 'sent'", projectKey)
+  );
+}
+
 /** Newest first. An empty path lists the whole project. */
 export function listVersions(db: Reader, { projectKey, filePath }: FileRef, page: Page): VersionRow[] {
   const newest = "AND id < ? ORDER BY id DESC LIMIT ?";

@@ -228,3 +228,14 @@ test("a device that is older than the log passes the check, unless its leaves we
   t.deepEqual(await problemsWith(publicKey), []);
   t.regex((await problemsWith(generateDeviceKey().publicKey))[0], /leaf 0: .*signature/);
 });
+
+test("an imported project cannot be restored to before its import, when newer notes would seem absent", async (t) => {
+  const memory_files = [
+    fileRow("old.md", "old\n"),
+    fileRow("edited.md", "edited\n", { updated_at: "2026-03-01T00:00:00.000Z" }),
+  ];
+  const { server } = await importInto(t, oldDatabase(t, { memory_files }));
+  const restore = (at) => server.root.sync.restoreProject({ projectKey, at });
+  const { message } = await refused(t, restore("2026-02-01T00:00:00Z"), "invalid_argument");
+  t.deepEqual((await restore(/begins at (\S+);/.exec(message)[1])).deleted, []);
+});

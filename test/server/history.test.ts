@@ -1,6 +1,7 @@
 import test from "ava";
 import { isoTime } from "../../src/platform/clock.js";
 import { sha256 } from "../../src/protocol/sha256.js";
+import { hostOf } from "../support/host.js";
 import { noteOf, projectKey } from "../support/notes.js";
 import { refused } from "../support/refusal.js";
 import { startServer } from "../support/server.js";
@@ -72,4 +73,23 @@ test("a client that lost its state learns which of its hashes are bases", async 
     { filePath: "other.md", sha256: [old] },
   ];
   t.deepEqual((await root.sync.findBases({ projectKey, files })).bases, [old, ""]);
+});
+
+test("a time before a project's history is refused, and the time that the refusal names works", async (t) => {
+  const server = await startServer(t);
+  const restore = (at, more) => server.root.sync.restoreProject({ projectKey, at, ...more });
+  const start = server.clock.now();
+  await refused(t, restore(isoTime(start)), "not_found");
+  await noteOf(server.root).push("first\n");
+  await server.advance(1000);
+  await noteOf(server.root, "later.md").push("later\n");
+
+  for (const dryRun of [true, false]) {
+    const { message } = await refused(t, restore(isoTime(start - 1), { dryRun }), "invalid_argument");
+    t.true(message.includes(`begins at ${isoTime(start)};`));
+  }
+  await hostOf(t, server).succeeds("admin", "rename", projectKey, "acme/shop", "--yes");
+  const renamed = { projectKey: "acme/shop" };
+  await refused(t, restore(isoTime(start - 1), renamed), "invalid_argument");
+  t.like(await restore(isoTime(start), renamed), { restored: [], deleted: ["later.md"] });
 });

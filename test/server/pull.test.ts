@@ -98,3 +98,11 @@ test("projects and files are listed in pages", async (t) => {
     [["x"], ["y"]],
   );
 });
+
+test("a dry run has its remote checked, but does not claim the key", async (t) => {
+  const { root } = await startServer(t);
+  const pull = (remote, dryRun) => root.sync.pull({ projectKey, remote, dryRun });
+  await pull("fork/acme/app", true);
+  await pull("corp/acme/app", false);
+  await refused(t, pull("fork/acme/app", true), "remote_mismatch");
+});

@@ -19,6 +19,7 @@ import type { Reader } from "../../../store/sql.js";
 import type { Transaction } from "../../../store/transaction.js";
 import {
   findVersion,
+  historyStart,
   isVersionOf,
   listVersions,
   previousVersion,
@@ -139,6 +140,9 @@ export function historyHandlers(context: Context) {
 
 /** The files that are not what they were at a time, each with what it was. A forgotten text cannot come back. */
 function differencesSince(db: Reader, projectKey: string, at: string) {
+  const start = historyStart(db, projectKey);
+  if (!start) throw new Refusal("not_found", "this project has no history on the server; check its key");
+  if (at < start) throw invalid(`this project's history begins at ${start}; give that time or a later one`);
   return listFiles(db, projectKey)
     .map((file) => ({ file, version: versionAt(db, file, at) }))
     .filter(({ file, version }) => (file.deleted ? "" : file.sha256) !== (version?.sha256 ?? ""))

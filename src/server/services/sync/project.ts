@@ -16,6 +16,7 @@ export interface ProjectRequest {
   projectKey: string;
   remote?: string;
   checkpoint?: SignedCheckpoint;
+  dryRun?: boolean;
 }
 
 /** Refuses a bad name or a forked log. It is enough for a call that goes on to `enterProject`. */
@@ -38,12 +39,16 @@ export function parseSource(call: Call, claimed: string): string {
 }
 
 /** Lets a write at a project. The first repository to name its remote claims the key, and others are refused. */
-export function enterProject(tx: Transaction, call: Call, { projectKey, remote }: ProjectRequest): void {
+export function enterProject(
+  tx: Transaction,
+  call: Call,
+  { projectKey, remote, dryRun }: ProjectRequest,
+): void {
   refuseRetired(tx, projectKey);
   if (!remote) return;
   const remotes = projectRemotes(tx, projectKey);
   if (remotes.length === 0) {
-    if (!call.caller.limits?.readOnly) linkRemote(tx, projectKey, remote);
+    if (!dryRun && !call.caller.limits?.readOnly) linkRemote(tx, projectKey, remote);
   } else if (!remotes.includes(remote)) {
     throw new Refusal(
       "remote_mismatch",
