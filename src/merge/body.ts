@@ -1,11 +1,17 @@
-import { joinLines, type Line, readLines } from "./line.js";
-import { isMarker, markClash, mendMarkers } from "./marking.js";
-import { type Edit, holds, match, type Region, regions } from "./match.js";
-import type { MergeInput, MergeResult } from "./merge.js";
-import { isRepeat } from "./repeat.js";
-import { type Budgets, type Entry, trace } from "./trace.js";
-import { dropTwins } from "./twins.js";
-import { holdsEdit, mergeWords } from "./words.js";
+import { isMarker, markClash, repairMarkers } from "./clash.js";
+import { dropDuplicates } from "./duplicates.js";
+import {
+  isOnBothSides,
+  joinLines,
+  type Line,
+  type MergeInput,
+  type MergeResult,
+  readLines,
+  type Versions,
+} from "./lines.js";
+import { type Budgets, containsInOrder, type Edit, match, type Region, regions } from "./match.js";
+import { type Entry, trace } from "./trace.js";
+import { containsEdit, mergeWords } from "./words.js";
 
 type LineEdit = Edit<Entry>;
 
@@ -24,8 +30,8 @@ export function mergeBody(input: MergeInput, budgets: Budgets): MergeResult | un
   if (!stored || !incoming) return undefined;
 
   const context = { base, budgets, clashes: 0 };
-  dropTwins(stored, incoming, input.base !== undefined);
-  followLines(stored, incoming, context);
+  dropDuplicates(stored, incoming, input.base !== undefined);
+  mergeKeptLines(stored, incoming, context);
 
   const merged: string[] = [];
   let [at, wrote] = [0, false];
@@ -34,7 +40,7 @@ export function mergeBody(input: MergeInput, budgets: Budgets): MergeResult | un
   };
   for (const region of regions(editsOf(stored, base), editsOf(incoming, base))) {
     const texts = mergeRegion(region, context);
-    // Edits that touch may each bring the blank line that parts them.
+    // Two edits in a row may each bring a blank line to go between them. One is enough.
     if (region.start === at && wrote && texts[0] === "" && merged.at(-1) === "") texts.shift();
     keepUntil(region.start);
     for (const text of texts) merged.push(text);
@@ -42,21 +48,14 @@ export function mergeBody(input: MergeInput, budgets: Budgets): MergeResult | un
   }
   keepUntil(base.length);
 
-  const written = (side: Line[]) => side.map(({ text }) => text);
-  const isChanged = (line: Line) => line.wordy && line.incoming !== line.base;
-  const storedLeads =
-    stored.some(({ moved }) => moved) || base.some(isChanged) || lines.incoming.some(isChanged);
-  if (isRepeat({ merged, stored: written(lines.stored), incoming: written(lines.incoming), storedLeads })) {
-    return { content: input.stored, clashes: 0 };
-  }
-  return {
-    content: mendMarkers(joinLines(merged), [input.stored, input.incoming]),
-    clashes: context.clashes,
-  };
+  const storedMoved = stored.some(({ moved }) => moved);
+  if (isAlreadyMerged(merged, lines, storedMoved)) return { content: input.stored, clashes: 0 };
+  const content = repairMarkers(joinLines(merged), [input.stored, input.incoming]);
+  return { content, clashes: context.clashes };
 }
 
-/** Gives each base line that both sides still hold one text and one place, and lets a deletion follow a move. */
-function followLines(stored: Entry[], incoming: Entry[], context: Context): void {
+/** Gives each base line that both sides kept one text and place. One that was both moved and deleted is dropped. */
+function mergeKeptLines(stored: Entry[], incoming: Entry[], context: Context): void {
   const byOrigin = (entries: Entry[]) => {
     const found = new Array<Entry | undefined>(context.base.length);
     for (const entry of entries) if (entry.origin !== undefined) found[entry.origin] = entry;
@@ -109,27 +108,27 @@ function mergeRegion(region: Region<LineEdit>, context: Context): string[] {
   const incoming = region.incoming.flatMap(({ items }) => items);
   if (stored.length === 0 || incoming.length === 0) return textsOf([...stored, ...incoming]);
 
-  const contested = isContested(region, context.base);
-  // Lines that both wrote here keep what each side put before and after them in order.
-  const twins = match<unknown>(
+  const canClash = bothRewroteALine(region, context.base);
+  // Lines that both sides wrote here cut the region into pieces, so that what each put around them stays in order.
+  const common = match<unknown>(
     stored.map((entry) => (entry.dropped ? entry : entry.line)),
     incoming.map((entry) => (entry.dropped ? entry.line : entry)),
     context.budgets.lines,
   );
   const merged: string[][] = [];
   let [x, y] = [0, 0];
-  for (const [xEnd, yEnd] of [...(twins ?? []), [stored.length, incoming.length] as const]) {
+  for (const [xEnd, yEnd] of [...(common ?? []), [stored.length, incoming.length] as const]) {
     const [first, second] = [stored.slice(x, xEnd), incoming.slice(y, yEnd)];
     const [firstTexts, secondTexts] = [textsOf(first), textsOf(second)];
-    if (holds(firstTexts, secondTexts)) merged.push(firstTexts);
-    else if (holds(secondTexts, firstTexts)) merged.push(secondTexts);
-    else if (contested && first.some(isOwn) && second.some(isOwn)) {
-      if (absorbs(firstTexts, second, context)) merged.push(firstTexts);
-      else if (absorbs(secondTexts, first, context)) merged.push(secondTexts);
+    if (containsInOrder(firstTexts, secondTexts)) merged.push(firstTexts);
+    else if (containsInOrder(secondTexts, firstTexts)) merged.push(secondTexts);
+    else if (canClash && first.some(isOwnWording) && second.some(isOwnWording)) {
+      if (alreadyContain(firstTexts, second, context)) merged.push(firstTexts);
+      else if (alreadyContain(secondTexts, first, context)) merged.push(secondTexts);
       else merged.push(clashWithin(firstTexts, secondTexts, context));
     } else {
       const above = x + y === 0 ? context.base[region.start - 1]?.text : stored[x - 1]?.text;
-      merged.push(inOrder(firstTexts, secondTexts, above));
+      merged.push(concatenate(firstTexts, secondTexts, above));
     }
     merged.push(textsOf(stored.slice(xEnd, xEnd + 1)));
     [x, y] = [xEnd + 1, yEnd + 1];
@@ -137,40 +136,42 @@ function mergeRegion(region: Region<LineEdit>, context: Context): string[] {
   return merged.flat();
 }
 
-/** True for words that this side alone wrote here. A new index line lists another note, and rivals nothing. */
-function isOwn({ line, origin, moved, dropped }: Entry): boolean {
-  if (!line.wordy || moved || dropped || (line.base === 0 && line.stored * line.incoming > 0)) return false;
+/** True for words that this side alone wrote here. Only those can clash. */
+function isOwnWording({ line, origin, moved, dropped }: Entry): boolean {
+  if (!line.hasWords || moved || dropped || (line.base === 0 && isOnBothSides(line))) return false;
+  // One side may rewrite "- [A](a.md)" while the other adds "- [B](b.md)" in its place.
+  // They link to different notes, so both stay and this is no clash.
   return origin !== undefined || line.target === undefined;
 }
 
 /** True if the entries are all edits of base lines, and the texts hold those edits along with more. */
-function absorbs(texts: string[], entries: Entry[], { base, budgets }: Context): boolean {
+function alreadyContain(texts: string[], entries: Entry[], { base, budgets }: Context): boolean {
   return entries.every(({ text, origin, dropped }) => {
     const was = base[origin ?? -1];
     if (dropped) return true;
     return (
       was &&
       budgets.words.afford(texts.length) &&
-      texts.some((later) => holdsEdit(was.text, text, later, budgets.words))
+      texts.some((later) => containsEdit(was.text, text, later, budgets.words))
     );
   });
 }
 
 /** True if both sides put words of their own in the place of one base line. */
-function isContested({ stored, incoming }: Region<LineEdit>, base: Line[]): boolean {
+function bothRewroteALine({ stored, incoming }: Region<LineEdit>, base: Line[]): boolean {
   const rewritten = (edits: LineEdit[]) =>
     edits
-      .filter(({ items }) => items.some(isOwn))
+      .filter(({ items }) => items.some(isOwnWording))
       .flatMap(({ start, end }) => base.slice(start, end))
-      .filter((line) => line.wordy && line.stored + line.incoming < 2 * line.base - 1);
+      .filter((line) => line.hasWords && line.stored + line.incoming < 2 * line.base - 1);
   const byStored = new Set(rewritten(stored));
   return rewritten(incoming).some((line) => byStored.has(line));
 }
 
-/** What is left to write of neighbouring entries. Blank lines and rules go with the words that they framed. */
+/** The texts that were not dropped. If all the words were, the blank lines and rules around them go too. */
 function textsOf(entries: Entry[]): string[] {
   const left = entries.filter(({ dropped }) => !dropped);
-  if (left.length < entries.length && !left.some(({ line }) => line.wordy)) {
+  if (left.length < entries.length && !left.some(({ line }) => line.hasWords)) {
     return left.map(({ text }) => text).filter(isMarker);
   }
   const texts: string[] = [];
@@ -181,8 +182,8 @@ function textsOf(entries: Entry[]): string[] {
   return texts;
 }
 
-/** The stored lines first, unless that would tear the incoming ones from the passage that they continue. */
-function inOrder(stored: string[], incoming: string[], above: string | undefined): string[] {
+/** The stored lines first, unless they start a new paragraph while the incoming ones continue the one above. */
+function concatenate(stored: string[], incoming: string[], above: string | undefined): string[] {
   const continuesAbove = above && !above.startsWith("#") && stored[0] === "" && incoming[0] !== "";
   return continuesAbove ? [...incoming, ...stored] : [...stored, ...incoming];
 }
@@ -201,4 +202,51 @@ function clashWithin(stored: string[], incoming: string[], context: Context): st
 function clash(stored: string[], incoming: string[], context: Context): string {
   context.clashes++;
   return markClash(joinLines(stored), joinLines(incoming)).slice(0, -1);
+}
+
+/** A line that is not blank, and how many blank lines come before it. The last stands for the end of the text. */
+interface Spaced {
+  text: string;
+  blanks: number;
+}
+
+/**
+ * When a side is merged a second time it adds no words, but the diff may place its moves and blank lines differently.
+ * True if the merge did only that to the stored side, which can then stay as it is.
+ */
+export function isAlreadyMerged(merged: string[], lines: Versions<Line[]>, storedMoved: boolean): boolean {
+  const [stored, incoming] = [lines.stored.map(({ text }) => text), lines.incoming.map(({ text }) => text)];
+  const [after, before] = [spaced(merged), spaced(stored)];
+  if (after.length !== before.length) return false;
+  const [afterTexts, beforeTexts] = [after.map(({ text }) => text), before.map(({ text }) => text)];
+  if (containsInOrder(afterTexts, beforeTexts)) return !hasIncomingSpacing(after, before, spaced(incoming));
+
+  if (!containsInOrder(afterTexts.toSorted(), beforeTexts.toSorted())) return false;
+  // Only the order differs. The stored order stands, unless the incoming side alone moved lines, and did no more.
+  const isChanged = (line: Line) => line.hasWords && line.incoming !== line.base;
+  if (storedMoved || lines.base.some(isChanged) || lines.incoming.some(isChanged)) return true;
+  const present = new Set(beforeTexts.map(prefixOf));
+  const wanted = incoming.filter((text) => text !== "" && present.has(prefixOf(text)));
+  return containsInOrder(beforeTexts, wanted);
+}
+
+/** Enough of a line to tell it from its neighbours, and cheap to compare. */
+const prefixOf = (text = "") => text.slice(0, 200);
+
+/** True if some gap changed to just what the incoming side has between the same two lines. */
+function hasIncomingSpacing(after: Spaced[], before: Spaced[], incoming: Spaced[]): boolean {
+  const gapAt = (lines: Spaced[], at: number) =>
+    `${prefixOf(lines[at - 1]?.text)}\n${lines[at]?.blanks}\n${prefixOf(lines[at]?.text)}`;
+  const wanted = new Set(incoming.map((_, at) => gapAt(incoming, at)));
+  return after.some(({ blanks }, at) => blanks !== before[at]?.blanks && wanted.has(gapAt(after, at)));
+}
+
+function spaced(texts: string[]): Spaced[] {
+  const lines: Spaced[] = [];
+  let blanks = 0;
+  for (const text of texts) {
+    if (text !== "") lines.push({ text, blanks });
+    blanks = text === "" ? blanks + 1 : 0;
+  }
+  return [...lines, { text: "", blanks }];
 }

@@ -1,4 +1,5 @@
 import { fieldEnd, parseKey, splitNote } from "./fields.js";
+import { joinLines, splitLines } from "./lines.js";
 
 /** The three lines that mark a clash in a body. Plain text, since Claude Code drops HTML comments on load. */
 export const MARKER = {
@@ -6,6 +7,8 @@ export const MARKER = {
   or: "[recall-clash: or]",
   end: "[recall-clash: end]",
 };
+
+const MARKERS = [MARKER.open, MARKER.or, MARKER.end];
 
 const MARKER_LINE =
   /(?<=^\uFEFF?|\n)\[recall-clash: (two versions[^\]\n]{0,80}|or|end)\][ \t]{0,8}(?:\r?\n|$)/g;
@@ -76,12 +79,8 @@ function* bodyClashes(content: string): Generator<Clash, void> {
     }
     if (marker[1] === "end" && open && or) {
       const stored = content.slice(after(open), or.index);
-      yield {
-        start: open.index,
-        end: after(marker),
-        stored,
-        incoming: content.slice(after(or), marker.index),
-      };
+      const incoming = content.slice(after(or), marker.index);
+      yield { start: open.index, end: after(marker), stored, incoming };
     }
     open = marker[1] === "end" ? undefined : marker;
     or = undefined;
@@ -98,20 +97,80 @@ function* fieldClashes(yaml: string, offset: number): Generator<Clash, void> {
     const key = keys[at];
     let end = at + 1;
     if (key) {
-      const isRival = (line: number) =>
+      const isSecondValue = (line: number) =>
         keys[line]?.label === "recall-clash" &&
         keys[line].name === key.name &&
         keys[line].indent === key.indent;
-      // A tool that rewrites the YAML can part a rival from its field, whose key may then be anywhere.
-      const parted = isRival(at);
-      const rivals = parted ? at : fieldEnd(lines, at);
-      if (isRival(rivals)) {
-        for (end = rivals; isRival(end); ) end = fieldEnd(lines, end);
-        const incoming = text(rivals, end).replace(/recall-clash(?:-\d+)? /, parted ? "also " : "");
-        yield { start, end: start + text(at, end).length, stored: text(at, rivals), incoming };
+      // A tool that rewrites YAML can move a labelled key away from its field. Choosing it then makes it an `also`
+      // key, since the plain key may still be somewhere else, and YAML allows it once.
+      const isDetached = isSecondValue(at);
+      const secondStart = isDetached ? at : fieldEnd(lines, at);
+      if (isSecondValue(secondStart)) {
+        for (end = secondStart; isSecondValue(end); ) end = fieldEnd(lines, end);
+        const incoming = text(secondStart, end).replace(/recall-clash(?:-\d+)? /, isDetached ? "also " : "");
+        yield { start, end: start + text(at, end).length, stored: text(at, secondStart), incoming };
       }
     }
     start += text(at, end).length;
     at = end;
   }
+}
+
+/** Both texts between markers. They and the result are whole lines. */
+export function markClash(stored: string, incoming: string): string {
+  return `${MARKER.open}\n${stored}${MARKER.or}\n${incoming}${MARKER.end}\n`;
+}
+
+export function isMarker(line: string): boolean {
+  return MARKERS.includes(line);
+}
+
+/**
+ * Markers merge like any other line, so a merge can nest them, reorder them or keep only some of the three. This leaves
+ * whole clashes that do not nest, unless a side came with stray markers of its own. It drops no line but markers.
+ */
+export function repairMarkers(merged: string, sides: string[]): string {
+  if (!sides.some((side) => side.includes("[recall-clash"))) return merged;
+  const lines = splitLines(unnest(merged));
+  const strays = strayMarkers(lines);
+  if (sides.some((side) => strayMarkers(splitLines(side)).length > 0)) return joinLines(lines);
+
+  const surplus = new Set(strays.splice(strays.length - (strays.length % MARKERS.length)));
+  for (const [nth, at] of strays.entries()) lines[at] = MARKERS[nth % MARKERS.length] ?? "";
+  return unnest(joinLines(lines.filter((_, at) => !surplus.has(at))));
+}
+
+function strayMarkers(lines: string[]): number[] {
+  const markers = [...lines.keys()].filter((at) => isMarker(lines[at] ?? ""));
+  const opensClash = (nth: number) =>
+    MARKERS.every((marker, step) => lines[markers[nth + step] ?? -1] === marker);
+  return markers.filter((_, nth) => ![nth, nth - 1, nth - 2].some(opensClash));
+}
+
+/** Folds a clash that lies inside another into the outer one. */
+function unnest(text: string): string {
+  if (text.indexOf(MARKER.open) === text.lastIndexOf(MARKER.open)) return text;
+  const lines = splitLines(text);
+  const opened: { open: number; or?: number }[] = [];
+  const outermost: { open: number; or: number; end: number }[] = [];
+  for (const [at, line] of lines.entries()) {
+    const inner = opened.at(-1);
+    if (line === MARKER.open) opened.push({ open: at });
+    else if (inner && line === MARKER.or) inner.or ??= at;
+    else if (inner && line === MARKER.end) {
+      opened.pop();
+      if (inner.or === undefined) continue;
+      while ((outermost.at(-1)?.open ?? -1) > inner.open) outermost.pop();
+      outermost.push({ open: inner.open, or: inner.or, end: at });
+    }
+  }
+
+  const between = (from: number, to?: number) => joinLines(lines.slice(from, to));
+  let [flat, at] = ["", 0];
+  for (const { open, or, end } of outermost) {
+    flat += between(at, open);
+    flat += markClash(withoutMarkers(between(open + 1, or)), withoutMarkers(between(or + 1, end)));
+    at = end + 1;
+  }
+  return flat + between(at);
 }

@@ -9,18 +9,13 @@ const LABEL = /^(recall-clash|also)(?:-\d+)? /;
 export type Label = "recall-clash" | "also";
 
 /** A note cut in four; joined in this order, the parts give the note back. */
-export interface Parts {
-  open: string;
-  yaml: string;
-  close: string;
-  body: string;
-}
+export type Parts = Record<"open" | "yaml" | "close" | "body", string>;
 
 /** Cuts off the frontmatter. In a note without any, all but `body` are empty. */
 export function splitNote(content: string): Parts {
   const [block = "", open = "", yaml = "", close = ""] =
     FRONTMATTER.exec(content.slice(0, MAX_FRONTMATTER_CHARS)) ?? [];
-  const first = yaml.split("\n").find((line) => !isRemark(line));
+  const first = yaml.split("\n").find((line) => !isBlankOrComment(line));
   // Prose between two horizontal rules looks the same, but does not open with a key.
   if (first === undefined || !parseKey(first)) return bodyOnly(content);
   return { open, yaml, close, body: content.slice(block.length) };
@@ -46,19 +41,18 @@ export function parseKey(line: string): Key | undefined {
   return { indent, key, name: key.replace(LABEL, ""), label: LABEL.exec(key)?.[1] };
 }
 
-/** True for a blank line or a YAML comment. */
-export function isRemark(line: string): boolean {
+export function isBlankOrComment(line: string): boolean {
   return /^\s*(?:#|$)/.test(line);
 }
 
-/** The index just past the field that opens at `lines[start]`. Remarks after its value are not part of it. */
+/** The index just past the field that opens at `lines[start]`. Comments after its value are not part of it. */
 export function fieldEnd(lines: readonly string[], start: number): number {
   const depth = (lines[start] ?? "").search(/\S/);
   let end = start + 1;
   for (let at = end; at < lines.length; at++) {
     const line = lines[at] ?? "";
     const column = line.search(/\S/);
-    if (column <= depth && isRemark(line)) continue;
+    if (column <= depth && isBlankOrComment(line)) continue;
     if (column < depth || (column === depth && parseKey(line))) break;
     end = at + 1;
   }

@@ -1,8 +1,7 @@
 import { mergeBody } from "./body.js";
-import { fieldEnd, isRemark, type Label, parseKey } from "./fields.js";
-import { joinLines, splitLines } from "./line.js";
-import type { MergeInput, MergeResult } from "./merge.js";
-import type { Budgets } from "./trace.js";
+import { fieldEnd, isBlankOrComment, type Label, parseKey } from "./fields.js";
+import { joinLines, type MergeInput, type MergeResult, splitLines } from "./lines.js";
+import type { Budgets } from "./match.js";
 import { mergeWords } from "./words.js";
 
 /** Deeper mappings are compared whole. */
@@ -10,7 +9,7 @@ const MAX_DEPTH = 4;
 
 const FLAT_LIST = /^\[(?:[\p{L}\p{N}][\p{L}\p{N} ./_-]*(?:, ?|(?=\])))*\]$/u;
 
-/** A key's line and the lines of its value, or one remark, by a name that is unique in its mapping. */
+/** A key's line and the lines of its value, or one comment or blank line, by a name that is unique in its mapping. */
 type Fields = Map<string, string>;
 
 interface Context {
@@ -20,22 +19,17 @@ interface Context {
 }
 
 /** Merges YAML by key. Fields are kept or replaced as text, so untouched ones keep their bytes. */
-export function mergeFrontmatter({ base, stored, incoming }: MergeInput, budgets: Budgets): MergeResult {
-  const context = { budgets, hasBase: base !== undefined, clashes: 0 };
-  const content = mergeMapping(base ?? "", stored, incoming, 0, context);
+export function mergeFrontmatter(input: MergeInput, budgets: Budgets): MergeResult {
+  const context = { budgets, hasBase: input.base !== undefined, clashes: 0 };
+  const content = mergeMapping(input, 0, context);
   return { content, clashes: context.clashes };
 }
 
-function mergeMapping(
-  baseText: string,
-  storedText: string,
-  incomingText: string,
-  depth: number,
-  context: Context,
-) {
-  const [base, stored, incoming] = [readFields(baseText), readFields(storedText), readFields(incomingText)];
+function mergeMapping(texts: MergeInput, depth: number, context: Context): string {
+  const base = readFields(texts.base ?? "");
+  const [stored, incoming] = [readFields(texts.stored), readFields(texts.incoming)];
   const merged: Fields = new Map();
-  const rivals: string[] = [];
+  const secondValues: string[] = [];
   for (const key of keyOrder(base, stored, incoming)) {
     const [was, first, second] = [base.get(key), stored.get(key), incoming.get(key)];
     if (first === undefined || second === undefined) {
@@ -43,11 +37,11 @@ function mergeMapping(
       if (survivor !== was) merged.set(key, survivor);
       continue;
     }
-    const field = mergeField(was, first, second, depth, context);
+    const field = mergeField({ base: was, stored: first, incoming: second }, depth, context);
     merged.set(key, field ?? first);
-    if (field === undefined) rivals.push(second);
+    if (field === undefined) secondValues.push(second);
   }
-  return withRivals(merged, rivals, context);
+  return writeFields(merged, secondValues, context);
 }
 
 function readFields(yaml: string): Fields {
@@ -81,13 +75,7 @@ function keyOrder(base: Fields, stored: Fields, incoming: Fields): string[] {
 }
 
 /** One field for two versions of it, or undefined if they cannot be made one. */
-function mergeField(
-  base: string | undefined,
-  stored: string,
-  incoming: string,
-  depth: number,
-  context: Context,
-) {
+function mergeField({ base, stored, incoming }: MergeInput, depth: number, context: Context) {
   if (incoming === stored || incoming === base) return stored;
   if (stored === base) return incoming;
   const [was, first, second] = [readValue(base ?? ""), readValue(stored), readValue(incoming)];
@@ -107,21 +95,24 @@ function mergeField(
 
   if (first.kind === "other" || first.kind !== second.kind || first.scalar !== second.scalar)
     return undefined;
-  const wasBlock = was.kind === first.kind ? was.block : "";
+  const texts = {
+    base: was.kind === first.kind ? was.block : "",
+    stored: first.block,
+    incoming: second.block,
+  };
   let block: string | undefined;
   if (first.kind !== "mapping") {
-    const texts = { base: wasBlock, stored: first.block, incoming: second.block };
     const merged = mergeBody(texts, context.budgets);
     if (merged?.clashes === 0) block = merged.content;
   } else if (depth < MAX_DEPTH) {
-    block = mergeMapping(wasBlock, first.block, second.block, depth + 1, context);
+    block = mergeMapping(texts, depth + 1, context);
   }
   if (block === undefined) return undefined;
   const { head } = first.head === was.head ? second : first;
   return joinLines([head, ...splitLines(block).map((line) => line && first.indent + line)]);
 }
 
-/** Merged words as YAML. Undefined unless the sides are both strings or both flat lists, as syntax cannot be mixed. */
+/** Merged words as YAML. Only two strings or two flat lists are written: words from other syntax may not parse. */
 function writeScalar(merged: string, sides: { scalar: string; quoted: boolean }[]): string | undefined {
   if (sides.every(({ scalar, quoted }) => !quoted && FLAT_LIST.test(scalar))) {
     return FLAT_LIST.test(merged) ? merged : undefined;
@@ -147,10 +138,10 @@ function readValue(field: string) {
 
 function kindOf(raw: string, lines: string[]): "text" | "list" | "mapping" | "other" {
   if (/^[|>]/.test(raw)) return "text";
-  const said = lines.filter((line) => !isRemark(line));
-  if (!isRemark(raw) || said[0] === undefined) return "other";
-  if (said.every((line) => line.startsWith("- "))) return "list";
-  return parseKey(said[0]) ? "mapping" : "other";
+  const content = lines.filter((line) => !isBlankOrComment(line));
+  if (!isBlankOrComment(raw) || content[0] === undefined) return "other";
+  if (content.every((line) => line.startsWith("- "))) return "list";
+  return parseKey(content[0]) ? "mapping" : "other";
 }
 
 function unquote(raw: string): string {
@@ -159,8 +150,8 @@ function unquote(raw: string): string {
   return plain ? raw.slice(1, -1).replace(/\\(.)/g, "$1") : raw;
 }
 
-/** Writes the fields, each followed by its labelled rivals. A value that is there already is not added again. */
-function withRivals(merged: Fields, rivals: string[], context: Context): string {
+/** Writes each field, then its other values under labelled keys. A value that is there already is not added again. */
+function writeFields(merged: Fields, secondValues: string[], context: Context): string {
   const families = new Map<string, string[]>();
   const unlabelled = (field: string) => {
     const { key = "", name = "" } = parseKey(field) ?? {};
@@ -174,22 +165,23 @@ function withRivals(merged: Fields, rivals: string[], context: Context): string 
     else families.set(id, [field]);
   }
 
-  for (const rival of rivals) {
-    const { key = "", name = "", label: oldLabel } = parseKey(rival) ?? {};
+  for (const second of secondValues) {
+    const { key = "", name = "", label: oldLabel } = parseKey(second) ?? {};
     const family = families.get(name) ?? families.get(key) ?? [];
     if (!families.has(name) && !families.has(key)) families.set(key, family);
-    const field = unlabelled(rival);
+    const field = unlabelled(second);
     if (context.budgets.words.afford(family.length * 16) && family.map(unlabelled).includes(field)) continue;
-    // Two sessions that each began the note, like two sides with no base, disagree about nothing.
-    const agreed = !context.hasBase || name === "originSessionId" || oldLabel === "also";
-    const label: Label = agreed && oldLabel !== "recall-clash" ? "also" : "recall-clash";
+    // With no base, neither side changed the other's value, and two sessions may each have stamped the note with
+    // their id. In both cases the second value is kept, but it is no clash.
+    const isHarmless = !context.hasBase || name === "originSessionId" || oldLabel === "also";
+    const label: Label = isHarmless && oldLabel !== "recall-clash" ? "also" : "recall-clash";
     let labelled = `${label} `;
     for (let n = 2; merged.has(labelled + name); n++) labelled = `${label}-${n} `;
     merged.set(labelled + name, field);
-    // A clash is only found directly below its field.
+    // `findClashes` pairs a clashing value with the field directly above it, so it goes before any `also`.
     if (label === "also") family.push(labelled + field);
     else family.splice(1, 0, labelled + field);
-    if (!agreed) context.clashes++;
+    if (!isHarmless) context.clashes++;
   }
   return [...families.values()].flat().join("");
 }

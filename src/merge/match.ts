@@ -12,6 +12,13 @@ export class Budget {
   }
 }
 
+/** One for each kind of search, so that a costly search for similar lines leaves the diff its steps. */
+export interface Budgets {
+  lines: Budget;
+  similarity: Budget;
+  words: Budget;
+}
+
 /** An index into each of two sequences. */
 export type Pair = [number, number];
 
@@ -66,7 +73,7 @@ function indicesIn<T>(items: T[], wanted: Set<T>): number[] {
   return [...items.keys()].filter((at) => wanted.has(items[at] as T));
 }
 
-/** An insertion or deletion that could sit at several places takes the last, so both sides describe it alike. */
+/** Among equal lines, an edit could be at any of them. It is put at the last, so that both sides place it alike. */
 function slideDown<T>(pairs: Pair[], a: readonly T[], b: readonly T[]): Pair[] {
   let [x, y] = [0, 0];
   for (const pair of pairs) {
@@ -76,22 +83,11 @@ function slideDown<T>(pairs: Pair[], a: readonly T[], b: readonly T[]): Pair[] {
   return pairs;
 }
 
-/** True if `whole` has all of `part`, in order. */
-export function holds<T>(whole: readonly T[], part: readonly T[]): boolean {
+/** True if `part` is a subsequence of `whole`. */
+export function containsInOrder<T>(whole: readonly T[], part: readonly T[]): boolean {
   let found = 0;
   for (const item of whole) if (found < part.length && item === part[found]) found++;
   return found === part.length;
-}
-
-/** The edits that turn a base of `length` items into `side`, given the pairs that stay. */
-export function editsAround<T>(pairs: readonly Pair[], length: number, side: readonly T[]): Edit<T>[] {
-  const edits: Edit<T>[] = [];
-  let [start, from] = [0, 0];
-  for (const [end, to] of [...pairs, [length, side.length] as const]) {
-    if (end > start || to > from) edits.push({ start, end, items: side.slice(from, to) });
-    [start, from] = [end + 1, to + 1];
-  }
-  return edits;
 }
 
 /** A stretch of the base, and each side's edits to it. */

@@ -1,5 +1,5 @@
-import { type Line, type Side, standsAlone } from "./line.js";
-import { type Budget, match, type Pair } from "./match.js";
+import { isOnBothSides, isStatement, type Line, type Side } from "./lines.js";
+import { type Budget, type Budgets, match, type Pair } from "./match.js";
 import { MAX_LINE_CHARS, wordsOf } from "./words.js";
 
 /** A line of one side, and where it came from. */
@@ -15,14 +15,7 @@ export interface Entry {
   dropped: boolean;
 }
 
-/** Separate, so that a costly search for likeness cannot starve the diff. */
-export interface Budgets {
-  lines: Budget;
-  likeness: Budget;
-  words: Budget;
-}
-
-/** Far from its place, a line needs this many words in common with a base line to pass for an edit of it. */
+/** A new line far from a removed one counts as an edit of it only if they share this many words. */
 const MIN_WORDS_TO_MOVE = 8;
 
 /** Works out which base line each line of a side continues. Undefined if the diff overruns its budget. */
@@ -30,42 +23,42 @@ export function trace(base: Line[], lines: Line[], side: Side, budgets: Budgets)
   const entries = lines.map(
     (line): Entry => ({ line, text: line.text, origin: undefined, moved: false, dropped: false }),
   );
-  // A line that both sides added is nobody's edit: merging it by word would destroy the other's copy.
-  const isFresh = (line: Line) => line.wordy && line.base === 0 && line.stored * line.incoming === 0;
-  const isGone = (line: Line) => line.wordy && line[side] === 0;
+  // A line that both sides added is never taken for an edit. Merging it by word would change the other side's copy.
+  const isAdded = (line: Line) => line.hasWords && line.base === 0 && !isOnBothSides(line);
+  const isRemoved = (line: Line) => line.hasWords && line[side] === 0;
 
   /** The side's lines, with each edited line replaced by the base line that it continues. */
   const traced = [...lines];
-  const claimed = new Set<Line>();
-  const claim = (from: Line, at: number) => {
-    claimed.add(from);
+  const edited = new Set<Line>();
+  const markEdited = (from: Line, at: number) => {
+    edited.add(from);
     traced[at] = from;
   };
-  function claimAlike([x, y]: Pair, [xEnd, yEnd]: Pair, minWords: number) {
-    const gone = base.slice(x, xEnd).filter((line) => isGone(line) && !claimed.has(line));
-    if (gone.length === 0) return;
-    const fresh = new Map<number, Line>();
-    for (const [at, line] of traced.slice(y, yEnd).entries()) if (isFresh(line)) fresh.set(y + at, line);
-    for (const { from, at } of alike(gone, fresh, minWords, budgets.likeness)) {
-      if (!claimed.has(from) && fresh.delete(at)) claim(from, at);
+  function pairSimilar([x, y]: Pair, [xEnd, yEnd]: Pair, minWords: number) {
+    const removed = base.slice(x, xEnd).filter((line) => isRemoved(line) && !edited.has(line));
+    if (removed.length === 0) return;
+    const added = new Map<number, Line>();
+    for (const [at, line] of traced.slice(y, yEnd).entries()) if (isAdded(line)) added.set(y + at, line);
+    for (const { from, at } of findSimilar(removed, added, minWords, budgets.similarity)) {
+      if (!edited.has(from) && added.delete(at)) markEdited(from, at);
     }
   }
 
-  const goneLinks = soleLinks(base, isGone);
-  for (const [target, at] of soleLinks(lines, isFresh)) {
-    const from = base[goneLinks.get(target) ?? -1];
-    if (from) claim(from, at);
+  const removedLinks = uniqueLinks(base, isRemoved);
+  for (const [target, at] of uniqueLinks(lines, isAdded)) {
+    const from = base[removedLinks.get(target) ?? -1];
+    if (from) markEdited(from, at);
   }
 
-  const isSole = (line: Line) => line.wordy && line.base === 1 && (line[side] === 1 || claimed.has(line));
+  const isUnique = (line: Line) => line.hasWords && line.base === 1 && (line[side] === 1 || edited.has(line));
   const ends: Pair = [base.length, lines.length];
-  const firstAnchors = matchSole(base, traced, isSole, budgets.lines);
+  const firstAnchors = matchUnique(base, traced, isUnique, budgets.lines);
   if (!firstAnchors) return undefined;
-  for (const [from, to] of gaps(firstAnchors, ends)) claimAlike(from, to, 1);
-  claimAlike([0, 0], ends, MIN_WORDS_TO_MOVE);
+  for (const [from, to] of gaps(firstAnchors, ends)) pairSimilar(from, to, 1);
+  pairSimilar([0, 0], ends, MIN_WORDS_TO_MOVE);
 
-  // Sole lines first: a plain diff would give up a paragraph to match the blank lines around it.
-  const anchors = matchSole(base, traced, isSole, budgets.lines);
+  // Unique lines are matched first. A plain diff may match two blank lines rather than the paragraph between them.
+  const anchors = matchUnique(base, traced, isUnique, budgets.lines);
   if (!anchors) return undefined;
   const placed = [...anchors];
   for (const [[x, y], [xEnd, yEnd]] of gaps(anchors, ends)) {
@@ -76,19 +69,19 @@ export function trace(base: Line[], lines: Line[], side: Side, budgets: Budgets)
 
   const origins = new Map(placed.map(([x, y]) => [y, x]));
   const kept = new Set(origins.values());
-  const left = new Map<Line, number>();
+  const movable = new Map<Line, number>();
   for (const [x, line] of base.entries()) {
-    if (!kept.has(x) && isSole(line) && standsAlone(line)) left.set(line, x);
+    if (!kept.has(x) && isUnique(line) && isStatement(line)) movable.set(line, x);
   }
   for (const [y, entry] of entries.entries()) {
-    entry.origin = origins.get(y) ?? left.get(traced[y] ?? entry.line);
+    entry.origin = origins.get(y) ?? movable.get(traced[y] ?? entry.line);
     entry.moved = entry.origin !== undefined && !origins.has(y);
   }
   return entries;
 }
 
-/** By target, the index of each wanted index line, unless two of them list that note. */
-function soleLinks(lines: Line[], wanted: (line: Line) => boolean): Map<string, number> {
+/** For each note that exactly one of the wanted lines lists, the position of that line. */
+function uniqueLinks(lines: Line[], wanted: (line: Line) => boolean): Map<string, number> {
   const links = new Map<string, number>();
   const twice = new Set<string>();
   for (const [at, line] of lines.entries()) {
@@ -100,8 +93,8 @@ function soleLinks(lines: Line[], wanted: (line: Line) => boolean): Map<string, 
   return links;
 }
 
-function matchSole(a: Line[], b: Line[], isSole: (line: Line) => boolean, budget: Budget) {
-  const indices = (lines: Line[]) => [...lines.keys()].filter((at) => isSole(lines[at] as Line));
+function matchUnique(a: Line[], b: Line[], isUnique: (line: Line) => boolean, budget: Budget) {
+  const indices = (lines: Line[]) => [...lines.keys()].filter((at) => isUnique(lines[at] as Line));
   const [xs, ys] = [indices(a), indices(b)];
   const pairs = match(
     xs.map((x) => a[x]),
@@ -120,26 +113,27 @@ function* gaps(anchors: Pair[], ends: Pair): Generator<[Pair, Pair]> {
   }
 }
 
-/** Fresh lines that could be edits of gone lines, the most alike first. None if the budget cannot cover it. */
-function alike(gone: Line[], fresh: Map<number, Line>, minWords: number, budget: Budget) {
+/** Added lines that could be edits of removed lines, the most similar first. None if the budget cannot cover it. */
+function findSimilar(removed: Line[], added: Map<number, Line>, minWords: number, budget: Budget) {
   const chars = (lines: Line[]) => lines.reduce((sum, { text }) => sum + text.length + 16, 0);
-  const cost = chars(gone) * (1 + fresh.size / 16) + chars([...fresh.values()]);
-  if (fresh.size === 0 || !budget.afford(cost)) return [];
+  const cost = chars(removed) * (1 + added.size / 16) + chars([...added.values()]);
+  if (added.size === 0 || !budget.afford(cost)) return [];
 
   const words = (line: Line) => (line.words ??= wordsOf(line.text.slice(0, MAX_LINE_CHARS)));
-  const olds = gone.map((from) => ({ from, size: words(from).size, shared: 0 }));
-  const holders = new Map<string, typeof olds>();
-  for (const old of olds) {
-    for (const word of words(old.from)) holders.get(word)?.push(old) ?? holders.set(word, [old]);
+  const candidates = removed.map((from) => ({ from, size: words(from).size, shared: 0 }));
+  const byWord = new Map<string, typeof candidates>();
+  for (const candidate of candidates) {
+    for (const word of words(candidate.from))
+      byWord.get(word)?.push(candidate) ?? byWord.set(word, [candidate]);
   }
 
   const found: { from: Line; at: number; score: number }[] = [];
-  for (const [at, line] of fresh) {
+  for (const [at, line] of added) {
     const now = words(line);
-    for (const old of olds) old.shared = 0;
-    for (const word of now) for (const old of holders.get(word) ?? []) old.shared++;
-    for (const { from, size, shared } of olds) {
-      // Lines that list different notes are different lines, unless little but the link has changed.
+    for (const candidate of candidates) candidate.shared = 0;
+    for (const word of now) for (const candidate of byWord.get(word) ?? []) candidate.shared++;
+    for (const { from, size, shared } of candidates) {
+      // Short index lines share most of their words. If the links differ, only many shared words show an edit.
       const relinked = from.target !== undefined && line.target !== undefined && from.target !== line.target;
       const extended = line.text[from.text.length] === " " && line.text.startsWith(from.text);
       if (!extended && shared < (relinked ? MIN_WORDS_TO_MOVE : minWords)) continue;

@@ -1,4 +1,4 @@
-import { type Budget, type Edit, editsAround, holds, match, regions } from "./match.js";
+import { type Budget, containsInOrder, type Edit, match, regions } from "./match.js";
 
 /** Scripts written without spaces: each character counts as a word. */
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}\u3000-\u303f\uff00-\uffef`;
@@ -29,15 +29,15 @@ export function mergeWords(
   if (!tokens) return undefined;
   const merged = mergeTokens(...tokens, budget);
   if (merged) return merged.join("").replace(/^ /, "");
-  if (holdsEdit(base, incoming, stored, budget)) return stored;
-  return holdsEdit(base, stored, incoming, budget) ? incoming : undefined;
+  if (containsEdit(base, incoming, stored, budget)) return stored;
+  return containsEdit(base, stored, incoming, budget) ? incoming : undefined;
 }
 
 /**
- * True if `later` has every word that `edited` added to `base`, in place, and no passage that it removed.
- * This recognises an earlier merge even when `later` is too unlike the base for their diff to be trusted.
+ * True if `later` has every word that `edited` added to `base`, in place, and no passage that it removed. An edit that
+ * was merged before is recognised this way, even once `later` is too unlike the base for their diff to be trusted.
  */
-export function holdsEdit(base: string, edited: string, later: string, budget: Budget): boolean {
+export function containsEdit(base: string, edited: string, later: string, budget: Budget): boolean {
   const tokens = tokenize([edited, base, later], budget);
   if (!tokens) return false;
   const undone = editsOf(tokens[0], tokens[1], budget);
@@ -47,15 +47,14 @@ export function holdsEdit(base: string, edited: string, later: string, budget: B
     const written = changing.flatMap(({ items }) => items);
     return (
       changing.length === 0 ||
-      undoing.every(({ start, end, items }) => start === end && !holds(written, items))
+      undoing.every(({ start, end, items }) => start === end && !containsInOrder(written, items))
     );
   });
 }
 
-function tokenize(
-  [a, b, c]: [string, string, string],
-  budget: Budget,
-): [string[], string[], string[]] | undefined {
+type Three<T> = [T, T, T];
+
+function tokenize([a, b, c]: Three<string>, budget: Budget): Three<string[]> | undefined {
   const chars = Math.max(a.length, b.length, c.length);
   if (chars > MAX_LINE_CHARS || !budget.afford(64 + 4 * chars)) return undefined;
   // A token carries the space before it; the first gets one too, so that it matches wherever it ends up.
@@ -65,14 +64,21 @@ function tokenize(
 
 function editsOf(base: string[], side: string[], budget: Budget): Edit<string>[] | undefined {
   const pairs = match(base, side, budget);
-  return pairs && editsAround(pairs, base.length, side);
+  if (!pairs) return undefined;
+  const edits: Edit<string>[] = [];
+  let [start, from] = [0, 0];
+  for (const [end, to] of [...pairs, [base.length, side.length] as const]) {
+    if (end > start || to > from) edits.push({ start, end, items: side.slice(from, to) });
+    [start, from] = [end + 1, to + 1];
+  }
+  return edits;
 }
 
 function mergeTokens(base: string[], stored: string[], incoming: string[], budget: Budget) {
   const storedEdits = editsOf(base, stored, budget);
   const incomingEdits = editsOf(base, incoming, budget);
   if (!storedEdits || !incomingEdits) return undefined;
-  const whole = furthest(stored, incoming, sizeOf(storedEdits) - sizeOf(incomingEdits), budget);
+  const whole = sideWithBothEdits(stored, incoming, sizeOf(storedEdits) - sizeOf(incomingEdits), budget);
   if (whole) return whole;
 
   const merged: Edit<string>[] = [];
@@ -82,8 +88,12 @@ function mergeTokens(base: string[], stored: string[], incoming: string[], budge
     if (!budget.afford(64)) return undefined;
     const was = base.slice(start, end);
     const items =
-      furthest(first, second, distance(was, first, budget) - distance(was, second, budget), budget) ??
-      (start === end ? [...first, ...second] : undefined);
+      sideWithBothEdits(
+        first,
+        second,
+        distance(was, first, budget) - distance(was, second, budget),
+        budget,
+      ) ?? (start === end ? [...first, ...second] : undefined);
     if (!items) return undefined;
     merged.push({ start, end, items });
   }
@@ -100,11 +110,11 @@ function distance(a: string[], b: string[], budget: Budget): number {
 }
 
 /**
- * The side that already holds all of the other's changes: a shortest edit from the base passes through the other.
- * `lead` is how much further from the base the stored side is.
+ * The side that has made all of the other's changes and more, if one has. It is then further from the base by exactly
+ * the distance between the sides. `lead` is the stored side's distance from the base, less the incoming side's.
  */
-function furthest(stored: string[], incoming: string[], lead: number, budget: Budget) {
-  // Tokens that one side lacks altogether usually settle it, without the costliest of the diffs.
+function sideWithBothEdits(stored: string[], incoming: string[], lead: number, budget: Budget) {
+  // The sides are at least as far apart as the tokens that only one has. Counting those usually saves a costly diff.
   const lacking = (a: string[], b: Set<string>) => a.filter((token) => !b.has(token)).length;
   if (lacking(stored, new Set(incoming)) + lacking(incoming, new Set(stored)) > Math.abs(lead))
     return undefined;

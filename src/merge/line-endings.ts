@@ -1,5 +1,4 @@
-import { hasMoreLines, joinLines, splitLines } from "./line.js";
-import type { MergeInput } from "./merge.js";
+import { hasMoreLines, joinLines, type MergeInput, splitLines } from "./lines.js";
 
 const BOM = "\uFEFF";
 
@@ -9,8 +8,8 @@ const MAX_MIXED_LINES = 20_000;
 /** Past this, converting line endings alone would take too long, and they stay as they are. */
 const MAX_CONVERTED_LINES = 100_000;
 
-/** The texts with no BOM, line feeds alone, and a final one: how a file was saved is no edit. */
-export function clean(contents: string[]): string[] {
+/** Drops the BOM and ends every line in a line feed, so that saving a file in another editor is not an edit. */
+export function normalizeEndings(contents: string[]): string[] {
   const converts = !contents.some((content) => hasMoreLines(content, MAX_CONVERTED_LINES));
   return contents.map((content) => {
     const bare = content.slice(content.startsWith(BOM) ? 1 : 0);
@@ -20,23 +19,23 @@ export function clean(contents: string[]): string[] {
 }
 
 /**
- * Saves clean text as the sides were saved. A side that changed the line endings has its way; a BOM or a final
- * line ending changes only if both sides changed it. With no base, sides that differ give the clean form.
+ * Gives merged text the sides' line endings. If one side changed them, its endings win; a BOM or a final line ending
+ * changes only if both sides changed it. Where the sides differ and there is no base, the text stays normalized.
  */
-export function restore(text: string, { base, stored, incoming }: MergeInput): string {
+export function restoreEndings(text: string, { base, stored, incoming }: MergeInput): string {
   function agreed<T>(trait: (content: string) => T, otherwise: T): T {
     const first = trait(stored || incoming);
     if (first === trait(incoming || stored)) return first;
     return base ? trait(base) : otherwise;
   }
 
-  const follows = base && incoming && (!stored || endingsOf(stored) === endingsOf(base));
-  const [other, model] = follows ? [stored, incoming] : [incoming, stored];
-  const endings = base ? endingsOf(model) : agreed(endingsOf, "lf");
+  const incomingDecides = base && incoming && (!stored || endingsOf(stored) === endingsOf(base));
+  const [other, deciding] = incomingDecides ? [stored, incoming] : [incoming, stored];
+  const endings = base ? endingsOf(deciding) : agreed(endingsOf, "lf");
   let content = text;
   if (endings === "crlf" && !hasMoreLines(text, 2 * MAX_CONVERTED_LINES))
     content = text.replace(/\r?\n/g, "\r\n");
-  if (endings === "mixed") content = withEndingsOf([other, model], text);
+  if (endings === "mixed") content = withEndingsOf([other, deciding], text);
   // A final blank line cannot be written without its line ending.
   if (!agreed((file) => file.endsWith("\n"), true) && !text.endsWith("\n\n") && text !== "\n") {
     content = content.slice(0, content.endsWith("\r\n") ? -2 : -1);
@@ -52,12 +51,12 @@ function endingsOf(content: string): "lf" | "crlf" | "mixed" {
 /** Gives each line the ending that it has in the sides, and a new line that of the line below. */
 function withEndingsOf(sides: string[], text: string): string {
   if ([text, ...sides].some((file) => hasMoreLines(file, MAX_MIXED_LINES))) return text;
-  // Blank lines are all alike, so a line is known by its start and a blank one by the line above.
+  // A line is looked up by its first characters. Blank lines have none, so they are looked up by the line above.
   const nameOf = (lines: string[], at: number) =>
     lines[at]?.slice(0, 200) || `\n${lines[at - 1]?.slice(0, 200)}`;
   const endings = new Map<string, string>();
   for (const side of sides) {
-    const lines = clean([side]).flatMap(splitLines);
+    const lines = normalizeEndings([side]).flatMap(splitLines);
     for (const [at, raw] of splitLines(side).entries())
       endings.set(nameOf(lines, at), raw.endsWith("\r") ? "\r" : "");
   }

@@ -1,12 +1,25 @@
 import { linkTarget } from "./index-line.js";
 
+export interface MergeInput {
+  /** The version that the incoming side started from, if it is known. */
+  base: string | undefined;
+  stored: string;
+  incoming: string;
+}
+
+export interface MergeResult {
+  content: string;
+  /** How many clashes this merge made. Those that the sides already held are not counted. */
+  clashes: number;
+}
+
 /** One distinct text. All its copies in a merge are the same object, so lines compare with `===`. */
 export interface Line {
   text: string;
   /** The note that it lists, for an index line. */
   target: string | undefined;
-  /** False for blank lines, rules, fences and markers: they give shape, and repeat freely. */
-  wordy: boolean;
+  /** False for blank lines, rules, fences and markers. Two copies of those are no duplicate. */
+  hasWords: boolean;
   /** Its distinct words, once they have been needed. */
   words: Set<string> | undefined;
   /** How many copies each version holds. */
@@ -18,8 +31,8 @@ export interface Line {
 export type Side = "stored" | "incoming";
 export type Versions<T> = Record<"base" | Side, T>;
 
-const SHAPE = /^\s{0,16}(?:```|~~~|\[recall-clash: )/;
-const WORDY = /[\p{L}\p{N}\p{Extended_Pictographic}]/u;
+const FENCE_OR_MARKER = /^\s{0,16}(?:```|~~~|\[recall-clash: )/;
+const WORD_CHARACTER = /[\p{L}\p{N}\p{Extended_Pictographic}]/u;
 
 /** V8 hashes a longer string by its length alone, which would make a table of long lines quadratic. */
 const MAX_KEY_CHARS = 16_000;
@@ -45,8 +58,16 @@ export function readLines(texts: Versions<string>): Versions<Line[]> {
       const key = keyOf(text);
       let line = table.get(key);
       if (!line) {
-        const wordy = WORDY.test(text.slice(0, 256)) && !SHAPE.test(text);
-        line = { text, target: linkTarget(text), wordy, words: undefined, base: 0, stored: 0, incoming: 0 };
+        const hasWords = WORD_CHARACTER.test(text.slice(0, 256)) && !FENCE_OR_MARKER.test(text);
+        line = {
+          text,
+          target: linkTarget(text),
+          hasWords,
+          words: undefined,
+          base: 0,
+          stored: 0,
+          incoming: 0,
+        };
         table.set(key, line);
       }
       line[version]++;
@@ -55,9 +76,11 @@ export function readLines(texts: Versions<string>): Versions<Line[]> {
   return { base: read("base"), stored: read("stored"), incoming: read("incoming") };
 }
 
-/** False for shape and for labels such as `**Why:**`, whose copies belong to different passages. */
-export function standsAlone(line: Line): boolean {
-  return line.wordy && !/:[*_]{0,2}$/.test(line.text.slice(-3));
+export const isOnBothSides = (line: Line) => line.stored > 0 && line.incoming > 0;
+
+/** True if it means the same wherever it is. A label such as `**Why:**` does not: each copy heads its own passage. */
+export function isStatement(line: Line): boolean {
+  return line.hasWords && !/:[*_]{0,2}$/.test(line.text.slice(-3));
 }
 
 export function splitLines(text: string): string[] {
