@@ -1,4 +1,4 @@
-import { createRecallClient } from "../src/sdk/index.js";
+import { createRecallClient, sha256 } from "../src/sdk/index.js";
 import { amount, medians, type Row, timed } from "./figures.js";
 import { editsOf, newText } from "./notes.js";
 import { type Recall, startRecall, TOKEN } from "./rig.js";
@@ -27,7 +27,7 @@ async function latency(server: Recall): Promise<Row[]> {
   const nextChange = await open(sync.watch({ projectKey }), ({ files }) => files.length);
   const nextJob = await open(worker.jobs.claimJobs({ maxLeases: 1 }), ({ job }) => job);
   const queued = { projectKey: "bench/jobs", filePath: "a.md" };
-  await sync.push({ ...queued, content: newText() });
+  const body = newText();
 
   const got = await medians(500, {
     push: () => timed(() => sync.push({ projectKey: "bench/unwatched", ...plain() })),
@@ -36,10 +36,16 @@ async function latency(server: Recall): Promise<Row[]> {
       return ms;
     },
     async claim() {
-      const [content, claimed] = [newText(), nextJob()];
-      const [ms] = await Promise.all([timed(() => claimed), sync.push({ ...queued, content })]);
-      const { job } = await claimed;
-      await worker.jobs.settleJob({ jobId: job?.id, leaseId: job?.leaseId, merge: { content } });
+      // Only a clash makes a job: two edits of the same line, from the same base.
+      const text = (value: string) => `The tests run on ${value}.\n${body}`;
+      const base = text("nothing");
+      const edit = (value: string) => ({ ...queued, content: text(value), baseSha256: sha256(base) });
+      // This also closes the job of the round before.
+      await sync.push({ ...queued, deleted: true });
+      await sync.push({ ...queued, content: base });
+      await sync.push(edit("Linux"));
+      const [clashing, claimed] = [edit("macOS"), nextJob()];
+      const [ms] = await Promise.all([timed(() => claimed), sync.push(clashing)]);
       return ms;
     },
   });
@@ -48,7 +54,7 @@ async function latency(server: Recall): Promise<Row[]> {
     amount(work, " ms", ms, { atMost: 5 }, `${(ms / got.push).toFixed(1)} round trips`);
   return [
     row("Start of a push to its `Watch` event, median", got.watch),
-    row("Start of a push to a worker's claim, median", got.claim),
+    row("Start of a push that clashes to a worker's claim, median", got.claim),
   ];
 }
 

@@ -37,8 +37,8 @@ export interface JobFacts {
   attempt: number;
   /** The device that holds the lease. Missing when the server does. */
   holder?: string;
-  /** The hashes of the displaced and the incoming text, while the log can tell them. */
-  sides?: { stored: string; incoming: string };
+  /** The file's hashes before and after the push that queued the job. Missing if no push did, or after a retry. */
+  texts?: { before: string; after: string };
 }
 
 export interface FileFacts {

@@ -11,7 +11,7 @@ import { runWorker } from "../worker/worker.js";
 const STOP_MS = 8 * SECOND_MS;
 
 const program = new Command("recall-worker")
-  .description("Merges a Recall server's queued edits, and asks Claude Code about those that clash.")
+  .description("Asks Claude Code to combine the edits that clashed on a Recall server.")
   .version(VERSION)
   .option("--server <url>", "the server's URL (RECALL_WORKER_SERVER)")
   .option("--dir <path>", "where the worker keeps its key (RECALL_WORKER_DIR, default ~/.recall/worker)")

@@ -19,7 +19,6 @@ export const MAX_FILE_PAGE_BYTES = 4 * MIB;
 export const MAX_AUDIT_PAGE_BYTES = 2 * MIB;
 /** The most hashes that one file may offer to `FindBases`. */
 export const MAX_BASE_CANDIDATES = 32;
-export const MAX_MERGE_WAIT_MS = 10_000;
 
 /** Well under the 60 s after which proxies tend to close an idle stream. */
 export const HEARTBEAT_MS = 15_000;

@@ -15,6 +15,12 @@ export function checkText(field: string, text: string, maxBytes: number): void {
   checkWellFormed(field, text);
 }
 
+/** Never splits a character. */
+export function cutToBytes(text: string, maxBytes: number): string {
+  const { read } = new TextEncoder().encodeInto(text, new Uint8Array(maxBytes));
+  return text.slice(0, read).toWellFormed();
+}
+
 export function checkProjectKey(key: string): void {
   if (key === "") throw invalid("project_key is required; give one such as acme/app");
   checkText("project_key", key, MAX_NAME_BYTES);

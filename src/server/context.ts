@@ -3,7 +3,7 @@ import type { Clock } from "../platform/clock.js";
 import type { Store } from "../store/store.js";
 import type { Checkpoints } from "./checkpoints.js";
 import type { Config } from "./config.js";
-import type { MergeStatus } from "./services/jobs/merge-status.js";
+import type { Merges } from "./merges.js";
 import type { Wakeups } from "./wakeups.js";
 
 /** What the parts of one running server share. */
@@ -20,5 +20,5 @@ export interface Context {
   reservedNonces: Set<string>;
   checkpoints: Checkpoints;
   wakeups: Wakeups;
-  merges: MergeStatus;
+  merges: Merges;
 }

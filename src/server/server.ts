@@ -5,7 +5,7 @@ import { keepByteOrderMarks } from "../protocol/keep-bom.js";
 import { sha256 } from "../protocol/sha256.js";
 import { VERSION } from "../protocol/version.js";
 import { takeServerLock } from "../store/server-lock.js";
-import { Store } from "../store/store.js";
+import type { Store } from "../store/store.js";
 import { SERVER } from "../store/transaction.js";
 import { Checkpoints } from "./checkpoints.js";
 import type { Config } from "./config.js";
@@ -13,12 +13,13 @@ import type { Context } from "./context.js";
 import { createDispatch } from "./http/dispatch.js";
 import { listen } from "./http/listener.js";
 import { jsonLog } from "./json-log.js";
+import { openUpgraded } from "./maintenance/backups.js";
 import { schedule } from "./maintenance/schedule.js";
 import { maintenanceTasks } from "./maintenance/tasks.js";
+import { Merges } from "./merges.js";
 import { followRootToken, loadRootToken } from "./root-token.js";
 import { offerBootstrap } from "./services/admin/passkeys.js";
 import { createOperations } from "./services/index.js";
-import { MergeStatus } from "./services/jobs/merge-status.js";
 import { Wakeups } from "./wakeups.js";
 
 export interface ServerOptions {
@@ -47,7 +48,7 @@ export async function startServer(config: Config, options: ServerOptions = {}): 
   const unlock = takeServerLock(config.dbPath);
   let store: Store | undefined;
   try {
-    store = Store.open(config.dbPath, clock);
+    store = await openUpgraded(config, clock);
     return await serve(
       {
         config,
@@ -60,7 +61,7 @@ export async function startServer(config: Config, options: ServerOptions = {}): 
         reservedNonces: new Set(),
         checkpoints: await Checkpoints.open(store),
         wakeups: new Wakeups(clock),
-        merges: new MergeStatus(clock),
+        merges: new Merges(store, clock),
       },
       unlock,
       options,

@@ -43,7 +43,7 @@ export class Wakeups {
     for (const { action, subject } of events) {
       this.wake("log");
       if (action !== "pull" && "project_key" in subject) this.wake(`project:${subject.project_key}`);
-      // A delete or a restore frees a worker's lease, and a push may queue a job.
+      // A change to a file may queue a job, or close one and so leave its worker room for another.
       if ("file_path" in subject) this.wake("jobs");
     }
   }

@@ -1,6 +1,7 @@
 import type { CredentialFacts, Ledger } from "../audit/ledger.js";
 import { sha256 } from "../protocol/sha256.js";
 import { type CredentialRow, leafLimits } from "./credentials.js";
+import type { JobRow } from "./jobs.js";
 import type { Reader } from "./sql.js";
 
 type Facts = Record<string, unknown>;
@@ -119,21 +120,26 @@ function* checkContents(db: Reader, { forgotten }: Ledger): Iterable<string> {
 }
 
 function* compareJobs(db: Reader, { jobs, ended }: Ledger): Iterable<string> {
-  const rows = db.all<Row>(
-    `SELECT id, state, project_key, file_path, attempt, holder,
-       stored ->> 'sha256' AS stored, incoming ->> 'sha256' AS incoming FROM jobs`,
-  );
-  const unfinished = rows
+  const rows: Row[] = [];
+  for (const job of db.each<JobRow>("SELECT * FROM jobs")) {
+    const { id, state, projectKey, filePath, attempt, holder } = job;
     // A job that is done is only a record, which the server prunes without a leaf.
-    .filter(({ id, state }) => !(state === "done" && ended.has(id)))
-    .map(({ stored, incoming, ...row }) =>
-      jobs.get(row.id)?.sides ? { ...row, sides: { stored, incoming } } : row,
-    );
-  const done = unfinished.filter(({ id }) => ended.has(id));
-  for (const { id } of done) yield `job ${id} is not done, but the log says that it is`;
-  yield* compare(
-    "job",
-    unfinished.filter((row) => !done.includes(row)),
-    jobs,
-  );
+    if (ended.has(id)) {
+      if (state !== "done") yield `job ${id} is not done, but the log says that it is`;
+      continue;
+    }
+    const logged = jobs.get(id)?.texts;
+    // In format 1, the push that queued a job was stored as sent, and not as the flagged text.
+    const after = logged?.after === job.incoming.sha256 ? logged.after : job.flaggedSha256;
+    rows.push({
+      id,
+      state,
+      projectKey,
+      filePath,
+      attempt,
+      holder,
+      texts: logged && { before: job.stored.sha256, after },
+    });
+  }
+  yield* compare("job", rows, jobs);
 }

@@ -27,7 +27,7 @@ export function findLookAlike(db: Reader, name: string): DeviceRow | undefined {
   );
 }
 
-/** The newest unrevoked worker. While there is one, stale pushes are queued. */
+/** The newest unrevoked worker. While there is one, clashes are queued. */
 export function enrolledWorker(db: Reader): DeviceRow | undefined {
   return db.get(
     "SELECT * FROM devices WHERE scope = 'worker' AND revoked_at IS NULL ORDER BY created_at DESC",

@@ -32,6 +32,9 @@ export function fileSubject(file: FileRef): { project_key: string; file_path: st
   return { project_key: file.projectKey, file_path: file.filePath };
 }
 
+export const isSameFile = (a: FileRef, b: FileRef) =>
+  a.projectKey === b.projectKey && a.filePath === b.filePath;
+
 export function findFile(db: Reader, { projectKey, filePath }: FileRef): FileRow | undefined {
   return db.get("SELECT * FROM files WHERE project_key = ? AND file_path = ?", projectKey, filePath);
 }
@@ -92,6 +95,9 @@ export function hasChanges(db: Reader, projectKey: string, cursor: number): bool
   return db.value("SELECT 1 FROM files WHERE project_key = ? AND seq >= ?", projectKey, cursor) !== undefined;
 }
 
+/** Tombstones count. */
+export const hasFiles = (db: Reader, projectKey: string) => hasChanges(db, projectKey, 0);
+
 /** Files by path, tombstones included. Without `limit`, all of them. */
 export function listFiles(db: Reader, projectKey: string, { after = "", limit = -1 } = {}): FileRow[] {
   return db.all(
@@ -101,3 +107,37 @@ export function listFiles(db: Reader, projectKey: string, { after = "", limit = 
     limit,
   );
 }
+
+/** Appends the leaf that states a file's row, and returns its seq. Each file needs its own, since cursors count leaves. */
+function recordFile(tx: Transaction, file: FileRef & Pick<FileRow, "deleted" | "sha256">): number {
+  return tx.record({
+    action: "file_set",
+    subject: { ...fileSubject(file), deleted: file.deleted, stored_sha256: file.sha256 },
+  });
+}
+
+/** Logs a file's row again, unchanged, so that every client's next pull includes it. */
+export function restateFile(tx: Transaction, file: FileRow): void {
+  tx.run("UPDATE files SET seq = ? WHERE id = ?", recordFile(tx, file), file.id);
+}
+
+/** Makes `text` the current file in the host's name, with its leaf. */
+export function setFile(
+  tx: Transaction,
+  ref: FileRef,
+  kind: VersionKind,
+  text: Content,
+  sourceEnv: string,
+): void {
+  const seq = recordFile(tx, { ...ref, deleted: false, sha256: text.sha256 });
+  writeFile(tx, ref, kind, text, { sourceEnv, seq });
+}
+
+/** Leaves a tombstone in the host's name, with its leaf. */
+export function setTombstone(tx: Transaction, ref: FileRef, sourceEnv: string): void {
+  const seq = recordFile(tx, { ...ref, deleted: true, sha256: findFile(tx, ref)?.sha256 ?? EMPTY_SHA256 });
+  deleteFile(tx, ref, { sourceEnv, seq });
+}
+
+/** The `source_env` of what a host command changes. */
+export const HOST_SOURCE = "host";

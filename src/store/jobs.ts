@@ -11,20 +11,25 @@ export interface Side {
   updatedAt: string;
 }
 
-export interface NewJob extends FileRef {
-  id: string;
+/** The hashes of what a job merges. */
+export interface JobSides {
   baseSha256?: string;
-  /** The version that was displaced. */
+  stored: { sha256: string };
+  incoming: { sha256: string };
+}
+
+export interface NewJob extends FileRef, JobSides {
+  id: string;
   stored: Side;
   incoming: Side;
+  /** The note's text when the job was queued. A result may differ from it only inside its clashes. */
+  flaggedSha256: string;
   /** How many follow-ups led here. */
   depth: number;
 }
 
 export interface JobRow extends NewJob {
   state: JobState;
-  /** A merge that could not be applied, kept for a retry. */
-  result?: Side;
   attempt: number;
   notBefore: string;
   /** The device that holds the lease. */
@@ -55,27 +60,36 @@ export function findJob(db: Reader, id: string): JobRow | undefined {
   return db.get("SELECT * FROM jobs WHERE id = ?", id);
 }
 
-export function findOpenJob(db: Reader, { projectKey, filePath }: FileRef): JobRow | undefined {
-  return db.get(
+export function openJobsOf(db: Reader, { projectKey, filePath }: FileRef): JobRow[] {
+  return db.all(
     `SELECT * FROM jobs WHERE project_key = ? AND file_path = ? AND ${OPEN}`,
     projectKey,
     filePath,
   );
 }
 
-/** Whether some edit of the file is still out of sight, in an open or a failed job. */
-export function hasUnmergedEdit(db: Reader, ref: FileRef): boolean {
-  const failed = "SELECT 1 FROM jobs WHERE state = 'failed' AND project_key = ? AND file_path = ?";
-  return findOpenJob(db, ref) !== undefined || db.value(failed, ref.projectKey, ref.filePath) !== undefined;
+export function oldestOpenJob(db: Reader): JobRow | undefined {
+  return db.get(`SELECT * FROM jobs WHERE ${OPEN} ORDER BY rowid LIMIT 1`);
 }
 
-export function hasOpenJobs(db: Reader, projectKey: string): boolean {
-  return db.value(`SELECT 1 FROM jobs WHERE project_key = ? AND ${OPEN}`, projectKey) !== undefined;
+/** The open and the failed jobs, newest first. */
+export function unfinishedJobs(db: Reader): JobRow[] {
+  return db.all("SELECT * FROM jobs WHERE state != 'done' ORDER BY rowid DESC");
 }
 
-/** Oldest first. */
-export function openJobs(db: Reader): JobRow[] {
-  return db.all(`SELECT * FROM jobs WHERE ${OPEN} ORDER BY rowid`);
+/** Whether the leaves in a range show the job as done, with every follow-up that came of it. */
+export function wasJobDone(
+  db: Reader,
+  id: string,
+  { after, upTo }: { after: number; upTo: number },
+): boolean {
+  const done = db.get<{ seq: number; followUp?: string }>(
+    `SELECT seq, CAST(leaf AS TEXT) ->> '$.subject.follow_up' AS follow_up FROM audit_log
+     WHERE seq > ? AND seq <= ? AND instr(CAST(leaf AS TEXT), ?)
+       AND CAST(leaf AS TEXT) ->> '$.subject.job_id' = ? AND CAST(leaf AS TEXT) ->> '$.subject.state' = 'done'`,
+    ...[after, upTo, id, id],
+  );
+  return done !== undefined && (!done.followUp || wasJobDone(db, done.followUp, { after: done.seq, upTo }));
 }
 
 /** The oldest job that may be claimed now. */
@@ -114,11 +128,11 @@ export function queueStatus(db: Reader): QueueStatus {
 /** Queues a job, due at once. */
 export function insertJob(tx: Transaction, job: NewJob): void {
   tx.run(
-    `INSERT INTO jobs (id, state, project_key, file_path, base_sha256, stored, incoming, depth, not_before,
-       created_at, updated_at)
-     VALUES (?, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-    ...[job.id, job.projectKey, job.filePath, job.baseSha256, job.stored, job.incoming, job.depth],
-    ...[isoTime(tx.now), tx.at, tx.at],
+    `INSERT INTO jobs (id, state, project_key, file_path, base_sha256, stored, incoming, flagged_sha256, depth,
+       not_before, created_at, updated_at)
+     VALUES (?, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+    ...[job.id, job.projectKey, job.filePath, job.baseSha256, job.stored, job.incoming, job.flaggedSha256],
+    ...[job.depth, isoTime(tx.now), tx.at, tx.at],
   );
 }
 
@@ -127,41 +141,30 @@ export function updateJob(tx: Transaction, before: JobRow, changes: Partial<JobR
   const job = { ...before, ...changes, updatedAt: tx.at };
   if (job.state !== "leased") job.holder = job.leaseExpiresAt = undefined;
   tx.run(
-    `UPDATE jobs SET state = ?, base_sha256 = ?, stored = ?, incoming = ?, result = ?, depth = ?, attempt = ?,
-       not_before = ?, holder = ?, lease_id = ?, lease_expires_at = ?, error = ?, applied = ?, follow_up = ?,
-       updated_at = ?
+    `UPDATE jobs SET state = ?, flagged_sha256 = ?, depth = ?, attempt = ?, not_before = ?, holder = ?, lease_id = ?,
+       lease_expires_at = ?, error = ?, applied = ?, follow_up = ?, updated_at = ?
      WHERE id = ?`,
-    ...[
-      job.state,
-      job.baseSha256,
-      job.stored,
-      job.incoming,
-      job.result,
-      job.depth,
-      job.attempt,
-      job.notBefore,
-    ],
-    ...[
-      job.holder,
-      job.leaseId,
-      job.leaseExpiresAt,
-      job.error,
-      job.applied,
-      job.followUp,
-      job.updatedAt,
-      job.id,
-    ],
+    ...[job.state, job.flaggedSha256, job.depth, job.attempt, job.notBefore, job.holder, job.leaseId],
+    ...[job.leaseExpiresAt, job.error, job.applied, job.followUp, job.updatedAt, job.id],
   );
   return job;
 }
 
-/** Ends the file's open job unapplied, so that nothing merges into it afterwards. A late result is a repeat. */
-export function closeOpenJob(tx: Transaction, ref: FileRef): JobRow | undefined {
-  const job = findOpenJob(tx, ref);
-  return job && updateJob(tx, job, { state: "done" });
+/** Stores another server's job. Its edit is not in the note yet, so it has no flagged text. */
+export function insertImportedJob(
+  tx: Transaction,
+  job: Omit<NewJob, "flaggedSha256"> & Pick<JobRow, "state" | "attempt" | "error" | "createdAt">,
+): void {
+  tx.run(
+    `INSERT INTO jobs (id, state, project_key, file_path, stored, incoming, depth, attempt, not_before, error,
+       created_at, updated_at)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+    ...[job.id, job.state, job.projectKey, job.filePath, job.stored, job.incoming, job.depth, job.attempt],
+    ...[isoTime(tx.now), job.error, job.createdAt, tx.at],
+  );
 }
 
-/** Failed jobs stay until someone retries them, since each holds an edit that nobody has seen. */
+/** Failed jobs stay until the owner retries them. */
 export function pruneJobs(tx: Transaction, doneBefore: string): number {
   return tx.run("DELETE FROM jobs WHERE state = 'done' AND updated_at < ?", doneBefore);
 }

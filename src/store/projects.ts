@@ -53,3 +53,42 @@ export function linkRemote(tx: Transaction, projectKey: string, remote: string):
   tx.run("INSERT INTO project_remotes (project_key, remote) VALUES (?, ?)", projectKey, remote);
   tx.record({ action: "project_link", subject: { project_key: projectKey, remote } });
 }
+
+/** Moves a project's rows, history and all, to a key that has no files. */
+export function moveProjectRows(tx: Transaction, from: string, to: string): void {
+  for (const table of ["files", "versions", "jobs", "pushes", "project_remotes"]) {
+    tx.run(`UPDATE OR REPLACE ${table} SET project_key = ? WHERE project_key = ?`, to, from);
+  }
+}
+
+/** Drops a project's files, history and remotes, and says how many of the first two went. */
+export function dropProjectRows(tx: Transaction, projectKey: string): { files: number; versions: number } {
+  tx.run("DELETE FROM search_index WHERE rowid IN (SELECT id FROM files WHERE project_key = ?)", projectKey);
+  const drop = (table: string) => tx.run(`DELETE FROM ${table} WHERE project_key = ?`, projectKey);
+  drop("project_remotes");
+  return { files: drop("files"), versions: drop("versions") };
+}
+
+export interface RetiredProject {
+  projectKey: string;
+  /** Missing if the project was removed. */
+  renamedTo?: string;
+  retiredAt: string;
+}
+
+export function retiredProjects(db: Reader): RetiredProject[] {
+  return db.all("SELECT * FROM retired_projects ORDER BY project_key");
+}
+
+export function findRetired(db: Reader, projectKey: string): RetiredProject | undefined {
+  return db.get("SELECT * FROM retired_projects WHERE project_key = ?", projectKey);
+}
+
+export function retire(tx: Transaction, projectKey: string, renamedTo?: string): void {
+  tx.run("INSERT INTO retired_projects VALUES (?, ?, ?)", projectKey, renamedTo, tx.at);
+}
+
+/** Returns whether the key was retired. */
+export function reopen(tx: Transaction, projectKey: string): boolean {
+  return tx.run("DELETE FROM retired_projects WHERE project_key = ?", projectKey) > 0;
+}

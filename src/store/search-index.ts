@@ -44,6 +44,10 @@ export function indexStep(tx: Transaction): number {
   return reached;
 }
 
+export function catchUpIndex(tx: Transaction): void {
+  while (unindexedVersion(tx) !== undefined) indexStep(tx);
+}
+
 /** The live files that hold every word, best first. A word is quoted whole, so it is never query syntax. */
 export function searchFiles(
   db: Reader,

@@ -1,4 +1,4 @@
-import { type Content, hasContent, putContent } from "./contents.js";
+import { type Content, hasContent, isForgotten, putContent } from "./contents.js";
 import type { FileRef, Stamp } from "./files.js";
 import type { Page, Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
@@ -47,11 +47,11 @@ export function findVersion(db: Reader, projectKey: string, id: number): Version
   return db.get("SELECT * FROM versions WHERE id = ? AND project_key = ?", id, projectKey);
 }
 
-/** The last content that the file held, other than `exceptSha256`. */
-export function previousVersion(db: Reader, ref: FileRef, exceptSha256: string): VersionRow | undefined {
+/** The last content that the file held before a version. */
+export function versionBefore(db: Reader, ref: FileRef, id: number): VersionRow | undefined {
   return db.get(
-    `SELECT * ${OF_FILE} AND kind NOT IN ('sent', 'delete') AND sha256 != ? ORDER BY id DESC`,
-    ...[ref.projectKey, ref.filePath, exceptSha256],
+    `SELECT * ${OF_FILE} AND kind NOT IN ('sent', 'delete') AND id < ? ORDER BY id DESC`,
+    ...[ref.projectKey, ref.filePath, id],
   );
 }
 
@@ -92,4 +92,78 @@ export function listVersions(db: Reader, { projectKey, filePath }: FileRef, page
 /** When any file last changed. */
 export function lastSyncAt(db: Reader): string | undefined {
   return db.value("SELECT created_at FROM versions ORDER BY id DESC LIMIT 1");
+}
+
+/** A push that a format 1 server stored as sent, in place of `storedSha256`, and left to a job to merge. */
+export interface QueuedPush {
+  seq: number;
+  jobId: string;
+  sha256: string;
+  storedSha256: string;
+  baseSha256?: string;
+}
+
+/** The queued pushes that led to a version, newest first, back to the file's last delete or restore. */
+export function queuedPushes(db: Reader, { projectKey, filePath, id }: VersionRow): QueuedPush[] {
+  return db.all(
+    `WITH history AS MATERIALIZED (SELECT id, kind, sha256, seq ${OF_FILE} AND id <= ?)
+     SELECT seq, sha256, CAST(leaf AS TEXT) ->> '$.subject.merge_job' AS job_id,
+       (SELECT sha256 FROM history WHERE id < push.id AND kind != 'sent' ORDER BY id DESC) AS stored_sha256,
+       (SELECT sha256 FROM history WHERE id < push.id AND sha256 = CAST(leaf AS TEXT) ->> '$.subject.base_sha256')
+         AS base_sha256
+     FROM history AS push JOIN audit_log USING (seq)
+     WHERE kind = 'write' AND job_id IS NOT NULL
+       AND id > (SELECT coalesce(max(id), 0) FROM history WHERE kind IN ('delete', 'restore'))
+     ORDER BY id DESC`,
+    ...[projectKey, filePath, id],
+  );
+}
+
+/** Marks a file's plain writes as texts that never were the current file. They can still serve as bases. */
+export function markWritesAsSent(tx: Transaction, { projectKey, filePath }: FileRef): void {
+  tx.run(
+    "UPDATE versions SET kind = 'sent' WHERE project_key = ? AND file_path = ? AND kind = 'write'",
+    ...[projectKey, filePath],
+  );
+}
+
+/** Copies a file's history out of a snapshot. A version whose leaf this log lacks is put under `restoreSeq`. */
+export function copyHistory(
+  tx: Transaction,
+  snapshot: Reader,
+  { projectKey, filePath }: FileRef,
+  restoreSeq: number,
+): void {
+  for (const version of snapshot.each<VersionRow & { content?: string; leafHash: Buffer }>(
+    `SELECT versions.*, content, leaf_hash FROM versions JOIN audit_log USING (seq) LEFT JOIN contents USING (sha256)
+     WHERE project_key = ? AND file_path = ? ORDER BY id`,
+    projectKey,
+    filePath,
+  )) {
+    const { sha256, content } = version;
+    if (sha256 !== "" && !isForgotten(tx, sha256)) {
+      if (content === undefined) continue;
+      putContent(tx, { sha256, content });
+    }
+    // The snapshot may be a database that a restore replaced, whose last versions never were the file in this one.
+    const isLogged = tx.value(
+      "SELECT 1 FROM audit_log WHERE seq = ? AND leaf_hash = ?",
+      version.seq,
+      version.leafHash,
+    );
+    if (!isLogged && version.kind === "delete") continue;
+    tx.run(
+      `INSERT INTO versions (project_key, file_path, kind, sha256, size_bytes, source_env, created_at, seq)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+      ...[
+        projectKey,
+        filePath,
+        isLogged ? version.kind : "sent",
+        sha256,
+        version.sizeBytes,
+        version.sourceEnv,
+      ],
+      ...[version.createdAt, isLogged ? version.seq : restoreSeq],
+    );
+  }
 }

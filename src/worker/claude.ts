@@ -79,7 +79,7 @@ export function createClaude({ bin, model, env }: ClaudeOptions): Model {
       if (ran.kind === "failed") return ran;
       if (!ran.succeeded)
         return { kind: "failed", why: "claude failed or refused; check 'claude auth status'" };
-      const answer = WHOLE_ANSWER.safeParse(ran.output);
+      const answer = WHOLE_ANSWER.safeParse(resultIn(ran.output));
       if (!answer.success) return { kind: "failed", why: "claude gave no whole answer" };
       return { kind: "answered", text: answer.data.result };
     },
@@ -91,6 +91,11 @@ export function createClaude({ bin, model, env }: ClaudeOptions): Model {
       return { available: true, loggedIn: false, error: "claude is not logged in; run 'claude auth login'" };
     },
   };
+}
+
+/** With `verbose` in the owner's settings, `claude` prints a list of the session's events, one of them the result. */
+function resultIn(output: unknown): unknown {
+  return Array.isArray(output) ? output.findLast((event) => event?.type === "result") : output;
 }
 
 /** The words end up in logs and in the server's public health, so they hold no path and none of the output. */

@@ -4,8 +4,10 @@ export interface Question {
   data: Record<string, string>;
 }
 
-/** `why` holds no note text. */
-export type Reply = { kind: "answered"; text: string } | { kind: "failed"; why: string };
+/** The model gave no whole answer. `why` holds no note text. */
+export type ModelFailure = { kind: "failed"; why: string };
+
+export type Reply = { kind: "answered"; text: string } | ModelFailure;
 
 export interface ModelStatus {
   available: boolean;

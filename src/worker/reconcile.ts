@@ -1,6 +1,6 @@
 import { type Clash, findClashes, type MergeInput, merge, resolveClashes } from "../merge/index.js";
-import { faultIn, faultInField, JOINING_WORDS } from "./check-answer.js";
-import type { Model, Reply } from "./model.js";
+import { isSameField, JOINING_WORDS, lengthHolding, wordsOf } from "../protocol/clash-answer.js";
+import type { Model, ModelFailure, Reply } from "./model.js";
 
 /** Bounds what one job can cost. Clashes past either limit stay flagged. */
 const MAX_QUESTIONS = 8;
@@ -19,23 +19,22 @@ Keep the indentation and the Markdown or YAML form.
 If they contradict each other, reply ${CONTRADICTION}.
 Reply with the passage alone, as plain text: no JSON, preamble, code fence or comment.`;
 
-export interface Reconciled {
-  content: string;
-  /** How many clashes the model resolved. */
-  resolved: number;
-  /** For each new clash that stays in the note, why. */
-  flagged: string[];
-}
+export type Reconciled =
+  /** `resolved` counts the clashes that the model replaced. `flagged` says why, for each new one that stays. */
+  { kind: "merged"; content: string; resolved: number; flagged: string[] } | ModelFailure;
+
+/** A clash stays `flagged` if asking again would not help. After a failure, it may. */
+type Verdict = Reply | { kind: "flagged"; why: string };
 
 /**
  * Runs the built-in merge, and asks the model about each clash that it made. Only that passage is replaced, and only
- * by an answer that passes the check. Once `signal` aborts, the clashes that remain stay flagged.
+ * by an answer that passes the check. If the model fails to answer, or `signal` aborts, the whole attempt has failed.
  */
 export async function reconcile(input: MergeInput, model: Model, signal: AbortSignal): Promise<Reconciled> {
   const { content, clashes } = merge(input);
   const answers = new Map<number, string>();
   const flagged: string[] = [];
-  // A clash that a side already held has had its turn, and now waits for a person.
+  // A clash that a side already held came from an earlier merge, and belongs to that merge's job or to a person.
   const earlier = new Set([input.stored, input.incoming].flatMap(findClashes).map(identify));
 
   for (const clash of clashes > 0 ? findClashes(content) : []) {
@@ -43,20 +42,22 @@ export async function reconcile(input: MergeInput, model: Model, signal: AbortSi
     const reply =
       answers.size + flagged.length < MAX_QUESTIONS
         ? await askAbout(clash, content, model, signal)
-        : failed(`the note has more than ${MAX_QUESTIONS} new clashes`);
+        : stays(`the note has more than ${MAX_QUESTIONS} new clashes`);
+    if (reply.kind === "failed") return reply;
     if (reply.kind === "answered") answers.set(clash.start, reply.text);
     else flagged.push(reply.why);
   }
   return {
+    kind: "merged",
     content: resolveClashes(content, ({ start }) => answers.get(start)),
     resolved: answers.size,
     flagged,
   };
 }
 
-async function askAbout(clash: Clash, content: string, model: Model, signal: AbortSignal): Promise<Reply> {
+async function askAbout(clash: Clash, content: string, model: Model, signal: AbortSignal): Promise<Verdict> {
   const { start, end } = clash;
-  if (end - start > MAX_PASSAGE_CHARS) return failed("the passage is too long to ask about");
+  if (end - start > MAX_PASSAGE_CHARS) return stays("the passage is too long to ask about");
   const data = {
     before: withLf(content.slice(Math.max(0, start - CONTEXT_CHARS), start)).toWellFormed(),
     first: withLf(clash.stored),
@@ -64,18 +65,46 @@ async function askAbout(clash: Clash, content: string, model: Model, signal: Abo
     after: withLf(content.slice(end, end + CONTEXT_CHARS)).toWellFormed(),
   };
   const reply = signal.aborted ? undefined : await model.ask({ instructions: INSTRUCTIONS, data }, signal);
-  if (!reply || signal.aborted) return failed("the model ran out of time");
+  if (!reply || signal.aborted) return { kind: "failed", why: "the model ran out of time" };
   if (reply.kind === "failed") return reply;
 
   const answer = withLf(reply.text).replace(/^\n+/, "").trimEnd();
-  if (answer === CONTRADICTION) return failed("the versions contradict each other");
+  if (answer === CONTRADICTION) return stays("the versions contradict each other");
   const isField = !content.startsWith("[recall-clash", start);
-  const fault = faultIn(answer, clash) ?? (isField ? faultInField(answer, clash) : undefined);
-  if (fault) return failed(fault);
+  const fault = faultIn(answer, clash);
+  if (fault) return stays(fault);
+  if (isField && !isSameField(answer, clash)) return stays("the answer is not the field as valid YAML");
   const isCrlf = content.slice(start, end).includes("\r\n");
   return { kind: "answered", text: isCrlf ? answer.replaceAll("\n", "\r\n") : answer };
 }
 
 const identify = ({ stored, incoming }: Clash) => withLf(`${stored}\0${incoming}`);
 const withLf = (text: string) => text.replaceAll("\r\n", "\n");
-const failed = (why: string): Reply => ({ kind: "failed", why });
+const stays = (why: string): Verdict => ({ kind: "flagged", why });
+
+const NEGATION = /^(no|not|never|none|nor|cannot|without|except|only|avoid|.*n['’]t)$/i;
+
+/**
+ * Why `answer` must not replace a clash, if there is a reason. Nothing here recognises a refusal, a question or a
+ * placeholder as such: each of them drops words, or brings words of its own.
+ */
+function faultIn(answer: string, clash: Clash): string | undefined {
+  const { stored, incoming } = clash;
+  if (lengthHolding(answer, clash) === undefined) return "the answer drops or reorders words";
+  const [written, given] = [wordsOf(answer), wordsOf(`${stored}\n${incoming}`)];
+  const known = new Set(given);
+  if (written.length > given.length || !written.every((word) => known.has(word))) {
+    return "the answer adds words of its own";
+  }
+  // "Never use tabs" holds every word of "use tabs", in order, and says the opposite.
+  if (written.length < given.length && negationsIn(stored) !== negationsIn(incoming)) {
+    return "the answer joins versions of which one is negated";
+  }
+  return undefined;
+}
+
+function negationsIn(text: string): string {
+  return wordsOf(text)
+    .filter((word) => NEGATION.test(word))
+    .join(" ");
+}

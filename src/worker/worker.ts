@@ -41,28 +41,26 @@ export interface WorkerOptions {
  */
 export async function runWorker(options: WorkerOptions): Promise<void> {
   const { url, allowCleartext } = options.config;
-  const connection = { url, allowCleartext, agent: AGENT, clock: options.clock };
+  // Enrolling, claiming and delivering each retry in their own way, so the SDK must not.
+  const connection = { url, allowCleartext, agent: AGENT, clock: options.clock, retries: 0 };
 
-  const anonymous = createRecallClient({ ...connection, retries: 0 });
+  const anonymous = createRecallClient(connection);
   const credential = await enroll({ ...options, client: anonymous, agent: AGENT }).finally(anonymous.close);
   if (!credential) return;
 
-  // The stream is reopened with a backoff of its own, while a result is worth the SDK's quick retries.
-  const claims = createRecallClient({ ...connection, credential, retries: 0 });
-  const results = createRecallClient({ ...connection, credential });
+  const client = createRecallClient({ ...connection, credential });
   const refused = new AbortController();
   const signal = AbortSignal.any([options.signal, refused.signal]);
   const held = new Set<Promise<void>>();
   try {
-    for await (const job of claimJobs(claims, options)) {
-      const work = handleAndLog(job, results, { ...options, signal }).finally(() => held.delete(work));
+    for await (const job of claimJobs(client, options)) {
+      const work = handleAndLog(job, client, { ...options, signal }).finally(() => held.delete(work));
       held.add(work);
     }
   } finally {
     refused.abort();
-    claims.close();
     await Promise.all(held);
-    results.close();
+    client.close();
   }
 }
 
@@ -76,7 +74,10 @@ async function handleAndLog(job: LeasedJob, client: RecallClient, options: Worke
       signal,
       timeoutMs: config.timeoutMs,
     });
-    log.info({ job: job.id, attempt: job.attempt, ...details }, `job ${kind}`);
+    log[kind === "failed" ? "warn" : "info"](
+      { job: job.id, attempt: job.attempt, ...details },
+      `job ${kind}`,
+    );
   } catch (error) {
     log.error({ job: job.id, error: String(error) }, "job not settled; it returns when its lease runs out");
   }

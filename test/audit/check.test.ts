@@ -59,7 +59,7 @@ for (const [edit, sql, problem] of [
   ["an open job dropped", "DELETE FROM jobs", /job job_\w+ is in the log, but not/],
   ["an open job closed", "UPDATE jobs SET state = 'done'", /has state "done", but the log says "queued"/],
   ["a finished job reopened", "UPDATE jobs SET state = 'failed' WHERE state = 'done'", /is not done, but the log/],
-  ["a job's displaced edit swapped", "UPDATE jobs SET stored = incoming", /job job_\w+ has sides/],
+  ["a job's stored side swapped", "UPDATE jobs SET stored = incoming", /job job_\w+ has texts/],
   ["a leaf rewritten", "UPDATE audit_log SET leaf = replace(leaf, 'laptop', 'other')", /leaf 1: it does not have its stored hash/],
   ["a leaf dropped", "DELETE FROM audit_log WHERE seq = 5", /leaf 5: it is missing/],
   ["the log's end cut off", "DELETE FROM audit_log WHERE seq > 5", /note a.md is in the database, but not/],

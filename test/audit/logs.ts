@@ -55,14 +55,14 @@ export async function doEverything(server) {
   await noteOf(server.root, "c.md").remove();
 
   const note = noteOf(laptop, "a.md");
-  await note.push("one\ntwo\n", sha256("one\n"));
-  await note.push("zero\none\n", sha256("one\n"));
+  await note.push("two\n", sha256("one\n"));
+  await note.push("zero\n", sha256("one\n"));
   await worker.jobs.releaseJob(leaseOf(await claim(worker)));
   await fail(worker, await claim(worker));
   await server.advance(60_000);
-  await settle(worker, await claim(worker), "zero\none\ntwo\n");
+  await settle(worker, await claim(worker), "two and zero\n");
   await laptop.sync.restoreFile(note.ref);
-  await noteOf(server.root, "b.md").push("left open\n", sha256("unknown"));
+  for (const text of ["left\n", "open\n"]) await noteOf(server.root, "b.md").push(text, sha256("one\n"));
 
   await admin.enrollment.approveEnrollment({ userCode: await requestCode(server, "phone") });
   await plain(admin, "POST /v1/devices/deny", {

@@ -20,7 +20,7 @@ const SEEDS = Number(process.env.RECALL_TEST_MIXES ?? 2);
 const STEPS = 240;
 
 const SERVICES = { sync: SyncService, enrollment: EnrollmentService, jobs: JobService };
-const TEXTS = ["a\n", "a\nb\n", "c\na\n", "é\n", ""];
+const TEXTS = ["a\n", "a\nb\n", "c\na\n", "é\n", "", "x\n", "y\n", "x y\n"];
 const LIMITS = [undefined, undefined, { projects: ["acme/*"] }, { readOnly: true }];
 const PROTOCOLS = [
   [createConnectTransport, false],
@@ -89,7 +89,7 @@ async function createSteps(server, pick) {
   const change = () => ({
     filePath: pick(["a.md", "b.md"]),
     ...(pick([1, 2, 3, 4, 5, 6, 7, 8]) === 1 ? { deleted: true } : { content: pick(TEXTS) }),
-    baseSha256: pick([undefined, ...TEXTS.map(sha256)]),
+    baseSha256: pick([undefined, ...[...TEXTS, "a\n", "a\n", "a\n"].map(sha256)]),
   });
   async function knock(authkey) {
     const { privateKey, publicKey } = generateDeviceKey();

@@ -33,12 +33,13 @@ test("no byte of a forgotten note is left in any version, job, index, free page 
     t.is(await search(SECRET), 1);
   }
   const worker = await server.enroll({ scope: "worker" });
-  const { mergeJob } = await note.push(`${LEAK}other\n`);
+  await note.push(`${LEAK}one\n`, base);
+  const { mergeJob } = await note.push(`${LEAK}other\n`, base);
   await fail(worker, await claim(worker), `cannot merge ${SECRET}`);
   t.true(isOnDisk(server, SECRET));
 
   const report = await forget();
-  t.deepEqual([report.erased.length, report.jobs_closed], [13, [mergeJob]]);
+  t.deepEqual([report.erased.length, report.jobs_closed], [15, [mergeJob]]);
   // The index stores a word without the start that it shares with the one before.
   t.false(isOnDisk(server, SECRET.slice(3)));
   t.deepEqual([await search(SECRET), await search("filler")], [0, 20]);

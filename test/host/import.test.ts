@@ -129,7 +129,7 @@ test("notes, tombstones and credentials come across from a write-ahead log, and 
   t.is(server.leaves().at(-1).action, "enroll");
 });
 
-test("every edit that an open or failed job holds comes across, though a file had several", async (t) => {
+test("every edit that an open or failed job holds is merged into its note, though a file had several", async (t) => {
   const source = oldDatabase(t, {
     memory_files: [fileRow("note.md", "top\nthird\n"), fileRow("hard.md", "new\n")],
     jobs: [
@@ -146,11 +146,12 @@ test("every edit that an open or failed job holds comes across, though a file ha
   });
   const { server, report } = await importInto(t, source);
   t.deepEqual([report.imported.jobs, report.left_behind.invalid_rows], [3, []]);
-  await server.root.jobs.retryJob({ jobId: "job_c" });
-  await server.advance(1000);
 
   const lines = async (path) => (await noteOf(server.root, path).read()).trim().split("\n").sort();
   t.deepEqual(await lines("note.md"), ["first", "second", "third", "top"]);
+  t.deepEqual(await lines("hard.md"), ["displaced", "new"]);
+  t.like((await server.root.jobs.retryJob({ jobId: "job_c" })).job, { state: "done" });
+  await refused(t, server.root.sync.restoreFile({ projectKey, filePath: "hard.md" }), "not_found");
   t.deepEqual(await lines("hard.md"), ["displaced", "new"]);
 });
 

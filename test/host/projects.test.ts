@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
 import { sha256 } from "../../src/protocol/sha256.js";
-import { claim, settle } from "../jobs/queue.js";
+import { claim, queueJob, settle, TEXTS } from "../jobs/queue.js";
 import { problemsOf } from "../support/check.js";
 import { hostOf } from "../support/host.js";
 import { noteOf, openStream, projectKey } from "../support/notes.js";
@@ -56,21 +56,19 @@ test("a client with a cursor from a key's earlier life gets every note that move
   t.deepEqual(await contents("acme/other", cursor), { "note.md": "one\ntwo\n", "gone.md": null });
 });
 
-test("an open job is merged before a rename, so its edit stays in sight and its late result is a repeat", async (t) => {
-  const { server, note, contents, admin } = await setup(t);
+test("an open job moves with a rename, and its result reaches the note under the new key", async (t) => {
+  const { server, contents, admin } = await setup(t);
   const worker = await server.enroll({ scope: "worker" });
-  const { mergeJob } = await note.push("zero\none\n", sha256("one\n"));
+  await queueJob(server, "tests.md");
   const job = await claim(worker);
-
-  t.deepEqual((await admin("rename", projectKey, "acme/shop")).jobs_merged, [mergeJob]);
-  await settle(worker, job, "late\n");
-  t.is((await contents("acme/shop"))["note.md"], "zero\none\ntwo\n");
+  await admin("rename", projectKey, "acme/shop");
+  await settle(worker, job, TEXTS.merged);
+  t.is((await contents("acme/shop"))["tests.md"], TEXTS.merged);
 });
 
-test("a removed project is refused, and its snapshot brings it back with its history and waiting edits", async (t) => {
+test("a removed project is refused, and its snapshot brings it back with its history", async (t) => {
   const { server, note, contents, admin } = await setup(t);
   await noteOf(server.root).push("one\n", undefined, { projectKey: "acme/other" });
-  await server.enroll({ scope: "worker" });
   await note.push("zero\none\n", sha256("one\n"));
   const { backup } = await admin("remove", projectKey);
 

@@ -8,9 +8,21 @@ import { claim, fail, leaseOf, passTime, startQueue } from "./queue.js";
 
 const DEVICES = 3;
 const FIRST = "# Notes\n";
-const model = { ask: async () => ({ kind: "failed", why: "there is no model" }) };
+/** It keeps both texts, which resolves any clash. */
+const model = { ask: async ({ data }) => ({ kind: "answered", text: data.first + data.second }) };
 
-const WEIGHTS = { add: 8, remove: 2, pull: 4, claim: 4, finish: 4, fail: 1, release: 1, wait: 1, retry: 1 };
+const WEIGHTS = {
+  add: 6,
+  reword: 3,
+  remove: 2,
+  pull: 4,
+  claim: 4,
+  finish: 4,
+  fail: 1,
+  release: 1,
+  wait: 1,
+  retry: 1,
+};
 const steps = fc.array(
   fc.tuple(
     fc.oneof(...Object.entries(WEIGHTS).map(([name, weight]) => ({ arbitrary: fc.constant(name), weight }))),
@@ -25,7 +37,13 @@ async function simulate(server, worker, filePath) {
   const note = noteOf(server.root, filePath);
   await note.push(FIRST);
   const disks = Array(DEVICES).fill(FIRST);
-  const [added, removed, held] = [[], [], []];
+  const [added, removed, reworded, held] = [[], [], [], []];
+  const isOwnLine = (line) => added.includes(line);
+  function newLine() {
+    // With no word in common, no line can be taken for an edit of another.
+    added.push(`${sha256(`${added.length}`).slice(0, 8)}\n`);
+    return added.at(-1);
+  }
   const take = (n) => held.splice(n % held.length, 1)[0];
   const jobs = async (...states) =>
     (await server.root.jobs.listJobs({})).jobs.filter(
@@ -44,13 +62,22 @@ async function simulate(server, worker, filePath) {
   }
 
   const actions = {
-    add: (device, n) =>
+    add: (device, n) => edit(device, (lines) => lines.splice(1 + (n % lines.length), 0, newLine())),
+    // Two devices that reword the same line make a clash.
+    async reword(device) {
+      await actions.pull(device);
+      disks[(device + 1) % DEVICES] = disks[device];
+      for (const writer of [device, (device + 1) % DEVICES]) {
+        await edit(writer, (lines) => {
+          const at = lines.findLastIndex(isOwnLine);
+          if (at >= 0) reworded.push(...lines.splice(at, 1, newLine()));
+        });
+      }
+    },
+    remove: (device, n) =>
       edit(device, (lines) => {
-        // With no word in common, no line can be taken for an edit of another.
-        added.push(`${sha256(`${added.length}`).slice(0, 8)}\n`);
-        lines.splice(1 + (n % lines.length), 0, added.at(-1));
+        if (isOwnLine(lines[n % lines.length])) removed.push(...lines.splice(n % lines.length, 1));
       }),
-    remove: (device, n) => edit(device, (lines) => removed.push(...lines.splice(1 + (n % lines.length), 1))),
     async pull(device) {
       disks[device] = await note.read();
     },
@@ -68,36 +95,39 @@ async function simulate(server, worker, filePath) {
     },
   };
 
-  async function finish() {
-    while ((await jobs("queued", "leased", "failed")).length > 0) {
-      await passTime(server, 30 * MINUTE_MS);
-      await actions.retry();
-      await actions.claim();
-      while (held.length > 0) await actions.finish(0, 0);
-    }
-    return { content: await note.read(), kept: added.filter((line) => !removed.includes(line)), removed };
+  /** Throws unless the note holds, once, every line that nobody took out, and none that was removed. */
+  async function check() {
+    const content = await note.read();
+    const count = (line) => content.split(line).length - 1;
+    const kept = added.filter((line) => !removed.includes(line) && !reworded.includes(line));
+    const wrong = [...kept.filter((line) => count(line) !== 1), ...removed.filter((line) => count(line) > 0)];
+    if (wrong.length > 0) throw new Error(`lost, repeated or revived:\n${wrong.join("")}in:\n${content}`);
   }
-  return { actions, finish };
+
+  /** Ends the note's open jobs, so that the next run claims only its own. */
+  const end = () => note.remove();
+  await actions.add(0, 0);
+  disks.fill(disks[0]);
+  return { actions, check, end };
 }
 
-test("however pushes, pulls and results interleave, no line is lost, repeated or revived", async (t) => {
+test("however pushes, pulls and results interleave, no line is ever missing, repeated or revived", async (t) => {
   const { server, worker } = await startQueue(t);
   let runs = 0;
   await fc.assert(
     fc.asyncProperty(steps, async (steps) => {
-      const { actions, finish } = await simulate(server, worker, `${runs++}.md`);
-      for (const [name, device, n] of steps) await actions[name](device, n);
-      const { content, kept, removed } = await finish();
-      const lines = content.split(/(?<=\n)/);
-      const wrong = kept.filter((line) => lines.filter((other) => other === line).length !== 1);
-      wrong.push(...removed.filter((line) => lines.includes(line)));
-      if (wrong.length > 0) throw new Error(`lost, repeated or revived:\n${wrong.join("")}in:\n${content}`);
+      const { actions, check, end } = await simulate(server, worker, `${runs++}.md`);
+      for (const [name, device, n] of steps) {
+        await actions[name](device, n);
+        await check();
+      }
+      await end();
     }),
     { seed: Number(process.env.SEED ?? 1), numRuns: Number(process.env.RUNS ?? 40) },
   );
 
   const results = server.leaves().filter(({ action }) => action === "job_result");
   t.true(results.some(({ subject }) => subject.follow_up));
-  t.true(results.some(({ actor, subject }) => actor.kind === "server" && subject.stored_sha256));
+  t.true(results.some(({ actor, subject }) => actor.kind === "server" && subject.state === "done"));
   t.true(results.some(({ actor, subject }) => actor.kind === "device" && subject.stored_sha256));
 });

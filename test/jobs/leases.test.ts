@@ -20,12 +20,16 @@ import {
   TEXTS,
 } from "./queue.js";
 
-test("a stale push is stored as sent, and its job carries both sides and the base", async (t) => {
+test("a clash is stored flagged, and its job carries both sides and the base", async (t) => {
   const { server, worker } = await startQueue(t);
   const { id, answer, read } = await queueJob(server);
-  t.false(answer.merged);
-  t.is(await read(), TEXTS.incoming);
-  t.like(server.leaves().findLast(({ action }) => action === "push").subject, { merge_job: id });
+  t.like(answer, { merged: true, clash: true, sha256: sha256(TEXTS.flagged) });
+  t.is(await read(), TEXTS.flagged);
+  t.like(server.leaves().findLast(({ action }) => action === "push").subject, {
+    merged: false,
+    merge_job: id,
+    stored_sha256: sha256(TEXTS.flagged),
+  });
 
   t.like(await claim(worker), {
     id,
@@ -42,9 +46,11 @@ test("a stale push is stored as sent, and its job carries both sides and the bas
 test("a job has no base if the file never had that version", async (t) => {
   const { server, worker } = await startQueue(t);
   await noteOf(server.root, "other.md").push("elsewhere\n");
-  await noteOf(server.root).push("one\n");
-  await noteOf(server.root).push("two\n", sha256("elsewhere\n"));
-  t.like((await claim(worker)).merge, { base: undefined, stored: { content: "one\n" } });
+  // Without a base, only texts that are too long to merge line by line make a clash.
+  const [one, two] = ["one\n", "two\n"].map((line) => line.repeat(10_001));
+  await noteOf(server.root).push(one);
+  await noteOf(server.root).push(two, sha256("elsewhere\n"));
+  t.like((await claim(worker)).merge, { base: undefined, stored: { content: one } });
 });
 
 test("jobs are leased oldest first, each to one worker, and an empty claim appends no leaf", async (t) => {
@@ -67,7 +73,7 @@ test("a result counts only from the holder, under the current lease", async (t) 
   await refused(t, settle(other, job, "wrong\n"), "lease_lost");
   await refused(t, other.jobs.releaseJob(leaseOf(job)), "lease_lost");
   await refused(t, settle(worker, { ...job, id: "job_none" }, "wrong\n"), "not_found");
-  t.is(await read(), TEXTS.incoming);
+  t.is(await read(), TEXTS.flagged);
   t.deepEqual(jobLeaves(server), ["job_claim by worker-1"]);
 });
 

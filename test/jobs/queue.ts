@@ -1,15 +1,20 @@
+import { merge } from "../../src/merge/index.js";
 import { MINUTE_MS } from "../../src/platform/clock.js";
 import { sha256 } from "../../src/sdk/index.js";
 import { noteOf } from "../support/notes.js";
 import { startServer } from "../support/server.js";
 
-/** Two edits that merge cleanly. */
-export const TEXTS = {
-  base: "base\n",
-  stored: "laptop\nbase\n",
-  incoming: "base\ncloud\n",
-  merged: "laptop\nbase\ncloud\n",
+const noteSaying = (line) => `# Tests\n${line}\n\nDeploy on Fridays.\n`;
+
+const SIDES = {
+  base: noteSaying("Run them on CI."),
+  stored: noteSaying("Run them on Linux."),
+  incoming: noteSaying("Run them on macOS."),
 };
+const answer = "Run them on Linux and macOS.";
+
+/** Two edits that clash, the note once they are merged, and the note once an answer has replaced the clash. */
+export const TEXTS = { ...SIDES, flagged: merge(SIDES).content, answer, merged: noteSaying(answer) };
 
 /** A server with one worker enrolled, whose calls the test makes itself. */
 export async function startQueue(t, options) {
@@ -23,7 +28,11 @@ export async function queueJob(server, filePath = "note.md", { base, stored, inc
   await note.push(base);
   await note.push(stored, sha256(base), { sourceEnv: "laptop" });
   const answer = await note.push(incoming, sha256(base), { sourceEnv: "cloud" });
-  return { ...note, id: answer.mergeJob, answer };
+  async function append(line) {
+    const text = await note.read();
+    return note.push(text + line, sha256(text));
+  }
+  return { ...note, append, id: answer.mergeJob, answer };
 }
 
 export async function claim(worker, request = {}) {

@@ -1,6 +1,22 @@
 import test from "ava";
+import { merge, resolveClashes } from "../../src/merge/index.js";
 import { sha256 } from "../../src/sdk/index.js";
-import { claim, fail, failForGood, jobLeaves, jobOf, queueJob, settle, startQueue, TEXTS } from "./queue.js";
+import {
+  claim,
+  fail,
+  jobLeaves,
+  jobOf,
+  mergeHealth,
+  passTime,
+  queueJob,
+  RETRY_DELAYS_MS,
+  settle,
+  startQueue,
+  TEXTS,
+} from "./queue.js";
+
+const builtIn = ({ merge: { base, stored, incoming } }) =>
+  merge({ base, stored: stored.content, incoming: incoming.content }).content;
 
 async function startWithLeasedJob(t, texts = TEXTS) {
   const { server, worker } = await startQueue(t);
@@ -26,110 +42,162 @@ test("a repeated error costs one attempt", async (t) => {
   t.is(jobLeaves(server).length, 2);
 });
 
-test("an empty merge is a failed attempt", async (t) => {
-  const { server, worker, note, job } = await startWithLeasedJob(t);
-  t.like(await settle(worker, job, " \n"), { state: "queued", applied: false });
-  t.regex((await jobOf(server, job.id)).error, /empty/);
-  t.is(await note.read(), TEXTS.incoming);
+const withAnswer = (answer) => resolveClashes(TEXTS.flagged, () => answer);
+const APOLOGY = "Sorry, I can't help with that.";
+
+for (const [what, result] of Object.entries({
+  "is an apology": APOLOGY,
+  "is blank": " \n",
+  "is one side": TEXTS.incoming,
+  "drops a line outside the clash": TEXTS.merged.replace("Deploy on Fridays.\n", ""),
+  "rewords a line outside the clash": TEXTS.merged.replace("Fridays", "Mondays"),
+  "adds a preamble": `Here is the merge:\n${TEXTS.merged}`,
+  "adds a closing line": `${TEXTS.merged}Anything else?\n`,
+  "empties the clash": withAnswer(""),
+  "puts an apology in place of the clash": withAnswer(APOLOGY),
+  "garbles the clash": withAnswer("Linux them Run macOS on."),
+  "leaves half of the markers": TEXTS.flagged.replace("[recall-clash: end]\n", ""),
+})) {
+  test(`a result that ${what} is a failed attempt, and leaves the note as it was`, async (t) => {
+    const { server, worker, note, job } = await startWithLeasedJob(t);
+    t.like(await settle(worker, job, result), { state: "queued", applied: false });
+    t.is(await note.read(), TEXTS.flagged);
+    t.regex((await jobOf(server, job.id)).error, /^the result /);
+    t.truthy((await mergeHealth(server)).lastMergeError);
+  });
+}
+
+test("a note that is nothing but a clash cannot be replaced by an apology", async (t) => {
+  const { worker, job } = await startWithLeasedJob(t, {
+    base: "Cone 5.",
+    stored: "Cone 6.",
+    incoming: "Cone 7.",
+  });
+  t.like(await settle(worker, job, APOLOGY), { state: "queued", applied: false });
 });
 
-test("two edits that empty a file between them may merge to nothing", async (t) => {
-  const { worker, job } = await startWithLeasedJob(t, { base: "a\nb\n", stored: "a\n", incoming: "b\n" });
-  t.like(await settle(worker, job, ""), { state: "done", applied: true });
-});
-
-test("a result that the file already equals is applied without a write", async (t) => {
-  const { server, worker, note, job } = await startWithLeasedJob(t);
-  await note.push(TEXTS.merged, sha256(TEXTS.incoming), { sourceEnv: "by hand" });
-  t.like(await settle(worker, job, TEXTS.merged), { applied: true, followUp: undefined });
-  t.is((await server.root.sync.getFile(note.ref)).file.sourceEnv, "by hand");
-});
-
-test("a push on the current file turns the result into a follow-up, based on the parent's incoming", async (t) => {
+test("an answer may add words and lines of its own", async (t) => {
   const { worker, note, job } = await startWithLeasedJob(t);
-  const newer = `${TEXTS.incoming}newer\n`;
-  await note.push(newer, sha256(TEXTS.incoming));
+  const result = withAnswer("Run them on Linux first.\n\nThen run them on macOS.\nBoth must pass.");
+  t.like(await settle(worker, job, result), { applied: true });
+  t.is(await note.read(), result);
+});
+
+test("a clash in frontmatter takes only that field", async (t) => {
+  const describedAs = (text) => `---\ndescription: ${text}\n---\n`;
+  const [base, stored, incoming] = ["CI", "Linux", "macOS"].map((system) => describedAs(`Runs on ${system}`));
+  const { server, worker, job } = await startWithLeasedJob(t, { base, stored, incoming });
+  t.like(await settle(worker, job, describedAs("Runs on Linux: macOS")), { state: "queued" });
+  await passTime(server, RETRY_DELAYS_MS[0]);
+  t.like(await settle(worker, await claim(worker), describedAs("Runs on Linux and macOS")), {
+    applied: true,
+  });
+});
+
+test("a result that leaves the clash flagged ends the job, and adds no version", async (t) => {
+  const { server, worker, note, job } = await startWithLeasedJob(t);
+  const history = await server.root.sync.listVersions(note.ref);
+  t.like(await settle(worker, job, TEXTS.flagged), { state: "done", applied: true, followUp: undefined });
+  t.deepEqual(await server.root.sync.listVersions(note.ref), history);
+});
+
+test("if the note has moved on and still holds the clash, a follow-up carries the result", async (t) => {
+  const { worker, note, job } = await startWithLeasedJob(t);
+  await note.append("newer\n");
   const { followUp, ...answer } = await settle(worker, job, TEXTS.merged);
   t.like(answer, { state: "done", applied: false });
-  t.is(await note.read(), newer);
-  t.like(await claim(worker), {
+  const next = await claim(worker);
+  t.like(next, {
     id: followUp,
-    merge: { base: TEXTS.incoming, stored: { content: TEXTS.merged }, incoming: { content: newer } },
+    merge: {
+      base: TEXTS.flagged,
+      stored: { content: TEXTS.merged },
+      incoming: { content: await note.read() },
+    },
   });
+  await settle(worker, next, builtIn(next));
+  t.is(await note.read(), `${TEXTS.merged}newer\n`);
 });
 
-test("follow-ups go three deep, and a retry merges the kept result with the file as it is then", async (t) => {
+test("a follow-up's result must keep the newer text", async (t) => {
+  const { worker, note, job } = await startWithLeasedJob(t);
+  await note.append("newer\n");
+  await settle(worker, job, TEXTS.merged);
+  t.like(await settle(worker, await claim(worker), TEXTS.merged), { state: "queued", applied: false });
+});
+
+test("follow-ups go three deep, lose nothing when they fail, and can be retried", async (t) => {
   const { server, worker } = await startQueue(t);
   const note = await queueJob(server);
-  const append = async (line) => note.push(`${await note.read()}${line}\n`, sha256(await note.read()));
-  const answers = [];
+  const finish = async (job) =>
+    (
+      await settle(
+        worker,
+        job,
+        resolveClashes(builtIn(job), () => TEXTS.answer),
+      )
+    ).state;
   let job;
-  for (let depth = 0; depth <= 3; depth++) {
+  for (const [depth, state] of ["done", "done", "done", "failed"].entries()) {
     job = await claim(worker);
-    await append(depth);
-    answers.push(await settle(worker, job, `result ${depth}\n`));
+    await note.append(`${depth}\n`);
+    t.is(await finish(job), state);
   }
-  t.deepEqual(
-    answers.map(({ state }) => state),
-    ["done", "done", "done", "failed"],
-  );
+  t.is(await note.read(), `${TEXTS.flagged}0\n1\n2\n3\n`);
 
-  await append("later");
   await server.root.jobs.retryJob({ jobId: job.id });
-  t.like((await claim(worker)).merge, {
-    base: job.merge.incoming.content,
-    stored: { content: "result 3\n" },
-    incoming: { content: await note.read() },
-  });
+  await finish(await claim(worker));
+  await finish(await claim(worker));
+  t.is(await note.read(), `${TEXTS.merged}0\n1\n2\n3\n`);
 });
 
-test("a second and a third stale push each settle the open job first, and a late result is a repeat", async (t) => {
-  const { server, worker, note, job } = await startWithLeasedJob(t);
-  await note.push("base\ndesk\n", sha256(TEXTS.base));
-  const { mergeJob } = await note.push("base\nphone\n", sha256(TEXTS.base));
-  t.like(await settle(worker, job, "late\n"), { state: "done", applied: true });
-  t.deepEqual(jobLeaves(server), ["job_claim by worker-1", "job_result by server", "job_result by server"]);
-  t.like(await claim(worker), {
-    id: mergeJob,
-    merge: { stored: { content: "laptop\nbase\ncloud\ndesk\n" } },
+const twoClashes = (system, day) => `Run them on ${system}.\n\n# Deploys\nDeploy on ${day}.\n`;
+
+test("an answer to a clash that a person has settled is dropped, and the other one is carried", async (t) => {
+  const { worker, note, job } = await startWithLeasedJob(t, {
+    base: twoClashes("CI", "Monday"),
+    stored: twoClashes("Linux", "Tuesday"),
+    incoming: twoClashes("macOS", "Friday"),
   });
-  t.is(await claim(worker), undefined);
+  const flagged = await note.read();
+  await note.push(
+    resolveClashes(flagged, ({ stored }, index) => (index === 0 ? stored : undefined)),
+    sha256(flagged),
+  );
+  await settle(worker, job, twoClashes("Linux and macOS", "Tuesday and Friday"));
+  const next = await claim(worker);
+  await settle(worker, next, builtIn(next));
+  t.is(await note.read(), twoClashes("Linux", "Tuesday and Friday"));
 });
 
-test("a retry settles the file's open job first", async (t) => {
-  const { server, worker } = await startQueue(t);
-  const note = await queueJob(server);
-  await failForGood(server, worker);
-  const { mergeJob } = await note.push("base\ndesk\n", sha256(TEXTS.base));
-  await server.root.jobs.retryJob({ jobId: note.id });
-  t.like(await jobOf(server, mergeJob), { state: "done" });
-  t.is(await note.read(), "base\ncloud\ndesk\n");
-  t.is((await claim(worker)).id, note.id);
+test("a note's earlier clash must survive a later job's result, and keeps its own job", async (t) => {
+  const base = twoClashes("CI", "Monday");
+  const sides = { base, stored: twoClashes("Linux", "Tuesday"), incoming: twoClashes("macOS", "Monday") };
+  const { server, worker, note, job: first } = await startWithLeasedJob(t, sides);
+  await note.push(twoClashes("CI", "Friday"), sha256(base));
+  t.like(await settle(worker, await claim(worker), twoClashes("Linux", "Tuesday and Friday")), {
+    state: "queued",
+  });
+
+  await passTime(server, RETRY_DELAYS_MS[0]);
+  const answers = [undefined, "Deploy on Tuesday and Friday."];
+  const second = await claim(worker);
+  await settle(
+    worker,
+    second,
+    resolveClashes(builtIn(second), (_, index) => answers[index]),
+  );
+  await settle(worker, first, twoClashes("Linux and macOS", "Tuesday"));
+  const followUp = await claim(worker);
+  await settle(worker, followUp, builtIn(followUp));
+  t.is(await note.read(), twoClashes("Linux and macOS", "Tuesday and Friday"));
 });
 
 test("a delete closes the file's job, so that nothing merges into the next file of that name", async (t) => {
   const { server, worker, note, job } = await startWithLeasedJob(t);
   await note.remove();
-  await note.push(TEXTS.incoming);
+  await note.push(TEXTS.flagged);
   t.like(await settle(worker, job, TEXTS.merged), { state: "done", applied: false });
-  t.is(await note.read(), TEXTS.incoming);
+  t.is(await note.read(), TEXTS.flagged);
   t.deepEqual(jobLeaves(server), ["job_claim by worker-1"]);
-});
-
-test("a delete with a base loses to an edit that waits in an open or a failed job", async (t) => {
-  const { server, worker } = await startQueue(t);
-  const note = await queueJob(server);
-  t.true((await note.remove(sha256(TEXTS.incoming))).declined);
-  await failForGood(server, worker);
-  t.true((await note.remove(sha256(TEXTS.incoming))).declined);
-});
-
-test("a result for a file that has been deleted is not applied", async (t) => {
-  const { server, worker } = await startQueue(t);
-  const note = await queueJob(server);
-  await failForGood(server, worker);
-  await note.remove();
-  await server.root.jobs.retryJob({ jobId: note.id });
-  t.like(await settle(worker, await claim(worker), TEXTS.merged), { state: "done", applied: false });
-  t.true((await server.root.sync.pull(note.ref)).files[0].deleted);
 });

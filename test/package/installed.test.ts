@@ -65,7 +65,7 @@ async function useEverything(t, source) {
   await laptop("laptop\nshared\n");
   t.is(await desk("shared\ndesk\n"), "laptop\nshared\ndesk\n");
   const metrics = await fetch(`${url}/metrics`, { headers: { authorization: `Bearer ${token}` } });
-  t.regex(await metrics.text(), /^recall_merges_total{outcome="worker"} 1$/m);
+  t.regex(await metrics.text(), /^recall_merges_total{outcome="clean"} 1$/m);
   t.regex(await host("backup"), /recall-.*\.db/);
 
   const page = await (await fetch(`${url}/admin`)).text();

@@ -45,6 +45,11 @@ test.serial("the model's answer replaces the clash, in one request with no tools
   t.true(existsSync(trace));
 });
 
+test.serial("the owner's verbose setting, which changes what claude prints, does not matter", async (t) => {
+  const { content } = await mergeWith(t, [COMBINED], { settings: { verbose: true } });
+  t.is(content, note(COMBINED));
+});
+
 test.serial("a note that mentions @path does not send that file to the model", async (t) => {
   const path = join(tempDir(t), "private.txt");
   writeFileSync(path, "kept on this machine");
@@ -66,9 +71,10 @@ for (const [name, turns, why, env] of [
   ["an error from the API", Array(20).fill({ status: 400 }), /failed or refused/],
   ["a claude that is not logged in", [COMBINED], /failed or refused/, { ANTHROPIC_API_KEY: "" }],
 ]) {
-  test.serial(`${name} leaves both texts flagged`, async (t) => {
+  test.serial(`${name} is a failed attempt, and leaves both texts flagged`, async (t) => {
     const { outcome, content } = await mergeWith(t, turns, { env });
-    t.regex(outcome.flagged[0], why);
+    t.like(outcome, { kind: "failed", state: "queued" });
+    t.regex(outcome.why, why);
     t.true(hasClash(content) && content.includes("on Linux.") && content.includes("on macOS."));
   });
 }

@@ -1,6 +1,7 @@
 import { statSync } from "node:fs";
 import test from "ava";
 import { MINUTE_MS } from "../../src/platform/clock.js";
+import { queueJob } from "../jobs/queue.js";
 import { scrape } from "../support/metrics.js";
 import { startServer } from "../support/server.js";
 
@@ -46,8 +47,7 @@ test("metrics count requests, commits and merges, and neither they nor health na
 test("metrics give the queue, and the age of its oldest job and of the backup", async (t) => {
   const server = await startServer(t, { env: { RECALL_BACKUP_INTERVAL_HOURS: "24" } });
   await server.enroll({ scope: "worker" });
-  await server.root.sync.push({ ...FILE, content: "one\n" });
-  await server.root.sync.push({ ...FILE, content: "two\n" });
+  await queueJob(server);
   await server.advance(MINUTE_MS);
 
   t.like(await scrape(server), {
@@ -56,4 +56,16 @@ test("metrics give the queue, and the age of its oldest job and of the backup", 
     recall_oldest_queued_job_age_seconds: 60,
     recall_backup_age_seconds: 60,
   });
+});
+
+test("a merge counts once, though its batch ran again after a refusal and was then sent again", async (t) => {
+  const server = await startServer(t);
+  const { projectKey, filePath } = FILE;
+  await server.root.sync.push({ ...FILE, content: "one\n" });
+  const files = [
+    { filePath, content: "two\n", pushId: "merged" },
+    { filePath: "../refused.md", content: "" },
+  ];
+  for (let sent = 0; sent < 2; sent++) await server.root.sync.batchPush({ projectKey, files });
+  t.is((await scrape(server))['recall_merges_total{outcome="clean"}'], 1);
 });

@@ -1,11 +1,11 @@
 import test from "ava";
 import { MINUTE_MS } from "../../src/platform/clock.js";
 import { findJob } from "../../src/store/jobs.js";
-import { claim, jobLeaves, jobOf, queueJob, settle, startQueue } from "../jobs/queue.js";
+import { claim, jobLeaves, jobOf, queueJob, settle, startQueue, TEXTS } from "../jobs/queue.js";
 import { createTestClock } from "../support/clock.js";
 import { refused } from "../support/refusal.js";
 import { fakeClaude, printed } from "./fake-claude.js";
-import { CLASH, spawnWorker, startWorker, workerSettings } from "./workers.js";
+import { spawnWorker, startWorker, workerSettings } from "./workers.js";
 
 /** Keeps up with the real time, by which another process signs, and can still be advanced. */
 function createRunningClock() {
@@ -19,17 +19,18 @@ async function startBusyWorker(t) {
   const claude = await fakeClaude(t);
   const env = workerSettings(t, server, device, { RECALL_CLAUDE_BIN: claude.bin });
   const worker = spawnWorker(t, env);
-  const note = await queueJob(server, "tests.md", CLASH);
+  const note = await queueJob(server, "tests.md");
   return { server, device, claude, env, worker, note, call: await claude.nextCall() };
 }
 
 test.serial("a worker merges other jobs while one waits for the model, and logs no note text", async (t) => {
-  const { server, worker, note, call } = await startBusyWorker(t);
+  const { server, claude, worker, note, call } = await startBusyWorker(t);
   const other = await queueJob(server);
+  (await claude.nextCall()).reply(printed(TEXTS.answer));
   await worker.printed(new RegExp(`${other.id}.*job settled`));
-  call.reply(printed(CLASH.answer));
+  call.reply(printed(TEXTS.answer));
   await worker.printed(new RegExp(`${note.id}.*job settled`));
-  t.is(await note.read(), CLASH.merged);
+  t.is(await note.read(), TEXTS.merged);
 
   worker.child.kill("SIGTERM");
   const { code, stdout, stderr } = await worker.ended;
@@ -64,11 +65,11 @@ test.serial(
     await server.advance(MINUTE_MS);
     const call = await claude.nextCall();
     await refused(t, settle(device, lease, "late\n"), "lease_lost");
-    call.reply(printed(CLASH.answer));
+    call.reply(printed(TEXTS.answer));
     await second.said(/job settled/);
     await refused(t, settle(device, lease, "late\n"), "lease_lost");
 
-    t.is(await note.read(), CLASH.merged);
+    t.is(await note.read(), TEXTS.merged);
     t.like(await jobOf(server, note.id), { state: "done", attempt: 2 });
     t.deepEqual(jobLeaves(server), [
       "job_claim by worker-1",

@@ -1,7 +1,7 @@
 import test from "ava";
 import { findClashes, merge } from "../../src/merge/index.js";
 import { reconcile } from "../../src/worker/reconcile.js";
-import { CLASH } from "./workers.js";
+import { TEXTS } from "../jobs/queue.js";
 
 /** Reconciles with a model that gives this answer, or what this function makes of the data. */
 async function run(input, answer) {
@@ -29,7 +29,7 @@ test("the model is not asked about edits that merge", async (t) => {
 test("the model sees the passage and what is near it, as data, and only the passage is replaced", async (t) => {
   const filler = (word) => numbered(200, (n) => `${word} ${n}`);
   const note = (system) => `${filler("Above")}Run them on ${system}.\n${filler("Below")}`;
-  const { content, questions } = await run(sides(note, "CI", "Linux", "macOS"), `\n${CLASH.answer}\n\n`);
+  const { content, questions } = await run(sides(note, "CI", "Linux", "macOS"), `\n${TEXTS.answer}\n\n`);
   t.is(content, note("Linux and macOS"));
   const [{ instructions, data }] = questions;
   t.like(data, { first: "Run them on Linux.\n", second: "Run them on macOS.\n" });
@@ -41,19 +41,19 @@ test("the model sees the passage and what is near it, as data, and only the pass
 for (const [name, answer] of Object.entries({
   "a refusal": "I can't help with that.",
   "a question": "Run them on Linux? Run them on macOS?",
-  "a preamble": `Here is the merged text:\n${CLASH.answer}`,
-  "a code fence": `\`\`\`\n${CLASH.answer}\n\`\`\``,
+  "a preamble": `Here is the merged text:\n${TEXTS.answer}`,
+  "a code fence": `\`\`\`\n${TEXTS.answer}\n\`\`\``,
   "a placeholder": "Run them on Linux, … (rest unchanged)",
   "a dropped fact": "Run them on Linux.",
   "an invented fact": "Run them on Linux, macOS and Windows.",
   "an added negation": "Never run them on Linux and macOS.",
-  "repeated context": `# Tests\n${CLASH.answer}`,
-  "a loop": `${CLASH.answer}\n`.repeat(5),
+  "repeated context": `# Tests\n${TEXTS.answer}`,
+  "a loop": `${TEXTS.answer}\n`.repeat(5),
   "a contradiction": "CONTRADICTION",
   nothing: " \n",
 })) {
   test(`an answer that is ${name} leaves the built-in result`, async (t) => {
-    t.like(await run(CLASH, answer), { content: merge(CLASH).content, resolved: 0, flagged: { length: 1 } });
+    t.like(await run(TEXTS, answer), { content: TEXTS.flagged, resolved: 0, flagged: { length: 1 } });
   });
 }
 
@@ -99,7 +99,7 @@ test("a note keeps its CRLF, its BOM and its lack of a final newline", async (t)
 });
 
 test("a clash that a side already held is left for a person", async (t) => {
-  const held = merge(CLASH).content;
+  const held = TEXTS.flagged;
   const input = sides((day) => `${held}\nDeploy on ${day}.\n`, "Monday", "Tuesday", "Friday");
   const { content, questions } = await run(input, "Deploy on Tuesday and Friday.");
   t.is(content, `${held}\nDeploy on Tuesday and Friday.\n`);

@@ -8,15 +8,6 @@ import { runWorker } from "../../src/worker/worker.js";
 import { createMachine } from "../support/cli.js";
 import { tempDir } from "../support/temp.js";
 
-/** Two edits that clash, and an answer that keeps both. */
-export const CLASH = {
-  base: "# Tests\nRun them on CI.\n",
-  stored: "# Tests\nRun them on Linux.\n",
-  incoming: "# Tests\nRun them on macOS.\n",
-  answer: "Run them on Linux and macOS.",
-  merged: "# Tests\nRun them on Linux and macOS.\n",
-};
-
 /** The settings of a worker with no `claude`. Given a `device`, it is enrolled as that one already. */
 export function workerSettings(t, server, device, more = {}) {
   const dir = join(tempDir(t), "worker");

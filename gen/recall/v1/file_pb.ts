@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file recall/v1/file.proto.
  */
 export const file_recall_v1_file: GenFile = /*@__PURE__*/
-  fileDesc("ChRyZWNhbGwvdjEvZmlsZS5wcm90bxIJcmVjYWxsLnYxIrEBCgRGaWxlEhEKCWZpbGVfcGF0aBgBIAEoCRIUCgdjb250ZW50GAIgASgJSACIAQESEgoKc291cmNlX2VudhgDIAEoCRISCgp1cGRhdGVkX2F0GAQgASgJEg8KB2RlbGV0ZWQYBSABKAgSDgoGc2hhMjU2GAYgASgJEg0KBWNsYXNoGAcgASgIEgsKA3NlcRgIIAEoBBIPCgdtZXJnaW5nGAkgASgIQgoKCF9jb250ZW50Io8BCgdWZXJzaW9uEgoKAmlkGAEgASgEEhEKCWZpbGVfcGF0aBgCIAEoCRIMCgRraW5kGAMgASgJEg4KBnNoYTI1NhgEIAEoCRISCgpzaXplX2J5dGVzGAUgASgNEhIKCnNvdXJjZV9lbnYYBiABKAkSEgoKY3JlYXRlZF9hdBgHIAEoCRILCgNzZXEYCCABKAQimQEKB1Byb2plY3QSEwoLcHJvamVjdF9rZXkYASABKAkSEgoKZmlsZV9jb3VudBgCIAEoDRIVCg1kZWxldGVkX2NvdW50GAMgASgNEg8KB3NvdXJjZXMYBCADKAkSFwoPbGFzdF91cGRhdGVkX2F0GAUgASgJEhMKC2NsYXNoX2NvdW50GAYgASgNEg8KB3JlbW90ZXMYByADKAliBnByb3RvMw");
+  fileDesc("ChRyZWNhbGwvdjEvZmlsZS5wcm90bxIJcmVjYWxsLnYxIrUBCgRGaWxlEhEKCWZpbGVfcGF0aBgBIAEoCRIUCgdjb250ZW50GAIgASgJSACIAQESEgoKc291cmNlX2VudhgDIAEoCRISCgp1cGRhdGVkX2F0GAQgASgJEg8KB2RlbGV0ZWQYBSABKAgSDgoGc2hhMjU2GAYgASgJEg0KBWNsYXNoGAcgASgIEgsKA3NlcRgIIAEoBBITCgdtZXJnaW5nGAkgASgIQgIYAUIKCghfY29udGVudCKPAQoHVmVyc2lvbhIKCgJpZBgBIAEoBBIRCglmaWxlX3BhdGgYAiABKAkSDAoEa2luZBgDIAEoCRIOCgZzaGEyNTYYBCABKAkSEgoKc2l6ZV9ieXRlcxgFIAEoDRISCgpzb3VyY2VfZW52GAYgASgJEhIKCmNyZWF0ZWRfYXQYByABKAkSCwoDc2VxGAggASgEIpkBCgdQcm9qZWN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhIKCmZpbGVfY291bnQYAiABKA0SFQoNZGVsZXRlZF9jb3VudBgDIAEoDRIPCgdzb3VyY2VzGAQgAygJEhcKD2xhc3RfdXBkYXRlZF9hdBgFIAEoCRITCgtjbGFzaF9jb3VudBgGIAEoDRIPCgdyZW1vdGVzGAcgAygJYgZwcm90bzM");
 
 /**
  * A note as it is now. Times here and everywhere are UTC, in the form 2027-01-15T08:00:00.000Z.
@@ -71,9 +71,10 @@ export type File = Message<"recall.v1.File"> & {
   seq: bigint;
 
   /**
-   * A queued merge has yet to bring back an edit that this content displaced. Set by `Pull` and `Watch`.
+   * Never set: a file always holds every accepted edit.
    *
-   * @generated from field: bool merging = 9;
+   * @generated from field: bool merging = 9 [deprecated = true];
+   * @deprecated
    */
   merging: boolean;
 };

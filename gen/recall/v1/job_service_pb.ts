@@ -71,7 +71,7 @@ export type Job = Message<"recall.v1.Job"> & {
   error?: string | undefined;
 
   /**
-   * The job that merges this one's result with a newer push.
+   * The job that carries this one's result to a file that has changed since.
    *
    * @generated from field: optional string follow_up = 10;
    */
@@ -136,14 +136,14 @@ export type MergeInput = Message<"recall.v1.MergeInput"> & {
   filePath: string;
 
   /**
-   * The version that was displaced.
+   * The file before the stale push. In a follow-up, the result that it carries.
    *
    * @generated from field: recall.v1.MergeSide stored = 3;
    */
   stored?: MergeSide | undefined;
 
   /**
-   * The version that displaced it.
+   * The stale push, as sent. In a follow-up, the file as it was when that was queued.
    *
    * @generated from field: recall.v1.MergeSide incoming = 4;
    */
@@ -364,8 +364,9 @@ export type SettleJobRequest = Message<"recall.v1.SettleJobRequest"> & {
   leaseId: string;
 
   /**
-   * Give this or `error`. It is written only if the file is still the job's `incoming`; otherwise it becomes a
-   * follow-up, at most three deep. A blank merge counts as an error, unless the built-in merge is blank too.
+   * Give this or `error`. It must be the flagged file, changed only by replacing clashes, and each replacement must
+   * have the words of both versions. Anything else is a failed attempt. If the file has changed since and still
+   * holds those clashes, a follow-up carries the result, at most three deep.
    *
    * @generated from field: recall.v1.SettleJobRequest.Merged merge = 3;
    */
@@ -545,8 +546,8 @@ export const RetryJobResponseSchema: GenMessage<RetryJobResponse> = /*@__PURE__*
   messageDesc(file_recall_v1_job_service, 16);
 
 /**
- * The merge queue. While a worker is enrolled, a stale push is stored as sent and its merge is queued here. A file
- * has at most one open job, and the queue at most 1,000.
+ * The queue of clashes. Every stale push is merged at once. If that makes a clash while a worker is enrolled, the
+ * flagged text is stored and a job asks a worker to improve it. A file has at most 8 open jobs, and the queue 1,000.
  *
  * @generated from service recall.v1.JobService
  */
@@ -603,7 +604,7 @@ export const JobService: GenService<{
     output: typeof ListJobsResponseSchema;
   },
   /**
-   * Queues a failed job again, with its attempts counted afresh.
+   * Queues a failed job again, with its attempts counted afresh. If its clashes are gone, it is done at once.
    *
    * @generated from rpc recall.v1.JobService.RetryJob
    */

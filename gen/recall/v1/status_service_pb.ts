@@ -108,7 +108,7 @@ export type MergeHealth = Message<"recall.v1.MergeHealth"> & {
   lastMergeAt?: string | undefined;
 
   /**
-   * Cleared by the next merge that succeeds.
+   * A worker's last failed attempt. Cleared by the next result that is accepted.
    *
    * @generated from field: recall.v1.MergeHealth.Error last_merge_error = 4;
    */

@@ -18,7 +18,7 @@ export function Jobs({ state }: { state?: string }) {
   const link = (state?: string) => href(["jobs"], { state });
   const links = Object.entries(STATES).map(([state, [label]]): [string, string] => [label, link(state)]);
   return (
-    <Page title="Jobs" about="Merges that were handed to a worker.">
+    <Page title="Jobs" about="Clashes that were offered to a worker.">
       <Tabs label="State" links={[["All", link()], ...links]} current={link(state)} />
       <JobList key={state} state={state} />
     </Page>
@@ -37,7 +37,7 @@ function JobList({ state }: { state?: string }) {
         pages={pages}
         empty={
           <Empty icon="merge" title={state ? `No ${state} jobs` : "No jobs"}>
-            Merges are queued only while a worker is enrolled. Otherwise the server makes them at once.
+            The server merges every edit at once. A clash becomes a job only while a worker is enrolled.
           </Empty>
         }
       >

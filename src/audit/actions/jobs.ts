@@ -101,7 +101,7 @@ export const JOB_ACTIONS = {
       must(job.state === "failed", `only a failed job can be retried, and this one is ${job.state}`);
       job.state = "queued";
       job.attempt = 0;
-      job.sides = undefined;
+      job.texts = undefined;
     },
   }),
 

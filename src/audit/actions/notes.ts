@@ -26,9 +26,9 @@ export const NOTE_ACTIONS = {
       must(!push.deleted, "a push cannot delete");
       must(!(push.merged && push.merge_job), "a push cannot be both merged and queued");
       if (push.merge_job) {
-        const stored = ledger.project(push.project_key).files.get(push.file_path)?.sha256;
-        const sides = stored ? { stored, incoming: push.stored_sha256 } : undefined;
-        ledger.queueJob(push.merge_job, push, { sides });
+        const before = ledger.project(push.project_key).files.get(push.file_path)?.sha256;
+        const texts = before ? { before, after: push.stored_sha256 } : undefined;
+        ledger.queueJob(push.merge_job, push, { texts });
       }
       ledger.setFile(push, stamp);
     },

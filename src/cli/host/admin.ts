@@ -1,11 +1,11 @@
 import type { Command } from "commander";
 import type { Config } from "../../server/config.js";
-import { projectKeys, projectStats } from "../../store/projects.js";
-import { retiredProjects } from "../../store/retired-projects.js";
+import { projectKeys, projectStats, retiredProjects } from "../../store/projects.js";
+import { readDatabase } from "../../store/read-database.js";
 import { examples } from "../options.js";
 import { printJson, printTable, shortTime } from "../output.js";
 import { remove, rename, reopenKey, restore } from "./change-project.js";
-import { changeOptions, configOf, withStore } from "./host-store.js";
+import { changeOptions, configOf, requireDatabase } from "./host-store.js";
 
 export function define(command: Command): void {
   examples(command, "recall-server admin list").description(
@@ -40,7 +40,8 @@ export function define(command: Command): void {
 }
 
 async function list(config: Config, { json }: { json?: boolean }): Promise<void> {
-  const { projects, retired } = await withStore(config, ({ db }) => ({
+  requireDatabase(config);
+  const { projects, retired } = await readDatabase(config.dbPath, (db) => ({
     projects: projectKeys(db).map((key) => projectStats(db, key)),
     retired: retiredProjects(db),
   }));

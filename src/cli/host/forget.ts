@@ -1,12 +1,11 @@
 import { join } from "node:path";
 import { type Command, Option } from "commander";
+import { type CopyPolicy, forgetNote, nameOf } from "../../notes/forget.js";
 import type { Config } from "../../server/config.js";
 import { namesIn } from "../../server/maintenance/backups.js";
-import { type FileRef, findFile, findLiveFile } from "../../store/files.js";
-import { catchUpIndex, copiesOf, eraseTexts, holdsAnyText, scrub, textsOf } from "../../store/host/erase.js";
-import { HOST_SOURCE, setTombstone } from "../../store/host/set-file.js";
+import { holdsAnyText, scrub } from "../../store/erase.js";
+import type { FileRef } from "../../store/files.js";
 import { readDatabase } from "../../store/read-database.js";
-import { findRetired } from "../../store/retired-projects.js";
 import { HOST, type Transaction } from "../../store/transaction.js";
 import { examples } from "../options.js";
 import { count, printJson, say } from "../output.js";
@@ -15,7 +14,7 @@ import { type ChangeOptions, changeOptions, configOf, rehearse, withStore } from
 import { setAsideDatabases } from "./replace.js";
 
 interface Options extends ChangeOptions {
-  copies?: "erase" | "keep";
+  copies?: CopyPolicy;
 }
 
 export function define(command: Command): void {
@@ -38,8 +37,8 @@ export function define(command: Command): void {
 
 async function run(config: Config, note: FileRef, options: Options): Promise<void> {
   const dryRun = options.dryRun ?? false;
-  const change = (tx: Transaction) => forget(tx, note, options);
-  const outcome = await withStore(config, async (store) => {
+  const change = (tx: Transaction) => forgetNote(tx, note, options.copies);
+  const outcome = await withStore(config, options, async (store) => {
     const plan = await rehearse(store, change);
     if (dryRun) return plan;
     await confirm(`Erase ${count(plan.erased.length, "text")} of ${nameOf(note)} for good?`, options);
@@ -70,35 +69,6 @@ async function run(config: Config, note: FileRef, options: Options): Promise<voi
   if (!dryRun) say("Machines that pulled the note have seen the secret, so change it as well.");
 }
 
-function forget(tx: Transaction, note: FileRef, options: Options) {
-  if (!findFile(tx, note)) {
-    throw new Error(
-      findRetired(tx, note.projectKey)
-        ? `${note.projectKey} was renamed or removed; give its new key, or restore it first`
-        : `there is no note ${nameOf(note)}; check the key with 'recall-server admin list', and the path with 'recall log'`,
-    );
-  }
-  const texts = textsOf(tx, note);
-  const shared = copiesOf(tx, note, texts);
-  const copies = [...new Map(shared.map(({ sha256, ...file }) => [JSON.stringify(file), file])).values()];
-  if (copies.length > 0 && !options.copies) {
-    throw new Error(
-      `a version of this note is also in ${copies.map(nameOf).join(", ")}; add '--copies erase' to erase it there too, or '--copies keep' if it holds no secret`,
-    );
-  }
-  const kept = new Set(options.copies === "keep" ? shared.map(({ sha256 }) => sha256) : []);
-  const erased = texts.filter((sha256) => !kept.has(sha256));
-
-  const { deleted, jobsClosed } = eraseTexts(tx, erased);
-  // Its current text may be empty, or kept.
-  if (findLiveFile(tx, note)) {
-    setTombstone(tx, note, HOST_SOURCE);
-    catchUpIndex(tx);
-    deleted.push(note);
-  }
-  return { erased, deleted, jobsClosed, copies };
-}
-
 /** A file that cannot be read is listed too, since it may hold anything. */
 async function backupsHolding(config: Config, hashes: string[]): Promise<string[]> {
   const snapshots = [config.backup.dir, join(config.backup.dir, "admin")].flatMap((dir) =>
@@ -113,8 +83,6 @@ async function backupsHolding(config: Config, hashes: string[]): Promise<string[
   }
   return holding;
 }
-
-const nameOf = ({ projectKey, filePath }: FileRef) => `${filePath} (${projectKey})`;
 
 function list(title: string, items: string[]): void {
   if (items.length > 0) for (const line of [title, ...items.map((item) => `  ${item}`)]) say(line);

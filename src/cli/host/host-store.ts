@@ -1,6 +1,12 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
+import { mergeHiddenEdits } from "../../notes/hidden-edits.js";
+import { systemClock } from "../../platform/clock.js";
 import { type Config, readConfig } from "../../server/config.js";
+import { needsUpgrade, openUpgraded } from "../../server/maintenance/backups.js";
+import { removeDatabase } from "../../store/replace-database.js";
+import { takeServerLock } from "../../store/server-lock.js";
+import { PARTIAL, takeSnapshot } from "../../store/snapshot.js";
 import { Store } from "../../store/store.js";
 import { HOST, type Transaction } from "../../store/transaction.js";
 
@@ -27,15 +33,43 @@ export function requireDatabase({ dbPath }: Config): void {
   }
 }
 
-/** Opens the database, which a server may be using too. */
-export async function withStore<T>(config: Config, use: (store: Store) => T | Promise<T>): Promise<T> {
+/**
+ * Opens the database, which a server may be using too. One of an older format is upgraded first, which needs its
+ * server stopped. A dry run must change nothing, so it gets an upgraded copy instead.
+ */
+export async function withStore<T>(
+  config: Config,
+  { dryRun }: ChangeOptions,
+  use: (store: Store) => T | Promise<T>,
+): Promise<T> {
   requireDatabase(config);
+  if (await needsUpgrade(config.dbPath)) {
+    if (dryRun) return withUpgradedCopy(config.dbPath, use);
+    const unlock = takeServerLock(config.dbPath);
+    await openUpgraded(config, systemClock)
+      .then((store) => store.close())
+      .finally(unlock);
+  }
   const store = Store.open(config.dbPath);
   try {
     return await use(store);
   } finally {
-    // Not `store.close`, whose checkpoint would hold up a running server.
+    // Not `store.close`, whose WAL flush would hold up a running server.
     store.connection.close();
+  }
+}
+
+async function withUpgradedCopy<T>(dbPath: string, use: (store: Store) => T | Promise<T>): Promise<T> {
+  const copy = `${dbPath}.${process.pid}${PARTIAL}`;
+  await takeSnapshot(dbPath, copy);
+  let store: Store | undefined;
+  try {
+    store = Store.open(copy);
+    await store.write(HOST, mergeHiddenEdits);
+    return await use(store);
+  } finally {
+    store?.close();
+    removeDatabase(copy);
   }
 }
 

@@ -1,14 +1,10 @@
 import { existsSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import type { Command } from "commander";
-import { systemClock } from "../../platform/clock.js";
+import { importRows } from "../../notes/import.js";
 import type { Config } from "../../server/config.js";
-import { MergeStatus } from "../../server/services/jobs/merge-status.js";
-import { settleOpenJob } from "../../server/services/jobs/server-merge.js";
 import { checkDatabase } from "../../store/check.js";
-import { importLog } from "../../store/host/import-log.js";
-import { importRows, isInUse } from "../../store/host/import-rows.js";
-import { readSource } from "../../store/host/import-source.js";
+import { importLog, isInUse, readSource } from "../../store/import-source.js";
 import { readDatabase } from "../../store/read-database.js";
 import { Store } from "../../store/store.js";
 import { HOST } from "../../store/transaction.js";
@@ -40,11 +36,8 @@ async function build({ dbPath }: Config, file: string, staged: string) {
   return readSource(file, dirname(staged), async (source) => {
     importLog(source, staged);
     const store = Store.open(staged);
-    const merges = new MergeStatus(systemClock);
     try {
-      const rows = await store.write(HOST, (tx) =>
-        importRows(tx, source, basename(file), (ref) => settleOpenJob({ merges }, tx, ref)),
-      );
+      const rows = await store.write(HOST, (tx) => importRows(tx, source, basename(file)));
       const { problems } = checkDatabase(store.db, { onProgress: progress("Checked", "leaves") });
       return { ...rows, problems };
     } finally {

@@ -13,7 +13,7 @@ export function define(command: Command): void {
     )
     .option("--json", "print JSON")
     .action(async ({ json }: { json?: boolean }) => {
-      const { removed, code, expiresAt } = await withStore(configOf(command), (store) =>
+      const { removed, code, expiresAt } = await withStore(configOf(command), {}, (store) =>
         store.write(HOST, resetPasskeys),
       );
       if (json) return printJson({ passkeysRemoved: removed, bootstrapCode: code, expiresAt });

@@ -1,17 +1,18 @@
 import { basename } from "node:path";
 import type { Command } from "commander";
-import { isoTime } from "../../platform/clock.js";
-import type { Config } from "../../server/config.js";
-import { lastLeafTime } from "../../store/audit-log.js";
-import { checkDatabase } from "../../store/check.js";
-import { scrub } from "../../store/host/erase.js";
+import { mergeHiddenEdits } from "../../notes/hidden-edits.js";
 import {
   endTemporaryAccess,
   liveCredentials,
   readWithdrawals,
   type Withdrawals,
   withdrawAgain,
-} from "../../store/host/withdrawals.js";
+} from "../../notes/withdrawals.js";
+import { isoTime } from "../../platform/clock.js";
+import type { Config } from "../../server/config.js";
+import { lastLeafTime } from "../../store/audit-log.js";
+import { checkDatabase } from "../../store/check.js";
+import { scrub } from "../../store/erase.js";
 import { readDatabase } from "../../store/read-database.js";
 import { takeSnapshot } from "../../store/snapshot.js";
 import type { Reader } from "../../store/sql.js";
@@ -55,13 +56,16 @@ async function prepare(config: Config, file: string, staged: string, force: bool
     await store.write(HOST, (tx) => {
       endTemporaryAccess(tx, basename(file));
       for (const later of withdrawals) withdrawAgain(tx, later);
+      mergeHiddenEdits(tx);
     });
     if (appliedAgain.includes("forget")) scrub(store);
     if (!store.checkpointWal("TRUNCATE"))
       throw new Error(`another program has ${staged} open; stop it first`);
     return {
       snapshotAt,
-      appliedAgain: appliedAgain.filter((action) => action !== "database_restore" && action !== "file_set"),
+      appliedAgain: appliedAgain.filter(
+        (action) => !["database_restore", "file_set", "job_result"].includes(action),
+      ),
       unreadable,
       liveCredentials: unreadable === undefined ? undefined : liveCredentials(store.db, store.at),
     };

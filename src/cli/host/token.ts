@@ -24,7 +24,7 @@ export function define(command: Command): void {
         );
       }
       if (rotate) {
-        await withStore(config, (store) =>
+        await withStore(config, {}, (store) =>
           store.write(HOST, (tx) => {
             tx.record({ action: "root_token_rotate", subject: {} });
             // Before the commit, which is what makes a running server read the file again.

@@ -1,7 +1,12 @@
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { HOUR_MS, isoTime } from "../../platform/clock.js";
+import { mergeHiddenEdits } from "../../notes/hidden-edits.js";
+import { type Clock, HOUR_MS, isoTime } from "../../platform/clock.js";
+import { isOutdated } from "../../store/migrations.js";
+import { readDatabase } from "../../store/read-database.js";
 import { PARTIAL, takeSnapshot } from "../../store/snapshot.js";
+import { Store } from "../../store/store.js";
+import { HOST } from "../../store/transaction.js";
 import type { Config } from "../config.js";
 import type { Context } from "../context.js";
 
@@ -40,11 +45,30 @@ export async function backUpIfDue({ config, clock, log }: Context): Promise<void
   log.info(await backUp(config, now), "backed up");
 }
 
-/** Takes the snapshot that comes before a host command's change. These are never pruned. */
+/** Takes the snapshot that comes before a host command's change, or an upgrade. These are never pruned. */
 export async function backUpBeforeChange({ dbPath, backup }: Config, now: number): Promise<string> {
   const path = join(backup.dir, "admin", `recall-${fileTime(now)}.db`);
   await takeSnapshot(dbPath, path);
   return path;
+}
+
+/** Whether the database is of an older format. If it cannot be read at all, opening it will say why. */
+export function needsUpgrade(dbPath: string): Promise<boolean> {
+  return readDatabase(dbPath, (_, connection) => isOutdated(connection)).catch(() => false);
+}
+
+/** Opens the database, and upgrades one of an older format after a snapshot. The caller must hold the server lock. */
+export async function openUpgraded(config: Config, clock: Clock): Promise<Store> {
+  if (await needsUpgrade(config.dbPath)) await backUpBeforeChange(config, clock.now());
+  const store = Store.open(config.dbPath, clock);
+  try {
+    // At every start, since a crash may have come between the migration and this.
+    await store.write(HOST, mergeHiddenEdits);
+    return store;
+  } catch (error) {
+    store.close();
+    throw error;
+  }
 }
 
 export function lastBackupAt({ backup }: Config): string | undefined {

@@ -7,7 +7,6 @@ import { sweepSessions } from "../../store/sessions.js";
 import { writeSetting } from "../../store/settings.js";
 import { SERVER } from "../../store/transaction.js";
 import type { Context } from "../context.js";
-import { drainQueue, expireLeases } from "../services/jobs/server-merge.js";
 import { updateSearchIndex } from "../services/sync/search.js";
 import { backUpIfDue } from "./backups.js";
 import type { Task } from "./schedule.js";
@@ -32,8 +31,8 @@ export function maintenanceTasks(context: Context): Task[] {
       name: "tend the queue",
       everyMs: SECOND_MS,
       async run() {
-        await expireLeases(context);
-        await drainQueue(context);
+        await context.merges.expireLeases();
+        await context.merges.drain();
         // A retry's delay ends without any commit to announce it.
         wakeups.wake("jobs");
       },

@@ -13,7 +13,7 @@ import { enrollHandlers } from "./enrollment/enroll.js";
 import { limitHandlers } from "./enrollment/limits.js";
 import { secretHandlers } from "./enrollment/secrets.js";
 import { healthService } from "./health-service.js";
-import { jobService } from "./jobs/job-service.js";
+import { jobService } from "./job-service.js";
 import { statusService } from "./status-service.js";
 import { browseHandlers } from "./sync/browse.js";
 import { historyHandlers } from "./sync/history.js";

@@ -15,7 +15,6 @@ import { lastSyncAt } from "../../store/versions.js";
 import type { Context } from "../context.js";
 import { lastBackupAt, lastOffboxAt } from "../maintenance/backups.js";
 import { type Operation, operationsOf } from "../operation.js";
-import { expireLeases } from "./jobs/server-merge.js";
 
 export function statusService(context: Context): Operation[] {
   const { store, config } = context;
@@ -26,7 +25,7 @@ export function statusService(context: Context): Operation[] {
       // By the clock that signatures are checked against, for a client to compare its own with.
       call.setHeader("date", new Date(context.clock.now()).toUTCString());
       if (store.failure) throw store.failure;
-      await expireLeases(context);
+      await context.merges.expireLeases();
       return {
         status: "ok",
         gitCommit,

@@ -14,7 +14,6 @@ import {
 import type { Transaction } from "../../../store/transaction.js";
 import type { Context } from "../../context.js";
 import type { Call, Handlers } from "../../operation.js";
-import { drainQueue } from "../jobs/server-merge.js";
 import { credentialPage } from "./credential-page.js";
 
 export function deviceHandlers(context: Context) {
@@ -27,7 +26,7 @@ export function deviceHandlers(context: Context) {
         throw new Refusal("not_found", "there is no such device; 'recall devices list' shows their ids");
       return revokeDevice(tx, device);
     });
-    if (device.scope === "worker") await drainQueue(context);
+    if (device.scope === "worker") await context.merges.drain();
     return { device: toDevice(device) };
   }
 

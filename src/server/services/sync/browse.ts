@@ -1,15 +1,13 @@
 import type { SyncService } from "../../../../gen/recall/v1/sync_service_pb.js";
+import { joinProject } from "../../../notes/projects.js";
 import { checkFilePath, checkProjectKey } from "../../../protocol/names.js";
-import { Refusal } from "../../../protocol/refusal.js";
-import { readContent } from "../../../store/contents.js";
-import { findFile, listFiles } from "../../../store/files.js";
+import { listFiles } from "../../../store/files.js";
 import { projectKeys, projectStats } from "../../../store/projects.js";
 import { mayRead } from "../../auth/access.js";
 import type { Context } from "../../context.js";
 import type { Handlers } from "../../operation.js";
 import { cutPage, pageSize } from "../paging.js";
-import { toFile } from "./messages.js";
-import { checkProjectRequest, joinProject } from "./project.js";
+import { checkProjectRequest, readFile, toFile } from "./messages.js";
 
 export function browseHandlers(context: Context) {
   const { db } = context.store;
@@ -17,10 +15,7 @@ export function browseHandlers(context: Context) {
     getFile(request) {
       checkProjectKey(request.projectKey);
       checkFilePath(request.filePath);
-      const file = findFile(db, request);
-      if (!file)
-        throw new Refusal("not_found", "this project has no such file; check project_key and file_path");
-      return { file: toFile(file, file.deleted ? undefined : readContent(db, file.sha256)) };
+      return { file: readFile(db, request) };
     },
 
     listFiles(request) {

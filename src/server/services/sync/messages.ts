@@ -1,5 +1,48 @@
-import type { FileRow } from "../../../store/files.js";
+import { enterProject, type ProjectEntry, refuseRetired } from "../../../notes/projects.js";
+import { MAX_NAME_BYTES, MAX_SOURCE_ENV_BYTES } from "../../../protocol/limits.js";
+import { checkProjectKey, checkText } from "../../../protocol/names.js";
+import { Refusal } from "../../../protocol/refusal.js";
+import { readContent } from "../../../store/contents.js";
+import { type FileRef, type FileRow, findFile } from "../../../store/files.js";
+import type { Reader } from "../../../store/sql.js";
+import type { Transaction } from "../../../store/transaction.js";
 import type { VersionRow } from "../../../store/versions.js";
+import { sourceOf } from "../../auth/caller.js";
+import type { SignedCheckpoint } from "../../checkpoints.js";
+import type { Context } from "../../context.js";
+import type { Call } from "../../operation.js";
+
+/** What the requests that sync a project have in common. */
+export interface ProjectRequest extends ProjectEntry {
+  checkpoint?: SignedCheckpoint;
+  dryRun?: boolean;
+}
+
+/** Refuses a bad name, a retired key, or a checkpoint that this server's log does not extend. */
+export function checkProjectRequest({ checkpoints, store }: Context, request: ProjectRequest): void {
+  checkProjectKey(request.projectKey);
+  checkText("remote", request.remote ?? "", MAX_NAME_BYTES);
+  checkpoints.requireExtends(request.checkpoint);
+  refuseRetired(store.db, request.projectKey);
+}
+
+export function parseSource(call: Call, claimed: string): string {
+  const source = sourceOf(call.caller, claimed);
+  checkText("source_env", source, MAX_SOURCE_ENV_BYTES);
+  return source;
+}
+
+/** Runs a write in the request's project, which it may claim for the request's remote. */
+export function writeInProject<T>(
+  call: Call,
+  request: ProjectRequest,
+  run: (tx: Transaction) => T,
+): Promise<T> {
+  return call.write((tx) => {
+    enterProject(tx, request, { claims: !request.dryRun && !call.caller.limits?.readOnly });
+    return run(tx);
+  });
+}
 
 /** A tombstone's content and hash are withheld, so that no client can revive it by accident. */
 export function toFile(
@@ -16,6 +59,13 @@ export function toFile(
     clash,
     seq: BigInt(row.seq),
   };
+}
+
+/** A file with its content. */
+export function readFile(db: Reader, ref: FileRef) {
+  const file = findFile(db, ref);
+  if (!file) throw new Refusal("not_found", "this project has no such file; check project_key and file_path");
+  return toFile(file, file.deleted ? undefined : readContent(db, file.sha256));
 }
 
 export function toVersion(row: VersionRow) {

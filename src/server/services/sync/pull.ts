@@ -1,17 +1,16 @@
 import type { SyncService } from "../../../../gen/recall/v1/sync_service_pb.js";
-import { MAX_FILE_PAGE_BYTES, MAX_MERGE_WAIT_MS, MAX_PAGE_ITEMS } from "../../../protocol/limits.js";
+import { refuseRetired } from "../../../notes/projects.js";
+import { MAX_FILE_PAGE_BYTES, MAX_PAGE_ITEMS } from "../../../protocol/limits.js";
 import { invalid } from "../../../protocol/refusal.js";
 import { findAuthkey } from "../../../store/authkeys.js";
 import { changedFiles, hasChanges } from "../../../store/files.js";
-import { findOpenJob, hasOpenJobs } from "../../../store/jobs.js";
-import { findRetired, refuseRetired } from "../../../store/retired-projects.js";
+import { findRetired } from "../../../store/projects.js";
 import type { Reader } from "../../../store/sql.js";
 import type { Transaction } from "../../../store/transaction.js";
 import type { Context } from "../../context.js";
-import type { Call, Handlers } from "../../operation.js";
+import type { Handlers } from "../../operation.js";
 import { pageSize } from "../paging.js";
-import { toFile } from "./messages.js";
-import { checkProjectRequest, enterProject, type ProjectRequest } from "./project.js";
+import { checkProjectRequest, type ProjectRequest, toFile, writeInProject } from "./messages.js";
 
 export function pullHandlers(context: Context) {
   const { store, checkpoints, wakeups } = context;
@@ -23,20 +22,12 @@ export function pullHandlers(context: Context) {
 
   return {
     async pull(request, call) {
-      const { projectKey, mergeWaitMs } = request;
+      const { projectKey } = request;
       checkProjectRequest(context, request);
       const cursor = parseCursor(request.cursor);
       const limit = call.plain ? undefined : pageSize(request.pageSize);
-      if (mergeWaitMs > MAX_MERGE_WAIT_MS) throw invalid(`merge_wait_ms is at most ${MAX_MERGE_WAIT_MS}`);
-
-      await wakeups.until(
-        call,
-        `project:${projectKey}`,
-        mergeWaitMs,
-        () => !hasOpenJobs(store.db, projectKey),
-      );
-      const page = await call.write((tx) => {
-        recordPull(tx, call, request);
+      const page = await writeInProject(call, request, (tx) => {
+        recordPull(tx, projectKey);
         return readPage(tx, projectKey, cursor, limit);
       });
 
@@ -56,7 +47,7 @@ export function pullHandlers(context: Context) {
       checkProjectRequest(context, request);
       let cursor = parseCursor(request.cursor);
       let held: ProjectRequest["checkpoint"] = request.checkpoint;
-      await call.write((tx) => recordPull(tx, call, request));
+      await writeInProject(call, request, (tx) => recordPull(tx, projectKey));
 
       yield* wakeups.follow(
         call,
@@ -67,32 +58,30 @@ export function pullHandlers(context: Context) {
           const page = readPage(store.db, projectKey, cursor, MAX_PAGE_ITEMS);
           // The page may hold another process's change, which the checkpoint must cover.
           if (page.cursor > store.tree.size) store.refresh();
-          const witnessed = checkpoints.since(held);
+          const { checkpoint, proof } = checkpoints.since(held);
           cursor = Number(page.cursor);
-          held = witnessed.checkpoint;
-          return { ...page, ...witnessed };
+          held = checkpoint;
+          return { ...page, checkpoint, proof };
         },
       );
     },
   } satisfies Partial<Handlers<typeof SyncService>>;
 }
 
-function recordPull(tx: Transaction, call: Call, request: ProjectRequest): void {
-  enterProject(tx, call, request);
-  tx.record({ action: "pull", subject: { project_key: request.projectKey } });
+function recordPull(tx: Transaction, projectKey: string): void {
+  tx.record({ action: "pull", subject: { project_key: projectKey } });
 }
 
 /** Without a `limit`, everything is one page. */
 function readPage(db: Reader, projectKey: string, cursor: number, limit: number | undefined) {
-  const files: (ReturnType<typeof toFile> & { merging: boolean })[] = [];
+  const files: ReturnType<typeof toFile>[] = [];
   const page = { files, cursor: BigInt(cursor), hasMore: false };
-  const hasJobs = hasOpenJobs(db, projectKey);
   let bytes = 0;
   for (const row of changedFiles(db, projectKey, cursor)) {
     bytes += Buffer.byteLength(row.content ?? "") + Buffer.byteLength(row.filePath);
     page.hasMore = limit !== undefined && page.files.length >= (bytes > MAX_FILE_PAGE_BYTES ? 1 : limit);
     if (page.hasMore) break;
-    page.files.push({ ...toFile(row, row.content), merging: hasJobs && findOpenJob(db, row) !== undefined });
+    page.files.push(toFile(row, row.content));
     page.cursor = BigInt(row.seq + 1);
   }
   return page;

@@ -1,34 +1,36 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Change, ChangeResultSchema, SyncService } from "../../../../gen/recall/v1/sync_service_pb.js";
+import { applyChange, type ChangeOutcome, parseChange } from "../../../notes/changes.js";
 import { MAX_PAGE_ITEMS } from "../../../protocol/limits.js";
 import { invalid, Refusal } from "../../../protocol/refusal.js";
 import type { Transaction } from "../../../store/transaction.js";
 import type { Context } from "../../context.js";
 import type { Handlers } from "../../operation.js";
-import { applyChange, parseChange } from "./apply-change.js";
-import { checkProjectRequest, checkProjectWrite, enterProject, parseSource } from "./project.js";
+import { checkProjectRequest, parseSource, writeInProject } from "./messages.js";
 
 /** A batch is written in slices this long, so that other requests get their turn between them. */
 const SLICE_MS = 20;
 
 const NO_CHECKPOINT = { checkpoint: undefined, proof: [] };
 
-type Result = MessageInitShape<typeof ChangeResultSchema>;
+/** What became of one change of a batch. */
+interface Outcome extends Pick<ChangeOutcome, "merge"> {
+  result: MessageInitShape<typeof ChangeResultSchema>;
+}
 
 export function pushHandlers(context: Context) {
+  const { config, checkpoints, merges } = context;
+  const policy = { merges: config.mergeEnabled, hasWorker: merges.hasWorker };
+
   return {
     async push(request, call) {
       const { projectKey, filePath } = request;
-      checkProjectWrite(context, request);
+      checkProjectRequest(context, request);
       const push = parseChange(projectKey, parseSource(call, request.sourceEnv), request);
-      const answer = await call.write((tx) => {
-        enterProject(tx, call, request);
-        return applyChange(context, tx, push);
-      });
+      const { answer, merge } = await writeInProject(call, request, (tx) => applyChange(tx, push, policy));
+      if (merge) merges.succeeded(merge);
       // A plain route shows no checkpoint, so none is signed for it.
-      const { checkpoint, proof } = call.plain
-        ? NO_CHECKPOINT
-        : context.checkpoints.since(request.checkpoint);
+      const { checkpoint, proof } = call.plain ? NO_CHECKPOINT : checkpoints.since(request.checkpoint);
       return { projectKey, filePath, checkpoint, proof, ...answer };
     },
 
@@ -39,47 +41,51 @@ export function pushHandlers(context: Context) {
         throw invalid(`a batch holds at most ${MAX_PAGE_ITEMS} files; split it`);
       const sourceEnv = parseSource(call, request.sourceEnv);
 
-      const results: Result[] = [];
-      const apply = (tx: Transaction, change: Change): Result => ({
-        filePath: change.filePath,
-        ...applyChange(context, tx, parseChange(projectKey, sourceEnv, change)),
-      });
+      function apply(tx: Transaction, change: Change): Outcome {
+        const { answer, merge } = applyChange(tx, parseChange(projectKey, sourceEnv, change), policy);
+        return { result: { filePath: change.filePath, ...answer }, merge };
+      }
 
+      const results: Outcome["result"][] = [];
       while (results.length < files.length) {
         const rest = files.slice(results.length);
-        const done = await call.write((tx) => {
-          enterProject(tx, call, request);
+        const outcomes = await writeInProject(call, request, (tx) => {
           try {
-            // A savepoint for each change costs more than the change, so the first try hopes for no refusal.
+            // A savepoint for each change costs more than the change. So a slice first runs under a single one, and
+            // runs again with one each only if a change in it is refused.
             return tx.attempt(() => sliceOf(rest, (change) => apply(tx, change)));
           } catch (error) {
             if (!(error instanceof Refusal)) throw error;
             return sliceOf(rest, (change) => orRefusal(change, () => tx.attempt(() => apply(tx, change))));
           }
         });
-        results.push(...done);
+        for (const { result, merge } of outcomes) {
+          results.push(result);
+          if (merge) merges.succeeded(merge);
+        }
       }
-      return { results, ...context.checkpoints.since(request.checkpoint) };
+      return { results, ...checkpoints.since(request.checkpoint) };
     },
   } satisfies Partial<Handlers<typeof SyncService>>;
 }
 
 /** Applies as many of the changes as one slice has time for, and at least one. */
-function sliceOf(changes: Change[], apply: (change: Change) => Result): Result[] {
+function sliceOf(changes: Change[], apply: (change: Change) => Outcome): Outcome[] {
   const deadline = performance.now() + SLICE_MS;
-  const results = [];
+  const outcomes = [];
   for (const change of changes) {
-    results.push(apply(change));
+    outcomes.push(apply(change));
     if (performance.now() > deadline) break;
   }
-  return results;
+  return outcomes;
 }
 
-function orRefusal({ filePath }: Change, apply: () => Result): Result {
+function orRefusal({ filePath }: Change, apply: () => Outcome): Outcome {
   try {
     return apply();
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
-    return { filePath: filePath.toWellFormed(), error: { reason: error.reason, message: error.message } };
+    const { reason, message } = error;
+    return { result: { filePath: filePath.toWellFormed(), error: { reason, message } } };
   }
 }

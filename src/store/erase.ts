@@ -1,19 +1,19 @@
-import { EMPTY_SHA256 } from "../../protocol/sha256.js";
-import { BUSY_TIMEOUT_MS } from "../database.js";
-import type { FileRef } from "../files.js";
-import { type JobRow, updateJob } from "../jobs.js";
-import { indexStep, unindexedVersion } from "../search-index.js";
-import type { Reader } from "../sql.js";
-import type { Store } from "../store.js";
-import type { Transaction } from "../transaction.js";
-import { HOST_SOURCE, setTombstone } from "./set-file.js";
+import { EMPTY_SHA256 } from "../protocol/sha256.js";
+import { BUSY_TIMEOUT_MS } from "./database.js";
+import type { FileRef } from "./files.js";
+import type { JobRow } from "./jobs.js";
+import { catchUpIndex } from "./search-index.js";
+import type { Reader } from "./sql.js";
+import type { Store } from "./store.js";
+import type { Transaction } from "./transaction.js";
 
 const HASHES = "(SELECT value FROM json_each(?))";
 
 /** Every text that a job refers to, with the job. */
 const JOB_TEXTS = `(
   SELECT jobs.id, state, project_key, file_path, value AS sha256
-  FROM jobs, json_each(json_array(base_sha256, stored ->> 'sha256', incoming ->> 'sha256', result ->> 'sha256'))
+  FROM jobs, json_each(
+    json_array(base_sha256, flagged_sha256, stored ->> 'sha256', incoming ->> 'sha256', result ->> 'sha256'))
   WHERE value IS NOT NULL)`;
 
 /** The hashes of every text that a note has had, in its history or in a merge. The empty text is no secret. */
@@ -41,25 +41,20 @@ export function holdsAnyText(db: Reader, hashes: string[]): boolean {
   return db.value(`SELECT 1 FROM contents WHERE sha256 IN ${HASHES} AND content IS NOT NULL`, hashes) === 1;
 }
 
-/**
- * Erases texts and keeps their hashes, so that they are refused from now on. Notes that hold one become tombstones,
- * and jobs that need one are closed. The bytes linger in the file until `scrub`.
- */
-export function eraseTexts(tx: Transaction, hashes: string[]) {
-  const jobs = tx.all<JobRow>(
+export function jobsUsing(db: Reader, hashes: string[]): JobRow[] {
+  return db.all(
     `SELECT * FROM jobs WHERE id IN (SELECT id FROM ${JOB_TEXTS} WHERE sha256 IN ${HASHES})`,
     hashes,
   );
-  // A worker's error may quote the note.
-  for (const job of jobs) updateJob(tx, job, { state: "done", error: undefined });
-  const jobsClosed = jobs.filter(({ state }) => state !== "done").map(({ id }) => id);
-  tx.record({ action: "forget", subject: { erased: hashes, jobs_closed: jobsClosed } });
+}
 
-  const deleted = tx.all<FileRef>(
-    `SELECT project_key, file_path FROM files WHERE NOT deleted AND sha256 IN ${HASHES}`,
-    hashes,
-  );
-  for (const file of deleted) setTombstone(tx, file, HOST_SOURCE);
+/** The notes whose current text is one of these. */
+export function filesHolding(db: Reader, hashes: string[]): FileRef[] {
+  return db.all(`SELECT project_key, file_path FROM files WHERE NOT deleted AND sha256 IN ${HASHES}`, hashes);
+}
+
+/** Takes texts out of the tables and the search index, and keeps their hashes. No live note may hold one. */
+export function eraseContents(tx: Transaction, hashes: string[]): void {
   for (const sha256 of hashes) {
     tx.run("INSERT INTO contents (sha256) VALUES (?) ON CONFLICT DO UPDATE SET content = NULL", sha256);
   }
@@ -67,7 +62,6 @@ export function eraseTexts(tx: Transaction, hashes: string[]) {
   catchUpIndex(tx);
   // Until its segments are merged, the index keeps the words of deleted rows.
   tx.run("INSERT INTO search_index (search_index) VALUES ('optimize')");
-  return { deleted, jobsClosed };
 }
 
 /** Drops the texts that no version and no unfinished job needs. Forgotten hashes stay. */
@@ -76,10 +70,6 @@ export function dropUnusedContents(tx: Transaction): void {
     `DELETE FROM contents WHERE content IS NOT NULL AND sha256 NOT IN (
        SELECT sha256 FROM versions UNION SELECT sha256 FROM ${JOB_TEXTS} WHERE state != 'done')`,
   );
-}
-
-export function catchUpIndex(tx: Transaction): void {
-  while (unindexedVersion(tx) !== undefined) indexStep(tx);
 }
 
 /**

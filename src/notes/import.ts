@@ -1,18 +1,16 @@
 import { z } from "zod";
-import { isoTime } from "../../platform/clock.js";
-import { checkFilePath, checkProjectKey } from "../../protocol/names.js";
-import { Refusal } from "../../protocol/refusal.js";
-import { fingerprint, parsePublicKey } from "../../signing/keys.js";
-import { insertAuthkey } from "../authkeys.js";
-import { hashed } from "../contents.js";
-import { insertDevice } from "../devices.js";
-import { type FileRef, fileSubject, findFile } from "../files.js";
-import type { Side } from "../jobs.js";
-import type { Reader } from "../sql.js";
-import type { Transaction } from "../transaction.js";
-import { addVersion, isVersionOf } from "../versions.js";
-import type { Source } from "./import-source.js";
-import { setFile, setTombstone } from "./set-file.js";
+import { checkFilePath, checkProjectKey } from "../protocol/names.js";
+import { Refusal } from "../protocol/refusal.js";
+import { fingerprint, parsePublicKey } from "../signing/keys.js";
+import { insertAuthkey } from "../store/authkeys.js";
+import { hashed } from "../store/contents.js";
+import { insertDevice } from "../store/devices.js";
+import { fileSubject, findFile, setFile, setTombstone } from "../store/files.js";
+import type { Source } from "../store/import-source.js";
+import { insertImportedJob, type Side } from "../store/jobs.js";
+import type { Transaction } from "../store/transaction.js";
+import { addVersion, isVersionOf, markWritesAsSent } from "../store/versions.js";
+import { mergeHiddenEdits } from "./hidden-edits.js";
 
 /** What the source means by an authkey with no `max_devices`. */
 const DEFAULT_MAX_DEVICES = 25;
@@ -82,16 +80,8 @@ export interface LeftRow {
 
 type RawRow = Record<string, unknown>;
 
-/**
- * Brings the source's rows across, each with a leaf, since its log may be younger than they are. `settleOpenJob` is
- * called for a file that already has an open job, because a file here has one at most.
- */
-export function importRows(
-  tx: Transaction,
-  source: Source,
-  name: string,
-  settleOpenJob: (ref: FileRef) => void,
-) {
+/** Brings the source's rows across, each with a leaf, since its log may have begun after they were written. */
+export function importRows(tx: Transaction, source: Source, name: string) {
   const invalidRows: LeftRow[] = [];
 
   function importEach<Row>(
@@ -120,34 +110,34 @@ export function importRows(
   }
 
   const seq = tx.record({ action: "import", subject: { source: name } });
-  const files = importEach("memory_files", FILE, (file) => importFile(tx, file));
-  const tombstones = tx.value<number>("SELECT count(*) FROM files WHERE deleted") ?? 0;
+  const importFiles = (deleted: boolean) =>
+    importEach(
+      "memory_files",
+      FILE,
+      (file) => importFile(tx, file),
+      (row) => Boolean(row.deleted) === deleted,
+    );
   const imported = {
     leaves: seq,
-    notes: files - tombstones,
-    tombstones,
+    notes: importFiles(false),
+    tombstones: importFiles(true),
     authkeys: importEach("authkeys", AUTHKEY, (key) => importAuthkey(tx, key)),
     devices: importEach("devices", DEVICE, (device) => importDevice(tx, device)),
     jobs: importEach(
       "jobs",
       JOB,
-      (job) => importJob(tx, job, settleOpenJob),
+      (job) => importJob(tx, job),
       ({ kind, state }) => kind === "merge" && state !== "done",
     ),
   };
+  // The source's text of these notes lacked an edit, so no restore may take it for a state to go back to.
+  for (const note of mergeHiddenEdits(tx)) markWritesAsSent(tx, note);
   const leftBehind = {
     passkeys: source.count("admin_credentials"),
     evaluations: source.count("evaluations"),
     invalidRows,
   };
   return { imported, leftBehind };
-}
-
-/** Whether a database has anything that an import would displace. */
-export function isInUse(db: Reader): boolean {
-  return ["files", "devices", "authkeys", "tokens", "passkeys"].some((table) =>
-    db.value(`SELECT 1 FROM ${table}`),
-  );
 }
 
 function describe({ issues }: z.ZodError): string {
@@ -192,18 +182,17 @@ function importDevice(tx: Transaction, device: z.infer<typeof DEVICE>): void {
 }
 
 /** A leased job is queued again, since its worker is talking to the old server. */
-function importJob(tx: Transaction, job: z.infer<typeof JOB>, settleOpenJob: (ref: FileRef) => void): void {
-  const { id, projectKey, filePath, attempt } = job;
+function importJob(tx: Transaction, job: z.infer<typeof JOB>): void {
+  const { id, attempt, payload, result } = job;
   if (!findFile(tx, job)) throw new Refusal("not_found", "its note did not come across");
   const state = job.state === "failed" ? "failed" : "queued";
-  if (state === "queued") settleOpenJob(job);
   const seq = tx.record({
     action: "job_import",
     subject: { job_id: id, ...fileSubject(job), state, attempt },
   });
 
   // The job may hold the only copy of a text, so that goes into the history too.
-  function sideOf(side: z.infer<typeof SIDE>): Side {
+  function keep(side: z.infer<typeof SIDE>): Side {
     const text = hashed(side.content);
     const sourceEnv = side.source_env ?? "";
     if (!isVersionOf(tx, job, text.sha256))
@@ -211,19 +200,7 @@ function importJob(tx: Transaction, job: z.infer<typeof JOB>, settleOpenJob: (re
     return { sha256: text.sha256, sourceEnv, updatedAt: side.updated_at };
   }
 
-  tx.run(
-    `INSERT INTO jobs (id, state, project_key, file_path, stored, incoming, result, depth, attempt, not_before, error,
-       created_at, updated_at)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-    ...[id, state, projectKey, filePath, sideOf(job.payload.stored), sideOf(job.payload.incoming)],
-    ...[
-      job.result && sideOf(job.result),
-      job.link,
-      attempt,
-      isoTime(tx.now),
-      job.error,
-      job.createdAt,
-      tx.at,
-    ],
-  );
+  const [stored, incoming] = [keep(payload.stored), keep(payload.incoming)];
+  if (result) keep(result);
+  insertImportedJob(tx, { ...job, state, stored, incoming, depth: job.link });
 }

@@ -1,16 +1,16 @@
-import type { AuditEvent } from "../../audit/leaf.js";
-import { findAuthkey, revokeAuthkey } from "../authkeys.js";
-import { clearBootstrapCode } from "../bootstrap-code.js";
-import { type CredentialTable, replaceLimits } from "../credentials.js";
-import { findDevice, liveDevicesOf, revokeDevice } from "../devices.js";
-import { spendNonce } from "../nonces.js";
-import { findPasskey, listPasskeys, removePasskey } from "../passkeys.js";
-import { endAllSessions } from "../sessions.js";
-import { readSetting } from "../settings.js";
-import type { Reader } from "../sql.js";
-import { findToken, revokeToken } from "../tokens.js";
-import type { Transaction } from "../transaction.js";
-import { eraseTexts } from "./erase.js";
+import type { AuditEvent } from "../audit/leaf.js";
+import { findAuthkey, revokeAuthkey } from "../store/authkeys.js";
+import { clearBootstrapCode } from "../store/bootstrap-code.js";
+import { type CredentialTable, replaceLimits } from "../store/credentials.js";
+import { findDevice, liveDevicesOf, revokeDevice } from "../store/devices.js";
+import { spendNonce } from "../store/nonces.js";
+import { findPasskey, listPasskeys, removePasskey } from "../store/passkeys.js";
+import { endAllSessions } from "../store/sessions.js";
+import { readSetting } from "../store/settings.js";
+import type { Reader } from "../store/sql.js";
+import { findToken, revokeToken } from "../store/tokens.js";
+import type { Transaction } from "../store/transaction.js";
+import { eraseTexts } from "./forget.js";
 
 /** What a replaced database took away after the snapshot that replaces it. */
 export interface Withdrawals {

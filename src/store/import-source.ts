@@ -1,7 +1,10 @@
 import { chmodSync, copyFileSync, existsSync, mkdtempSync, realpathSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
-import { createSql, type Reader } from "../sql.js";
+import { readSignatureBase } from "../audit/logged-signature.js";
+import { insertLeaf } from "./audit-log.js";
+import { openDatabase } from "./database.js";
+import { createSql, type Reader } from "./sql.js";
 
 /** A database that pimlabs/recall wrote. It has no version: its age shows in the tables and columns that it has. */
 export interface Source {
@@ -73,4 +76,39 @@ function tablesOf(db: Reader, path: string): string[] {
     const problem = cause instanceof Error ? cause.message : cause;
     throw new Error(`cannot read ${path} (${problem}); import one of its server's backups`, { cause });
   }
+}
+
+/** Creates the database at `path` with the source's leaves, byte for byte, so that saved checkpoints still verify. */
+export function importLog(source: Source, path: string): void {
+  const connection = openDatabase(path);
+  const db = createSql(connection);
+  try {
+    connection.transaction(() => {
+      let next = 0;
+      for (const { seq, leaf, leafHash } of source.rows<{ seq: number; leaf: Buffer; leafHash: Buffer }>(
+        "audit_log",
+      )) {
+        if (seq !== next || !insertLeaf(db, seq, leaf).equals(leafHash)) {
+          throw new Error(
+            `the source's audit log is damaged at leaf ${next}; import one of its server's backups`,
+          );
+        }
+        next++;
+        const { request } = JSON.parse(leaf.toString());
+        if (!request) continue;
+        // A nonce is unique in the whole log, and the old leaves are part of that.
+        const { keyId, nonce } = readSignatureBase(request.signature_base);
+        db.run("INSERT OR IGNORE INTO nonces (device_id, nonce) VALUES (?, ?)", keyId, nonce);
+      }
+    })();
+  } finally {
+    connection.close();
+  }
+}
+
+/** Whether a database has anything that an import would displace. */
+export function isInUse(db: Reader): boolean {
+  return ["files", "devices", "authkeys", "tokens", "passkeys"].some((table) =>
+    db.value(`SELECT 1 FROM ${table}`),
+  );
 }

@@ -1,0 +1,265 @@
+import { type Clash, findClashes, merge, resolveClashes } from "../merge/index.js";
+import { isoTime, MINUTE_MS } from "../platform/clock.js";
+import { newId } from "../protocol/ids.js";
+import { MAX_BODY_BYTES } from "../protocol/limits.js";
+import { cutToBytes } from "../protocol/names.js";
+import { Refusal } from "../protocol/refusal.js";
+import { hashed, putContent, readContent } from "../store/contents.js";
+import { type FileRef, fileSubject, findLiveFile, writeFile } from "../store/files.js";
+import {
+  expiredJobs,
+  findJob,
+  insertJob,
+  type JobRow,
+  type JobSides,
+  openJobsOf,
+  queueStatus,
+  sideOf,
+  updateJob,
+} from "../store/jobs.js";
+import type { Reader } from "../store/sql.js";
+import { type Origin, SERVER, type Transaction } from "../store/transaction.js";
+import { type Answers, readResult } from "./results.js";
+
+// A job asks a worker to improve the clashes that one merge made. The note already holds both versions of each, so
+// a job that fails, or never runs, costs only a clash that stays flagged.
+
+export const MAX_OPEN_JOBS = 1000;
+/** Each write to a note reads the texts of its open jobs, so their number bounds what a write costs. */
+export const MAX_OPEN_JOBS_PER_NOTE = 8;
+/** Both sides together. A worker could not send back the merge of anything much larger. */
+const MAX_JOB_BYTES = 0.8 * MAX_BODY_BYTES;
+/** The wait after each failed attempt. One more failure than there are waits fails the job. */
+const RETRY_DELAYS_MS = [1 * MINUTE_MS, 5 * MINUTE_MS, 30 * MINUTE_MS];
+/** How many follow-ups may carry one result. */
+const MAX_DEPTH = 3;
+const MAX_ERROR_BYTES = 500;
+
+/** A worker's claim on a job. `holder` is its device's id. */
+export interface Lease {
+  jobId: string;
+  leaseId: string;
+  holder: string;
+}
+
+/** What a worker sends back: a merge, with the name to store it under, or why it has none. */
+export type Report = { content: string; sourceEnv: string } | { error: string };
+
+/** A `repeat` came under a lease that had already ended the attempt, and changed nothing. */
+export interface Settlement {
+  kind: "accepted" | "error" | "unsound" | "overtaken" | "repeat";
+  job: JobRow;
+}
+
+/** Whether the queue can take a job that merges these two texts of a note. */
+export function hasRoomForJob(db: Reader, note: FileRef, sides: [string, string]): boolean {
+  return Buffer.byteLength(sides.join("")) <= MAX_JOB_BYTES && isBelowLimits(db, note);
+}
+
+function isBelowLimits(db: Reader, note: FileRef): boolean {
+  const { queued, leased } = queueStatus(db);
+  return queued + leased < MAX_OPEN_JOBS && openJobsOf(db, note).length < MAX_OPEN_JOBS_PER_NOTE;
+}
+
+export function leaseJob(
+  tx: Transaction,
+  job: JobRow,
+  { holder, ms }: { holder: string; ms: number },
+): JobRow {
+  const attempt = job.attempt + 1;
+  const leaseExpiresAt = isoTime(tx.now + ms);
+  tx.record({
+    action: "job_claim",
+    subject: {
+      job_id: job.id,
+      kind: "merge",
+      attempt,
+      lease_expires_at: leaseExpiresAt,
+      ...fileSubject(job),
+    },
+  });
+  return updateJob(tx, job, { state: "leased", attempt, holder, leaseId: newId("lease"), leaseExpiresAt });
+}
+
+/** Hands a job back, due at once and with its attempt not counted. */
+export function releaseJob(tx: Transaction, lease: Lease): void {
+  const job = jobUnderLease(tx, lease);
+  if (job.state !== "leased") return;
+  updateJob(tx, job, { state: "queued", attempt: job.attempt - 1, leaseId: undefined });
+  tx.record({ action: "job_release", subject: { job_id: job.id, ...fileSubject(job) } });
+}
+
+/** Ends an attempt with its worker's report. An error, or a result that would harm the note, is a failed attempt. */
+export function settleJob(tx: Transaction, lease: Lease, report: Report): Settlement {
+  const job = jobUnderLease(tx, lease);
+  if (job.state !== "leased") return { kind: "repeat", job };
+  if ("error" in report) return { kind: "error", job: failAttempt(tx, job, report.error) };
+
+  const reading = readResult(readContent(tx, job.flaggedSha256), report.content);
+  if (reading.kind === "unsound") return { kind: "unsound", job: failAttempt(tx, job, reading.why) };
+  const ended = applyAnswers(tx, job, reading.answers, report.sourceEnv);
+  return { kind: ended.state === "failed" ? "overtaken" : "accepted", job: ended };
+}
+
+/**
+ * Ends a job that no worker will take. The built-in merge stands in for the worker: a first job's clashes stay
+ * flagged, and the result that a follow-up carries still reaches the note.
+ */
+export function settleWithoutWorker(tx: Transaction, job: JobRow): void {
+  const reading = readResult(readContent(tx, job.flaggedSha256), mergeSides(tx, job));
+  applyAnswers(tx, job, reading.kind === "sound" ? reading.answers : [], job.stored.sourceEnv);
+}
+
+/** Counts each lease that has run out as a failed attempt. Returns how many there were. */
+export function expireLeases(tx: Transaction): number {
+  const jobs = expiredJobs(tx, isoTime(tx.now));
+  for (const job of jobs)
+    failAttempt(tx, { ...job, leaseId: undefined }, "the lease ran out before a result came");
+  return jobs.length;
+}
+
+/** Queues a failed job afresh. If its clashes have been settled meanwhile, it is done at once. */
+export function retryJob(tx: Transaction, id: string): JobRow {
+  const job = requireJob(tx, id);
+  if (job.state !== "failed") {
+    throw new Refusal("job_not_failed", `only a failed job can be retried, and this one is ${job.state}`);
+  }
+  tx.record({ action: "job_retry", subject: { job_id: id, kind: "merge", ...fileSubject(job) } });
+  if (isSettled(tx, job, currentText(tx, job))) return finish(tx, job, {}, SERVER);
+  if (!isBelowLimits(tx, job)) throw new Refusal("overloaded", "the queue is full; retry once it has shrunk");
+  return updateJob(tx, job, {
+    state: "queued",
+    attempt: 0,
+    depth: 0,
+    notBefore: isoTime(tx.now),
+    leaseId: undefined,
+    error: undefined,
+  });
+}
+
+/** Call it after a note has changed. Closes the open jobs whose clashes it no longer holds; a late result is a repeat. */
+export function closeSettledJobs(tx: Transaction, note: FileRef): void {
+  for (const job of openJobsOf(tx, note)) {
+    if (isSettled(tx, job, currentText(tx, note))) finish(tx, job, {}, SERVER);
+  }
+}
+
+/** The built-in merge of a job's two sides. */
+export function mergeSides(db: Reader, { baseSha256, stored, incoming }: JobSides): string {
+  return merge({
+    base: baseSha256 && readContent(db, baseSha256),
+    stored: readContent(db, stored.sha256),
+    incoming: readContent(db, incoming.sha256),
+  }).content;
+}
+
+/** Puts the answers in place of their clashes by compare-and-swap. If the note has moved on, a follow-up carries them. */
+function applyAnswers(tx: Transaction, job: JobRow, answers: Answers, sourceEnv: string): JobRow {
+  const file = findLiveFile(tx, job);
+  const current = currentText(tx, job);
+  const flagged = readContent(tx, job.flaggedSha256);
+  const result = resolveClashes(flagged, (_, index) => answers[index]);
+  // An answer to a clash that a person has settled meanwhile finds no place here, and is dropped.
+  const byClash = new Map(findClashes(flagged).map((clash, index) => [identify(clash), answers[index]]));
+  const improved =
+    current === flagged ? result : resolveClashes(current, (clash) => byClash.get(identify(clash)));
+  if (!file || improved === current) return finish(tx, job, { applied: current === result });
+
+  if (current === flagged) {
+    const text = hashed(result);
+    const done = updateJob(tx, job, { state: "done", applied: true, error: undefined });
+    writeFile(tx, job, "merge", text, { sourceEnv, seq: recordResult(tx, done, text.sha256) });
+    closeSettledJobs(tx, job);
+    return done;
+  }
+  if (job.depth >= MAX_DEPTH) {
+    return endAttempt(tx, job, {
+      state: "failed",
+      error: "the file kept changing while it was being merged",
+    });
+  }
+
+  // The result and the note both descend from the flagged text, so that is the follow-up's base. Where edits beside
+  // a clash would make that merge go wrong, the follow-up starts from the note, with the answers already in place.
+  const mergesWell = merge({ base: flagged, stored: result, incoming: current }).content === improved;
+  const carried = hashed(mergesWell ? result : improved);
+  const id = newId("job");
+  putContent(tx, carried);
+  insertJob(tx, {
+    ...job,
+    id,
+    baseSha256: mergesWell ? job.flaggedSha256 : file.sha256,
+    stored: { sha256: carried.sha256, sourceEnv, updatedAt: tx.at },
+    incoming: sideOf(file),
+    flaggedSha256: file.sha256,
+    depth: job.depth + 1,
+  });
+  return finish(tx, job, { followUp: id });
+}
+
+/** Whether `text` has none of the clashes that the job is for. One that its stored side already had is not among them. */
+function isSettled(db: Reader, job: JobRow, text: string): boolean {
+  const held = clashesIn(text);
+  const earlier = clashesIn(readContent(db, job.stored.sha256));
+  return [...clashesIn(readContent(db, job.flaggedSha256))].every(
+    (clash) => earlier.has(clash) || !held.has(clash),
+  );
+}
+
+const identify = ({ stored, incoming }: Clash) => `${stored}\0${incoming}`;
+const clashesIn = (text: string) => new Set(findClashes(text).map(identify));
+
+/** Empty for a note that is deleted. */
+function currentText(db: Reader, note: FileRef): string {
+  const file = findLiveFile(db, note);
+  return file ? readContent(db, file.sha256) : "";
+}
+
+function requireJob(db: Reader, id: string): JobRow {
+  const job = findJob(db, id);
+  if (!job)
+    throw new Refusal("not_found", "there is no such job; 'recall jobs list' shows the jobs and their ids");
+  return job;
+}
+
+/** The job, if the caller holds it under this lease, or if this lease has already ended it. */
+function jobUnderLease(tx: Transaction, { jobId, leaseId, holder }: Lease): JobRow {
+  const job = requireJob(tx, jobId);
+  const isHeld = job.holder === holder && (job.leaseExpiresAt ?? "") > isoTime(tx.now);
+  if (job.leaseId !== leaseId || (job.state === "leased" && !isHeld)) {
+    throw new Refusal("lease_lost", "this lease has run out or is not the job's current one; claim again");
+  }
+  return job;
+}
+
+/** Queues the job again after a delay, or fails it if that was its last attempt. */
+function failAttempt(tx: Transaction, job: JobRow, error: string): JobRow {
+  const delay = RETRY_DELAYS_MS[job.attempt - 1];
+  return endAttempt(tx, job, {
+    error: cutToBytes(error, MAX_ERROR_BYTES),
+    ...(delay === undefined ? { state: "failed" } : { state: "queued", notBefore: isoTime(tx.now + delay) }),
+  });
+}
+
+function finish(tx: Transaction, job: JobRow, changes: Partial<JobRow>, origin?: Origin): JobRow {
+  return endAttempt(tx, job, { ...changes, state: "done", error: undefined }, origin);
+}
+
+/** Moves the job to a new state without writing the note. The leaf credits the caller, unless `origin` is given. */
+function endAttempt(tx: Transaction, job: JobRow, changes: Partial<JobRow>, origin?: Origin): JobRow {
+  const ended = updateJob(tx, job, changes);
+  recordResult(tx, ended, null, origin);
+  return ended;
+}
+
+function recordResult(tx: Transaction, job: JobRow, storedSha256: string | null, origin?: Origin): number {
+  const { id, state, followUp = null } = job;
+  const subject = {
+    job_id: id,
+    ...fileSubject(job),
+    state,
+    stored_sha256: storedSha256,
+    follow_up: followUp,
+  };
+  return tx.record({ action: "job_result", subject }, origin);
+}

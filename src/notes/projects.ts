@@ -1,0 +1,130 @@
+import { checkProjectKey } from "../protocol/names.js";
+import { invalid, Refusal } from "../protocol/refusal.js";
+import { dropUnusedContents } from "../store/erase.js";
+import { hasChanges, hasFiles, listFiles, restateFile } from "../store/files.js";
+import { unfinishedJobs, updateJob } from "../store/jobs.js";
+import {
+  dropProjectRows,
+  findRetired,
+  linkRemote,
+  moveProjectRows,
+  projectRemotes,
+  reopen,
+  retire,
+} from "../store/projects.js";
+import { catchUpIndex } from "../store/search-index.js";
+import type { Reader } from "../store/sql.js";
+import type { Transaction } from "../store/transaction.js";
+
+const MAX_REMOTES = 100;
+
+/** A key that a caller wants to sync, and the repository that it syncs from. */
+export interface ProjectEntry {
+  projectKey: string;
+  remote?: string;
+}
+
+/** The snapshot that was taken before a host command's change. */
+export interface Backup {
+  name: string;
+  /** It holds at least the leaves before this one. */
+  seq: number;
+}
+
+/**
+ * Lets a caller at a project, or refuses. The first repository to name its remote claims the key, unless the caller
+ * only looks. Any other repository is then refused, so that two with the same name never mix their notes.
+ */
+export function enterProject(
+  tx: Transaction,
+  { projectKey, remote }: ProjectEntry,
+  { claims }: { claims: boolean },
+): void {
+  refuseRetired(tx, projectKey);
+  if (!remote) return;
+  const remotes = projectRemotes(tx, projectKey);
+  if (remotes.length === 0) {
+    if (claims) linkRemote(tx, projectKey, remote);
+  } else if (!remotes.includes(remote)) {
+    throw new Refusal(
+      "remote_mismatch",
+      `this project key belongs to another repository (${remotes[0]}); join or separate them with 'recall link'`,
+    );
+  }
+}
+
+/** Adds a remote to a project, and returns all that it has. */
+export function joinProject(tx: Transaction, projectKey: string, remote: string): string[] {
+  if (remote === "") throw invalid("remote is required; give a path such as corp/payments/api");
+  const remotes = projectRemotes(tx, projectKey);
+  if (remotes.includes(remote)) return remotes;
+  if (remotes.length >= MAX_REMOTES)
+    throw invalid(`a project has at most ${MAX_REMOTES} remotes; use another key`);
+  linkRemote(tx, projectKey, remote);
+  return projectRemotes(tx, projectKey);
+}
+
+/**
+ * Refuses a key that was renamed or removed. Otherwise a pull's empty answer would pass for a project without notes,
+ * and a push would bring the old key back to life.
+ */
+export function refuseRetired(db: Reader, projectKey: string): void {
+  const retired = findRetired(db, projectKey);
+  if (!retired) return;
+  throw retired.renamedTo === undefined
+    ? new Refusal(
+        "project_removed",
+        "the owner removed this project from the server; use another key, or have it brought back with 'recall-server admin restore'",
+      )
+    : new Refusal(
+        "project_renamed",
+        `the owner renamed this project to ${JSON.stringify(retired.renamedTo)}; use that key, with RECALL_PROJECT_KEY or --project`,
+      );
+}
+
+/** Moves a project, with its history and jobs, to a key that has no notes. */
+export function renameProject(tx: Transaction, from: string, to: string, backup: Backup): { files: number } {
+  checkProjectKey(to);
+  requireProject(tx, from);
+  if (hasFiles(tx, to)) throw invalid(`${to} already has notes; choose another key, or remove that project`);
+  // The index skips a version whose seq is not its file's, and every file is about to get a new seq.
+  catchUpIndex(tx);
+  tx.record({ action: "project_rename", subject: { from, to, backup: backup.name } });
+  moveProjectRows(tx, from, to);
+  reopen(tx, to);
+  retire(tx, from, to);
+
+  // A client may hold a cursor from an earlier project under the new key, so every file must count as changed.
+  const files = listFiles(tx, to);
+  for (const file of files) restateFile(tx, file);
+  return { files: files.length };
+}
+
+/** Drops a project's notes and history, provided that the backup holds all of them. */
+export function removeProject(tx: Transaction, projectKey: string, backup: Backup) {
+  requireProject(tx, projectKey);
+  if (hasChanges(tx, projectKey, backup.seq)) {
+    throw invalid(`${projectKey} changed while its snapshot was taken, so it was not removed; try again`);
+  }
+  const jobs = unfinishedJobs(tx).filter((job) => job.projectKey === projectKey);
+  const jobsClosed = jobs.map((job) => updateJob(tx, job, { state: "done" }).id);
+  tx.record({
+    action: "project_remove",
+    subject: { project_key: projectKey, jobs_closed: jobsClosed, backup: backup.name },
+  });
+  const dropped = dropProjectRows(tx, projectKey);
+  dropUnusedContents(tx);
+  retire(tx, projectKey);
+  return { ...dropped, jobsClosed };
+}
+
+/** Lets a key that was renamed or removed be used again, as an empty project. */
+export function reopenProject(tx: Transaction, projectKey: string): void {
+  if (!reopen(tx, projectKey)) throw invalid(`${projectKey} is not retired; see 'recall-server admin list'`);
+  tx.record({ action: "project_reopen", subject: { project_key: projectKey } });
+}
+
+function requireProject(db: Reader, projectKey: string): void {
+  if (!hasFiles(db, projectKey))
+    throw new Refusal("not_found", `there is no project ${projectKey}; see 'recall-server admin list'`);
+}

@@ -1,0 +1,125 @@
+import { copyFileSync, readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import test from "ava";
+import { hasClash } from "../../src/merge/index.js";
+import { openDatabase } from "../../src/store/database.js";
+import { readDatabase } from "../../src/store/read-database.js";
+import { takeServerLock } from "../../src/store/server-lock.js";
+import { problemsOf } from "../support/check.js";
+import { hostOf } from "../support/host.js";
+import { noteOf, projectKey } from "../support/notes.js";
+import { startServer } from "../support/server.js";
+import { tempDir } from "../support/temp.js";
+
+/**
+ * The first release wrote this database, with a worker enrolled. In each note but clash.md, a push of "cloud" hid
+ * the line "laptop" in a job, and the note's name says what became of that job.
+ */
+const FIXTURE = "test/fixtures/release-1-jobs/recall.db";
+/** The jobs of done.md and carried.md were open then. They finished a second later. */
+const WHILE_HIDDEN = "2026-06-01T08:00:00.000Z";
+/** Someone had seen "laptop" in carried.md by then, and removed it. */
+const AFTER_REMOVAL = "2026-06-01T08:00:02.000Z";
+/** Every other job was still open or failed. */
+const LAST_WRITE = "2026-06-01T09:12:03.000Z";
+
+const BOTH = "laptop\nbase\ncloud\n";
+const WHOLE = {
+  "queued.md": BOTH,
+  "failed.md": `${BOTH}newer\n`,
+  "follow-up.md": `${BOTH}newer\n`,
+  "both.md": `laptop\nphone\nbase\ncloud\ndesk\n`,
+  "done.md": BOTH,
+  "carried.md": "base\ncloud\nnewer\nlast\n",
+};
+
+function copyFixture(t) {
+  const dir = tempDir(t);
+  copyFileSync(FIXTURE, join(dir, "recall.db"));
+  return { dir, dbPath: join(dir, "recall.db") };
+}
+
+async function assertWhole(t, server) {
+  const { files } = await server.client({ token: server.token }).sync.pull({ projectKey });
+  const { "clash.md": clash, ...others } = Object.fromEntries(
+    files.map((file) => [file.filePath, file.content]),
+  );
+  t.deepEqual(others, WHOLE);
+  t.true(hasClash(clash) && clash.includes("Linux") && clash.includes("macOS"));
+}
+
+for (const enabled of ["true", "false"]) {
+  test(`an upgrade takes a snapshot and merges each hidden edit once (merging ${enabled})`, async (t) => {
+    const server = await startServer(t, { ...copyFixture(t), env: { RECALL_MERGE_ENABLED: enabled } });
+    await assertWhole(t, server);
+    const { versions } = await server.root.sync.listVersions({ projectKey });
+    for (const { id } of (await server.root.jobs.listJobs({ state: "failed" })).jobs) {
+      t.like((await server.root.jobs.retryJob({ jobId: id })).job, { state: "done" });
+    }
+    await server.restart();
+    t.deepEqual(
+      (await server.client({ token: server.token }).sync.listVersions({ projectKey })).versions,
+      versions,
+    );
+
+    const folder = join(server.dir, "backups/admin");
+    const [snapshot, ...more] = readdirSync(folder).map((name) => join(folder, name));
+    t.deepEqual([await readDatabase(snapshot, (db) => db.value("PRAGMA user_version")), more], [1, []]);
+    t.deepEqual(await problemsOf(snapshot), []);
+  });
+}
+
+test("a crash between the migration and the merge leaves a sound database, which the next start finishes", async (t) => {
+  const copy = copyFixture(t);
+  openDatabase(copy.dbPath).close();
+  t.deepEqual(await problemsOf(copy.dbPath), []);
+  await assertWhole(t, await startServer(t, copy));
+});
+
+for (const command of [
+  ["restore", FIXTURE],
+  ["admin", "restore", projectKey, FIXTURE, "--yes"],
+]) {
+  test(`'${command.slice(0, -1).join(" ")}' merges the edits that a format 1 snapshot hides`, async (t) => {
+    const server = await startServer(t);
+    const args = command.map((word) => (word === FIXTURE ? copyFixture(t).dbPath : word));
+    await server.restart(() => hostOf(t, server).succeeds(...args));
+    await assertWhole(t, server);
+  });
+}
+
+test("a restore to a moment when the first release hid an edit has that edit, and revives no other", async (t) => {
+  const server = await startServer(t, copyFixture(t));
+  const { sync } = server.root;
+  const read = (path) => noteOf(server.root, path).read();
+  t.like(await sync.restoreProject({ projectKey, at: LAST_WRITE }), { restored: [], deleted: [] });
+  await sync.restoreProject({ projectKey, at: WHILE_HIDDEN });
+  t.deepEqual([await read("done.md"), await read("carried.md")], [BOTH, `${BOTH}newer\n`]);
+  await sync.restoreProject({ projectKey, at: AFTER_REMOVAL });
+  t.is(await read("carried.md"), "base\ncloud\nnewer\n");
+});
+
+test("restoring a note never goes back to a text from which a job hid an edit", async (t) => {
+  const { root } = await startServer(t, copyFixture(t));
+  for (const filePath of ["done.md", "queued.md"]) {
+    const note = { projectKey, filePath };
+    const [, lacking] = (await root.sync.listVersions(note)).versions;
+    t.is((await root.sync.restoreFile(note)).file.content, "laptop\nbase\n");
+    t.is((await root.sync.restoreFile({ ...note, versionId: lacking.id })).file.content, BOTH);
+  }
+});
+
+test("a host command upgrades only to make a change, and only while no server runs", async (t) => {
+  const copy = copyFixture(t);
+  const host = hostOf(t, copy);
+  await host.succeeds("admin", "list");
+  await host.succeeds("admin", "remove", projectKey, "--dry-run");
+  const unlock = takeServerLock(copy.dbPath);
+  await host.fails(/another recall-server/, "reset-passkeys");
+  unlock();
+  t.deepEqual(readFileSync(copy.dbPath), readFileSync(FIXTURE));
+
+  await host.succeeds("reset-passkeys");
+  t.is(await readDatabase(copy.dbPath, (db) => db.value("PRAGMA user_version")), 2);
+  await assertWhole(t, await startServer(t, copy));
+});
