@@ -41,6 +41,9 @@ export function parseKey(line: string): Key | undefined {
   return { indent, key, name: key.replace(LABEL, ""), label: LABEL.exec(key)?.[1] };
 }
 
+/** A field as it would be written under its plain key. */
+export const unlabelled = (field: string) => (parseKey(field)?.label ? field.replace(LABEL, "") : field);
+
 export function isBlankOrComment(line: string): boolean {
   return /^\s*(?:#|$)/.test(line);
 }

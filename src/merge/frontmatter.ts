@@ -1,5 +1,5 @@
 import { mergeBody } from "./body.js";
-import { fieldEnd, isBlankOrComment, type Label, parseKey } from "./fields.js";
+import { fieldEnd, isBlankOrComment, type Label, parseKey, unlabelled } from "./fields.js";
 import { joinLines, type MergeInput, type MergeResult, splitLines } from "./lines.js";
 import type { Budgets } from "./match.js";
 import { mergeWords } from "./words.js";
@@ -21,27 +21,49 @@ interface Context {
 /** Merges YAML by key. Fields are kept or replaced as text, so untouched ones keep their bytes. */
 export function mergeFrontmatter(input: MergeInput, budgets: Budgets): MergeResult {
   const context = { budgets, hasBase: input.base !== undefined, clashes: 0 };
-  const content = mergeMapping(input, 0, context);
-  return { content, clashes: context.clashes };
+  return { content: mergeMapping(input, 0, context), clashes: context.clashes };
 }
 
 function mergeMapping(texts: MergeInput, depth: number, context: Context): string {
   const base = readFields(texts.base ?? "");
   const [stored, incoming] = [readFields(texts.stored), readFields(texts.incoming)];
+  followLabelledValues(incoming, stored, base);
+  followLabelledValues(stored, incoming, base);
   const merged: Fields = new Map();
   const secondValues: string[] = [];
   for (const key of keyOrder(base, stored, incoming)) {
     const [was, first, second] = [base.get(key), stored.get(key), incoming.get(key)];
-    if (first === undefined || second === undefined) {
-      const survivor = first ?? second ?? "";
-      if (survivor !== was) merged.set(key, survivor);
-      continue;
-    }
-    const field = mergeField({ base: was, stored: first, incoming: second }, depth, context);
-    merged.set(key, field ?? first);
-    if (field === undefined) secondValues.push(second);
+    if (first !== undefined && second !== undefined) {
+      const field = mergeField({ base: was, stored: first, incoming: second }, depth, context);
+      merged.set(key, field ?? first);
+      if (field === undefined) secondValues.push(second);
+    } else if ((first ?? second) !== was) merged.set(key, first ?? second ?? "");
   }
   return writeFields(merged, secondValues, context);
+}
+
+/**
+ * A merge gives a second value a labelled key, while its author's copy still has it under the plain one. Compared by
+ * key, it would be doubled, or outlive its author's edit. So the other side's change to it is first made in `side`.
+ */
+function followLabelledValues(side: Fields, other: Fields, base: Fields): void {
+  const keysByValue = (fields: Fields) => new Map([...fields].map(([key, text]) => [unlabelled(text), key]));
+  const [inSide, inOther, inBase] = [keysByValue(side), keysByValue(other), keysByValue(base)];
+  for (const [key, field] of side) {
+    const value = unlabelled(field);
+    if (value === field || base.get(key) === field) continue;
+    const [otherKey, baseKey] = [inOther.get(value), inBase.get(value)];
+    if (otherKey === undefined && baseKey !== undefined) {
+      const edit = unlabelled(other.get(baseKey) ?? value);
+      if (inBase.has(edit) || inSide.has(edit)) side.delete(key);
+      else if (other.delete(baseKey)) side.set(key, field.slice(0, -value.length) + edit);
+    } else if (otherKey !== undefined && otherKey !== key && otherKey !== baseKey) {
+      if (side.has(otherKey) && side.get(otherKey) !== base.get(otherKey)) other.delete(otherKey);
+      else side.delete(key);
+      // One side now lacks the value. Were it still in the base, that would look like a removal.
+      if (baseKey !== undefined) base.delete(baseKey);
+    }
+  }
 }
 
 function readFields(yaml: string): Fields {
@@ -153,14 +175,9 @@ function unquote(raw: string): string {
 /** Writes each field, then its other values under labelled keys. A value that is there already is not added again. */
 function writeFields(merged: Fields, secondValues: string[], context: Context): string {
   const families = new Map<string, string[]>();
-  const unlabelled = (field: string) => {
-    const { key = "", name = "" } = parseKey(field) ?? {};
-    return name + field.slice(key.length);
-  };
   for (const [id, field] of merged) {
-    const name = parseKey(field)?.name;
-    const isLabelled = name !== undefined && !field.startsWith(`${name}:`);
-    const family = isLabelled ? families.get(name) : undefined;
+    const key = parseKey(field);
+    const family = key?.label === undefined ? undefined : families.get(key.name);
     if (family) family.push(field);
     else families.set(id, [field]);
   }

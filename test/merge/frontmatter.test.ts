@@ -117,6 +117,33 @@ test("a third value joins the clash, and each choice leaves valid YAML", (t) => 
   t.deepEqual(yamlOf(resolveClashes(once, (clash) => clash.incoming)), { d: "two" });
 });
 
+/** Title, base, stored, incoming and expected, where the sides hold one value under different keys. */
+const LABELLED_CASES = [
+  [
+    "its author's edit of a labelled value is made there",
+    ["d: fire slowly"],
+    ["d: fire quickly", "recall-clash d: fire slowly"],
+    ["d: fire slowly and vent"],
+    ["d: fire quickly", "recall-clash d: fire slowly and vent"],
+  ],
+  ["its author can remove a labelled value", ["d: b"], ["d: a", "also d: b"], [], ["d: a"]],
+  ["a value is not kept under two keys", ["d: a"], ["d: a", "also d: b"], ["d: b"], ["d: b"]],
+  [
+    "a value is not kept under two labels",
+    ["d: a"],
+    ["d: a", "also d: b"],
+    ["d: a", "also-2 d: b"],
+    ["d: a", "also d: b"],
+  ],
+];
+
+for (const [title, ...versions] of LABELLED_CASES) {
+  test(title, (t) => {
+    const [base, stored, incoming, expected] = versions.map((yaml) => note(["name: kiln", ...yaml]));
+    assertMerge(t, { base, stored, incoming, expected });
+  });
+}
+
 test("a clash outlives a rewrite of the YAML that moves its key", (t) => {
   const moved = note(["description: mine", "metadata:", "  recall-clash description: yours"]);
   t.true(hasClash(moved));

@@ -149,6 +149,26 @@ test("frontmatter stays valid YAML, whichever side of a clash is chosen", (t) =>
   t.notThrows(() => fc.assert(valid, { ...RUNS, numRuns: 3000 }));
 });
 
+test("a frontmatter value is kept once, whichever labels the three versions give it", (t) => {
+  const keys = fc.subarray(["d", "recall-clash d", "recall-clash-2 d", "also d"]);
+  const values = fc.shuffledSubarray(["v1", "v2", "v3", "v4", "v5"], { minLength: 4 });
+  const note = fc
+    .tuple(keys, values)
+    .map(([keys, values]) =>
+      text("---", "name: a", ...keys.map((key, at) => `${key}: ${values[at]}`), "---"),
+    );
+  const valuesIn = (content) => content.match(/v\d/g) ?? [];
+  const keptOnce = fc.property(note, note, note, (base, stored, incoming) => {
+    const merged = valuesIn(merge({ base, stored, incoming }).content);
+    for (const value of valuesIn(stored + incoming)) {
+      const isRemoved = base.includes(value) && !(stored.includes(value) && incoming.includes(value));
+      const copies = merged.filter((other) => other === value).length;
+      assert.ok(copies === 1 || (copies === 0 && isRemoved), `${value} is there ${copies} times`);
+    }
+  });
+  t.notThrows(() => fc.assert(keptOnce, RUNS));
+});
+
 test("no text makes it throw or lose a line that is new", (t) => {
   const piece = fc.constantFrom(
     "\n",
