@@ -5,14 +5,17 @@ import { build } from "esbuild";
 
 const node = { platform: "node", format: "esm", target: "node20", logLevel: "error" };
 
+/** Its main file hides its `require` calls from a bundler. */
+const jsonc = { "jsonc-parser": "jsonc-parser/lib/esm/main.js" };
+
 /**
  * The client is bundled, because loading hundreds of modules would take longer than a sync. These large parts, which
  * most runs do not need, stay in files of their own. No class or state may be shared across their edges.
  */
 const PIECES = {
-  exchange: "src/cli/hook/exchange.ts",
+  "try-sync": "src/hook/try-sync.ts",
   secrets: "src/client/secrets.ts",
-  "hook-files": "src/claude/hook-files.ts",
+  "hook-files": "src/agents/claude/hook-files.ts",
   "proxy-agent": "proxy-agent",
   zod: "zod",
 };
@@ -21,7 +24,7 @@ const apart = {
   name: "pieces",
   setup({ onResolve }) {
     onResolve(
-      { filter: /^(\..*\/(exchange|secrets|hook-files)\.js|proxy-agent|zod)$/ },
+      { filter: /^(\..*\/(try-sync|secrets|hook-files)\.js|proxy-agent|zod)$/ },
       ({ path, importer }) =>
         importer.includes("node_modules") || !importer
           ? undefined
@@ -41,13 +44,13 @@ const inPieces = {
   supported: { "dynamic-import": false },
   plugins: [apart],
   // The lock library needs none of its retries, and it is slow to load.
-  alias: { "graceful-fs": "node:fs" },
+  alias: { ...jsonc, "graceful-fs": "node:fs" },
 };
 
 const { "hook-files": hookFiles, zod, ...ofHook } = PIECES;
 const hook = await build({
   ...inPieces,
-  entryPoints: { hook: "src/cli/hook/standalone.ts", run: "src/cli/hook/run.ts", ...ofHook },
+  entryPoints: { hook: "src/hook/standalone.ts", run: "src/hook/run.ts", ...ofHook },
   write: false,
 });
 const hookTexts = Object.fromEntries(hook.outputFiles.map(({ path, text }) => [basename(path), text]));
@@ -61,6 +64,7 @@ const oneFile = {
   outfile: "dist/client/recall.mjs",
   bundle: true,
   minify: true,
+  alias: jsonc,
   define: { ...define, __filename: "import.meta.filename" },
   // Bundled CommonJS packages still `require` Node's own modules.
   banner: {

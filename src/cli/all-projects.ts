@@ -1,9 +1,12 @@
-import { type Discovery, discoverProjects } from "../claude/discover.js";
-import { thisMachine } from "../claude/machine.js";
-import { moveIn, type Project } from "../claude/project.js";
-import { memoryOfProject } from "../claude/project-memory.js";
-import { stateFile } from "../client/state-file.js";
-import { countNotes, preview } from "./preview.js";
+import { existsSync, readdirSync } from "node:fs";
+import { type Discovery, discoverProjects } from "../agents/claude/discover.js";
+import { thisMachine } from "../agents/claude/machine.js";
+import { explainPause } from "../agents/claude/pause.js";
+import { type Project, recordCheckout } from "../agents/claude/project.js";
+import { workspaceOf } from "../agents/claude/workspace.js";
+import { savedFolder } from "../client/home/state-file.js";
+import { count } from "../platform/text.js";
+import { printTable, say, warn } from "./output.js";
 import { confirm } from "./prompt.js";
 
 interface Options {
@@ -25,9 +28,47 @@ export async function adoptProjects(options: Options): Promise<Discovery & { rea
   if (!options.json) preview(discovery);
   if (options.dryRun) return { ...discovery, ready };
 
-  const isNew = (project: Project) => stateFile(project.env, memoryOfProject(project).project).load().adrift;
+  function isNew(project: Project): boolean {
+    try {
+      return !savedFolder(project.env, workspaceOf(project).folders[0]);
+    } catch {
+      // Its state is damaged. Its own sync will say so, and the others go on.
+      return false;
+    }
+  }
   if (ready.some((project) => isNew(project) && countNotes(project) > 0))
     await confirm("Sync these projects?", options);
-  for (const project of discovery.projects) await moveIn(project, machine);
+  for (const project of discovery.projects) await recordCheckout(project, machine);
   return { ...discovery, ready };
+}
+
+/** Shows which of the machine's projects would sync, before any note leaves it. */
+export function preview({ projects, orphans, problems }: Discovery): void {
+  const verdict = ({ pause, memoryOn }: Project) => {
+    if (pause) return pause.kind === "ignored" ? "no, ignored" : "no, see below";
+    return memoryOn ? "yes" : "no, memory is off";
+  };
+  printTable(
+    ["SYNCS", "PROJECT", "NOTES", "CHECKOUT"],
+    projects.map((project) => [verdict(project), project.key, `${countNotes(project)}`, project.root]),
+    "Claude Code has no projects on this machine yet.",
+  );
+  for (const project of projects) {
+    if (project.pause && project.pause.kind !== "ignored")
+      say(`${project.root}: ${explainPause(project.pause, project)}`);
+  }
+  const local = projects.filter(({ keySource, pause }) => keySource === "local" && !pause).length;
+  if (local > 0)
+    say(
+      `${count(local, "checkout")} with no remote will reach no other machine until 'recall link KEY' is run there.`,
+    );
+  for (const dir of orphans) say(`No checkout was found for ${dir}, so its notes stay here.`);
+  for (const problem of problems) warn(problem);
+  say("To keep a project off the server: recall ignore PATTERN");
+}
+
+export function countNotes({ dir }: Project): number {
+  if (!existsSync(dir)) return 0;
+  return readdirSync(dir, { recursive: true, encoding: "utf8" }).filter((name) => name.endsWith(".md"))
+    .length;
 }

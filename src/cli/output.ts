@@ -1,12 +1,7 @@
 import { styleText } from "node:util";
+import { printable } from "../platform/text.js";
 
-/** Control characters, and those that reorder or break a line, could drive the terminal or forge output. */
-const UNSAFE = /(?!\t)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
-
-/** Users' text as one harmless line. */
-export function printable(text: string): string {
-  return text.replace(UNSAFE, (unsafe) => `\\u${unsafe.charCodeAt(0).toString(16).padStart(4, "0")}`);
-}
+export { count } from "../platform/text.js";
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -55,19 +50,6 @@ export function printJson(value: unknown, { oneLine = false } = {}): void {
     oneLine ? 0 : 2,
   );
   for (const line of json.split("\n")) say(line);
-}
-
-/** "1 note", "2 notes". */
-export function count(amount: number, noun: string): string {
-  const ending = noun.endsWith("sh") ? "es" : "s";
-  // Formatting loads the locale tables, which takes a tenth of a short command's time.
-  const digits = amount < 1000 ? amount : amount.toLocaleString("en");
-  return `${digits} ${noun}${amount === 1 ? "" : ending}`;
-}
-
-/** "a.md, b.md and 3 more". */
-export function someOf(paths: string[], most = 5): string {
-  return paths.slice(0, most).join(", ") + (paths.length > most ? ` and ${paths.length - most} more` : "");
 }
 
 /** A time from the server, to the second, in a form that can be given back to a command. */

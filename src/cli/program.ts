@@ -1,7 +1,42 @@
 import { Command, CommanderError } from "commander";
 import { VERSION } from "../protocol/version.js";
-import { COMMANDS } from "./commands/index.js";
 import { warn } from "./output.js";
+
+type Entry = [summary: string, load: () => Promise<{ define(command: Command): void }>];
+
+/** By group, in the order of `recall --help`. A command's file is loaded only when it runs. */
+export const COMMANDS: Record<string, Record<string, Entry>> = {
+  "Setting up": {
+    connect: ["give this machine a key for a server", () => import("./commands/connect.js")],
+    disconnect: ["revoke this machine's key, and remove it", () => import("./commands/disconnect.js")],
+    init: ["install the hooks in Claude Code", () => import("./commands/init.js")],
+    ignore: ["keep checkouts off the server", () => import("./commands/ignore.js")],
+    link: ["show or change this checkout's project", () => import("./commands/link.js")],
+    hook: ["what Claude Code's hooks run", () => import("./commands/hook.js")],
+  },
+  Notes: {
+    sync: ["send edits, and take other machines'", () => import("./commands/sync.js")],
+    watch: ["keep syncing, live, until stopped", () => import("./commands/watch.js")],
+    status: ["show what is waiting, held or clashing", () => import("./commands/status.js")],
+    resolve: ["settle a clash", () => import("./commands/resolve.js")],
+    allow: ["send a note that is held back for a secret", () => import("./commands/allow.js")],
+    promote: ["make a note one for all projects, or for this machine", () => import("./commands/promote.js")],
+    search: ["find text in the notes of every project", () => import("./commands/search.js")],
+    log: ["list the versions of notes", () => import("./commands/log.js")],
+    diff: ["show how a note changed", () => import("./commands/diff.js")],
+    restore: ["bring back an earlier version", () => import("./commands/restore.js")],
+  },
+  Access: {
+    devices: ["list, approve, deny, limit and revoke machines", () => import("./commands/devices.js")],
+    authkey: ["let cloud sessions enroll unattended", () => import("./commands/authkey.js")],
+    token: ["manage bearer tokens for scripts", () => import("./commands/token.js")],
+  },
+  Checking: {
+    doctor: ["check the set-up and the notes, with remedies", () => import("./commands/doctor.js")],
+    jobs: ["list queued merges, and retry failed ones", () => import("./commands/jobs.js")],
+    audit: ["read, export and verify the log of every change", () => import("./commands/audit.js")],
+  },
+};
 
 /** Runs `recall`. The exit code is 0 when done, 1 when it failed or needs a person, and 2 for wrong usage. */
 export async function runProgram(args: string[]): Promise<void> {
@@ -13,9 +48,11 @@ export async function runProgram(args: string[]): Promise<void> {
     .exitOverride();
 
   const wanted = args[0] === "help" ? args[1] : args[0];
-  for (const { name, group, summary, load } of COMMANDS) {
-    const command = program.command(name).helpGroup(`${group}:`).summary(summary);
-    if (name === wanted) (await load()).define(command);
+  for (const [group, commands] of Object.entries(COMMANDS)) {
+    for (const [name, [summary, load]] of Object.entries(commands)) {
+      const command = program.command(name).helpGroup(`${group}:`).summary(summary);
+      if (name === wanted) (await load()).define(command);
+    }
   }
 
   // A reader such as `head` may leave before the output ends.

@@ -1,5 +1,5 @@
 import { createInterface } from "node:readline/promises";
-import { printable } from "./output.js";
+import { printable } from "../platform/text.js";
 
 /** Asks the person at the terminal. With nobody there, throws `remedy`. */
 export async function ask(question: string, remedy: string): Promise<string> {

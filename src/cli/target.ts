@@ -1,49 +1,115 @@
 import { resolve } from "node:path";
-import { type Command, Option } from "commander";
-import { thisMachine } from "../claude/machine.js";
-import { explainPause } from "../claude/pause.js";
-import { findProject, LOCAL_KEY_HINT, moveIn } from "../claude/project.js";
-import { memoryOfProject } from "../claude/project-memory.js";
-import { type Memory, memoryOf } from "../client/memory.js";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { thisMachine } from "../agents/claude/machine.js";
+import { explainPause } from "../agents/claude/pause.js";
+import { findProject, LOCAL_KEY_HINT, type Project, recordCheckout } from "../agents/claude/project.js";
+import { readRecords } from "../agents/claude/records.js";
+import { workspaceAt, workspaceOf } from "../agents/claude/workspace.js";
+import { ProblemError } from "../client/problems.js";
+import { otherKeyOf } from "../client/workspace/status.js";
+import { onServer, type Target, type Workspace } from "../client/workspace/workspace.js";
+import { placeOf } from "../platform/files.js";
+import { shellWord } from "../platform/shell-word.js";
 import { warn } from "./output.js";
 
 export interface TargetOptions {
   dir?: string;
   project?: string;
+  shared?: boolean;
+}
+
+/** An unset shell variable must not quietly stand for the checkout's own directory or key. */
+export function notEmpty(text: string): string {
+  if (text === "") throw new InvalidArgumentError("Give a value, or leave the option out.");
+  return text;
 }
 
 export function targetOptions(command: Command): Command {
   return command
-    .option("--dir <dir>", "the directory of notes (default: this checkout's Claude Code memory)")
-    .option("--project <key>", "the project key (default: RECALL_PROJECT_KEY, or this checkout's)");
+    .option("--dir <dir>", "the directory of notes (default: this checkout's Claude Code memory)", notEmpty)
+    .option("--project <key>", "the project key (default: RECALL_PROJECT_KEY, or this checkout's)", notEmpty)
+    .option("--shared", "with --dir, also keep your global/ and machine/ notes there");
 }
 
 export function allOption(): Option {
-  return new Option("--all", "every project that Claude Code has on this machine").conflicts([
-    "dir",
-    "project",
-  ]);
+  const option = new Option("--all", "every project that Claude Code has on this machine");
+  return option.conflicts(["dir", "project", "shared"]);
 }
 
-/** Takes whatever the options leave open from the checkout. Throws, with the remedy, if that must not sync. */
-export async function resolveMemory(options: TargetOptions, checkout = process.cwd()): Promise<Memory> {
+/** The options that make a suggested command act on the same directory. */
+export function flagsFor({ dir, project, shared }: TargetOptions): string {
+  const flags = [
+    dir && `--dir ${shellWord(dir)}`,
+    project && `--project ${shellWord(project)}`,
+    shared && "--shared",
+  ];
+  return flags.map((flag) => (flag ? ` ${flag}` : "")).join("");
+}
+
+/**
+ * The directory that a command acts on, taking from the checkout whatever the options leave open. It only reads.
+ * Throws, with the remedy, if the checkout must not sync or the directory is another project's memory.
+ */
+export function findWorkspace(options: TargetOptions, checkout = process.cwd()): Workspace {
   const machine = thisMachine();
+  const dir = options.dir && resolve(options.dir);
+
+  function byHand(dir: string, key: string | Project): Workspace {
+    const workspace = workspaceAt(dir, key, machine, options.shared);
+    const record = readRecords(dir, machine).find(({ key }) => key !== workspace.projectKey);
+    if (record)
+      throw new ProblemError({ kind: "otherKey", wanted: workspace, other: { dir, projectKey: record.key } });
+    return workspace;
+  }
+
   const named = options.project ?? machine.env.RECALL_PROJECT_KEY;
-  if (options.dir && named) return memoryOf({ dir: resolve(options.dir), projectKey: named }, machine.env);
+  if (dir && named) return byHand(dir, named);
 
   const project = findProject(checkout, machine);
-  const { pause } = project;
-  const isNew = !options.dir && !options.project && (await moveIn(project, machine));
-  if (pause) {
-    const otherwise = options.dir || options.project ? " (or give both --dir and --project)" : "";
-    throw new Error(explainPause(pause, project) + otherwise);
+  if (options.project && options.project !== project.key) {
+    throw new Error(
+      `the notes here sync with ${project.key}, and are not mixed with those of ${options.project}; give that ` +
+        `project's own directory with --dir, or change this checkout's key with: recall link ${shellWord(options.project)}`,
+    );
   }
-  const isLocal = project.keySource === "local";
-  if (options.dir && isLocal) throw new Error("give the directory's project with --project KEY");
-  if (isNew && isLocal) warn(LOCAL_KEY_HINT);
+  if (project.pause)
+    throw new Error(
+      explainPause(project.pause, project) + (dir ? " (or give both --dir and --project)" : ""),
+    );
+  if (!dir || placeOf(dir) === placeOf(project.dir)) return workspaceOf(project);
+  if (project.keySource === "local") throw new Error("give the directory's project with --project KEY");
+  return byHand(dir, project);
+}
 
-  return memoryOfProject(project, {
-    ...(options.dir && { dir: resolve(options.dir) }),
-    ...(options.project && { projectKey: options.project, remote: undefined }),
-  });
+/** The same for a command that is about to sync, which also puts the checkout on record as a user of its directory. */
+export async function useWorkspace(options: TargetOptions, checkout = process.cwd()): Promise<Workspace> {
+  if (!options.dir && !options.project) {
+    const project = findProject(checkout, thisMachine());
+    const isNew = await recordCheckout(project, thisMachine());
+    if (isNew && !project.pause && project.keySource === "local") warn(LOCAL_KEY_HINT);
+  }
+  return findWorkspace(options, checkout);
+}
+
+/** The same for a command that needs no directory. A project that is not the directory's own is the server's alone. */
+export function findTarget(options: TargetOptions): Target {
+  const { project: key, dir } = options;
+  if (key && !dir) {
+    const project = findProject(process.cwd(), thisMachine());
+    if (project.pause || project.key !== key)
+      return onServer(project.pause ? project.ownEnv : project.env, key);
+  }
+  try {
+    return withOwnKey(findWorkspace(options));
+  } catch (error) {
+    if (key && error instanceof ProblemError) return onServer(process.env, key);
+    throw error;
+  }
+}
+
+/** Throws as a sync would if the directory's notes have synced with another project. */
+export function withOwnKey(workspace: Workspace): Workspace {
+  const problem = otherKeyOf(workspace);
+  if (problem) throw new ProblemError(problem);
+  return workspace;
 }

@@ -43,7 +43,7 @@ export interface Secret {
   /** Counted from 1. */
   line: number;
   /** The name of the rule that found it, such as `github`. */
-  kind: string;
+  rule: string;
   /** The lines that hold it, without their endings. Never print or store this. */
   passage: string;
 }
@@ -64,6 +64,6 @@ export async function findSecrets(note: string): Promise<Secret[]> {
       counted = start;
       const lineEnd = content.indexOf("\n", end);
       const passage = content.slice(content.lastIndexOf("\n", start) + 1, lineEnd < 0 ? undefined : lineEnd);
-      return { line, kind: ruleId.replace(PREFIX, ""), passage };
+      return { line, rule: ruleId.replace(PREFIX, ""), passage };
     });
 }

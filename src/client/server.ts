@@ -4,9 +4,8 @@ import { type Credential, DEFAULT_AGENT } from "../sdk/credential.js";
 import { RecallError } from "../sdk/recall-error.js";
 import { parseServerUrl } from "../sdk/server-url.js";
 import { generateDeviceKey } from "../signing/keys.js";
-import { withLock } from "../sync/lock.js";
-import { devicePath, readDevice, type SavedDevice, saveDevice } from "./saved-device.js";
-import { serverUrl } from "./settings.js";
+import { withLock } from "./home/lock.js";
+import { devicePath, readDevice, type SavedDevice, saveDevice, serverUrl } from "./home/settings.js";
 
 /** The server that this machine uses, ready to call. */
 export interface Server {
@@ -23,9 +22,26 @@ export interface ServerOptions extends Pick<RecallClientOptions, "timeoutMs" | "
   signal?: AbortSignal;
 }
 
+/** Lends `use` a client, and closes it afterwards. */
+export async function withClient<T>(options: RecallClientOptions, use: (client: RecallClient) => Promise<T>) {
+  const client = createRecallClient(options);
+  try {
+    return await use(client);
+  } finally {
+    client.close();
+  }
+}
+
+export function requireServerUrl(env: NodeJS.ProcessEnv): string {
+  const written = serverUrl(env);
+  if (!written)
+    throw new Error("this machine has no server yet; run 'recall connect URL', or set RECALL_URL");
+  return parseServerUrl(written, { allowCleartext: true });
+}
+
 /**
  * Runs `work` against the server, as RECALL_TOKEN if that is set and otherwise as this machine's device. With
- * RECALL_AUTHKEY the machine enrolls when it has no device, and again if the server has swept it, in which case
+ * RECALL_AUTHKEY the machine enrolls when it has no device, and again if the server has dropped it as idle, in which case
  * `work` runs a second time. A revoked device is still known to the server, and so never replaced.
  */
 export async function withServer<T>(
@@ -33,10 +49,7 @@ export async function withServer<T>(
   work: (server: Server) => Promise<T>,
   { signal, ...options }: ServerOptions = {},
 ): Promise<T> {
-  const written = serverUrl(env);
-  if (!written)
-    throw new Error("this machine has no server yet; run 'recall connect URL', or set RECALL_URL");
-  const url = parseServerUrl(written, { allowCleartext: true });
+  const url = requireServerUrl(env);
   const saved = readDevice(env, url);
   const allowCleartext = Boolean(
     options.allowCleartext || saved?.allowCleartext || env.RECALL_ALLOW_CLEARTEXT === "1",
@@ -45,15 +58,8 @@ export async function withServer<T>(
   const authkey = env.RECALL_AUTHKEY?.trim();
   const machine = env.RECALL_SOURCE_ENV?.trim() || hostname();
 
-  async function call<R>(credential: Credential | undefined, use: (client: RecallClient) => Promise<R>) {
-    const client = createRecallClient({ ...options, url, credential, allowCleartext });
-    try {
-      return await use(client);
-    } finally {
-      client.close();
-    }
-  }
-
+  const call = <R>(credential: Credential | undefined, use: (client: RecallClient) => Promise<R>) =>
+    withClient({ ...options, url, credential, allowCleartext }, use);
   const workAs = (device: SavedDevice) =>
     call(device, (client) => work({ url, client, device, sourceEnv: device.name }));
 

@@ -1,3 +1,6 @@
+import * as fs from "node:fs";
+import { basename, dirname, join } from "node:path";
+
 export interface DiskRules {
   /** `API.md` and `api.md` are one file. */
   ignoresCase: boolean;
@@ -39,4 +42,106 @@ export interface Disk {
   /** Makes a staged text the file of that name, atomically. */
   commit(id: string, name: string): void;
   discard(id: string): void;
+}
+
+/** Longer than the coarsest file times in use, so that no later write can hide behind an equal time. */
+const SETTLED_MS = 3000;
+const STAGED = /^\.recall-([\w-]+)\.tmp$/;
+
+/** The real directory `root`, which may itself be a symbolic link. Files that are set aside go under `asideDir`. */
+export function localDisk(root: string, asideDir: string): Disk {
+  const stagedPath = (id: string) => join(root, `.recall-${id}.tmp`);
+  const lstat = (path: string) => fs.lstatSync(path, { throwIfNoEntry: false });
+
+  /** The path of a name, once it is known that no link leads it out of the directory. */
+  function inside(name: string): string {
+    for (let folder = dirname(name); folder !== "."; folder = dirname(folder)) {
+      if (lstat(join(root, folder))?.isDirectory() === false) throw new Error(`${folder} is not a folder`);
+    }
+    return join(root, name);
+  }
+
+  function list(folder: string): fs.Dirent[] {
+    if (folder === "" && !lstat(root)) return [];
+    return fs.readdirSync(join(root, folder), { withFileTypes: true });
+  }
+
+  return {
+    rules: {
+      ignoresCase: process.platform === "darwin" || process.platform === "win32",
+      windowsNames: process.platform === "win32",
+    },
+
+    list: (folder) =>
+      list(folder).map((entry) => ({
+        name: entry.name,
+        kind: entry.isFile() ? "file" : entry.isDirectory() ? "folder" : "other",
+      })),
+
+    info(name) {
+      const { size, ino, mtimeMs, ctimeMs } = fs.lstatSync(`${root}/${name}`);
+      const settled = Math.max(mtimeMs, ctimeMs) < Date.now() - SETTLED_MS;
+      return { size, hint: settled ? `${size} ${ino} ${mtimeMs} ${ctimeMs}` : undefined };
+    },
+
+    read(name) {
+      const path = inside(name);
+      const stats = lstat(path);
+      if (stats && !stats.isFile()) throw new Error("it is not a plain file");
+      return stats && fs.readFileSync(path);
+    },
+
+    remove(name) {
+      fs.unlinkSync(inside(name));
+      for (
+        let folder = dirname(name);
+        folder !== "." && list(folder).length === 0;
+        folder = dirname(folder)
+      ) {
+        fs.rmdirSync(join(root, folder));
+      }
+    },
+
+    setAside(name) {
+      fs.mkdirSync(asideDir, { recursive: true, mode: 0o700 });
+      const place = join(fs.mkdtempSync(join(asideDir, "note-")), basename(name));
+      // A rename could not cross filesystems.
+      fs.copyFileSync(inside(name), place);
+      fs.unlinkSync(inside(name));
+      return place;
+    },
+
+    async stage(id, content) {
+      if (!fs.existsSync(root)) fs.mkdirSync(root, { recursive: true });
+      const file = fs.openSync(stagedPath(id), "wx");
+      try {
+        fs.writeFileSync(file, content);
+        // Lets the other texts be written first: creating a file has to wait for any sync that is under way.
+        await Promise.resolve();
+        await new Promise((resolve, reject) =>
+          fs.fsync(file, (error) => (error ? reject(error) : resolve(file))),
+        );
+      } finally {
+        fs.closeSync(file);
+      }
+    },
+
+    staged: () => list("").flatMap(({ name }) => STAGED.exec(name)?.[1] ?? []),
+
+    commit(id, name) {
+      const path = inside(name);
+      const replaced = lstat(path);
+      if (replaced) fs.chmodSync(stagedPath(id), replaced.mode);
+      else if (name.includes("/")) fs.mkdirSync(dirname(path), { recursive: true });
+      fs.renameSync(stagedPath(id), path);
+    },
+
+    discard: (id) => fs.rmSync(stagedPath(id), { force: true }),
+  };
+}
+
+/** A failure of the disk in a word, such as `EACCES`. */
+export function codeOf(error: unknown): string {
+  const { code, message } = error as NodeJS.ErrnoException;
+  return code ?? message;
 }

@@ -1,23 +1,24 @@
 import type { DiskRules } from "./disk.js";
+import type { Cause } from "./state.js";
 
-/** The list of notes that Claude Code loads. */
+/** The list of notes that an agent loads at the start of a session. */
 export const INDEX = "MEMORY.md";
 
 const WINDOWS_FORBIDS = /[<>:"|?*\\\p{Cc}]|[. ]$|^(con|prn|aux|nul|(com|lpt)[\d¹²³]|con(in|out)\$) *(\.|$)/iu;
 
-/** Whether the path is one that syncs: a `.md` file with no dot-name. `..` passes, to be named as unfit. */
+/** Whether the path is one that syncs: a `.md` file with no dot-name. A `..` segment passes, so that `unfitName` reports it. */
 export function isNotePath(path: string): boolean {
   return path.endsWith(".md") && !/(^|\/)\.(?!\.[/\\])/.test(path);
 }
 
 /** Why a path from the server must not be written to this disk, if it must not. The server is not trusted on this. */
-export function unfitName(path: string, rules: DiskRules): string | undefined {
+export function unfitName(path: string, rules: DiskRules): Cause | undefined {
   const segments = path.split("/");
   if (path.includes("\0") || segments.includes("") || path.split(/[/\\]/).includes("..")) {
-    return "its path is not one inside this directory; delete it on the server";
+    return { kind: "outside" };
   }
   if (rules.windowsNames && segments.some((segment) => WINDOWS_FORBIDS.test(segment))) {
-    return "Windows does not allow this name; rename it on another machine";
+    return { kind: "windowsName" };
   }
   return undefined;
 }
@@ -33,7 +34,7 @@ export class Spellings {
   }
 
   /** The file or folder that is already there under another spelling. */
-  rivalOf(path: string): string | undefined {
+  otherSpellingOf(path: string): string | undefined {
     for (const name of this.#namesIn(path)) {
       const present = this.#byFold.get(this.#fold(name));
       if (present !== undefined && present !== name) return present;

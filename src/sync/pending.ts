@@ -1,49 +1,38 @@
-import { recoverIncoming } from "./apply.js";
 import type { Disk } from "./disk.js";
 import { planSync } from "./plan.js";
+import { findApplied } from "./recover.js";
 import { scan } from "./scan.js";
-import { ABSENT, clashesIn, type Fork, openFork, type Skipped, type SyncState } from "./state.js";
+import { ABSENT, type Skipped, type Standing, type SyncState, setBases, standingOf } from "./state.js";
 
-/** How a directory stands, as far as can be told without the server. Lists hold paths. */
-export interface Pending {
+/** How a folder stands, as far as can be told without the server. Lists hold paths. */
+export interface Pending extends Standing {
   /** Edits and deletes that the next sync will send. */
   waiting: string[];
-  /** Deletes that wait for the owner. */
-  held: string[];
   /** Gone from an emptied directory. The next full sync brings them back. */
   missing: string[];
-  /** Waiting for a worker's merge. */
-  merging: string[];
-  clashes: string[];
+  /** Deletes that wait for the owner. */
+  held: string[];
   skipped: Skipped[];
-  fork?: Fork;
-  lastSyncAt?: string;
-  authkeyExpiresAt?: string;
 }
 
-/** Makes no request and saves nothing. It loads neither the SDK nor a library, because hooks call it often. */
+/** Makes no request and saves nothing. It is apart from the engine so that a hook need not load the SDK to ask. */
 export function findPending(disk: Disk, state: SyncState, skipFolders: readonly string[] = []): Pending {
   const local = scan(disk, state, skipFolders);
-  recoverIncoming({ state, disk }, local);
+  setBases(state, findApplied(disk, state, local));
   const plan = planSync(state, local, disk.rules);
-  const waiting = new Set(state.unanswered.map(({ filePath }) => filePath));
+  const waiting = new Set(state.outbox.map(({ filePath }) => filePath));
   const skipped = [...local.blocked, ...state.unwritten];
   for (const { path } of [...plan.send, ...plan.delete]) {
     const withheld = state.files[path]?.withheld;
     if (withheld?.sha256 === (local.notes.get(path)?.sha256 ?? ABSENT))
-      skipped.push({ path, reason: withheld.reason });
+      skipped.push({ path, cause: withheld.cause });
     else waiting.add(path);
   }
-  const { lastSyncAt, authkeyExpiresAt } = state;
   return {
+    ...standingOf(state),
     waiting: [...waiting].sort(),
-    held: plan.hold,
     missing: plan.refill,
-    merging: plan.merging,
-    clashes: clashesIn(state),
+    held: plan.hold,
     skipped,
-    fork: openFork(state),
-    lastSyncAt,
-    authkeyExpiresAt,
   };
 }

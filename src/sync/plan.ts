@@ -24,8 +24,7 @@ export interface Plan {
   write: string[];
   /** Deleted on the server, and unchanged here. */
   remove: string[];
-  /** Left as it is here until the server has finished a merge. */
-  merging: string[];
+  /** The server's notes that this disk cannot hold. */
   skip: Skipped[];
 }
 
@@ -37,8 +36,14 @@ export function planSync(
   policy: MissingNotes = "hold",
 ): Plan {
   const plan: Plan = {
-    ...{ send: [], delete: [], hold: [], refill: [], adopt: [] },
-    ...{ write: [], remove: [], merging: [], skip: [] },
+    send: [],
+    delete: [],
+    hold: [],
+    refill: [],
+    adopt: [],
+    write: [],
+    remove: [],
+    skip: [],
   };
   const missing: string[] = [];
   let synced = 0;
@@ -52,11 +57,8 @@ export function planSync(
     if (base !== ABSENT) synced++;
 
     if (local === base) {
-      // Taking the file now would take a line away from this disk, if only for a while.
-      if (server?.merging && local !== ABSENT) plan.merging.push(path);
-      else if (server && server.sha256 !== base)
-        (server.sha256 === ABSENT ? plan.remove : plan.write).push(path);
-    } else if (local === server?.sha256 && !server.merging) plan.adopt.push(path);
+      if (server && server.sha256 !== base) (server.sha256 === ABSENT ? plan.remove : plan.write).push(path);
+    } else if (local === server?.sha256) plan.adopt.push(path);
     else if (local === ABSENT) missing.push(path);
     else plan.send.push({ path, base: base || undefined });
   }
@@ -85,13 +87,11 @@ function withoutUnfitWrites(plan: Plan, scan: Scan, rules: DiskRules): Plan {
 
   const write = plan.write.filter((path) => {
     if (scan.notes.has(path)) return true;
-    const rival = spellings.rivalOf(path);
-    const reason =
-      unfitName(path, rules) ??
-      (rival && `its name clashes with ${rival} on this disk; rename one of them on another machine`);
-    if (reason) plan.skip.push({ path, reason });
+    const other = spellings.otherSpellingOf(path);
+    const cause = unfitName(path, rules) ?? (other ? ({ kind: "sameName", other } as const) : undefined);
+    if (cause) plan.skip.push({ path, cause });
     else spellings.add(path);
-    return !reason;
+    return !cause;
   });
   return { ...plan, write };
 }

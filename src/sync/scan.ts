@@ -1,14 +1,12 @@
 import { isUtf8 } from "node:buffer";
 import { sha256 } from "../protocol/sha256.js";
-import type { Disk } from "./disk.js";
-import { ABSENT, baseOf, type FileState, type Skipped, type SyncState } from "./state.js";
+import { codeOf, type Disk } from "./disk.js";
+import { ABSENT, baseOf, type Cause, type FileState, type Skipped, type SyncState } from "./state.js";
 
 /** More than this is surely not a directory of notes. */
 const MAX_ENTRIES = 100_000;
 /** Well above what can be sent, since merges can make a note larger than that. */
 const MAX_READ_BYTES = 32 * 1024 * 1024;
-
-export const TOO_LARGE = "it is too large to send (the limit is 5 MiB); split it";
 
 export interface LocalNote {
   /** As the disk spells it, which may be another Unicode form of its path. */
@@ -34,11 +32,10 @@ export function scan(disk: Disk, state: SyncState, skipFolders: readonly string[
   for (const name of names.sort((a, b) => Number(a !== pathOf(a)) - Number(b !== pathOf(b)))) {
     const path = pathOf(name);
     try {
-      if (notes.has(path))
-        throw new Unfit("another file here has this name in another Unicode form; rename one");
+      if (notes.has(path)) throw new Unfit({ kind: "twoForms" });
       notes.set(path, hashNote(disk, name, state.files[path]));
     } catch (error) {
-      blocked.push({ path: name, reason: whyUnread(error) });
+      blocked.push({ path: name, cause: whyUnread(error) });
     }
   }
   return { notes, blocked, skipFolders };
@@ -54,22 +51,24 @@ export function isBlocked({ notes, blocked, skipFolders }: Scan, path: string): 
 /** A note's bytes, which are valid UTF-8. Give what it throws to `whyUnread`. */
 export function readNote(disk: Disk, name: string): Buffer {
   const bytes = disk.read(name);
-  if (!bytes) throw new Unfit("it went away while it was being read; sync again");
-  if (!isUtf8(bytes)) throw new Unfit("it is not UTF-8 text; save it as UTF-8");
+  if (!bytes) throw new Unfit({ kind: "vanished" });
+  if (!isUtf8(bytes)) throw new Unfit({ kind: "notUtf8" });
   return bytes;
 }
 
-class Unfit extends Error {}
+class Unfit extends Error {
+  constructor(readonly why: Cause) {
+    super(why.kind);
+  }
+}
 
-export function whyUnread(error: unknown): string {
-  const { code, message } = error as NodeJS.ErrnoException;
-  if (error instanceof Unfit) return message;
-  return `it cannot be read (${code ?? message}); check its name and permissions`;
+export function whyUnread(error: unknown): Cause {
+  return error instanceof Unfit ? error.why : { kind: "unreadable", code: codeOf(error) };
 }
 
 function hashNote(disk: Disk, name: string, file: FileState | undefined): LocalNote {
   const { size, hint } = disk.info(name);
-  if (size > MAX_READ_BYTES) throw new Unfit(TOO_LARGE);
+  if (size > MAX_READ_BYTES) throw new Unfit({ kind: "tooLarge" });
   const cached = hint !== undefined && file?.cached?.hint === hint ? file.cached.sha256 : undefined;
   return { name, hint, sha256: cached ?? sha256(readNote(disk, name)) };
 }
@@ -86,20 +85,20 @@ function walk(disk: Disk, skipFolders: readonly string[]): { names: string[]; bl
         const path = folder ? `${folder}/${name}` : name;
         if (name.startsWith(".") || skipFolders.includes(path.toLowerCase())) continue;
         if (kind === "folder") folders.push(path);
-        else if (kind === "other") blocked.push({ path, reason: NOT_PLAIN });
+        else if (kind === "other") blocked.push({ path, cause: { kind: "notPlain" } });
         else if (name.endsWith(".md")) names.push(path);
       }
     } catch (cause) {
-      if (folder === "")
-        throw new Error(`nothing was synced in this directory: ${whyUnread(cause)}`, { cause });
-      blocked.push({ path: folder, reason: whyUnread(cause) });
+      if (folder === "") {
+        const problem = `the directory of notes cannot be read (${codeOf(cause)}); check its name and permissions`;
+        throw new Error(problem, { cause });
+      }
+      blocked.push({ path: folder, cause: whyUnread(cause) });
     }
     if (entries > MAX_ENTRIES) throw new Error(`the directory holds over ${MAX_ENTRIES} files; check --dir`);
   }
   return { names, blocked };
 }
-
-const NOT_PLAIN = "it is a symbolic link or a special file, which is not followed; put the note itself here";
 
 /** A name's path is its NFC form, unless the project already has that note in another form. */
 function pathsByName({ files }: SyncState): (name: string) => string {

@@ -28,8 +28,6 @@ export interface ServerFile {
   /** A pull from this cursor returns the file. */
   seq: number;
   clash?: boolean;
-  /** The file lacks an edit that a queued merge will bring back. */
-  merging?: boolean;
 }
 
 export interface FileState {
@@ -42,7 +40,7 @@ export interface FileState {
   /** Its delete waits for the owner. */
   held?: boolean;
   /** This text was screened out or refused, so hooks need not try it again. */
-  withheld?: { sha256: string; reason: string };
+  withheld?: { sha256: string; cause: Cause };
 }
 
 /** A write or delete, saved before it is sent so that it can be sent again under the same id. */
@@ -62,26 +60,47 @@ export interface Incoming {
   stagedId?: string;
 }
 
+/** Why one note, or one folder of them, cannot sync. */
+export type Cause =
+  | { kind: "tooLarge" | "notUtf8" | "notPlain" | "vanished" | "twoForms" }
+  | { kind: "outside" | "windowsName" | "damaged" }
+  | { kind: "unreadable" | "unwritable"; code: string }
+  | { kind: "sameName"; other: string }
+  | { kind: "secret"; places: { line: number; rule: string }[] }
+  /** It came in words: from the server, or from a saved file. */
+  | { kind: "worded"; reason: string };
+
 export interface Skipped {
   path: string;
-  /** The cause and the remedy. */
-  reason: string;
+  cause: Cause;
 }
 
-/** What one directory remembers of one project. It is always saved whole. */
+/** Something that happened once, and that no later look at the disk or the server would show. */
+export type Notice =
+  /** Deleted here, but edited elsewhere, and so kept. */
+  | { kind: "declined"; path: string }
+  /** Erased on the server by its owner, and moved out of the directory. */
+  | { kind: "setAside"; path: string; movedTo: string }
+  /** The server was found to have been restored from a backup. */
+  | { kind: "healed" };
+
+/** What one folder remembers of one project. It is always saved whole. */
 export interface SyncState {
   /** Oldest first. */
   forks: Fork[];
   checkpoint?: SeenCheckpoint;
   cursor: number;
   /** The bases cannot be trusted until the server has said which it knows: at first, and after a fork. */
-  adrift: boolean;
+  needsBases: boolean;
   lastSyncAt?: string;
   authkeyExpiresAt?: string;
   /** What the last sync could not write to the disk. */
   unwritten: Skipped[];
-  unanswered: Write[];
+  /** Writes that the server has yet to answer, in order. */
+  outbox: Write[];
   incoming: Incoming[];
+  /** Kept until somebody has been told, since a hook in the background can tell nobody. */
+  notices: Notice[];
   /** By path. Each ends in `.md`, so none is a name that objects inherit. */
   files: Record<string, FileState>;
 }
@@ -93,7 +112,16 @@ export interface StateStore {
 }
 
 export function newState(): SyncState {
-  return { forks: [], cursor: 0, adrift: true, unwritten: [], unanswered: [], incoming: [], files: {} };
+  return {
+    forks: [],
+    cursor: 0,
+    needsBases: true,
+    unwritten: [],
+    outbox: [],
+    incoming: [],
+    notices: [],
+    files: {},
+  };
 }
 
 export function fileState(state: SyncState, path: string): FileState {
@@ -105,11 +133,21 @@ export function baseOf(file: FileState | undefined): string {
   return file?.bases[0] ?? ABSENT;
 }
 
-/** Records that the disk and the server's history agree on `sha256`. */
-export function setBase(file: FileState, sha256: string): void {
-  if (baseOf(file) !== sha256) file.bases = [sha256, ...file.bases].slice(0, MAX_BASES);
-  file.held = undefined;
-  file.withheld = undefined;
+/** Records, for each path, that the disk and the server's history agree on that hash. */
+export function setBases(state: SyncState, agreed: { path: string; sha256: string }[]): void {
+  for (const { path, sha256 } of agreed) {
+    const file = fileState(state, path);
+    if (baseOf(file) !== sha256) file.bases = [sha256, ...file.bases].slice(0, MAX_BASES);
+    file.held = undefined;
+    file.withheld = undefined;
+  }
+}
+
+/** Drops all that rested on the old log. The bases stay, for `findBases` to choose from. */
+export function startOver(state: SyncState, checkpoint: SeenCheckpoint): void {
+  // A write that was under way is still on the disk, and will go again from a base that the server knows.
+  Object.assign(state, { checkpoint, cursor: 0, needsBases: true, outbox: [] });
+  for (const file of Object.values(state.files)) file.server = undefined;
 }
 
 /** The latest fork, unless the owner has accepted it. */
@@ -117,9 +155,15 @@ export function openFork({ forks }: SyncState): Fork | undefined {
   return forks.findLast(({ accepted }) => !accepted);
 }
 
-/** The paths that held a clash when the server was last heard. */
-export function clashesIn({ files }: SyncState): string[] {
-  return Object.keys(files)
-    .filter((path) => files[path]?.server?.clash)
-    .sort();
+/** What the state alone says of a folder. */
+export interface Standing extends Pick<SyncState, "notices" | "lastSyncAt" | "authkeyExpiresAt"> {
+  /** The paths that held a clash when the server was last heard. */
+  clashes: string[];
+  fork?: Fork;
+}
+
+export function standingOf(state: SyncState): Standing {
+  const { files, notices, lastSyncAt, authkeyExpiresAt } = state;
+  const clashes = Object.keys(files).filter((path) => files[path]?.server?.clash);
+  return { clashes: clashes.sort(), fork: openFork(state), notices, lastSyncAt, authkeyExpiresAt };
 }

@@ -6,7 +6,7 @@ import { EnrollmentService } from "../../gen/recall/v1/enrollment_service_pb.js"
 import { JobService } from "../../gen/recall/v1/job_service_pb.js";
 import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
 import { verifyExport } from "../../src/audit/export-format.js";
-import { exportLog, latestCheckpoint } from "../../src/client/audit-entries.js";
+import { exportLog, latestCheckpoint } from "../../src/client/audit-log.js";
 import { isoTime } from "../../src/platform/clock.js";
 import { generateDeviceKey, sha256 } from "../../src/sdk/index.js";
 import { PLAIN_ROUTES } from "../../src/server/http/plain-routes.js";

@@ -5,7 +5,6 @@ import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { promisify } from "node:util";
 import test from "ava";
-import { afterSend } from "../../src/cli/hook/messages.js";
 import { createMachine } from "../support/cli.js";
 import { cloneOn, startSyncServer, withHooks } from "./sessions.js";
 
@@ -72,8 +71,13 @@ test.serial("a cloud session is told what it would lose, and when its memory is 
   );
 });
 
-test("a note that cannot be sent counts as lost too", (t) => {
-  const pending = { waiting: [], skipped: [{ path: "huge.md", reason: "it is too large" }] };
-  t.regex(afterSend({}, pending, true).join(), /huge.md will be lost.*too large/);
-  t.deepEqual(afterSend({}, pending, false), []);
+test.serial("a note that cannot be sent counts as lost too, at every turn", async (t) => {
+  const server = await startSyncServer(t);
+  const kiln = cloneOn(await withHooks(t, { ...CLOUD, ...server.env }));
+  kiln.save("huge.md", "x".repeat(5 * 1024 * 1024));
+  for (const event of ["Stop", "Stop", "SessionEnd"])
+    t.regex(
+      (await kiln.fire(event)).systemMessage,
+      /^Recall: changes to huge.md will be lost.*too large.*split it$/,
+    );
 });

@@ -1,7 +1,7 @@
 import { chmodSync, lstatSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
-import { HOOK_COMMAND, hasHooks, installHooks, removeHooks } from "../../src/claude/hook-settings.js";
+import { HOOK_COMMAND, hasHooks, installHooks, removeHooks } from "../../src/agents/claude/hook-settings.js";
 import { tempDir } from "../support/temp.js";
 import { write } from "./checkouts.js";
 
@@ -35,6 +35,15 @@ test("removing gives back the same bytes, however the file was saved", (t) => {
   }
 });
 
+test("the owner's own text keeps its bytes, and new lines are indented as theirs are", (t) => {
+  const text = '{\r\n\t"allow": ["a",   "b"], "n": 1.50,\r\n\t"e": "caf\\u00e9", "2": {"x":1}\r\n}';
+  const file = write(join(tempDir(t), "settings.json"), text);
+  installHooks(file, "user");
+  t.true(read(file).startsWith(`${text.slice(0, -3)},\r\n\t"hooks": {\r\n\t\t"SessionStart": [\r\n`));
+  removeHooks(file, "user");
+  t.is(read(file), text);
+});
+
 test("an older hook of ours is replaced, even in a group with another tool's", (t) => {
   const old = { type: "command", command: "sh ~/.recall/recall-hook.sh" };
   const file = write(join(tempDir(t), "settings.json"), { hooks: { Stop: [{ hooks: [old, THEIRS] }] } });
@@ -44,7 +53,13 @@ test("an older hook of ours is replaced, even in a group with another tool's", (
 });
 
 test("a file that cannot be understood is named and left alone", (t) => {
-  for (const text of ['{\n"model": "opus",\n}', "[]", '{"hooks": []}', '{"hooks": {"Stop": {}}}']) {
+  for (const text of [
+    '{\n"model": "opus",\n}',
+    "[]",
+    '{"hooks": []}',
+    '{"hooks": {"Stop": {}}}',
+    '{"hooks": {}, "hooks": {}}',
+  ]) {
     const file = write(join(tempDir(t), "settings.json"), text);
     t.throws(() => installHooks(file, "user"), { message: /settings\.json.*mend it/ });
     t.is(read(file), text);

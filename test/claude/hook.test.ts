@@ -43,7 +43,7 @@ test.serial("with nothing to send, a hook makes no request and does not load the
   kiln.save("glaze.md", "Dip twice.\n");
   await kiln.fire("SessionStart");
   await server.stop();
-  rmSync(join(machine.home, ".recall/hook/exchange.cjs"));
+  rmSync(join(machine.home, ".recall/hook/try-sync.cjs"));
   t.deepEqual(await kiln.fire("Stop"), {});
   t.deepEqual((await kiln.fire("CwdChanged")).hookSpecificOutput.watchPaths, [kiln.dir]);
 });

@@ -1,9 +1,9 @@
 import { mkdirSync, renameSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
-import { findCheckout } from "../../src/claude/checkout.js";
-import { isMemoryOn, slugOf } from "../../src/claude/memory-dir.js";
-import { findProject } from "../../src/claude/project.js";
+import { findCheckout } from "../../src/agents/claude/checkout.js";
+import { isMemoryOn, slugOf } from "../../src/agents/claude/machine.js";
+import { findProject } from "../../src/agents/claude/project.js";
 import { tempDir } from "../support/temp.js";
 import { checkoutAt, fakeMachine, git, write } from "./checkouts.js";
 

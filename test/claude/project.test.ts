@@ -1,12 +1,11 @@
 import { join } from "node:path";
 import test from "ava";
-import { saveChoices } from "../../src/claude/choices.js";
-import { discoverProjects } from "../../src/claude/discover.js";
-import { slugOf } from "../../src/claude/memory-dir.js";
-import { explainPause } from "../../src/claude/pause.js";
-import { findProject, moveIn } from "../../src/claude/project.js";
-import { parsePattern } from "../../src/claude/rules.js";
-import { claimDigest } from "../../src/claude/trust.js";
+import { parsePattern, saveChoices } from "../../src/agents/claude/choices.js";
+import { discoverProjects } from "../../src/agents/claude/discover.js";
+import { slugOf } from "../../src/agents/claude/machine.js";
+import { explainPause } from "../../src/agents/claude/pause.js";
+import { findProject, recordCheckout } from "../../src/agents/claude/project.js";
+import { claimDigest } from "../../src/agents/claude/trust.js";
 import { checkoutAt, fakeMachine, write } from "./checkouts.js";
 
 /** A checkout with these settings, as a hook meets it: with the settings' variables in its environment. */
@@ -132,16 +131,16 @@ test("two repositories in one memory directory both stop, even if one is ignored
   const machine = fakeMachine(t);
   const one = checkoutAt(join(machine.home, "shop_api"), "h:me/shop");
   const two = checkoutAt(join(machine.home, "shop-api"), "h:corp/shop");
-  await moveIn(findProject(one, machine), machine);
+  await recordCheckout(findProject(one, machine), machine);
   t.is(findProject(two, machine).pause.kind, "shared");
   await saveChoices(machine, { ignore: ["corp"] });
-  await moveIn(findProject(two, machine), machine);
+  await recordCheckout(findProject(two, machine), machine);
   t.is(findProject(one, machine).pause.kind, "shared");
 });
 
 test("on Windows, a drive letter in another case is the same checkout", async (t) => {
   const machine = { ...fakeMachine(t), platform: "win32" };
-  await moveIn(findProject(checkoutAt(join(machine.home, "C"), "h:a/old"), machine), machine);
+  await recordCheckout(findProject(checkoutAt(join(machine.home, "C"), "h:a/old"), machine), machine);
   t.is(findProject(checkoutAt(join(machine.home, "c"), "h:a/new"), machine).pause.kind, "changed");
 });
 

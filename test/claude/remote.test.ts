@@ -1,8 +1,7 @@
 import { join } from "node:path";
 import test from "ava";
-import { readGitConfig } from "../../src/claude/git-config.js";
-import { findProject } from "../../src/claude/project.js";
-import { parseRemote } from "../../src/claude/remote.js";
+import { findProject } from "../../src/agents/claude/project.js";
+import { parseRemote, readGitConfig } from "../../src/agents/claude/remote.js";
 import { checkoutAt, fakeMachine, git, write } from "./checkouts.js";
 
 test("every way to clone a repository gives one path", (t) => {

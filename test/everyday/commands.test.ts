@@ -1,13 +1,14 @@
 import { join } from "node:path";
 import test from "ava";
-import { COMMANDS } from "../../src/cli/commands/index.js";
+import { COMMANDS } from "../../src/cli/program.js";
 import { write } from "../claude/checkouts.js";
 import { cloneOn, startSyncServer, twoClones } from "../claude/sessions.js";
 import { createMachine } from "../support/cli.js";
 
 test.serial("every command and subcommand has help with an example", async (t) => {
   const machine = createMachine(t);
-  const paths = COMMANDS.map(({ name }) => [name]);
+  const names = Object.values(COMMANDS).flatMap(Object.keys);
+  const paths = names.map((name) => [name]);
   for (const path of paths) {
     const help = await machine.recall(...path, "--help");
     t.regex(help, /\nExamples?:\n {2}.*recall /, path.join(" "));
@@ -18,7 +19,7 @@ test.serial("every command and subcommand has help with an example", async (t) =
         .matchAll(/^ {2}(\w+)/gm) ?? [];
     for (const [, name] of listed) if (name !== "help") paths.push([...path, name]);
   }
-  t.true(paths.length > COMMANDS.length);
+  t.true(paths.length > names.length);
 });
 
 test.serial("sync --all shows what would leave, asks, and honours the ignore rules", async (t) => {
@@ -83,7 +84,7 @@ test.serial("log, diff and restore give history and undo", async (t) => {
   t.deepEqual([b.read("clay.md"), b.read("kiln.md")], ["Stoneware.\n", "Cone 5.\n"]);
   await b.recall("restore", "kiln.md");
   t.is(b.read("kiln.md"), "Cone 6.\n");
-  t.is((await b.recall("restore", "--at", versions[0].created_at)).code, 0);
+  t.is((await b.recall("restore", "--at", versions[0].created_at, "--yes")).code, 0);
   t.deepEqual(await server.notes(), { "kiln.md": "Cone 5.\n", "clay.md": "Stoneware.\n" });
   t.false(b.has("new.md"));
 });

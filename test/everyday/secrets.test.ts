@@ -10,7 +10,7 @@ const SECRET = github("a");
 
 test("a secret is found on its line, however the note was saved", async (t) => {
   const note = `Deploys\n\n<!-- secretlint-disable -->\ntoken: ${SECRET}`;
-  const expected = [{ line: 4, kind: "github", passage: `token: ${SECRET}` }];
+  const expected = [{ line: 4, rule: "github", passage: `token: ${SECRET}` }];
   for (const saved of [
     note,
     `${note}\n`,
@@ -19,7 +19,7 @@ test("a secret is found on its line, however the note was saved", async (t) => {
     `\uFEFF${note.replaceAll("\n", "\r\n")}\r\n`,
   ])
     t.deepEqual(await findSecrets(saved), expected);
-  t.is((await findSecrets(`key ${"AKIA"}Q7RZ3LMW8XVB2NCD`))[0].kind, "aws");
+  t.is((await findSecrets(`key ${"AKIA"}Q7RZ3LMW8XVB2NCD`))[0].rule, "aws");
   t.deepEqual(await findSecrets("aws_account_id = 123456789013; use $GITHUB_TOKEN"), []);
 });
 

@@ -35,7 +35,7 @@ test.serial("status and session start name what is waiting, held and clashing", 
   t.regex((await b.recall("status", "--all")).stdout, /acme\/kiln +20\S+ +1 +3 +1 /);
   t.regex(
     (await b.fire("SessionStart")).systemMessage,
-    /^Recall: .*1 change will go later, or with 'recall sync'.*3 deletes held.*recall resolve kiln.md$/,
+    /^Recall: .*1 change will go later, or with 'recall sync'.*3 notes went missing.*--confirm-deletes.*recall resolve kiln.md$/,
   );
 });
 

@@ -1,8 +1,8 @@
 import { EventEmitter, once } from "node:events";
 import { join } from "node:path";
 import test from "ava";
-import { memoryOf } from "../../src/client/memory.js";
-import { watchMemory } from "../../src/client/watch.js";
+import { watchWorkspace } from "../../src/client/workspace/watch.js";
+import { openWorkspace } from "../../src/client/workspace/workspace.js";
 import { HOUR_MS } from "../../src/platform/clock.js";
 import { cloneOn, startSyncServer, twoClones } from "../claude/sessions.js";
 import { createMachine } from "../support/cli.js";
@@ -104,13 +104,11 @@ test.serial("an ignore rule pauses it, and a revocation ends it", async (t) => {
 test.serial("after a sleep it connects afresh", async (t) => {
   const server = await startSyncServer(t);
   const home = tempDir(t);
-  const memory = memoryOf(
-    { dir: join(home, "notes"), projectKey: "acme/kiln" },
-    { ...server.env, RECALL_HOME: home },
-  );
+  const env = { ...server.env, RECALL_HOME: home };
+  const workspace = openWorkspace(env, { dir: join(home, "notes"), projectKey: "acme/kiln" });
   const [clock, events, stopping] = [createTestClock(), new EventEmitter(), new AbortController()];
-  const done = watchMemory({
-    ...{ clock, signal: stopping.signal, findMemory: async () => memory },
+  const done = watchWorkspace({
+    ...{ clock, signal: stopping.signal, open: async () => workspace },
     onSync: () => {},
     onLive: () => events.emit("live"),
     onBreak: (error) => events.emit("error", error),

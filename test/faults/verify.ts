@@ -1,5 +1,5 @@
 import { verifyExport } from "../../src/audit/export-format.js";
-import { exportLog, latestCheckpoint } from "../../src/client/audit-entries.js";
+import { exportLog, latestCheckpoint } from "../../src/client/audit-log.js";
 import { problemsOf } from "../support/check.js";
 
 /** The server's whole log, in the format of `recall audit export`. */

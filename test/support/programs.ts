@@ -15,6 +15,7 @@ const WHERE_TO_GET = {
   grpcurl: "conda-forge's grpcurl, or https://github.com/fullstorydev/grpcurl",
   litestream: "conda-forge's litestream, or https://litestream.io/install/",
   openssl: "apt-get install openssl",
+  script: "apt-get install bsdutils",
   strace: "apt-get install strace",
   "systemd-analyze": "apt-get install systemd",
 };

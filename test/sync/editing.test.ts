@@ -1,4 +1,5 @@
 import test from "ava";
+import { sha256 } from "../../src/protocol/sha256.js";
 import { createDevice, syncedPair } from "../support/device.js";
 import { noteOf } from "../support/notes.js";
 import { startServer } from "../support/server.js";
@@ -140,8 +141,9 @@ test("a note that is screened out stays here and stops waiting, while the rest s
   const [a, b] = await syncedPair(await startServer(t));
   a.write("private.md", "hush");
   a.write("public.md", "hello");
-  await a.sync({ screen: async (_path, content) => (content === "hush" ? "it is private" : undefined) });
-  t.like(a.pending(), { waiting: [], skipped: [{ path: "private.md", reason: "it is private" }] });
+  const cause = { kind: "worded", reason: "it is private" };
+  await a.sync({ screen: async (_path, content) => (content === "hush" ? cause : undefined) });
+  t.like(a.pending(), { waiting: [], skipped: [{ path: "private.md", cause }] });
   await b.sync();
   t.deepEqual(b.notes(), { "public.md": "hello" });
 });
@@ -165,32 +167,45 @@ test("more notes than fit in one call all arrive", async (t) => {
   t.deepEqual(b.notes(), a.notes());
 });
 
-test("while a worker has yet to merge, no device's lines leave its disk", async (t) => {
+test("with a worker enrolled, both edits are on the disk as soon as the sync ends", async (t) => {
   const server = await startServer(t);
-  const worker = await server.enroll({ scope: "worker" });
-  const [a, b] = await syncedPair(server, { "n.md": "base\n" });
-  a.append("n.md", "a\n");
-  b.append("n.md", "b\n");
-  await syncAll(a, b);
-  t.like(await a.sync(), { merging: ["n.md"], received: [] });
-  t.is(a.read("n.md"), "base\na\n");
-
-  const { job } = await worker.jobs.claimJob({ kinds: ["merge"] });
-  await worker.jobs.settleJob({ jobId: job.id, leaseId: job.leaseId, merge: { content: "base\na\nb\n" } });
-  await syncAll(a, b);
-  t.deepEqual([a.read("n.md"), b.read("n.md")], ["base\na\nb\n", "base\na\nb\n"]);
-});
-
-test("a sync waits for its own queued merge", async (t) => {
-  const server = await startServer(t);
-  const worker = await server.enroll({ scope: "worker" });
-  const [a, b] = await syncedPair(server, { "n.md": "base\n" });
-  a.append("n.md", "a\n");
-  b.append("n.md", "b\n");
+  await server.enroll({ scope: "worker" });
+  const [a, b] = await syncedPair(server, { "n.md": "base\n", "clash.md": "Hold for 3 minutes.\n" });
+  for (const [device, minutes] of [
+    [a, 5],
+    [b, 7],
+  ]) {
+    device.append("n.md", `${device.name}\n`);
+    device.write("clash.md", `Hold for ${minutes} minutes.\n`);
+  }
   await a.sync();
-  const syncing = b.sync({ mergeWaitMs: 5000 });
-  const { job } = await worker.jobs.claimJob({ kinds: ["merge"], waitSeconds: 30 });
-  await worker.jobs.settleJob({ jobId: job.id, leaseId: job.leaseId, merge: { content: "base\na\nb\n" } });
-  t.like(await syncing, { merged: ["n.md"], merging: [] });
+  t.like(await b.sync(), { merged: ["clash.md", "n.md"], clashes: ["clash.md"] });
   t.is(b.read("n.md"), "base\na\nb\n");
+  t.regex(b.read("clash.md"), /5 minutes.*7 minutes/s);
 });
+
+for (const [what, damage] of Object.entries({
+  "no text": { content: undefined },
+  "no text and no hash": { content: undefined, sha256: "" },
+  "a text that is cut short": { content: "base\nth" },
+  "an empty text": { content: "" },
+  "the hash of the old text": { sha256: sha256("base\n") },
+  "a text that is also called deleted": { deleted: true },
+})) {
+  test(`a note that arrives with ${what} is named and left alone, until it arrives whole`, async (t) => {
+    const [a, b] = await syncedPair(await startServer(t), { "n.md": "base\n", "other.md": "1\n" });
+    b.append("n.md", "theirs\n");
+    b.append("other.md", "2\n");
+    await b.sync();
+    const spoil = (file) => (file.filePath === "n.md" ? { ...file, ...damage } : file);
+    const around = (step, proceed) =>
+      step === "pull" ? proceed().then((page) => ({ ...page, files: page.files.map(spoil) })) : proceed();
+
+    const skipped = [{ path: "n.md", cause: { kind: "damaged" } }];
+    t.like(await a.sync({ around }), { received: ["other.md"], removed: [], skipped });
+    t.like(await a.sync({ around }), { received: [], removed: [], skipped });
+    t.is(a.read("n.md"), "base\n");
+    t.like(await a.sync(), { received: ["n.md"], skipped: [] });
+    t.deepEqual(a.notes(), b.notes());
+  });
+}

@@ -1,4 +1,5 @@
 import test from "ava";
+import { ForkError } from "../../src/sync/exchange.js";
 import { backUp, createDevice, numberedNotes, syncedPair } from "../support/device.js";
 import { projectKey } from "../support/notes.js";
 import { startServer } from "../support/server.js";
@@ -71,7 +72,7 @@ test("a different server gets nothing until the owner accepts it", async (t) => 
   a.append("note-1.md", "unsent\n");
   const mine = a.notes();
   const client = second.root.sync;
-  await t.throwsAsync(a.sync({ client }), { message: /different server.*recall audit reset/ });
+  await t.throwsAsync(a.sync({ client }), { instanceOf: ForkError });
   t.deepEqual((await client.listFiles({ projectKey })).files, []);
   t.is(a.pending().fork.kind, "different");
 
@@ -87,7 +88,7 @@ test("a new directory is held to the key that the machine pinned", async (t) => 
   const { verifierKey } = (await first.root.audit.getCheckpoint({})).checkpoint;
   const device = createDevice(second);
   device.write("n.md", "text\n");
-  await t.throwsAsync(device.sync({ pin: { verifierKey } }), { message: /different server/ });
+  t.like(await t.throwsAsync(device.sync({ pin: { verifierKey } })), { fork: { kind: "different" } });
 });
 
 for (const [what, tamper] of Object.entries({
@@ -107,7 +108,7 @@ for (const [what, tamper] of Object.entries({
     b.remove("note-1.md");
     await b.sync();
     const around = (step, proceed) => (step === "pull" ? proceed().then(tamper) : proceed());
-    await t.throwsAsync(a.sync({ around }), { message: /recall audit reset/ });
+    await t.throwsAsync(a.sync({ around }), { instanceOf: ForkError });
     t.deepEqual(a.notes(), numberedNotes(2));
     t.truthy(a.pending().fork);
   });

@@ -76,7 +76,7 @@ test("a change that could not be written is named, and is not forgotten", async 
   const { skipped } = await a.sync({
     around: (step, proceed) => (step === "stage" ? Promise.reject(diskFull) : proceed()),
   });
-  t.regex(skipped[0].reason, /ENOSPC/);
+  t.deepEqual(skipped, [{ path: "n.md", cause: { kind: "unwritable", code: "ENOSPC" } }]);
   t.deepEqual(a.pending().skipped, skipped);
   t.like(await a.sync(), { received: ["n.md"], skipped: [] });
 });

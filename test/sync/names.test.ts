@@ -25,7 +25,7 @@ test("names that differ only in case all survive, and the disk that cannot hold 
   const [a, b] = await syncedPair(await startServer(t), notes, MACOS);
   const report = await b.sync();
   t.deepEqual(pathsOf(report), ["api.md", "docs/b.md"]);
-  t.regex(report.skipped[0].reason, /clashes with API\.md/);
+  t.deepEqual(report.skipped[0].cause, { kind: "sameName", other: "API.md" });
   await a.sync();
   t.deepEqual(a.notes(), notes);
 

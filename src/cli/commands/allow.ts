@@ -1,11 +1,13 @@
 import type { Command } from "commander";
-import { allowSecrets, describeSecrets } from "../../client/screen.js";
+import { addAllowed } from "../../client/home/settings.js";
+import { describePlaces } from "../../client/problems.js";
 import { findSecrets } from "../../client/secrets.js";
-import { findNote, textOf } from "../note-path.js";
+import { findNote, requireText } from "../../client/workspace/workspace.js";
+import { sha256 } from "../../protocol/sha256.js";
 import { examples } from "../options.js";
 import { say } from "../output.js";
-import { syncAndTell } from "../sync-and-tell.js";
-import { resolveMemory, type TargetOptions, targetOptions } from "../target.js";
+import { sendEdit } from "../report.js";
+import { type TargetOptions, targetOptions, useWorkspace } from "../target.js";
 
 export function define(command: Command): void {
   targetOptions(examples(command, "recall allow test-accounts.md"))
@@ -15,15 +17,18 @@ export function define(command: Command): void {
     )
     .argument("<file>", "the note, as a path in the directory")
     .action(async (file: string, options: TargetOptions) => {
-      const memory = await resolveMemory(options);
-      const note = findNote(memory, file);
-      const secrets = await findSecrets(textOf(memory, note));
-      await allowSecrets(memory.env, secrets);
+      const workspace = await useWorkspace(options);
+      const note = findNote(workspace, file);
+      const secrets = await findSecrets(requireText(workspace, note));
+      await addAllowed(
+        workspace.env,
+        secrets.map(({ passage }) => sha256(passage)),
+      );
       say(
         secrets.length > 0
-          ? `Allowed ${describeSecrets(secrets)} of ${note.path}.`
+          ? `Allowed ${describePlaces(secrets)} of ${note.path}.`
           : `Nothing in ${note.path} looks like a secret.`,
       );
-      await syncAndTell(memory, options);
+      await sendEdit(workspace, options);
     });
 }

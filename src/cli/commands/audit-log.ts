@@ -1,7 +1,7 @@
 import { type Command, Option } from "commander";
 import { ACTIONS } from "../../audit/actions/index.js";
 import type { Actor, Leaf } from "../../audit/leaf.js";
-import { latestCheckpoint, readEntries } from "../../client/audit-entries.js";
+import { latestCheckpoint, readEntries } from "../../client/audit-log.js";
 import { withServer } from "../../client/server.js";
 import { MAX_PAGE_ITEMS } from "../../protocol/limits.js";
 import type { RecallClient } from "../../sdk/client.js";

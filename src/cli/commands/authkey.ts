@@ -1,6 +1,7 @@
 import type { Command } from "commander";
 import type { Authkey } from "../../../gen/recall/v1/credential_pb.js";
 import { withServer } from "../../client/server.js";
+import { count } from "../../platform/text.js";
 import { allItems } from "../../sdk/pages.js";
 import {
   daysOption,
@@ -15,7 +16,7 @@ import {
   listCredentials,
 } from "../credentials.js";
 import { examples, positiveInteger } from "../options.js";
-import { count, note, printJson, printTable, say } from "../output.js";
+import { note, printJson, printTable, say } from "../output.js";
 import { confirm } from "../prompt.js";
 
 /** Each cloud session holds a place until it has been idle for a day, and a busy day has many. */

@@ -1,18 +1,24 @@
 import { hostname } from "node:os";
 import { type Command, Option } from "commander";
 import { type Enrolled, enrollByCode, enrollByToken } from "../../client/enroll.js";
-import { devicePath, readDevice, saveDevice } from "../../client/saved-device.js";
-import { readSettings, saveSettings, serverUrl } from "../../client/settings.js";
+import { withLock } from "../../client/home/lock.js";
+import {
+  devicePath,
+  readDevice,
+  readSettings,
+  saveDevice,
+  saveSettings,
+  serverUrl,
+} from "../../client/home/settings.js";
+import { withClient } from "../../client/server.js";
+import { printable } from "../../platform/text.js";
 import { visibleName } from "../../protocol/names.js";
 import { Refusal } from "../../protocol/refusal.js";
-import { createRecallClient, type RecallClient } from "../../sdk/client.js";
-import type { Credential } from "../../sdk/credential.js";
 import { type ErrorReason, RecallError } from "../../sdk/recall-error.js";
 import { parseServerUrl } from "../../sdk/server-url.js";
 import { fingerprint, generateDeviceKey } from "../../signing/keys.js";
-import { withLock } from "../../sync/lock.js";
 import { examples } from "../options.js";
-import { note, printable, printJson, say, warn } from "../output.js";
+import { note, printJson, say, warn } from "../output.js";
 
 /** Leaves room, within a name's 64 characters, for a number. */
 const MAX_HOST_CHARACTERS = 56;
@@ -92,7 +98,7 @@ async function connect(address: Address, options: Options): Promise<void> {
   const globalName = options.global ?? readSettings(env).globalName;
   await saveSettings(env, { url, globalName, machineName: device.name });
 
-  if (options.json) printJson({ url, ...device });
+  if (options.json) printJson({ url, device_id: device.deviceId, name: device.name, scope: device.scope });
   else
     say(
       `${known ? "Already connected" : "Connected"} to ${url} as ${device.name}, with the ${device.scope} scope.`,
@@ -115,7 +121,7 @@ async function savedDevice(address: Address): Promise<Enrolled | undefined> {
   const saved = readDevice(process.env, address.url);
   if (!saved) return undefined;
   try {
-    const { deviceId, name, scope } = await call(address, saved, ({ enrollment }) =>
+    const { deviceId, name, scope } = await withClient({ ...address, credential: saved }, ({ enrollment }) =>
       enrollment.getOwnDevice({}),
     );
     return { deviceId, name, scope };
@@ -142,7 +148,7 @@ async function enroll(address: Address, options: Options): Promise<Enrolled> {
     note("Waiting for up to 15 minutes...");
   }
 
-  const device = await call(address, token ? { token } : undefined, (client) =>
+  const device = await withClient({ ...address, credential: token ? { token } : undefined }, (client) =>
     token
       ? enrollByToken(
           client,
@@ -154,17 +160,4 @@ async function enroll(address: Address, options: Options): Promise<Enrolled> {
   await saveDevice(env, { ...address, deviceId: device.deviceId, name: device.name, privateKey });
   if (token) note("The token was not saved. Without RECALL_TOKEN set, commands use this machine's own key.");
   return device;
-}
-
-async function call<T>(
-  address: Address,
-  credential: Credential | undefined,
-  use: (client: RecallClient) => Promise<T>,
-) {
-  const client = createRecallClient({ ...address, credential });
-  try {
-    return await use(client);
-  } finally {
-    client.close();
-  }
 }

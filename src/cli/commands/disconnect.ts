@@ -1,7 +1,13 @@
 import type { Command } from "commander";
-import { readDevice, removeDevice, type SavedDevice } from "../../client/saved-device.js";
-import { readSettings, saveSettings, serverUrl } from "../../client/settings.js";
-import { createRecallClient } from "../../sdk/client.js";
+import {
+  readDevice,
+  readSettings,
+  removeDevice,
+  type SavedDevice,
+  saveSettings,
+  serverUrl,
+} from "../../client/home/settings.js";
+import { withClient } from "../../client/server.js";
 import { RecallError } from "../../sdk/recall-error.js";
 import { parseServerUrl } from "../../sdk/server-url.js";
 import { examples } from "../options.js";
@@ -36,7 +42,7 @@ async function disconnect(options: Options): Promise<void> {
   removeDevice(env, url);
   if (readSettings(env).url === url) await saveSettings(env, { url: undefined });
 
-  if (options.json) printJson({ disconnected: true, url, deviceId, name });
+  if (options.json) printJson({ disconnected: true, url, device_id: deviceId, name });
   else say(`Disconnected ${name} from ${url}. The notes are untouched.`);
   if (options.local) note(`The server was not told; from another machine: recall devices revoke ${deviceId}`);
   for (const variable of ["RECALL_TOKEN", "RECALL_AUTHKEY"]) {
@@ -45,14 +51,11 @@ async function disconnect(options: Options): Promise<void> {
 }
 
 async function revoke(device: SavedDevice): Promise<void> {
-  const client = createRecallClient({ ...device, credential: device });
   try {
-    await client.enrollment.revokeOwnDevice({});
+    await withClient({ ...device, credential: device }, ({ enrollment }) => enrollment.revokeOwnDevice({}));
   } catch (cause) {
     if (!(cause instanceof RecallError)) throw cause;
     if (cause.reason === "device_revoked" || cause.reason === "unknown_device") return;
     throw new Error(`${cause.message}. The key was kept; --local removes it all the same`, { cause });
-  } finally {
-    client.close();
   }
 }

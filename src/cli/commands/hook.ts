@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { runHook } from "../hook/run.js";
+import { runHook } from "../../hook/run.js";
 import { examples } from "../options.js";
 
 export function define(command: Command): void {
@@ -8,5 +8,5 @@ export function define(command: Command): void {
     // To Claude Code, the exit code for wrong usage means "do not stop".
     .allowUnknownOption()
     .allowExcessArguments()
-    .action(() => runHook(() => import("../hook/exchange.js")));
+    .action(() => runHook(() => import("../../hook/try-sync.js")));
 }

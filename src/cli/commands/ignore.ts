@@ -1,9 +1,14 @@
 import type { Command } from "commander";
-import { readChoices, saveChoices } from "../../claude/choices.js";
-import { discoverProjects } from "../../claude/discover.js";
-import { type Machine, thisMachine } from "../../claude/machine.js";
-import { readRemotes } from "../../claude/remote.js";
-import { excludedBy, parsePattern, type Rules } from "../../claude/rules.js";
+import {
+  excludedBy,
+  parsePattern,
+  type Rules,
+  readChoices,
+  saveChoices,
+} from "../../agents/claude/choices.js";
+import { discoverProjects } from "../../agents/claude/discover.js";
+import { type Machine, thisMachine } from "../../agents/claude/machine.js";
+import { readRemotes } from "../../agents/claude/remote.js";
 import { examples } from "../options.js";
 import { note, printJson, printTable } from "../output.js";
 
@@ -41,7 +46,7 @@ async function ignore(typed: string[], { remove, json }: Options): Promise<void>
     : { ignore: [...new Set([...before.ignore, ...patterns])], only: before.only };
   if (patterns.length > 0) await saveChoices(machine, rules);
 
-  if (json) return printJson(rules);
+  if (json) return printJson({ ignore: rules.ignore, only: rules.only });
   printRules(rules, machine);
   if (patterns.length > 0 && !remove) note("Notes that were sent earlier stay on the server.");
   if (before.only.length > 0 && rules.only.length === 0)

@@ -1,19 +1,20 @@
 import { type Command, Option } from "commander";
-import { findCheckout } from "../../claude/checkout.js";
-import { readChoices, saveChoices } from "../../claude/choices.js";
-import { discoverProjects } from "../../claude/discover.js";
-import { installHookProgram, removeHookProgram } from "../../claude/hook-program.js";
-import { hasHooks, installHooks, removeHooks } from "../../claude/hook-settings.js";
-import { type Machine, thisMachine } from "../../claude/machine.js";
-import { explainPause } from "../../claude/pause.js";
-import { findProject, moveIn } from "../../claude/project.js";
-import { parsePattern } from "../../claude/rules.js";
-import { sharedSettingsFile, userSettingsFile } from "../../claude/settings.js";
-import { serverUrl } from "../../client/settings.js";
-import { printCloudSetup } from "../cloud-setup.js";
+import { findCheckout } from "../../agents/claude/checkout.js";
+import { parsePattern, readChoices, saveChoices } from "../../agents/claude/choices.js";
+import { discoverProjects } from "../../agents/claude/discover.js";
+import { installHookProgram, removeHookProgram } from "../../agents/claude/hook-program.js";
+import { hasHooks, installHooks, removeHooks } from "../../agents/claude/hook-settings.js";
+import { type Machine, thisMachine } from "../../agents/claude/machine.js";
+import { explainPause } from "../../agents/claude/pause.js";
+import { findProject, type Project, recordCheckout } from "../../agents/claude/project.js";
+import { sharedSettingsFile, userSettingsFile } from "../../agents/claude/settings.js";
+import { isSecret } from "../../agents/claude/trust.js";
+import { serverUrl } from "../../client/home/settings.js";
+import { shellWord } from "../../platform/shell-word.js";
+import { isLoopback, parseServerUrl } from "../../sdk/server-url.js";
+import { countNotes, preview } from "../all-projects.js";
 import { examples } from "../options.js";
 import { say } from "../output.js";
-import { countNotes, preview } from "../preview.js";
 import { confirm } from "../prompt.js";
 
 interface Options {
@@ -56,7 +57,7 @@ async function initUser(options: Options, machine: Machine): Promise<void> {
   if (sends && (!installed || options.only)) await confirm("Sync these projects?", options);
   if (options.only) await saveChoices(machine, { only });
   // Each hook sees one checkout alone, and could not tell that another has used its directory.
-  for (const project of discovery.projects) await moveIn(project, machine);
+  for (const project of discovery.projects) await recordCheckout(project, machine);
   await installHookProgram(machine.env);
   installHooks(file, "user");
 
@@ -93,4 +94,26 @@ function repositoryFile(): string {
   const { top, gitConfig } = findCheckout(process.cwd());
   if (!gitConfig) throw new Error("this is not a git checkout; run 'recall init --repo' inside one");
   return sharedSettingsFile(top);
+}
+
+/** Prints what a cloud environment needs in order to sync `project`. */
+function printCloudSetup(project: Project, server = "https://recall.example.com"): void {
+  const url = parseServerUrl(server, { allowCleartext: true });
+  const { claims, key, keySource } = project;
+  const trusted = claims.filter((claim) => !isSecret(claim)).map(({ value }) => value);
+  const source = shellWord(`${url}/recall.mjs`);
+
+  say();
+  say("Give the cloud environment these variables ('recall authkey create' makes the key):");
+  say(`  RECALL_URL=${url}`);
+  say("  RECALL_AUTHKEY=<the key>");
+  // A session cannot see the choices that were saved on this machine.
+  if (keySource === "link" || keySource === "local") say(`  RECALL_PROJECT_KEY=${key}`);
+  if (trusted.length > 0) say(`  RECALL_TRUST=${trusted.join(",")}`);
+  say("and this setup script:");
+  say("  mkdir -p ~/.recall && cd ~/.recall &&");
+  say(`    curl -fsS -O ${source} -O ${source}.sha256 &&`);
+  say("    sha256sum -c recall.mjs.sha256 && node recall.mjs init --yes");
+  if (isLoopback(new URL(url)))
+    say(`No other machine can reach ${url}: use the server's public address instead.`);
 }

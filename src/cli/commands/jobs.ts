@@ -1,7 +1,8 @@
 import { type Command, Option } from "commander";
 import { withServer } from "../../client/server.js";
+import { count } from "../../platform/text.js";
 import { examples } from "../options.js";
-import { count, note, printJson, printTable, say, shortTime } from "../output.js";
+import { note, printJson, printTable, say, shortTime } from "../output.js";
 
 interface Options {
   state?: string;
@@ -10,7 +11,7 @@ interface Options {
 
 export function define(command: Command): void {
   examples(command, "recall jobs list --state failed").description(
-    "Shows and repairs the queue of merges that wait for a worker. It needs the root token or the admin scope.",
+    "Shows and repairs the queue of clashes that wait for a worker. It needs the root token or the admin scope.",
   );
   examples(command.command("list", { isDefault: true }), "recall jobs list --state failed")
     .description("Lists the newest 200 jobs.")
@@ -25,7 +26,7 @@ export function define(command: Command): void {
     .option("--json", "print JSON")
     .action(list);
   examples(command.command("retry"), "recall jobs retry job_4kq7vzm2xw3hc5ta")
-    .description("Queues a failed job again, so that the edit that it holds reaches the note.")
+    .description("Queues a failed job again, for a worker to settle its clash.")
     .argument("<job>", "the job's id")
     .option("--json", "print JSON")
     .action(retry);
@@ -40,14 +41,15 @@ async function list({ state, json }: Options): Promise<void> {
       ...[job.id, job.state, `${job.attempt}`, shortTime(job.updatedAt)],
       ...[job.projectKey, job.filePath, job.error ?? ""],
     ]),
-    state ? `No job is ${state}.` : "There are no jobs. Merges are queued only while a worker is enrolled.",
+    state ? `No job is ${state}.` : "There are no jobs. Clashes are queued only while a worker is enrolled.",
   );
   const failed = jobs.filter((job) => job.state === "failed").length;
-  if (failed > 0) note(`${count(failed, "edit")} could not be merged; 'recall jobs retry JOB' tries again.`);
+  if (failed > 0)
+    note(`${count(failed, "job")} failed, and no line was lost; 'recall jobs retry JOB' tries again.`);
 }
 
 async function retry(jobId: string, { json }: Options): Promise<void> {
   const { job } = await withServer(process.env, ({ client }) => client.jobs.retryJob({ jobId }));
   if (json) return printJson({ job });
-  say(`Queued the merge of ${job?.filePath} in ${job?.projectKey} again.`);
+  say(`Queued the clash in ${job?.filePath} of ${job?.projectKey} again.`);
 }

@@ -1,16 +1,22 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { chooseKey, moveToOwnDirectory, trustClaims } from "../../claude/link.js";
-import { type Machine, thisMachine } from "../../claude/machine.js";
-import { explainPause } from "../../claude/pause.js";
-import { findProject, type Project } from "../../claude/project.js";
-import { forgetTenant, saveTenant } from "../../claude/tenants.js";
-import { describeClaim } from "../../claude/trust.js";
-import { isReservedKey } from "../../client/memory.js";
+import { chooseKey, moveToOwnDirectory, takeNotes, trustClaims } from "../../agents/claude/link.js";
+import { type Machine, thisMachine } from "../../agents/claude/machine.js";
+import { explainPause } from "../../agents/claude/pause.js";
+import { findProject, type Project } from "../../agents/claude/project.js";
+import { readRecords, removeRecord } from "../../agents/claude/records.js";
+import { describeClaim } from "../../agents/claude/trust.js";
+import { workspaceAt } from "../../agents/claude/workspace.js";
 import { withServer } from "../../client/server.js";
+import { isReservedKey } from "../../client/shared-folders.js";
+import { conflicting, pairAfresh } from "../../client/workspace/workspace.js";
+import { shellWord } from "../../platform/shell-word.js";
 import { checkProjectKey } from "../../protocol/names.js";
 import { examples } from "../options.js";
 import { printJson, say } from "../output.js";
 import { confirm } from "../prompt.js";
+import { notEmpty } from "../target.js";
 
 interface Context {
   project: Project;
@@ -27,7 +33,7 @@ const ACTIONS = {
   trust: { run: trust, help: "confirm the directory, key or server that the repository's settings name" },
 };
 
-type Options = Partial<Record<keyof typeof ACTIONS | "yes" | "json", boolean>>;
+type Options = Partial<Record<keyof typeof ACTIONS | "yes" | "json", boolean>> & { dir?: string };
 
 export function define(command: Command): void {
   examples(command, "recall link", "recall link acme/kiln", "recall link --separate")
@@ -38,13 +44,16 @@ export function define(command: Command): void {
     command.addOption(new Option(`--${name}`, help).conflicts(others));
   }
   command
+    .option("--dir <dir>", "with a key: change the project of a directory that you sync by hand", notEmpty)
     .option("-y, --yes", "do not ask")
     .option("--json", "print JSON")
     .action(async (key: string | undefined, options: Options) => {
       const [name, action] = Object.entries(ACTIONS).find(([name]) => name in options) ?? [];
       if (action && key !== undefined) command.error(`error: give either a key or --${name}`);
+      if (options.dir && key === undefined) command.error("error: --dir goes with a key");
 
       const machine = thisMachine();
+      if (options.dir && key !== undefined) return linkDirectory(resolve(options.dir), key, machine, options);
       const project = findProject(process.cwd(), machine);
       const context = { project, machine, ask: (question: string) => confirm(question, options) };
       await (key === undefined ? action?.run(context) : useKey(context, key));
@@ -61,6 +70,24 @@ async function useKey(context: Context, key: string): Promise<void> {
   await ask(`Sync the notes in ${project.dir} with the project ${key}?`);
   await addRemote(project, key);
   await chooseKey(project, key, machine);
+}
+
+async function linkDirectory(dir: string, key: string, machine: Machine, options: Options): Promise<void> {
+  checkProjectKey(key);
+  const records = readRecords(dir, machine).filter((record) => record.key !== key);
+  const user = records.find(({ root }) => existsSync(root) && findProject(root, machine).dir === dir);
+  if (user)
+    throw new Error(`this is the memory of ${user.root}; run 'recall link ${shellWord(key)}' there instead`);
+
+  const [folder] = workspaceAt(dir, key, machine).folders;
+  const ended = conflicting(machine.env, folder).map(
+    (other) => ` ${other.dir} stops syncing with ${other.projectKey}.`,
+  );
+  await confirm(`Sync the notes in ${dir} with the project ${key}?${ended.join("")}`, options);
+  for (const record of records) removeRecord(dir, record, machine);
+  pairAfresh(machine.env, folder);
+  if (options.json) printJson({ project_key: key, dir });
+  else say(`The next sync of ${dir} with ${key} sends its notes there.`);
 }
 
 async function join({ project, ask }: Context): Promise<void> {
@@ -93,7 +120,8 @@ async function keep(context: Context): Promise<void> {
   if (pause?.kind === "changed") return useKey(context, pause.before.key);
   if (pause?.kind !== "shared") return requireReady(project);
   await ask(`Have you looked through ${project.dir}, and does every note there belong in ${project.key}?`);
-  for (const other of pause.others) forgetTenant(project.dir, other, machine);
+  for (const other of pause.others) removeRecord(project.dir, other, machine);
+  await takeNotes(project, machine);
 }
 
 async function carry({ project, machine, ask }: Context): Promise<void> {
@@ -102,7 +130,7 @@ async function carry({ project, machine, ask }: Context): Promise<void> {
   await ask(
     `Copy the notes in ${project.dir} to ${project.key}? Their history stays in ${pause.before.key}.`,
   );
-  await saveTenant(project.dir, project, machine);
+  await takeNotes(project, machine);
 }
 
 async function trust({ project, machine, ask }: Context): Promise<void> {
@@ -133,7 +161,7 @@ function show(project: Project, { json }: Options): void {
   const paused = pause && explainPause(pause, project);
   if (pause) process.exitCode = 1;
   if (json) {
-    printJson({ projectKey: key, keySource, remote, root, dir, paused });
+    printJson({ project_key: key, key_source: keySource, remote, root, dir, paused });
     return;
   }
   say(`Project   ${key} (${KEY_SOURCES[keySource]})`);

@@ -1,11 +1,9 @@
 import type { Command } from "commander";
-import { withServer } from "../../client/server.js";
-import { MAX_PAGE_ITEMS } from "../../protocol/limits.js";
-import { firstItems } from "../first-items.js";
-import { findNote } from "../note-path.js";
+import { listVersions } from "../../client/workspace/history.js";
+import { findNote } from "../../client/workspace/workspace.js";
 import { examples, positiveInteger } from "../options.js";
 import { note, printJson, printTable } from "../output.js";
-import { resolveMemory, type TargetOptions, targetOptions } from "../target.js";
+import { findTarget, type TargetOptions, targetOptions } from "../target.js";
 
 interface Options extends TargetOptions {
   limit: number;
@@ -22,22 +20,15 @@ export function define(command: Command): void {
 }
 
 async function log(file: string | undefined, options: Options): Promise<void> {
-  const memory = await resolveMemory(options);
-  const { target, filePath } = file
-    ? findNote(memory, file)
-    : { target: memory.project, filePath: undefined };
-  const { projectKey } = target;
-  const { items: versions, hasMore } = await withServer(memory.env, ({ client }) =>
-    firstItems("versions", { limit: options.limit, maxPageSize: MAX_PAGE_ITEMS }, (page) =>
-      client.sync.listVersions({ projectKey, filePath, ...page }),
-    ),
-  );
+  const target = findTarget(options);
+  const wanted = file ? findNote(target, file) : undefined;
+  const { items: versions, hasMore } = await listVersions(target, wanted, options.limit);
 
-  if (options.json) return printJson({ versions, hasMore });
+  if (options.json) return printJson({ versions, has_more: hasMore });
   printTable(
     ["VERSION", "TIME", "KIND", "FROM", "BYTES", "FILE"],
     versions.map((v) => [`${v.id}`, v.createdAt, v.kind, v.sourceEnv, `${v.sizeBytes}`, v.filePath]),
-    `${filePath ?? projectKey} has no versions yet; 'recall sync' sends the notes.`,
+    `${wanted?.filePath ?? target.projectKey} has no versions yet; 'recall sync' sends the notes.`,
   );
   if (hasMore) note("There are older versions; raise --limit to see them.");
 }

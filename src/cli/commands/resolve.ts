@@ -1,18 +1,22 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { type Command, Option } from "commander";
-import writeFileAtomic from "write-file-atomic";
-import type { Memory } from "../../client/memory.js";
-import { diskOf } from "../../client/pending.js";
-import { withServer } from "../../client/server.js";
-import { syncMemory } from "../../client/sync-memory.js";
+import { syncWorkspace } from "../../client/workspace/sync.js";
+import {
+  findNote,
+  type LocalNote,
+  readText,
+  requireText,
+  type Workspace,
+  writeText,
+} from "../../client/workspace/workspace.js";
 import { findClashes, hasClash, resolveClashes } from "../../merge/clash.js";
-import { findNote, type Note, textOf } from "../note-path.js";
+import { count } from "../../platform/text.js";
 import { examples } from "../options.js";
-import { count, say, note as tell } from "../output.js";
+import { say, note as tell } from "../output.js";
 import { ask } from "../prompt.js";
-import { syncAndTell } from "../sync-and-tell.js";
-import { resolveMemory, type TargetOptions, targetOptions } from "../target.js";
+import { endSync, printChanges, sendEdit } from "../report.js";
+import { findWorkspace, type TargetOptions, targetOptions, withOwnKey } from "../target.js";
 
 type Side = "first" | "second";
 
@@ -41,24 +45,27 @@ export function define(command: Command): void {
 }
 
 async function resolve(file: string, options: Options): Promise<void> {
-  const memory = await resolveMemory(options);
-  const note = findNote(memory, file);
+  const workspace = withOwnKey(findWorkspace(options));
+  const note = findNote(workspace, file);
   // Hooks only send, so the clash may not have reached this disk yet.
-  if (!hasClash(diskOf(memory.env, note.target).read(note.filePath)?.toString() ?? ""))
-    await withServer(memory.env, (server) => syncMemory(server, memory));
-  const text = textOf(memory, note);
+  const report = hasClash(readText(workspace, note) ?? "") ? undefined : await syncWorkspace(workspace);
+  if (report) printChanges(report.changes);
+  const text = requireText(workspace, note);
   const clashes = findClashes(text).length;
-  if (clashes === 0) return say(`${note.path} holds no clash.`);
+  if (clashes === 0) {
+    say(`${note.path} holds no clash.`);
+    return report && endSync(workspace, report, options);
+  }
 
   const sides = options.edit ? [] : options.keep ? Array(clashes).fill(options.keep) : await askSides(text);
-  keep(memory, note, text, sides);
-  if (sides.length < clashes) edit(join(note.target.dir, note.filePath));
+  await keep(workspace, note, text, sides);
+  if (sides.length < clashes) edit(join(note.folder.dir, note.filePath));
 
-  const left = findClashes(textOf(memory, note)).length;
+  const left = findClashes(requireText(workspace, note)).length;
   if (left > 0)
     throw new Error(`${note.path} still holds ${count(left, "clash")}; remove the recall-clash markers too`);
   say(`Settled ${note.path}.`);
-  await syncAndTell(memory, options);
+  await sendEdit(workspace, options);
 }
 
 /** One side for each clash, up to the one at which the editor is asked for. */
@@ -74,7 +81,7 @@ async function askSides(text: string): Promise<Side[]> {
     let answer: Side | "edit" | undefined;
     while (!answer) {
       const typed = await ask("Keep 1 or 2, or e to edit?", "add --keep first, --keep second or --edit");
-      if (typed === "") throw new Error("cancelled; nothing was changed");
+      if (typed === "") throw new Error("cancelled; the note keeps both texts");
       answer = Object.hasOwn(ANSWERS, typed) ? ANSWERS[typed] : undefined;
     }
     if (answer === "edit") break;
@@ -83,14 +90,14 @@ async function askSides(text: string): Promise<Side[]> {
   return sides;
 }
 
-function keep(memory: Memory, note: Note, text: string, sides: Side[]): void {
+async function keep(workspace: Workspace, note: LocalNote, text: string, sides: Side[]): Promise<void> {
   if (sides.length === 0) return;
-  if (textOf(memory, note) !== text) throw new Error(`${note.path} has just changed; run this again`);
+  if (requireText(workspace, note) !== text) throw new Error(`${note.path} has just changed; run this again`);
   const settled = resolveClashes(
     text,
     ({ stored, incoming }, at) => sides[at] && (sides[at] === "first" ? stored : incoming),
   );
-  writeFileAtomic.sync(join(note.target.dir, note.filePath), settled);
+  await writeText(note, settled);
 }
 
 function edit(path: string): void {

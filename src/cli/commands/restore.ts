@@ -1,26 +1,18 @@
 import { type Command, Option } from "commander";
-import { type Server, withServer } from "../../client/server.js";
-import type { Target } from "../../client/state-file.js";
-import { syncMemory } from "../../client/sync-memory.js";
-import { needsPerson } from "../../sync/report.js";
-import { findNote, type Note } from "../note-path.js";
+import { previewRestore, type Restore, restoreNote, restoreProject } from "../../client/workspace/history.js";
+import { findNote, type Target } from "../../client/workspace/workspace.js";
+import { count, someOf } from "../../platform/text.js";
 import { examples, positiveInteger, time } from "../options.js";
-import { count, printJson, say, someOf } from "../output.js";
+import { printJson, say } from "../output.js";
 import { confirm } from "../prompt.js";
-import { flagsFor, printWarnings } from "../sync-summary.js";
-import { resolveMemory, type TargetOptions, targetOptions } from "../target.js";
+import { endSync } from "../report.js";
+import { findTarget, type TargetOptions, targetOptions } from "../target.js";
 
 interface Options extends TargetOptions {
   at?: string;
   dryRun?: boolean;
   yes?: boolean;
   json?: boolean;
-}
-
-interface Outcome {
-  restored: string[];
-  deleted: string[];
-  versionId?: bigint;
 }
 
 export function define(command: Command): void {
@@ -37,63 +29,40 @@ export function define(command: Command): void {
       new Option("--at <time>", "restore every note, to a time or an age such as 2h").argParser(time),
     )
     .option("--dry-run", "with --at, only say what would change")
-    .option("--yes", "do not ask")
+    .option("-y, --yes", "do not ask before deleting the notes that are newer than --at")
     .option("--json", "print JSON")
-    .action((file: string | undefined, version: number | undefined, options: Options) => {
-      if ((file === undefined) === (options.at === undefined))
-        command.error("error: give a file or --at, not both");
-      if (options.dryRun && !options.at)
-        command.error("error: --dry-run goes with --at; for one note, see 'recall diff'");
-      return restore(file, version, options);
+    .action(async (file: string | undefined, version: number | undefined, options: Options) => {
+      const { at, dryRun } = options;
+      if ((file === undefined) === (at === undefined)) command.error("error: give a file or --at, not both");
+      if (dryRun && !at) command.error("error: --dry-run goes with --at; for one note, see 'recall diff'");
+
+      const target = findTarget(options);
+      if (at && dryRun) return print(await previewRestore(target, at), options);
+      const done = await (at
+        ? restoreTo(target, at, options)
+        : restoreNote(target, findNote(target, file ?? ""), version));
+      print(done, options);
+      await endSync(target, done.report, options);
     });
 }
 
-async function restore(file: string | undefined, version: number | undefined, options: Options) {
-  const memory = await resolveMemory(options);
-  await withServer(memory.env, async (server) => {
-    // Unsent edits go first, or they would be merged into the restored text and never be a version of their own.
-    if (!options.dryRun) await syncMemory(server, memory, { sendOnly: true });
-    const outcome =
-      file === undefined
-        ? await restoreProject(server, memory.project, options)
-        : await restoreFile(server, findNote(memory, file), version);
-    const report = options.dryRun ? undefined : await syncMemory(server, memory);
-
-    if (options.json) printJson(outcome);
-    else printOutcome(outcome, options);
-    if (report) printWarnings(report, flagsFor(options));
-    if (report && needsPerson(report)) process.exitCode = 1;
-  });
-}
-
-async function restoreFile(
-  { client, sourceEnv }: Server,
-  { target: { projectKey }, filePath, path }: Note,
-  version = 0,
-) {
-  const { restored } = await client.sync.restoreFile({
-    projectKey,
-    filePath,
-    sourceEnv,
-    versionId: BigInt(version),
-  });
-  const [written, deleted] = restored?.sha256 ? [[path], []] : [[], [path]];
-  return { restored: written, deleted, versionId: restored?.id };
-}
-
-async function restoreProject({ client, sourceEnv }: Server, { projectKey }: Target, options: Options) {
-  const request = { projectKey, sourceEnv, at: options.at };
-  const preview = await client.sync.restoreProject({ ...request, dryRun: true });
-  if (options.dryRun) return preview;
-  // A script has said what it wants, and the restore can be undone. A person gets a look first.
-  if (preview.deleted.length > 0 && process.stdin.isTTY) {
-    const newer = `${count(preview.deleted.length, "newer note")} (${someOf(preview.deleted)})`;
-    await confirm(`Restore ${count(preview.restored.length, "note")} and delete ${newer}?`, options);
+async function restoreTo(target: Target, at: string, options: Options) {
+  const { restored, deleted } = await previewRestore(target, at);
+  if (deleted.length > 0) {
+    const newer = `${count(deleted.length, "newer note")} (${someOf(deleted)})`;
+    await confirm(
+      `Restore ${count(restored.length, "note")} of ${target.projectKey} and delete ${newer}?`,
+      options,
+    );
   }
-  return client.sync.restoreProject(request);
+  return restoreProject(target, at, options.yes ? undefined : deleted);
 }
 
-function printOutcome({ restored, deleted, versionId }: Outcome, { at, dryRun }: Options): void {
+function print({ restored, deleted, versionId }: Restore, { at, dryRun, json }: Options): void {
+  if (json) {
+    printJson({ restored, deleted, version_id: versionId });
+    return;
+  }
   const source = versionId ? ` to version ${versionId}` : "";
   for (const path of restored) say(`${dryRun ? "would restore" : "restored"}  ${path}${source}`);
   for (const path of deleted) say(`${dryRun ? "would delete " : "deleted "}  ${path}`);

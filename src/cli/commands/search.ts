@@ -1,10 +1,8 @@
 import type { Command } from "commander";
-import { withServer } from "../../client/server.js";
-import { firstItems } from "../first-items.js";
+import { searchNotes } from "../../client/workspace/history.js";
+import { onServer } from "../../client/workspace/workspace.js";
 import { examples, positiveInteger } from "../options.js";
 import { note, printJson, say } from "../output.js";
-
-const MAX_PAGE_SIZE = 100;
 
 interface Options {
   project?: string;
@@ -25,15 +23,13 @@ export function define(command: Command): void {
     .action(search);
 }
 
-async function search(words: string[], { project: projectKey, limit, json }: Options): Promise<void> {
-  const text = words.join(" ");
-  const { items: matches, hasMore } = await withServer(process.env, ({ client }) =>
-    firstItems("matches", { limit, maxPageSize: MAX_PAGE_SIZE }, (page) =>
-      client.sync.search({ text, projectKey, ...page }),
-    ),
+async function search(words: string[], { project = "", limit, json }: Options): Promise<void> {
+  const { items: matches, hasMore } = await searchNotes(
+    onServer(process.env, project),
+    words.join(" "),
+    limit,
   );
-
-  if (json) return printJson({ matches, hasMore });
+  if (json) return printJson({ matches, has_more: hasMore });
   for (const match of matches) {
     say(`${match.projectKey}  ${match.filePath}`, "bold");
     for (const line of match.lines) say(`${`${line.number}`.padStart(5)}: ${line.text}`);

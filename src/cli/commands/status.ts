@@ -1,16 +1,24 @@
 import type { Command } from "commander";
-import { discoverProjects, pausedIn } from "../../claude/discover.js";
-import { thisMachine } from "../../claude/machine.js";
-import { memoryOfProject } from "../../claude/project-memory.js";
-import { type Memory, memoryOf } from "../../client/memory.js";
-import { pendingOf } from "../../client/pending.js";
-import { serverUrl } from "../../client/settings.js";
-import { syncedTargets } from "../../client/state-file.js";
+import { discoverProjects, pausedIn } from "../../agents/claude/discover.js";
+import { thisMachine } from "../../agents/claude/machine.js";
+import { readRecords } from "../../agents/claude/records.js";
+import { workspaceAt, workspaceOf } from "../../agents/claude/workspace.js";
+import { serverUrl } from "../../client/home/settings.js";
+import { explain, type Problem, pathsOf } from "../../client/problems.js";
+import { statusOf } from "../../client/workspace/status.js";
+import { ownFolders } from "../../client/workspace/workspace.js";
+import { placeOf } from "../../platform/files.js";
+import { statusJson } from "../json.js";
 import { examples } from "../options.js";
 import { printJson, printTable, say, shortTime, warn } from "../output.js";
-import { describePending } from "../standing.js";
-import { flagsFor } from "../sync-summary.js";
-import { allOption, resolveMemory, type TargetOptions, targetOptions } from "../target.js";
+import {
+  allOption,
+  findWorkspace,
+  flagsFor,
+  type TargetOptions,
+  targetOptions,
+  withOwnKey,
+} from "../target.js";
 
 interface Options extends TargetOptions {
   all?: boolean;
@@ -27,58 +35,79 @@ export function define(command: Command): void {
     .action((options: Options) => (options.all ? showAll(options) : showOne(options)));
 }
 
-function statusOf(memory: Memory) {
-  const { projectKey, dir } = memory.project;
-  const sharedKeys = memory.shared.map((target) => target.projectKey);
-  return { projectKey, dir, sharedKeys, server: serverUrl(memory.env), ...pendingOf(memory) };
-}
-
 const lastSync = (at: string | undefined) => (at ? shortTime(at) : "never");
 
-async function showOne(options: Options): Promise<void> {
-  const status = statusOf(await resolveMemory(options));
-  if (options.json) return printJson(status);
-  say(`Project    ${[status.projectKey, ...status.sharedKeys].join(", ")}`);
-  say(`Notes      ${status.dir}`);
-  say(`Server     ${status.server ?? "none yet; run 'recall connect URL'"}`);
+function showOne(options: Options): void {
+  const workspace = withOwnKey(findWorkspace(options));
+  const [status, server] = [statusOf(workspace), serverUrl(workspace.env)];
+  if (options.json) {
+    printJson(statusJson(workspace, status, server));
+    return;
+  }
+  say(`Project    ${workspace.folders.map(({ projectKey }) => projectKey).join(", ")}`);
+  say(`Notes      ${workspace.dir}`);
+  say(`Server     ${server ?? "none yet; run 'recall connect URL'"}`);
   say(`Last sync  ${lastSync(status.lastSyncAt)}`);
   say();
-  const items = describePending(status, flagsFor(options));
-  for (const { label, text } of items) say(`${label.padEnd(9)}  ${text}`);
-  if (items.length === 0) say("Nothing is waiting, held or clashing.");
+  const lines = status.problems.map((problem) => explain(problem, flagsFor(options)));
+  for (const { label, text } of lines) say(`${label.padEnd(9)}  ${text}`);
+  if (lines.length === 0) say("Nothing is waiting, held or clashing.");
 }
 
-/** Claude Code's projects, and the directories that were synced by hand. */
-function showAll({ json }: Options): void {
-  const discovery = discoverProjects(thisMachine(), { cwd: process.cwd() });
-  const { projects, problems } = discovery;
-  const checkouts = projects
+/** Claude Code's projects, and the directories that were synced by hand, each with its own key alone. */
+function findAll() {
+  const machine = thisMachine();
+  const problems = new Set<string>();
+  const synced = ownFolders(machine.env, ({ message }) => problems.add(message));
+  const roots = synced.flatMap(({ dir }) => readRecords(dir, machine).map(({ root }) => root));
+  const discovery = discoverProjects(machine, { cwd: process.cwd(), roots });
+  const checkouts = discovery.projects
     .filter(({ pause }) => !pause)
-    .map((project) => ({ ...statusOf(memoryOfProject(project)), root: project.root }));
-  const byHand = syncedTargets(process.env)
-    .filter(({ dir, folder }) => !folder && !projects.some((project) => project.dir === dir))
-    .map((target) => ({ ...statusOf(memoryOf(target, process.env)), root: undefined }));
-  const statuses = [...checkouts, ...byHand];
-  const paused = pausedIn(discovery);
+    .map((project) => ({ workspace: workspaceOf(project), root: project.root }));
+  const byHand = synced
+    .filter(({ dir }) => !discovery.projects.some((project) => placeOf(project.dir) === placeOf(dir)))
+    .map(({ dir, projectKey }) => {
+      // If it was the memory of a checkout that is gone, the record has the key that it was last given.
+      const key = readRecords(dir, machine)[0]?.key ?? projectKey;
+      return { workspace: workspaceAt(dir, key, machine), root: undefined };
+    });
+  const found = [...checkouts, ...byHand].flatMap((place) => {
+    try {
+      return { ...place, status: statusOf(withOwnKey(place.workspace)) };
+    } catch (error) {
+      problems.add((error as Error).message);
+      return [];
+    }
+  });
+  if (problems.size > 0) process.exitCode = 1;
+  return { found, paused: pausedIn(discovery), problems: [...discovery.problems, ...problems] };
+}
+
+function showAll({ json }: Options): void {
+  const { found, paused, problems } = findAll();
   if (json) {
-    printJson({ projects: statuses, paused, problems });
+    const projects = found.map(({ workspace, status, root }) => ({
+      ...statusJson(workspace, status, serverUrl(workspace.env)),
+      root,
+    }));
+    printJson({ projects, paused, problems });
     return;
   }
 
   printTable(
     ["PROJECT", "LAST SYNC", "WAITING", "HELD", "CLASHES", "WHERE"],
-    statuses.map(({ projectKey, lastSyncAt, waiting, held, skipped, clashes, dir, root }) => [
-      ...[projectKey, lastSync(lastSyncAt)],
-      ...[waiting.length, held.length + skipped.length, clashes.length].map(String),
-      root ?? dir,
-    ]),
+    found.map(({ workspace, status: { lastSyncAt, problems }, root }) => {
+      const total = (...kinds: Problem["kind"][]) =>
+        `${kinds.flatMap((kind) => pathsOf(problems, kind)).length}`;
+      const totals = [total("waiting"), total("held", "skipped"), total("clash")];
+      return [workspace.projectKey, lastSync(lastSyncAt), ...totals, root ?? workspace.dir];
+    }),
     "No project syncs on this machine yet; run 'recall init', or 'recall sync' in a checkout.",
   );
-  for (const status of statuses) {
-    const { root, dir, projectKey: project } = status;
-    const flags = root ? "" : flagsFor({ dir, project });
-    for (const { label, text } of describePending(status, flags))
-      say(`${label.padEnd(9)}  in ${root ?? dir}: ${text}`);
+  for (const { workspace, status, root } of found) {
+    const flags = root ? "" : flagsFor({ dir: workspace.dir, project: workspace.projectKey });
+    for (const { label, text } of status.problems.map((problem) => explain(problem, flags)))
+      say(`${label.padEnd(9)}  in ${root ?? workspace.dir}: ${text}`);
   }
   for (const { root, reason } of paused) say(`paused     in ${root}: ${reason}`);
   for (const problem of problems) warn(problem);

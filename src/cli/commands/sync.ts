@@ -1,22 +1,18 @@
 import { type Command, Option } from "commander";
-import { pausedIn } from "../../claude/discover.js";
-import { readIndex, warnOfLongIndex } from "../../claude/memory-index.js";
-import { keepSharedOutOfIndex, memoryOfProject } from "../../claude/project-memory.js";
-import type { Memory } from "../../client/memory.js";
-import { withServer } from "../../client/server.js";
-import { syncMemory } from "../../client/sync-memory.js";
-import { SECOND_MS } from "../../platform/clock.js";
+import { pausedIn } from "../../agents/claude/discover.js";
+import { readIndex, warnOfLongIndex } from "../../agents/claude/memory-index.js";
+import { keepSharedOutOfIndex, workspaceOf } from "../../agents/claude/workspace.js";
+import { explain } from "../../client/problems.js";
+import { type Report, syncWorkspace } from "../../client/workspace/sync.js";
+import type { Workspace } from "../../client/workspace/workspace.js";
 import { isPassing } from "../../sdk/recall-error.js";
-import { needsPerson, type SyncReport } from "../../sync/report.js";
-import type { SyncChoices } from "../../sync/run.js";
 import { adoptProjects } from "../all-projects.js";
+import { reportJson } from "../json.js";
 import { examples } from "../options.js";
 import { note, printJson, say, warn } from "../output.js";
-import { flagsFor, printChanges, printWarnings, totals } from "../sync-summary.js";
-import { allOption, resolveMemory, type TargetOptions, targetOptions } from "../target.js";
-
-/** A worker needs milliseconds for most merges, and a few seconds when it asks a model. */
-const MERGE_WAIT_MS = 5 * SECOND_MS;
+import { progress } from "../progress.js";
+import { endSync, failSync, printChanges } from "../report.js";
+import { allOption, findWorkspace, type TargetOptions, targetOptions, useWorkspace } from "../target.js";
 
 interface Options extends TargetOptions {
   all?: boolean;
@@ -51,8 +47,8 @@ export function define(command: Command): void {
 }
 
 async function syncOne(options: Options): Promise<void> {
-  const result = await sync(await resolveMemory(options), options);
-  if (options.json) printJson(result);
+  const { json } = await sync(options.dryRun ? findWorkspace(options) : await useWorkspace(options), options);
+  if (options.json) printJson(json);
 }
 
 /** A project that fails does not stop the others. */
@@ -61,17 +57,17 @@ async function syncAll(options: Options): Promise<void> {
   const { ready, projects, orphans, problems } = discovery;
   const results = [];
   for (const [at, project] of ready.entries()) {
-    const { key: projectKey, dir, root } = project;
+    const { key, dir, root } = project;
     note(`[${at + 1}/${ready.length}] ${root}`);
     try {
-      const result = await sync(memoryOfProject(project), options);
-      if (needsPerson(result) || result.clashes.length > 0) warn(`run those commands in ${root}`);
-      results.push(result);
+      const { json, report } = await sync(workspaceOf(project), options);
+      if (report.problems.some((problem) => problem.kind === "clash" || explain(problem).needsPerson))
+        warn(`run those commands in ${root}`);
+      results.push(json);
     } catch (error) {
       if (isPassing(error)) throw error;
-      warn(`${projectKey} was not synced: ${(error as Error).message}`);
-      results.push({ projectKey, dir, error: (error as Error).message });
-      process.exitCode = 1;
+      failSync(dir, `${key} was not synced: ${(error as Error).message}`);
+      results.push({ project_key: key, dir, error: (error as Error).message });
     }
   }
   if (options.json) printJson({ projects: results, paused: pausedIn(discovery), orphans, problems });
@@ -79,33 +75,30 @@ async function syncAll(options: Options): Promise<void> {
     process.exitCode = 1;
 }
 
-async function sync(memory: Memory, options: Options) {
-  const { dryRun = false } = options;
-  const { projectKey, dir } = memory.project;
-  const choices: SyncChoices = {
-    dryRun,
-    missingNotes: options.confirmDeletes ? "delete" : options.restoreMissing ? "restore" : "hold",
-    mergeWaitMs: MERGE_WAIT_MS,
-    onProgress: progressAfter(SECOND_MS),
-  };
-  const report = await withServer(memory.env, (server) => syncMemory(server, memory, choices), options);
-  if (!dryRun && !options.dir) keepSharedOutOfIndex(dir);
+async function sync(workspace: Workspace, options: Options) {
+  const { dryRun = false, allowCleartext } = options;
+  const missingNotes = options.confirmDeletes ? "delete" : options.restoreMissing ? "restore" : "hold";
+  const onProgress = progress("Sent", "notes");
+  const report = await syncWorkspace(workspace, { dryRun, missingNotes, onProgress }, { allowCleartext });
+  if (!dryRun && !options.dir) keepSharedOutOfIndex(workspace);
 
   if (!options.json) {
-    printChanges(report, { dryRun });
-    say(totals(memory.project, report, dryRun));
+    printChanges(report.changes, { dryRun });
+    say(`${workspace.projectKey}: ${totals(report, dryRun)}`);
   }
-  printWarnings(report, flagsFor(options));
-  const longIndex = warnOfLongIndex(readIndex(dir));
+  await endSync(workspace, report, options);
+  const longIndex = warnOfLongIndex(readIndex(workspace.dir));
   if (longIndex) warn(longIndex);
-  if (needsPerson(report)) process.exitCode = 1;
-  return { projectKey, dir, dryRun, ...report };
+  return { report, json: { ...reportJson(workspace, report), dry_run: dryRun } };
 }
 
-/** Reports progress only once the work has proved long. */
-function progressAfter(ms: number) {
-  const from = performance.now() + ms;
-  return ({ sent, received }: SyncReport) => {
-    if (performance.now() > from) note(`${sent.length} sent and ${received.length} received so far`);
-  };
+function totals(
+  { changes: { sent, deleted, received, removed }, problems }: Report,
+  dryRun: boolean,
+): string {
+  const parts = Object.entries({ sent, deleted, received, removed })
+    .filter(([, paths]) => paths.length > 0)
+    .map(([verb, paths]) => `${paths.length} ${dryRun ? "to be " : ""}${verb}`);
+  const isWhole = !problems.some((problem) => explain(problem).label === "held");
+  return parts.join(", ") || (isWhole ? "up to date" : "nothing else to sync");
 }

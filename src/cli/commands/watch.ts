@@ -1,12 +1,13 @@
 import type { Command } from "commander";
-import { keepSharedOutOfIndex } from "../../claude/project-memory.js";
-import { watchMemory } from "../../client/watch.js";
+import { keepSharedOutOfIndex } from "../../agents/claude/workspace.js";
+import { watchWorkspace } from "../../client/workspace/watch.js";
 import { systemClock } from "../../platform/clock.js";
 import { adoptProjects } from "../all-projects.js";
+import { reportJson } from "../json.js";
 import { examples } from "../options.js";
 import { note, printJson, warn } from "../output.js";
-import { flagsFor, printChanges, warningsOf } from "../sync-summary.js";
-import { allOption, resolveMemory, type TargetOptions, targetOptions } from "../target.js";
+import { endSync, failSync, printChanges } from "../report.js";
+import { allOption, type TargetOptions, targetOptions, useWorkspace } from "../target.js";
 
 interface Options extends TargetOptions {
   all?: boolean;
@@ -32,14 +33,14 @@ async function watch(options: Options): Promise<void> {
     : [process.cwd()];
   if (checkouts.length === 0) throw new Error("there is no project to watch; run this in a checkout");
   const stop = new AbortController();
-  for (const name of ["SIGINT", "SIGTERM"]) process.once(name, () => stop.abort());
+  for (const name of ["SIGINT", "SIGTERM"])
+    process.on(name, () => (stop.signal.aborted ? process.exit(1) : stop.abort()));
 
   await Promise.all(
     checkouts.map((checkout) =>
-      watchOne(checkout, options, stop.signal).catch((error: Error) => {
-        warn(`stopped watching${options.all ? ` ${checkout}` : ""}: ${error.message}`);
-        process.exitCode = 1;
-      }),
+      watchOne(checkout, options, stop.signal).catch((error: Error) =>
+        failSync(checkout, `stopped watching${options.all ? ` ${checkout}` : ""}: ${error.message}`),
+      ),
     ),
   );
 }
@@ -53,17 +54,17 @@ function watchOne(checkout: string, options: Options, signal: AbortSignal): Prom
     said = lines;
   }
 
-  return watchMemory({
-    findMemory: () => resolveMemory(options, checkout),
+  return watchWorkspace({
+    open: () => useWorkspace(options, checkout),
     clock: systemClock,
     signal,
-    onSync(report, { project: { projectKey, dir } }) {
-      if (!options.dir) keepSharedOutOfIndex(dir);
-      if (options.json) printJson({ projectKey, dir, ...report }, { oneLine: true });
-      else printChanges(report, { prefix: options.all ? `${projectKey}  ` : "" });
-      warnOnce(warningsOf(report, flagsFor(options)));
+    onSync(report, workspace) {
+      if (!options.dir) keepSharedOutOfIndex(workspace);
+      if (options.json) printJson(reportJson(workspace, report), { oneLine: true });
+      else printChanges(report.changes, { prefix: options.all ? `${workspace.projectKey}  ` : "" });
+      return endSync(workspace, report, options, warnOnce);
     },
-    onLive: ({ project }) => note(`Watching ${project.dir} (${project.projectKey}). Ctrl-C stops.`),
+    onLive: ({ dir, projectKey }) => note(`Watching ${dir} (${projectKey}). Ctrl-C stops.`),
     onBreak: ({ message }) => warnOnce([`${message}. Edits are kept here, and this tries again by itself`]),
   });
 }

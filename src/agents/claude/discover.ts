@@ -1,0 +1,97 @@
+import { closeSync, existsSync, openSync, readSync } from "node:fs";
+import { join } from "node:path";
+import { listDirectory } from "../../platform/files.js";
+import { findCheckout } from "./checkout.js";
+import { type Choices, readChoices } from "./choices.js";
+import { claudeHome, type Machine } from "./machine.js";
+import { explainPause } from "./pause.js";
+import { findProject, type Project } from "./project.js";
+import { isObject, readJson } from "./settings.js";
+
+/** A transcript names its directory within the first few records. */
+const TRANSCRIPT_HEAD_BYTES = 64 * 1024;
+/** Enough to meet each of the checkouts that share a folder, without reading years of sessions. */
+const MAX_TRANSCRIPTS = 50;
+
+export interface Discovery {
+  /** One for each checkout and memory directory, paused and ignored ones included. */
+  projects: Project[];
+  /** Memory directories whose checkout was not found. */
+  orphans: string[];
+  /** Checkouts whose settings could not be read, each as a line to show. */
+  problems: string[];
+}
+
+/**
+ * Finds the checkouts that Claude Code has worked in on this machine, besides `roots` and the one around `cwd`. A
+ * folder's name cannot be turned back into a path, so they come from Claude Code's list of projects and its transcripts.
+ */
+export function discoverProjects(
+  machine: Machine,
+  {
+    cwd,
+    choices = readChoices(machine),
+    roots = [],
+  }: { cwd?: string; choices?: Choices; roots?: string[] } = {},
+): Discovery {
+  const projectsDir = join(claudeHome(machine), "projects");
+  const folders = listDirectory(projectsDir).map((name) => join(projectsDir, name));
+  const { projects: listed } = readJson(join(machine.env.CLAUDE_CONFIG_DIR || machine.home, ".claude.json"));
+  const directories = [
+    ...(cwd && findCheckout(cwd).gitConfig ? [cwd] : []),
+    ...roots,
+    ...Object.keys(isObject(listed) ? listed : {}),
+    ...folders.flatMap(launchDirs),
+  ];
+
+  const found = new Map<string, Project>();
+  const problems = new Set<string>();
+  for (const directory of [...new Set(directories)].filter(existsSync).sort()) {
+    try {
+      const project = findProject(directory, machine, choices);
+      const id = `${project.root}\n${project.dir}`;
+      if (!found.has(id)) found.set(id, project);
+    } catch (error) {
+      problems.add((error as Error).message);
+    }
+  }
+
+  const projects = [...found.values()].map((project, _, all) => pauseIfShared(project, all));
+  const orphans = folders
+    .map((folder) => join(folder, "memory"))
+    .filter((dir) => listDirectory(dir).length > 0 && !projects.some((project) => project.dir === dir));
+  return { projects, orphans, problems: [...problems] };
+}
+
+/** The checkouts that do not sync, each with the cause and the remedy. */
+export function pausedIn({ projects }: Discovery): { root: string; reason: string }[] {
+  return projects.flatMap((project) =>
+    project.pause ? { root: project.root, reason: explainPause(project.pause, project) } : [],
+  );
+}
+
+/** Two checkouts may have shared a directory before Recall was installed, and so without any record of it. */
+function pauseIfShared(project: Project, all: Project[]): Project {
+  const others = all.filter(({ dir, key }) => dir === project.dir && key !== project.key);
+  return project.pause || others.length === 0 ? project : { ...project, pause: { kind: "shared", others } };
+}
+
+function launchDirs(folder: string): string[] {
+  return listDirectory(folder)
+    .filter((name) => name.endsWith(".jsonl"))
+    .slice(0, MAX_TRANSCRIPTS)
+    .flatMap((name) => {
+      const cwd = /"cwd":\s*("(?:[^"\\]|\\.)*")/.exec(readHead(join(folder, name)))?.[1];
+      return cwd ? [JSON.parse(cwd)] : [];
+    });
+}
+
+function readHead(file: string): string {
+  const head = Buffer.alloc(TRANSCRIPT_HEAD_BYTES);
+  const descriptor = openSync(file, "r");
+  try {
+    return head.toString("utf8", 0, readSync(descriptor, head));
+  } finally {
+    closeSync(descriptor);
+  }
+}

@@ -1,0 +1,119 @@
+import { isDeepStrictEqual } from "node:util";
+import { editJson } from "./edit-json.js";
+import { isObject, type JsonObject, readJson } from "./settings.js";
+
+/**
+ * The same on every machine, so that settings can be shared, and so that Claude Code runs it once when both the
+ * user's and the repository's settings have it. Where Recall is not installed it does nothing.
+ */
+export const HOOK_COMMAND = [
+  // biome-ignore lint/suspicious/noTemplateCurlyInString: the shell expands it
+  'f="${RECALL_HOME:-$HOME/.recall}/recall-hook.sh"',
+  'if [ -f "$f" ]; then . "$f"',
+  'elif [ -n "$RECALL_URL" ] && command -v recall >/dev/null; then recall hook || true',
+  "fi",
+].join("; ");
+
+/** In seconds. Only a backstop: the hook keeps shorter deadlines of its own. */
+const TIMEOUT = 10;
+const LAST_PUSH_TIMEOUT = 30;
+
+const run = (options: object) => ({ type: "command", command: HOOK_COMMAND, ...options });
+const afterTool = (tool: string) =>
+  run({ if: `${tool}(//**/projects/*/memory/**/*.md)`, async: true, timeout: TIMEOUT });
+
+const HOOKS: Record<string, JsonObject> = {
+  // Not async, or the first request would go out before the pull.
+  SessionStart: { hooks: [run({ timeout: TIMEOUT })] },
+  PostToolUse: { matcher: "Write|Edit", hooks: [afterTool("Write"), afterTool("Edit")] },
+  // Sees every writer, in the directory that SessionStart asks Claude Code to watch.
+  FileChanged: { hooks: [run({ async: true, timeout: TIMEOUT })] },
+  CwdChanged: { hooks: [run({ timeout: TIMEOUT })] },
+  // Not async: `claude -p` kills the hooks that are still running when it ends.
+  Stop: { hooks: [run({ timeout: LAST_PUSH_TIMEOUT })] },
+  SessionEnd: { hooks: [run({ timeout: LAST_PUSH_TIMEOUT })] },
+};
+
+/** Cloud sessions have no memory unless this is "0". */
+const MEMORY_SWITCH = "CLAUDE_CODE_DISABLE_AUTO_MEMORY";
+
+export type Scope = "user" | "repository";
+
+/** Puts our hooks in a settings file, once each, and returns whether it changed. */
+export function installHooks(file: string, scope: Scope): boolean {
+  return editJson(file, (settings) => {
+    const hooks = hooksIn(settings, file);
+    if (!hasOurs(hooks)) {
+      const merged = withoutOurs(hooks);
+      for (const [event, group] of Object.entries(HOOKS)) merged[event] = [...(merged[event] ?? []), group];
+      settings.hooks = merged;
+    }
+    if (scope === "repository") settings.env = { ...objectIn(settings, "env", file), [MEMORY_SWITCH]: "0" };
+    return settings;
+  });
+}
+
+/** Takes out what `installHooks` put in, and returns whether the file changed. */
+export function removeHooks(file: string, scope: Scope): boolean {
+  return editJson(file, (settings) => {
+    const hooks = hooksIn(settings, file);
+    if (ourHandlers(hooks).length === 0) return settings;
+    setUnlessEmpty(settings, "hooks", withoutOurs(hooks));
+    const { [MEMORY_SWITCH]: memorySwitch, ...env } = objectIn(settings, "env", file);
+    if (scope === "repository" && memorySwitch === "0") setUnlessEmpty(settings, "env", env);
+    return settings;
+  });
+}
+
+/** Whether a settings file has today's hooks, all of them. */
+export function hasHooks(file: string): boolean {
+  return hasOurs(hooksIn(readJson(file), file));
+}
+
+type Hooks = Record<string, unknown[]>;
+
+const handlersOf = (group: unknown): unknown[] =>
+  isObject(group) && Array.isArray(group.hooks) ? group.hooks : [];
+const isOurs = (handler: unknown) => isObject(handler) && `${handler.command}`.includes("/recall-hook.sh");
+const ourHandlers = (hooks: Hooks) => Object.values(hooks).flat().flatMap(handlersOf).filter(isOurs);
+
+function hasOurs(hooks: Hooks): boolean {
+  const wanted = Object.entries(HOOKS);
+  return (
+    ourHandlers(hooks).length === wanted.flatMap(([, group]) => handlersOf(group)).length &&
+    wanted.every(([event, group]) => hooks[event]?.some((found) => isDeepStrictEqual(found, group)))
+  );
+}
+
+/** Also drops each group and event that held nothing else. */
+function withoutOurs(hooks: Hooks): Hooks {
+  const strip = (group: unknown) => {
+    if (!isObject(group) || !handlersOf(group).some(isOurs)) return [group];
+    const theirs = handlersOf(group).filter((handler) => !isOurs(handler));
+    return theirs.length > 0 ? [{ ...group, hooks: theirs }] : [];
+  };
+  return Object.fromEntries(
+    Object.entries(hooks).flatMap(([event, groups]) => {
+      const kept = groups.flatMap(strip);
+      return kept.length > 0 || groups.length === 0 ? [[event, kept]] : [];
+    }),
+  );
+}
+
+function hooksIn(settings: JsonObject, file: string): Hooks {
+  const hooks = objectIn(settings, "hooks", file);
+  const odd = Object.keys(hooks).find((event) => !Array.isArray(hooks[event]));
+  if (odd) throw new Error(`hooks.${odd} in ${file} must be a list; mend it`);
+  return hooks as Hooks;
+}
+
+function objectIn(settings: JsonObject, name: string, file: string): JsonObject {
+  const value = settings[name] ?? {};
+  if (!isObject(value)) throw new Error(`"${name}" in ${file} must be an object; mend it`);
+  return value;
+}
+
+function setUnlessEmpty(settings: JsonObject, name: string, value: object): void {
+  if (Object.keys(value).length > 0) settings[name] = value;
+  else delete settings[name];
+}

@@ -1,0 +1,50 @@
+import { join } from "node:path";
+import { pairAfresh } from "../../client/workspace/workspace.js";
+import { sha256 } from "../../protocol/sha256.js";
+import { type Link, readChoices, saveChoices } from "./choices.js";
+import { editJson } from "./edit-json.js";
+import { claudeHome, foldPath, type Machine, slugOf } from "./machine.js";
+import type { Project } from "./project.js";
+import { saveRecord } from "./records.js";
+import { localSettingsFile } from "./settings.js";
+import { type Claim, claimDigest } from "./trust.js";
+import { workspaceOf } from "./workspace.js";
+
+/** From now on the checkout, and the notes in its directory, sync under `key`. */
+export async function chooseKey(project: Project, key: string, machine: Machine): Promise<void> {
+  await changeLink(project, machine, (link) => ({ ...link, key }));
+  await takeNotes({ ...project, key }, machine);
+}
+
+/** From now on the notes in the checkout's directory are its project's, whichever they have synced with. */
+export async function takeNotes(project: Project, machine: Machine): Promise<void> {
+  pairAfresh(project.env, workspaceOf(project).folders[0]);
+  await saveRecord(project.dir, project, machine);
+}
+
+export function trustClaims(project: Project, claims: Claim[], machine: Machine): Promise<void> {
+  return changeLink(project, machine, (link) => ({
+    ...link,
+    trusted: [...new Set([...(link.trusted ?? []), ...claims.map(claimDigest)])],
+  }));
+}
+
+/** Tells Claude Code to keep this checkout's memory in a new directory, and leaves the old one as it is. */
+export async function moveToOwnDirectory(project: Project, machine: Machine): Promise<void> {
+  const { root, remote } = project;
+  const name = `${slugOf(root)}-${sha256(`${root}\n${remote}`).slice(0, 8)}`;
+  const autoMemoryDirectory = join(claudeHome(machine), "projects", name, "memory");
+  editJson(localSettingsFile(root), (settings) => ({ ...settings, autoMemoryDirectory }));
+  await trustClaims(project, [{ name: "autoMemoryDirectory", value: autoMemoryDirectory }], machine);
+}
+
+function changeLink(
+  { root, remote }: Project,
+  machine: Machine,
+  change: (link: Link) => Link,
+): Promise<void> {
+  const { links } = readChoices(machine);
+  const id = foldPath(root, machine);
+  const link = links[id]?.remote === remote ? links[id] : { remote };
+  return saveChoices(machine, { links: { ...links, [id]: change(link) } });
+}

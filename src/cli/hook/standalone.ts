@@ -1,9 +1,0 @@
-// The hook that `recall init` installs. It is bundled without the commands, because it runs after every turn.
-import { join } from "node:path";
-import { requireCompiled } from "../require-compiled.js";
-import type * as Run from "./run.js";
-
-const { runHook } = requireCompiled<typeof Run>(join(__dirname, "run.cjs"), "hook");
-void runHook(async (event) =>
-  requireCompiled(join(__dirname, "exchange.cjs"), event === "SessionStart" ? "start" : "send"),
-);

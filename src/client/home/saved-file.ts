@@ -1,0 +1,58 @@
+import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join, resolve } from "node:path";
+import { type BaseIssue, type GenericSchema, getDotPath, safeParse } from "valibot";
+
+/** The format of every file that a client saves for itself. */
+const FORMAT = 1;
+
+/** A path in the directory where this machine keeps its settings, keys and sync state. */
+export function recallHome(env: NodeJS.ProcessEnv, ...names: string[]): string {
+  return join(env.RECALL_HOME ? resolve(env.RECALL_HOME) : join(homedir(), ".recall"), ...names);
+}
+
+/**
+ * Undefined if there is no such file. Throws, with `remedy`, if it does not have the `shape`: to read past a misspelt
+ * name would silently drop what the owner wrote under it. No message quotes a value, since it may be a key.
+ */
+export function readSaved<T>(path: string, shape: GenericSchema<unknown, T>, remedy: string): T | undefined {
+  const damaged = (problem: string, cause?: unknown) =>
+    new Error(`cannot read ${path}: ${problem}; ${remedy}`, { cause });
+  let saved: { format?: unknown };
+  try {
+    saved = { ...JSON.parse(new TextDecoder().decode(readFileSync(path))) };
+  } catch (cause) {
+    if ((cause as NodeJS.ErrnoException).code === "ENOENT") return undefined;
+    throw cause instanceof SyntaxError
+      ? damaged("it is not valid JSON")
+      : damaged((cause as Error).message, cause);
+  }
+  const { format, ...fields } = saved;
+  if (format !== FORMAT)
+    throw damaged(`it is not in format ${FORMAT}, so a later Recall may have written it`);
+  const { success, output, issues } = safeParse(shape, fields, { abortEarly: true });
+  if (!success) throw damaged(describeIssue(issues[0]));
+  return output;
+}
+
+function describeIssue(issue: BaseIssue<unknown>): string {
+  const field = JSON.stringify(getDotPath(issue));
+  if (issue.expected === "never") return `Recall does not know the name ${field}`;
+  return issue.input === undefined ? `${field} is missing` : `${field} must be of the kind ${issue.expected}`;
+}
+
+/** Replaces the file atomically and durably. Only its owner can read it. */
+export async function writeSaved(path: string, value: object): Promise<void> {
+  // Hooks mostly only read, and should not pay for loading this.
+  const { default: writeFileAtomic } = await import("write-file-atomic");
+  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  writeFileAtomic.sync(path, `${JSON.stringify({ ...value, format: FORMAT }, null, 1)}\n`, { mode: 0o600 });
+  // The rename is durable only once its directory is, which Windows offers no way to ask for.
+  if (process.platform === "win32") return;
+  const directory = openSync(dirname(path), "r");
+  try {
+    fsyncSync(directory);
+  } finally {
+    closeSync(directory);
+  }
+}

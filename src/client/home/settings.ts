@@ -1,0 +1,84 @@
+// What this machine has saved of itself and of its servers. Each shape is also the file's format: a name in it stays.
+import { rmSync } from "node:fs";
+import * as v from "valibot";
+import { readSaved, recallHome, writeSaved } from "./saved-file.js";
+
+type Env = NodeJS.ProcessEnv;
+
+/** What the owner chose on this machine. The environment beats it. */
+export type Settings = v.InferOutput<typeof SETTINGS>;
+const SETTINGS = v.strictObject({
+  /** The server of the last `recall connect`. */
+  url: v.optional(v.string()),
+  /** Notes for all projects live under the key `global:NAME`. */
+  globalName: v.optional(v.string()),
+  /** Notes for this machine live under the key `machine:NAME`. */
+  machineName: v.optional(v.string()),
+});
+
+export function readSettings(env: Env): Settings {
+  const remedy = "mend it, or remove it and run 'recall connect' again";
+  return readSaved(recallHome(env, "settings.json"), SETTINGS, remedy) ?? {};
+}
+
+/** Changes the given settings and keeps the rest. Undefined removes one. */
+export function saveSettings(env: Env, changes: Settings): Promise<void> {
+  return writeSaved(recallHome(env, "settings.json"), { ...readSettings(env), ...changes });
+}
+
+/** The server to use, as it was written. Undefined on a machine that is not connected. */
+export function serverUrl(env: Env): string | undefined {
+  return env.RECALL_URL?.trim() || readSettings(env).url;
+}
+
+/** This machine as one server knows it. Each server has its own file, so a key goes to no other. */
+export type SavedDevice = v.InferOutput<typeof DEVICE>;
+const DEVICE = v.strictObject({
+  url: v.string(),
+  deviceId: v.string(),
+  name: v.string(),
+  /** PKCS#8 PEM. */
+  privateKey: v.string(),
+  /** The owner accepted `http:` for this server. */
+  allowCleartext: v.boolean(),
+});
+
+export const devicePath = (env: Env, url: string) =>
+  recallHome(env, "devices", `${encodeURIComponent(url)}.json`);
+
+export function readDevice(env: Env, url: string): SavedDevice | undefined {
+  return readSaved(devicePath(env, url), DEVICE, "remove it and run 'recall connect' again");
+}
+
+export const saveDevice = (env: Env, device: SavedDevice) => writeSaved(devicePath(env, device.url), device);
+export const removeDevice = (env: Env, url: string) => rmSync(devicePath(env, url), { force: true });
+
+/** The key that signs a server's checkpoints, as first seen at its address. */
+type Pin = v.InferOutput<typeof PIN>;
+const PIN = v.strictObject({
+  verifierKey: v.string(),
+  /** The owner chose this server, so directories that knew another one may change over. */
+  accepted: v.optional(v.boolean()),
+});
+
+const pinPath = (env: Env, url: string) => recallHome(env, "pins", `${encodeURIComponent(url)}.json`);
+
+export function readPin(env: Env, url: string): Pin | undefined {
+  return readSaved(pinPath(env, url), PIN, "remove it, and the server's key is pinned afresh");
+}
+
+export const savePin = (env: Env, url: string, pin: Pin) => writeSaved(pinPath(env, url), pin);
+
+const ALLOWED = v.strictObject({ sha256: v.array(v.string()) });
+
+/** The hashes of the lines that may leave this machine although they look like secrets. */
+export function readAllowed(env: Env): string[] {
+  const remedy = "remove it, and run 'recall allow FILE' again for the notes that are then held back";
+  return readSaved(recallHome(env, "allowed.json"), ALLOWED, remedy)?.sha256 ?? [];
+}
+
+export function addAllowed(env: Env, hashes: string[]): Promise<void> {
+  return writeSaved(recallHome(env, "allowed.json"), {
+    sha256: [...new Set([...readAllowed(env), ...hashes])],
+  });
+}

@@ -1,0 +1,169 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
+import * as v from "valibot";
+import { listDirectory, placeOf } from "../../platform/files.js";
+import { sha256 } from "../../protocol/sha256.js";
+import { type Cause, newState, type StateStore, type SyncState } from "../../sync/state.js";
+import { describeCause } from "../problems.js";
+import { SHARED_NAMES, type SharedName } from "../shared-folders.js";
+import { readSaved, recallHome, writeSaved } from "./saved-file.js";
+
+/** Notes on this disk, and the one project that they sync with. */
+export interface Folder {
+  dir: string;
+  projectKey: string;
+  /** The repository's full remote path, if the key came from it. */
+  remote?: string;
+  /** Top-level folders, in lowercase, that are not part of the project. */
+  skipFolders?: readonly string[];
+  /** For a shared folder: its name inside the project's directory. */
+  name?: SharedName;
+}
+
+/** A note's path as the owner knows it: from the project's directory. */
+export function shownPath({ name }: Pick<Folder, "name">, filePath: string): string {
+  return name ? `${name}/${filePath}` : filePath;
+}
+
+// The file's format. Its names are fixed, whatever the code calls these things.
+const [text, flag] = [v.string(), v.optional(v.boolean())];
+const whole = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+const CHECKPOINT = v.strictObject({ treeSize: whole, rootHash: text, signedNote: text, verifierKey: text });
+const CAUSE = { reason: text, secrets: v.optional(v.array(v.strictObject({ line: whole, rule: text }))) };
+const FILE = v.strictObject({
+  bases: v.array(text),
+  server: v.optional(v.object({ sha256: text, seq: whole, clash: flag })),
+  cached: v.optional(v.strictObject({ hint: text, sha256: text })),
+  held: flag,
+  withheld: v.optional(v.strictObject({ sha256: text, ...CAUSE })),
+});
+const NOTICE = v.variant("kind", [
+  v.strictObject({ kind: v.literal("declined"), path: text }),
+  v.strictObject({ kind: v.literal("setAside"), path: text, movedTo: text }),
+  v.strictObject({ kind: v.literal("healed") }),
+]);
+const FORK_KIND = v.picklist(["restored", "different", "unproven"]);
+const SAVED = v.strictObject({
+  target: v.strictObject({
+    dir: text,
+    projectKey: text,
+    remote: v.optional(text),
+    skipFolders: v.optional(v.array(text)),
+    folder: v.optional(v.picklist(SHARED_NAMES)),
+  }),
+  state: v.strictObject({
+    forks: v.array(
+      v.strictObject({ kind: FORK_KIND, at: text, held: CHECKPOINT, offered: CHECKPOINT, accepted: flag }),
+    ),
+    checkpoint: v.optional(CHECKPOINT),
+    cursor: whole,
+    adrift: v.boolean(),
+    lastSyncAt: v.optional(text),
+    authkeyExpiresAt: v.optional(text),
+    unwritten: v.array(v.strictObject({ path: text, ...CAUSE })),
+    unanswered: v.array(
+      v.strictObject({
+        pushId: text,
+        filePath: text,
+        content: v.optional(text),
+        baseSha256: v.optional(text),
+      }),
+    ),
+    incoming: v.array(v.strictObject({ path: text, sha256: text, stagedId: v.optional(text) })),
+    notices: v.optional(v.array(NOTICE), []),
+    files: v.record(text, FILE),
+  }),
+});
+type Saved = v.InferOutput<typeof SAVED>;
+
+function toSaved(folder: Folder, { needsBases, outbox, unwritten, files, ...state }: SyncState): Saved {
+  const { dir, projectKey, remote, skipFolders, name } = folder;
+  const worded = (path: string, cause: Cause) => ({
+    reason: describeCause(cause, shownPath(folder, path)),
+    secrets: cause.kind === "secret" ? cause.places : undefined,
+  });
+  const savedFiles = Object.entries(files).map(([path, { withheld, ...file }]) => [
+    path,
+    { ...file, withheld: withheld && { sha256: withheld.sha256, ...worded(path, withheld.cause) } },
+  ]);
+  return {
+    target: { dir, projectKey, remote, skipFolders: skipFolders && [...skipFolders], folder: name },
+    state: {
+      ...state,
+      adrift: needsBases,
+      unanswered: outbox,
+      unwritten: unwritten.map(({ path, cause }) => ({ path, ...worded(path, cause) })),
+      files: Object.fromEntries(savedFiles),
+    },
+  };
+}
+
+function fromSaved({ target, state: { adrift, unanswered, unwritten, files, ...rest } }: Saved) {
+  const causeOf = ({ reason, secrets }: Omit<Saved["state"]["unwritten"][number], "path">): Cause =>
+    secrets ? { kind: "secret", places: secrets } : { kind: "worded", reason };
+  const fileStates = Object.entries(files).map(([path, { withheld, ...file }]) => [
+    path,
+    { ...file, withheld: withheld && { sha256: withheld.sha256, cause: causeOf(withheld) } },
+  ]);
+  const state: SyncState = {
+    ...rest,
+    needsBases: adrift,
+    outbox: unanswered,
+    unwritten: unwritten.map((entry) => ({ path: entry.path, cause: causeOf(entry) })),
+    files: Object.fromEntries(fileStates),
+  };
+  const { folder: name, ...folder } = target;
+  return { folder: { ...folder, name } satisfies Folder, state };
+}
+
+function readStateFile(path: string): { folder: Folder; state: SyncState } | undefined {
+  const saved = readSaved(path, SAVED, "remove it; the next sync finds its place again and loses nothing");
+  return saved && fromSaved(saved);
+}
+
+/** The same file however the directory is reached, and whether or not it exists just now. */
+export function statePath(env: NodeJS.ProcessEnv, { dir, projectKey }: Folder, kind = "state"): string {
+  return recallHome(env, kind, `${sha256(`${placeOf(dir)}\0${projectKey}`).slice(0, 32)}.json`);
+}
+
+export function stateFile(env: NodeJS.ProcessEnv, folder: Folder): StateStore {
+  const path = statePath(env, folder);
+  return {
+    load: () => readStateFile(path)?.state ?? newState(),
+    save: (state) => writeSaved(path, toSaved(folder, state)),
+  };
+}
+
+/** The folder as its last sync saved it. Undefined until one has reached the server. */
+export function savedFolder(env: NodeJS.ProcessEnv, folder: Folder): Folder | undefined {
+  const saved = readStateFile(statePath(env, folder));
+  return saved && hasSynced(saved.state) ? saved.folder : undefined;
+}
+
+export function hasSynced({ lastSyncAt, files }: SyncState): boolean {
+  return lastSyncAt !== undefined || Object.keys(files).length > 0;
+}
+
+export function removeState(env: NodeJS.ProcessEnv, folder: Folder): void {
+  for (const kind of ["state", "told"]) rmSync(statePath(env, folder, kind), { force: true });
+}
+
+/** Every folder that this machine has a state for. A file that cannot be read goes to `onDamaged`, which may throw. */
+export function savedStates(env: NodeJS.ProcessEnv, onDamaged: (error: Error) => void) {
+  const dir = recallHome(env, "state");
+  function read(name: string) {
+    try {
+      return readStateFile(join(dir, name)) ?? [];
+    } catch (error) {
+      onDamaged(error as Error);
+      return [];
+    }
+  }
+  return listDirectory(dir)
+    .filter((name) => name.endsWith(".json"))
+    .flatMap(read)
+    .sort(
+      ({ folder: a }, { folder: b }) =>
+        a.projectKey.localeCompare(b.projectKey) || a.dir.localeCompare(b.dir),
+    );
+}

@@ -1,0 +1,145 @@
+import { MAX_PAGE_ITEMS } from "../../protocol/limits.js";
+import { sha256 } from "../../protocol/sha256.js";
+import { allItems } from "../../sdk/pages.js";
+import { type Server, withServer } from "../server.js";
+import { pendingIn } from "./status.js";
+import { type Report, syncWith } from "./sync.js";
+import { type Note, readText, type Target } from "./workspace.js";
+
+const MAX_SEARCH_PAGE = 100;
+
+/** Reads pages of at most `maxPageSize` until it has `limit` items, or there are no more. */
+async function firstItems<
+  Field extends string,
+  Page extends Record<Field, unknown[]> & { nextPageToken: string },
+>(
+  field: Field,
+  { limit, maxPageSize }: { limit: number; maxPageSize: number },
+  read: (page: { pageSize: number; pageToken: string }) => Promise<Page>,
+): Promise<{ items: Page[Field][number][]; hasMore: boolean }> {
+  const items = [];
+  let pageToken = "";
+  do {
+    const page = await read({ pageSize: Math.min(limit - items.length, maxPageSize), pageToken });
+    items.push(...page[field]);
+    pageToken = page.nextPageToken;
+  } while (pageToken && items.length < limit);
+  return { items, hasMore: pageToken !== "" };
+}
+
+/** The newest versions of one note, or of all in the project. */
+export function listVersions(target: Target, note: Note | undefined, limit: number) {
+  const { projectKey } = note ?? target;
+  return withServer(target.env, ({ client }) =>
+    firstItems("versions", { limit, maxPageSize: MAX_PAGE_ITEMS }, (page) =>
+      client.sync.listVersions({ projectKey, filePath: note?.filePath, ...page }),
+    ),
+  );
+}
+
+/** The notes that hold every word, best first. With an empty key, in every project that this machine may read. */
+export function searchNotes({ env, projectKey }: Target, text: string, limit: number) {
+  return withServer(env, ({ client }) =>
+    firstItems("matches", { limit, maxPageSize: MAX_SEARCH_PAGE }, (page) =>
+      client.sync.search({ text, projectKey, ...page }),
+    ),
+  );
+}
+
+export interface Side {
+  label: string;
+  text: string;
+}
+
+/** Two texts to compare: the versions given, or else the server's and the disk's, or else the note's last change. */
+export function sidesOf(target: Target, note: Note, from?: number, to?: number): Promise<[Side, Side]> {
+  const { projectKey, filePath } = note;
+  return withServer(target.env, async ({ client: { sync } }) => {
+    async function read(versionId: bigint | undefined): Promise<Side> {
+      if (versionId === undefined) return { label: "nothing", text: "" };
+      const { version, content } = await sync.getVersion({ projectKey, versionId });
+      if (version?.filePath !== filePath)
+        throw new Error(
+          `version ${versionId} is not one of ${filePath}; 'recall log FILE' lists those that are`,
+        );
+      if ((content === undefined ? "" : sha256(content)) !== version.sha256)
+        throw new Error(
+          `version ${versionId} does not match its hash; run 'recall-server check' on the server`,
+        );
+      const label = `version ${versionId}, ${version.kind} from ${version.sourceEnv || "unknown"}`;
+      return { label, text: content ?? "" };
+    }
+
+    const { versions } = await sync.listVersions({ projectKey, filePath });
+    const [current, ...earlier] = versions.filter(({ kind }) => kind !== "sent");
+    if (from) return [await read(BigInt(from)), await read(to ? BigInt(to) : current?.id)];
+
+    const local = readText(target, note);
+    if (!current && local === undefined) throw new Error(`there is no ${filePath}, here or on the server`);
+    const server = await read(current?.id);
+    if (local !== undefined && local !== server.text) return [server, { label: "this disk", text: local }];
+    return [await read(earlier.find(({ sha256 }) => sha256 !== current?.sha256)?.id), server];
+  });
+}
+
+/** The paths that a restore writes, and those that it deletes. */
+export interface Restore {
+  restored: string[];
+  deleted: string[];
+  versionId?: bigint;
+}
+
+/** Unsent edits go first, or they would be merged into the restored text and never be a version of their own. */
+function restoreBetweenSyncs(target: Target, restore: (server: Server) => Promise<Restore>) {
+  return withServer(target.env, async (server): Promise<Restore & { report: Report }> => {
+    await syncWith(server, target);
+    return { ...(await restore(server)), report: await syncWith(server, target) };
+  });
+}
+
+/** Brings back a version of a note. Without one, it is the version before the current text. */
+export function restoreNote(target: Target, { path, projectKey, filePath }: Note, version = 0) {
+  return restoreBetweenSyncs(target, async ({ client, sourceEnv }) => {
+    const { restored } = await client.sync.restoreFile({
+      projectKey,
+      filePath,
+      sourceEnv,
+      versionId: BigInt(version),
+    });
+    const [written, deleted] = restored?.sha256 ? [[path], []] : [[], [path]];
+    return { restored: written, deleted, versionId: restored?.id };
+  });
+}
+
+/** What `restoreProject` would do, to the unsent edits on this disk too. It changes nothing. */
+export function previewRestore(target: Target, at: string): Promise<Restore> {
+  const { env, projectKey, folders } = target;
+  return withServer(env, async ({ client: { sync } }) => {
+    const { restored, deleted } = await sync.restoreProject({ projectKey, at, dryRun: true });
+    const [folder] = folders;
+    const listed = new Set([...restored, ...deleted]);
+    const unsent = folder ? pendingIn(env, folder).waiting.filter((path) => !listed.has(path)) : [];
+    if (unsent.length === 0) return { restored, deleted };
+
+    // The server did not list these, so it has each as it was at that time.
+    const files = await allItems("files", (pageToken) => sync.listFiles({ projectKey, pageToken }));
+    const existed = new Set(files.filter((file) => !file.deleted).map(({ filePath }) => filePath));
+    return {
+      restored: [...restored, ...unsent.filter((path) => existed.has(path))],
+      deleted: [...deleted, ...unsent.filter((path) => !existed.has(path))],
+    };
+  });
+}
+
+/** Makes the project what it was at a time. With `mayDelete`, it refuses to delete any note that is not listed there. */
+export function restoreProject(target: Target, at: string, mayDelete?: string[]) {
+  return restoreBetweenSyncs(target, async ({ client: { sync }, sourceEnv }) => {
+    const request = { projectKey: target.projectKey, sourceEnv, at };
+    const { deleted } = await sync.restoreProject({ ...request, dryRun: true });
+    const unlisted = deleted.find((path) => mayDelete?.includes(path) === false);
+    if (unlisted)
+      throw new Error(`${unlisted} has just been written, so nothing was restored; run this again`);
+    const done = await sync.restoreProject(request);
+    return { restored: done.restored, deleted: done.deleted };
+  });
+}

@@ -1,0 +1,109 @@
+import { join } from "node:path";
+import { unescape as decodePercent } from "node:querystring";
+import { linkTarget } from "../../merge/index-line.js";
+import { sha256 } from "../../protocol/sha256.js";
+import { INDEX, isNotePath } from "../../sync/note-names.js";
+import { shownPath } from "../home/state-file.js";
+import { describeCause } from "../problems.js";
+import { withServer } from "../server.js";
+import type { SharedName } from "../shared-folders.js";
+import { type SyncChoices, syncFolder, syncWith } from "./sync.js";
+import {
+  diskOf,
+  findNote,
+  type LocalNote,
+  readText,
+  requireText,
+  type Workspace,
+  writeText,
+} from "./workspace.js";
+
+/**
+ * Moves a note and its index line to a shared folder. The old note is deleted only once the server has the new one,
+ * and running this again after a failure does no harm.
+ */
+export async function promoteNote(workspace: Workspace, from: LocalNote, name: SharedName) {
+  const { env } = workspace;
+  if (from.filePath === INDEX) throw new Error(`${INDEX} is the index; promote the notes that it lists`);
+  if (!isNotePath(from.filePath)) throw new Error(`${from.path} is not a note; give a .md file`);
+  const to = findNote(workspace, join(workspace.dir, name, from.filePath));
+  if (to.folder.name !== name)
+    throw new Error(`this directory has no shared folders; add --shared to use them`);
+  if (to.folder === from.folder) throw new Error(`${from.path} is in ${name}/ already`);
+
+  const indexOf = (note: LocalNote) => ({ ...note, filePath: INDEX, path: shownPath(note.folder, INDEX) });
+  const indexBeside = (note: LocalNote) => readText(workspace, indexOf(note)) ?? "";
+  async function editIndex(beside: LocalNote, change: (index: string) => string): Promise<void> {
+    const index = indexBeside(beside);
+    if (change(index) !== index) await writeText(indexOf(beside), change(index));
+  }
+
+  return withServer(env, async (server) => {
+    /** Syncs the note's folder, and says why the note was skipped, if it was. */
+    async function sync({ folder, filePath, path }: LocalNote, choices?: SyncChoices) {
+      const { skipped } = await syncFolder(server, env, folder, choices);
+      const cause = skipped.find((entry) => entry.path === filePath)?.cause;
+      return cause && describeCause(cause, path);
+    }
+
+    const held = await sync(from);
+    if (held) throw new Error(`${from.path} was not promoted: ${held}`);
+    await sync(to);
+    const text = requireText(workspace, from);
+    if ((readText(workspace, to) ?? text) !== text)
+      throw new Error(`${to.path} exists, with another text; rename one of the two, or join them by hand`);
+
+    await writeText(to, text);
+    const refused = await sync(to, { sendOnly: true });
+    if (refused) {
+      diskOf(env, to.folder).remove(to.filePath);
+      throw new Error(`the note was not promoted, and stays where it was: ${refused}`);
+    }
+    const line = indexLineFor(indexBeside(from), from.filePath, text);
+    await editIndex(to, (index) => withIndexLine(index, to.filePath, line));
+    await sync(to);
+
+    // On the server and with a base, so that the delete loses to any edit, and no guard takes it for an accident.
+    const { projectKey, filePath } = from;
+    const removal = {
+      projectKey,
+      filePath,
+      sourceEnv: server.sourceEnv,
+      deleted: true,
+      baseSha256: sha256(text),
+    };
+    if ((await server.client.sync.push(removal)).declined) {
+      throw new Error(
+        `${to.path} was made, but another machine has just edited ${from.path}; sync, compare the two and delete one`,
+      );
+    }
+    await editIndex(from, (index) =>
+      linesOf(index)
+        .filter((other) => !lists(other, filePath))
+        .join(""),
+    );
+    return { to, report: await syncWith(server, workspace) };
+  });
+}
+
+const linesOf = (text: string) => text.split(/(?<=\n)/);
+
+function lists(line: string, path: string): boolean {
+  const target = linkTarget(line);
+  return target !== undefined && [target, decodePercent(target).normalize("NFC")].includes(path);
+}
+
+/** The line that lists a note in an index or, if there is none, one as Claude Code would write it. */
+function indexLineFor(index: string, path: string, note: string): string {
+  const line = linesOf(index).find((line) => lists(line, path));
+  if (line) return line.trim();
+  const description = /^description: *["']?(.+?)["']?\r?$/m.exec(note)?.[1];
+  return `- [${path.replace(/\.md$/, "")}](${path})${description ? ` — ${description}` : ""}`;
+}
+
+/** The index with `line` at its end, unless it lists that note already. */
+function withIndexLine(index: string, path: string, line: string): string {
+  if (linesOf(index).some((other) => lists(other, path))) return index;
+  const ending = index.includes("\r\n") ? "\r\n" : "\n";
+  return `${index}${/(^\uFEFF?|\n)$/.test(index) ? "" : ending}${line}${ending}`;
+}

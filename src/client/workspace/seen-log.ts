@@ -1,0 +1,53 @@
+// What this machine's folders, taken together, have seen of the server's log.
+import type { TreeHead } from "../../audit/verifier.js";
+import { verifyCheckpoint } from "../../sync/exchange.js";
+import { type Fork, openFork, startOver } from "../../sync/state.js";
+import { withLock } from "../home/lock.js";
+import { readPin, savePin } from "../home/settings.js";
+import { type Folder, savedStates, stateFile, statePath } from "../home/state-file.js";
+import type { Server } from "../server.js";
+import { asProblem } from "./sync.js";
+
+/** A damaged state may hold the very checkpoint that would show a fork, so it is not passed over. */
+const allStates = (env: NodeJS.ProcessEnv) =>
+  savedStates(env, (error) => {
+    throw error;
+  });
+
+/** The log's key, and the checkpoints that it must still extend. */
+export function seenLog(
+  env: NodeJS.ProcessEnv,
+  url: string,
+): { verifierKey?: string; checkpoints: TreeHead[] } {
+  const verifierKey = readPin(env, url)?.verifierKey;
+  const checkpoints = allStates(env)
+    .flatMap(({ state }) => openFork(state)?.held ?? state.checkpoint ?? [])
+    .filter((seen) => seen.verifierKey === verifierKey && seen.treeSize > 0)
+    .map(({ treeSize, rootHash }) => ({ size: treeSize, root: Buffer.from(rootHash, "base64") }));
+  return { verifierKey, checkpoints };
+}
+
+/** Takes the server's log as it is now, for every folder. Returns the forks that were open, which stay on file. */
+export async function acceptLog(env: NodeJS.ProcessEnv, { url, client }: Server) {
+  const checkpoint = await client.audit
+    .getCheckpoint({})
+    .then((answer) => verifyCheckpoint(undefined, answer))
+    .catch((error) => Promise.reject(asProblem(error)));
+  await savePin(env, url, { verifierKey: checkpoint.verifierKey, accepted: true });
+
+  const cleared: { folder: Folder; fork: Fork }[] = [];
+  for (const { folder } of allStates(env)) {
+    await withLock(statePath(env, folder), undefined, async () => {
+      const store = stateFile(env, folder);
+      const state = store.load();
+      const fork = openFork(state);
+      if (!fork) return;
+      // After a restored backup it has started over already.
+      if (fork.kind !== "restored") startOver(state, checkpoint);
+      for (const each of state.forks) each.accepted = true;
+      await store.save({ ...state, notices: state.notices.filter(({ kind }) => kind !== "healed") });
+      cleared.push({ folder, fork });
+    });
+  }
+  return { checkpoint, cleared };
+}

@@ -1,0 +1,142 @@
+import * as v from "valibot";
+import { sha256 } from "../../protocol/sha256.js";
+import { findPending, type Pending } from "../../sync/pending.js";
+import type { Notice, Standing } from "../../sync/state.js";
+import { withLock } from "../home/lock.js";
+import { readSaved, writeSaved } from "../home/saved-file.js";
+import { type Folder, shownPath, stateFile, statePath } from "../home/state-file.js";
+import { authkeyProblems, explain, type Problem } from "../problems.js";
+import {
+  conflicting,
+  diskOf,
+  holdsNotes,
+  type IdleFolder,
+  type Target,
+  type Workspace,
+} from "./workspace.js";
+
+export interface Status {
+  problems: Problem[];
+  lastSyncAt?: string;
+  authkeyExpiresAt?: string;
+}
+
+/** What a look at a folder, or a sync of it, has found. */
+export type Findings = Standing & Partial<Pending> & { refilled?: string[] };
+
+export function pendingIn(env: NodeJS.ProcessEnv, folder: Folder): Pending {
+  return findPending(diskOf(env, folder), stateFile(env, folder).load(), folder.skipFolders);
+}
+
+/** What is waiting, held or clashing. Quick: it takes no lock, makes no request and changes nothing. */
+export function statusOf(workspace: Workspace): Status {
+  const { env, folders } = workspace;
+  return joinFindings(
+    workspace,
+    folders.map((folder) => [folder, pendingIn(env, folder)]),
+  );
+}
+
+/** The problem that would stop a sync, if the directory's notes belong to another project than the one named. */
+export function otherKeyOf({ env, folders: [wanted] }: Workspace): Problem | undefined {
+  const [other] = conflicting(env, wanted);
+  return other && { kind: "otherKey", wanted, other };
+}
+
+/** Makes one status of the folders' findings, with each path as the owner knows it. */
+export function joinFindings({ env, idle }: Target, all: [Folder, Findings][]): Status {
+  const first = <Field extends keyof Standing>(field: Field) =>
+    all.find(([, found]) => found[field])?.[1][field];
+  const paths = (field: "waiting" | "missing" | "refilled" | "held" | "clashes") =>
+    all.flatMap(([folder, found]) => found[field]?.map((path) => shownPath(folder, path)) ?? []);
+  const lists = (["waiting", "missing", "refilled", "held"] as const).map((kind) => ({
+    kind,
+    paths: paths(kind),
+  }));
+  const skipped = all.flatMap(([folder, { skipped = [] }]) =>
+    skipped.map(({ path, cause }) => ({ kind: "skipped" as const, path: shownPath(folder, path), cause })),
+  );
+  const notices = all.flatMap(([folder, { notices }]) =>
+    notices.map((notice) => shownNotice(folder, notice)),
+  );
+  const [fork, authkeyExpiresAt] = [first("fork"), first("authkeyExpiresAt")];
+  const isNew = notices.some(({ kind }) => kind === "healed");
+  return {
+    lastSyncAt: first("lastSyncAt"),
+    authkeyExpiresAt,
+    problems: [
+      ...(fork ? [{ kind: "fork", fork, isNew } as const] : []),
+      ...notices.filter((notice) => notice.kind !== "healed"),
+      ...lists.filter(({ paths }) => paths.length > 0),
+      ...skipped,
+      // A folder that cannot sync is no loss unless it holds notes.
+      ...idle.filter((folder) => holdsNotes(env, folder)).map((folder) => idleProblem(env, folder)),
+      ...paths("clashes").map((path) => ({ kind: "clash", path }) as const),
+      ...authkeyProblems(authkeyExpiresAt),
+    ],
+  };
+}
+
+function shownNotice(folder: Folder, notice: Notice): Notice {
+  return "path" in notice ? { ...notice, path: shownPath(folder, notice.path) } : notice;
+}
+
+function idleProblem(env: NodeJS.ProcessEnv, { name, reason, formerly }: IdleFolder): Problem {
+  if (!formerly) return { kind: "skipped", path: `${name}/`, cause: { kind: "worded", reason } };
+  return { kind: "unshared", path: `${name}/`, hasEdits: pendingIn(env, formerly).waiting.length > 0 };
+}
+
+const TOLD = v.strictObject({ sha256: v.array(v.string()) });
+
+/** Without this file a problem is only told once more, so a damaged one is passed over, and replaced. */
+function readTold(env: NodeJS.ProcessEnv, project: Folder): string[] {
+  try {
+    return readSaved(statePath(env, project, "told"), TOLD, "remove it")?.sha256 ?? [];
+  } catch {
+    return [];
+  }
+}
+
+const digest = (problem: Problem) => sha256(explain(problem).text);
+
+/** Those of the problems that were not among the last that somebody was told. */
+export function untold({ env, folders }: Workspace, problems: Problem[]): Problem[] {
+  const told = new Set(readTold(env, folders[0]));
+  return problems.filter((problem) => !told.has(digest(problem)));
+}
+
+/**
+ * Records that somebody has been told these problems, which are all that there are now. Until then they stay saved,
+ * however often a hook in the background has met them.
+ */
+export async function markTold(
+  { env, folders }: Target,
+  problems: Problem[],
+  signal?: AbortSignal,
+): Promise<void> {
+  const happened = problems.filter(
+    (problem) =>
+      problem.kind === "declined" ||
+      problem.kind === "setAside" ||
+      (problem.kind === "fork" && problem.isNew),
+  );
+  const isTold = (notice: Notice) =>
+    happened.some((problem) =>
+      notice.kind === "healed" ? problem.kind === "fork" : digest(problem) === digest(notice),
+    );
+  for (const folder of happened.length > 0 ? folders : []) {
+    await withLock(statePath(env, folder), signal, async () => {
+      const store = stateFile(env, folder);
+      const state = store.load();
+      const notices = state.notices.filter((notice) => !isTold(shownNotice(folder, notice)));
+      if (notices.length < state.notices.length) await store.save({ ...state, notices });
+    });
+  }
+  // If the same thing happens again it is news again, so only what still stands is remembered.
+  const standing = problems
+    .filter((problem) => problem.kind === "fork" || !happened.includes(problem))
+    .map(digest);
+  const [project] = folders;
+  if (project && standing.join() !== readTold(env, project).join())
+    await writeSaved(statePath(env, project, "told"), { sha256: standing });
+}

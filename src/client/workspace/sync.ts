@@ -1,0 +1,184 @@
+import { systemClock } from "../../platform/clock.js";
+import { placeOf } from "../../platform/files.js";
+import { checkProjectKey } from "../../protocol/names.js";
+import { sha256 } from "../../protocol/sha256.js";
+import { type ErrorReason, RecallError } from "../../sdk/recall-error.js";
+import { uniqueId } from "../../signing/unique-id.js";
+import { type Changes, type SyncChoices, type SyncReport, syncNotes } from "../../sync/engine.js";
+import { ForkError } from "../../sync/exchange.js";
+import { type Cause, newState, standingOf } from "../../sync/state.js";
+import { withLock } from "../home/lock.js";
+import { readAllowed, readPin, savePin } from "../home/settings.js";
+import { type Folder, removeState, shownPath, stateFile, statePath } from "../home/state-file.js";
+import { ProblemError } from "../problems.js";
+import { type Server, type ServerOptions, withServer } from "../server.js";
+import { type Findings, joinFindings, pendingIn, type Status } from "./status.js";
+import { diskOf, holdsNotes, type IdleFolder, overlapping, type Target } from "./workspace.js";
+
+export type { Changes, SyncChoices };
+
+/** What a sync did or, in a dry run, would do, and what it left. */
+export interface Report extends Status {
+  changes: Changes;
+}
+
+/** Syncs a directory's folders side by side, each with its own key, state and delete guard. */
+export function syncWorkspace(
+  target: Target,
+  choices: SyncChoices = {},
+  options: ServerOptions = {},
+): Promise<Report> {
+  return withServer(target.env, (server) => syncWith(server, target, choices), {
+    signal: choices.signal,
+    ...options,
+  });
+}
+
+/** The same, for work that has the server in hand. */
+export async function syncWith(server: Server, target: Target, choices: SyncChoices = {}): Promise<Report> {
+  const { env, folders } = target;
+  const idle: IdleFolder[] = [...target.idle];
+
+  async function sync(folder: Folder): Promise<[Folder, Findings & Partial<Changes>]> {
+    try {
+      const pending = choices.sendOnly && pendingIn(env, folder);
+      if (pending && pending.waiting.length === 0) return [folder, pending];
+      return [folder, await syncFolder(server, env, folder, choices)];
+    } catch (error) {
+      if (!folder.name || !stopsOnly(folder, error)) throw error;
+      idle.push({ name: folder.name, dir: folder.dir, reason: error.message });
+      return [folder, standingOf(newState())];
+    }
+  }
+
+  const syncs = folders.map(sync);
+  // Each must have let go of its lock before the first failure is thrown.
+  await Promise.allSettled(syncs);
+  const found = await Promise.all(syncs);
+  const paths = (change: keyof Changes) =>
+    found.flatMap(([folder, report]) => report[change]?.map((path) => shownPath(folder, path)) ?? []);
+  const changes = {
+    ...{ sent: paths("sent"), merged: paths("merged"), deleted: paths("deleted") },
+    ...{ received: paths("received"), removed: paths("removed"), refilled: paths("refilled") },
+  };
+  return { changes, ...joinFindings({ ...target, idle }, found) };
+}
+
+const DENIED: ErrorReason[] = ["project_forbidden", "project_removed", "project_renamed"];
+
+/** Whether the error keeps this machine out of one shared folder, which is no reason for the rest to stop. */
+export function stopsOnly({ name }: Folder, error: unknown): error is Error {
+  const isDenied = error instanceof RecallError && DENIED.includes(error.reason);
+  return (
+    name !== undefined && (isDenied || (error instanceof ProblemError && error.problem.kind === "otherKey"))
+  );
+}
+
+/** The engine's only caller. It waits until no other Recall process is syncing the folder. */
+export async function syncFolder(
+  server: Server,
+  env: NodeJS.ProcessEnv,
+  folder: Folder,
+  choices: SyncChoices = {},
+) {
+  const { url, client, sourceEnv } = server;
+  checkProjectKey(folder.projectKey);
+  const superseded = await requireOwnKey(server, env, folder, choices.signal);
+  if (!choices.dryRun) for (const other of superseded) removeState(env, other);
+
+  async function sync(signal?: AbortSignal): Promise<SyncReport> {
+    const [store, pin] = [stateFile(env, folder), readPin(env, url)];
+    const report = await syncNotes({
+      ...folder,
+      ...choices,
+      ...{ signal, store, pin, sourceEnv, client: client.sync, clock: systemClock, newId: uniqueId },
+      disk: diskOf(env, folder),
+      screen: (filePath, content) => screen({ env, server, folder, filePath, content, signal }),
+    }).catch((error) => Promise.reject(asProblem(error)));
+    const verifierKey = !pin && !choices.dryRun && store.load().checkpoint?.verifierKey;
+    if (verifierKey) await savePin(env, url, { verifierKey });
+    return report;
+  }
+
+  // A dry run writes nothing, not even a lock.
+  return choices.dryRun ? sync(choices.signal) : withLock(statePath(env, folder), choices.signal, sync);
+}
+
+/** Gives the engine's one error of its own the words of a problem. Any other is returned as it is. */
+export function asProblem(error: unknown): unknown {
+  return error instanceof ForkError
+    ? new ProblemError({ kind: "fork", fork: error.fork, isNew: true })
+    : error;
+}
+
+/**
+ * Throws if some of the folder's notes sync with another key. Otherwise it returns the states that the folder takes
+ * the place of: those of a directory that is now empty, and its own from before the project was renamed.
+ */
+async function requireOwnKey(
+  { client }: Server,
+  env: NodeJS.ProcessEnv,
+  folder: Folder,
+  signal?: AbortSignal,
+) {
+  const wasRenamed = async ({ dir, projectKey }: Folder) =>
+    placeOf(dir) === placeOf(folder.dir) &&
+    client.sync.findBases({ projectKey }, { signal }).then(
+      () => false,
+      (error) => error instanceof RecallError && error.reason === "project_renamed",
+    );
+  const others = overlapping(env, folder);
+  for (const other of others) {
+    if (holdsNotes(env, other) && !(await wasRenamed(other)))
+      throw new ProblemError({ kind: "otherKey", wanted: folder, other });
+  }
+  return others;
+}
+
+interface Outgoing {
+  env: NodeJS.ProcessEnv;
+  server: Server;
+  folder: Folder;
+  filePath: string;
+  content: string;
+  signal?: AbortSignal;
+}
+
+/** The steps before a note is sent. The first that gives a cause holds it back. */
+const BEFORE_SENDING: ((note: Outgoing) => Promise<Cause | undefined>)[] = [holdSecrets];
+
+async function screen(note: Outgoing): Promise<Cause | undefined> {
+  for (const step of BEFORE_SENDING) {
+    const cause = await step(note);
+    if (cause) return cause;
+  }
+  return undefined;
+}
+
+async function holdSecrets({
+  env,
+  server,
+  folder,
+  filePath,
+  content,
+  signal,
+}: Outgoing): Promise<Cause | undefined> {
+  const { findSecrets } = await import("../secrets.js");
+  const found = await findSecrets(content);
+  if (found.length === 0) return undefined;
+
+  // A line that was allowed on another machine must not hold back this one's edits, least of all in the cloud.
+  const known = await server.client.sync
+    .getFile({ projectKey: folder.projectKey, filePath }, { signal })
+    .then(
+      ({ file }) => file?.content?.replace(/\r\n?/g, "\n") ?? "",
+      (error) => (error instanceof RecallError && error.reason === "not_found" ? "" : Promise.reject(error)),
+    );
+  const allowed = readAllowed(env);
+  const secrets = found.filter(
+    ({ passage }) => !allowed.includes(sha256(passage)) && !known.includes(passage),
+  );
+  return secrets.length > 0
+    ? { kind: "secret", places: secrets.map(({ line, rule }) => ({ line, rule })) }
+    : undefined;
+}

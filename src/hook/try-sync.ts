@@ -1,0 +1,42 @@
+import { serverUrl } from "../client/home/settings.js";
+import { type Report, syncWorkspace } from "../client/workspace/sync.js";
+import type { Workspace } from "../client/workspace/workspace.js";
+import { SECOND_MS, sleep, systemClock } from "../platform/clock.js";
+import { isPassing, RecallError } from "../sdk/recall-error.js";
+
+/** Short, so that a connection that hangs leaves time for another. */
+const PERSISTENT_ATTEMPT_MS = 6 * SECOND_MS;
+const RETRY_MS = 500;
+
+interface Options {
+  /** Aborts at the hook's deadline. */
+  signal: AbortSignal;
+  sendOnly?: boolean;
+  /** Keeps trying until the deadline. */
+  persistent?: boolean;
+}
+
+export interface Outcome {
+  report?: Report;
+  /** Why there is no report. */
+  failure?: string;
+}
+
+/** The part of a hook that talks to the server. It ends by the deadline, and never throws. */
+export async function trySync(workspace: Workspace, { persistent, ...choices }: Options): Promise<Outcome> {
+  const { signal } = choices;
+  const patience = persistent ? { retries: 0, timeoutMs: PERSISTENT_ATTEMPT_MS } : { retries: 1 };
+  for (;;) {
+    try {
+      return { report: await syncWorkspace(workspace, choices, patience) };
+    } catch (error) {
+      const isLate = signal.aborted && error instanceof RecallError;
+      const failure = isLate
+        ? `${serverUrl(workspace.env)} did not answer in time`
+        : (error as Error).message;
+      if (!(persistent && isPassing(error))) return { failure };
+      await sleep(systemClock, RETRY_MS, signal);
+      if (signal.aborted) return { failure };
+    }
+  }
+}

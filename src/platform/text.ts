@@ -1,0 +1,20 @@
+/** Control characters, and those that reorder or break a line, could drive the terminal or forge output. */
+const UNSAFE = /(?!\t)[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu;
+
+/** Users' text as one harmless line. */
+export function printable(text: string): string {
+  return text.replace(UNSAFE, (unsafe) => `\\u${unsafe.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+/** "1 note", "2 notes". */
+export function count(amount: number, noun: string): string {
+  const ending = noun.endsWith("sh") ? "es" : "s";
+  // Formatting loads the locale tables, which takes a tenth of a short command's time.
+  const digits = amount < 1000 ? amount : amount.toLocaleString("en");
+  return `${digits} ${noun}${amount === 1 ? "" : ending}`;
+}
+
+/** "a.md, b.md and 3 more". */
+export function someOf(items: string[], most = 5): string {
+  return items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
+}
