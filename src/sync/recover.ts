@@ -42,7 +42,8 @@ export async function findBases(
   for (const [filePath, { bases, server }] of Object.entries(state.files)) {
     const local = scan.notes.get(filePath)?.sha256;
     if (!server || (local === undefined && !isBlocked(scan, filePath))) continue;
-    if (local === server.sha256) found.set(filePath, [local]);
+    // The older bases stay, since another restore may take this text from the server again.
+    if (local === server.sha256) found.set(filePath, bases[0] === local ? bases : [local, ...bases]);
     else if (bases.length === 0) questions.push({ filePath, sha256: local ? [local] : [] });
     else if (server.sha256 !== ABSENT) questions.push({ filePath, sha256: candidates(bases) });
   }

@@ -52,6 +52,20 @@ test("a line that was put back after the backup survives the restore", async (t)
   t.is(a.read("n.md"), "keep\nback\n");
 });
 
+test("a removed line stays removed when the same backup is restored twice", async (t) => {
+  const server = await startServer(t);
+  const [a, b] = await syncedPair(server, { "n.md": "keep\nremove\n" });
+  const restore = backUp(server);
+  a.write("n.md", "keep\n");
+  for (const device of [a, b]) await device.sync();
+  await restore();
+  // By the time that b heals, a has sent the text that both hold.
+  for (const device of [a, b]) await device.sync();
+  await restore();
+  await b.sync();
+  t.is(b.read("n.md"), "keep\n");
+});
+
 test("an index that was sent from a wiped directory removes no line when it is sent again", async (t) => {
   const server = await startServer(t);
   const notes = numberedNotes(5);
