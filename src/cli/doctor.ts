@@ -13,8 +13,9 @@ import {
 import { latestCheckpoint } from "../client/audit-log.js";
 import { devicePath } from "../client/home/settings.js";
 import { type Folder, shownPath } from "../client/home/state-file.js";
-import { authkeyProblems, explain, ofKind } from "../client/problems.js";
+import { authkeyProblems, explain, LABELS, needsPerson, ofKind } from "../client/problems.js";
 import { requireServerUrl, type Server, withClient, withServer } from "../client/server.js";
+import { withOwnKey } from "../client/workspace/pairing.js";
 import { statusOf } from "../client/workspace/status.js";
 import { syncWith } from "../client/workspace/sync.js";
 import { INDEX, readTexts, type Workspace } from "../client/workspace/workspace.js";
@@ -24,7 +25,7 @@ import { count, someOf } from "../platform/text.js";
 import { isEarlier, VERSION } from "../protocol/version.js";
 import type { RecallClient } from "../sdk/client.js";
 import { MAX_AGE_SECONDS, MAX_AHEAD_SECONDS } from "../signing/verify-request.js";
-import { findWorkspace, flagsFor, type TargetOptions, withOwnKey } from "./target.js";
+import { findWorkspace, flagsFor, type TargetOptions } from "./target.js";
 
 const QUICKLY = { timeoutMs: 5 * SECOND_MS, retries: 0 };
 const MAX_NAMED = 10;
@@ -145,13 +146,13 @@ async function checkKey(env: NodeJS.ProcessEnv, { url, client, device }: Server)
   return [
     ok("key", `this machine is ${name}, with the ${scope} scope`),
     ...(isExposed ? [problem("key", `other users can read it; run: chmod 600 ${shellWord(path)}`)] : []),
-    ...authkeyProblems(authkeyExpiresAt).map((expiry) => warning("key", explain(expiry).text)),
+    ...authkeyProblems(authkeyExpiresAt).map((expiry) => warning("key", explain(expiry))),
   ];
 }
 
 async function checkLog(server: Server, workspace: Workspace): Promise<Finding[]> {
   const [fork] = ofKind((await syncWith(server, workspace, { dryRun: true })).problems, "fork");
-  if (fork) return [problem("log", explain(fork).text)];
+  if (fork) return [problem("log", explain(fork))];
   const { size } = await latestCheckpoint(server.client);
   return [ok("log", `it extends what this machine has seen, up to leaf ${size - 1}`)];
 }
@@ -181,14 +182,13 @@ async function checkHooks(): Promise<Finding[]> {
 /** Whether the notes sync, and whether Claude Code can find its way to each. */
 function checkWorkspace(workspace: Workspace, flags: string): Finding[] {
   const folders = workspace.folders.map((folder) => ({ folder, notes: readTexts(workspace, folder) }));
+  // Those two have checks of their own.
+  const problems = statusOf(workspace).problems.filter(({ kind }) => kind !== "fork" && kind !== "authkey");
   const findings = [
-    ...statusOf(workspace)
-      // Those two have checks of their own.
-      .problems.filter(({ kind }) => kind !== "fork" && kind !== "authkey")
-      .map((found) => explain(found, flags))
-      .map(({ label, text, needsPerson }) =>
-        (needsPerson || label === "clash" ? problem : warning)("notes", `${label}: ${text}`),
-      ),
+    ...problems.map((found) => {
+      const finding = needsPerson(found) || found.kind === "clash" ? problem : warning;
+      return finding("notes", `${LABELS[found.kind]}: ${explain(found, flags)}`);
+    }),
     ...folders.flatMap(({ folder, notes }) => checkFolder(folder, notes)),
   ];
   const total = folders.reduce((sum, { notes }) => sum + notes.size, 0);

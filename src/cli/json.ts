@@ -28,7 +28,7 @@ function skippedJson(problems: Problem[]) {
     ...ofKind(problems, "skipped").map(({ path, cause }) => ({ path, reason: describeCause(cause, path) })),
     ...ofKind(problems, "unshared")
       .filter(({ hasEdits }) => hasEdits)
-      .map((problem) => ({ path: problem.path, reason: explain(problem).text })),
+      .map((problem) => ({ path: problem.path, reason: explain(problem) })),
   ];
 }
 

@@ -1,4 +1,4 @@
-import { explain } from "../client/problems.js";
+import { explain, needsPerson } from "../client/problems.js";
 import { markTold } from "../client/workspace/status.js";
 import { type Changes, type Report, syncWorkspace } from "../client/workspace/sync.js";
 import type { Target } from "../client/workspace/workspace.js";
@@ -38,10 +38,9 @@ export async function endSync(
   options: TargetOptions & { dryRun?: boolean },
   tell = (lines: string[]) => lines.forEach(warn),
 ): Promise<void> {
-  const explained = problems.map((problem) => explain(problem, flagsFor(options)));
-  tell(explained.map(({ text }) => text));
+  tell(problems.map((problem) => explain(problem, flagsFor(options))));
   if (!options.dryRun) await markTold(target, problems);
-  if (explained.some(({ needsPerson }) => needsPerson)) unsettled.add(target.dir);
+  if (problems.some(needsPerson)) unsettled.add(target.dir);
   else unsettled.delete(target.dir);
   process.exitCode = unsettled.size > 0 ? 1 : 0;
 }

@@ -6,7 +6,7 @@ import { findProject, LOCAL_KEY_HINT, type Project, recordCheckout } from "../ag
 import { readRecords } from "../agents/claude/records.js";
 import { workspaceAt, workspaceOf } from "../agents/claude/workspace.js";
 import { ProblemError } from "../client/problems.js";
-import { otherKeyOf } from "../client/workspace/status.js";
+import { withOwnKey } from "../client/workspace/pairing.js";
 import { onServer, type Target, type Workspace } from "../client/workspace/workspace.js";
 import { placeOf } from "../platform/files.js";
 import { shellWord } from "../platform/shell-word.js";
@@ -105,11 +105,4 @@ export function findTarget(options: TargetOptions): Target {
     if (key && error instanceof ProblemError) return onServer(process.env, key);
     throw error;
   }
-}
-
-/** Throws as a sync would if the directory's notes have synced with another project. */
-export function withOwnKey(workspace: Workspace): Workspace {
-  const problem = otherKeyOf(workspace);
-  if (problem) throw new ProblemError(problem);
-  return workspace;
 }

@@ -9,10 +9,7 @@ export type { Fork };
 const MAX_NAMED = 20;
 const AUTHKEY_NOTICE_MS = 14 * DAY_MS;
 
-interface Pair {
-  dir: string;
-  projectKey: string;
-}
+type Pair = { dir: string; projectKey: string };
 
 /** Whatever is not at rest in a Workspace. Paths are as the owner knows them, from the project's directory. */
 export type Problem =
@@ -28,83 +25,61 @@ export type Problem =
   /** Notes that `wanted` would sync already sync as `other`. */
   | { kind: "otherKey"; wanted: Pair; other: Pair };
 
-export interface Explanation {
-  /** For the first column of `recall status`. */
-  label: "waiting" | "missing" | "held" | "clash" | "kept" | "erased" | "log" | "authkey";
-  /** One line: what happened, then the remedy. */
-  text: string;
-  /** Something was left unsynced, or went wrong, that only a person can settle. A command then exits 1. */
-  needsPerson: boolean;
+/** The first column of `recall status`. */
+export const LABELS = {
+  ...{ waiting: "waiting", missing: "missing", refilled: "missing", clash: "clash", declined: "kept" },
+  ...{ held: "held", skipped: "held", unshared: "held", otherKey: "held" },
+  ...{ setAside: "erased", fork: "log", authkey: "authkey" },
+} satisfies Record<Problem["kind"], string>;
+
+/** Whether something was left unsynced, or went wrong, that only a person can settle. A command then exits 1. */
+export function needsPerson(problem: Problem): boolean {
+  if (problem.kind === "fork") return problem.isNew;
+  if (problem.kind === "unshared") return problem.hasEdits;
+  return ["held", "skipped", "setAside", "otherKey"].includes(problem.kind);
 }
 
-/** The only place where a problem is put into words. `flags` aim the suggested commands at the same directory. */
-export function explain(problem: Problem, flags = ""): Explanation {
-  const line = (label: Explanation["label"], needsPerson: boolean, text: string) => ({
-    label,
-    text,
-    needsPerson,
-  });
+/** The one renderer: what happened, then the remedy, in a line. `flags` aim its commands at the same directory. */
+export function explain(problem: Problem, flags = ""): string {
   const sync = `recall sync${flags}`;
   const notes = "paths" in problem ? someOf(problem.paths, MAX_NAMED) : "";
   switch (problem.kind) {
     case "waiting":
-      return line("waiting", false, `${notes} will go with the next sync, or now with: ${sync}`);
+      return `${notes} will go with the next sync, or now with: ${sync}`;
     case "missing":
-      return line("missing", false, `${notes} will come back with the next sync, or now with: ${sync}`);
-    case "refilled": {
-      const missing = count(problem.paths.length, "missing note");
-      return line("missing", false, `${missing} came back from the server, where nothing was deleted`);
-    }
-    case "held": {
-      const what = `${count(problem.paths.length, "note")} went missing at once, so the deletes are held: ${notes}`;
-      const remedy = `delete them everywhere with: ${sync} --confirm-deletes (or bring them back with --restore-missing)`;
-      return line("held", true, `${what}; ${remedy}`);
-    }
+      return `${notes} will come back with the next sync, or now with: ${sync}`;
+    case "refilled":
+      return `${count(problem.paths.length, "missing note")} came back from the server, where nothing was deleted`;
+    case "held":
+      return (
+        `${count(problem.paths.length, "note")} went missing at once, so the deletes are held: ${notes}; ` +
+        `delete them everywhere with: ${sync} --confirm-deletes (or bring them back with --restore-missing)`
+      );
     case "skipped":
-      return line(
-        "held",
-        true,
-        `skipped ${problem.path}: ${describeCause(problem.cause, problem.path, flags)}`,
-      );
-    case "clash": {
-      const resolve = `recall resolve ${shellWord(problem.path)}${flags}`;
-      return line(
-        "clash",
-        false,
-        `${problem.path} holds a clash, with both texts kept; settle it with: ${resolve}`,
-      );
-    }
+      return `skipped ${problem.path}: ${describeCause(problem.cause, problem.path, flags)}`;
+    case "clash":
+      return `${problem.path} holds a clash, with both texts kept; settle it with: recall resolve ${shellWord(problem.path)}${flags}`;
     case "declined":
-      return line("kept", false, `${problem.path} was not deleted, because another machine has edited it`);
-    case "setAside": {
-      const { path, movedTo } = problem;
-      return line(
-        "erased",
-        true,
-        `the server's owner erased ${path}, so this machine's copy was moved to ${movedTo}`,
-      );
-    }
+      return `${problem.path} was not deleted, because another machine has edited it`;
+    case "setAside":
+      return `the server's owner erased ${problem.path}, so this machine's copy was moved to ${problem.movedTo}`;
     case "fork":
-      return line("log", problem.isNew, describeFork(problem.fork));
-    case "authkey": {
-      const { expiresAt } = problem;
-      const when = `${Date.parse(expiresAt) > Date.now() ? "expires" : "expired"} on ${expiresAt.slice(0, 10)}`;
-      const remedy = "make another with 'recall authkey create', and put it in RECALL_AUTHKEY";
-      return line("authkey", false, `the authkey ${when}, and then lets no new session in; ${remedy}`);
-    }
-    case "unshared": {
-      const what = `${problem.path} holds your shared notes, which outside an agent's memory directory sync only with --shared`;
-      const remedy = `move it out of the directory, or go on syncing it with: ${sync} --shared`;
-      return line("held", problem.hasEdits, `${what}. Nothing in it was sent or deleted; ${remedy}`);
-    }
+      return describeFork(problem.fork);
+    case "authkey":
+      return (
+        `the authkey ${Date.parse(problem.expiresAt) > Date.now() ? "expires" : "expired"} on ${problem.expiresAt.slice(0, 10)}, ` +
+        "and then lets no new session in; make another with 'recall authkey create', and put it in RECALL_AUTHKEY"
+      );
+    case "unshared":
+      return (
+        `${problem.path} holds your shared notes, which outside an agent's memory directory sync only with --shared. ` +
+        `Nothing in it was sent or deleted; move it out of the directory, or go on syncing it with: ${sync} --shared`
+      );
     case "otherKey": {
       const { wanted, other } = problem;
-      const what = `the notes in ${other.dir} sync with ${other.projectKey}, so ${wanted.dir} is not synced with ${wanted.projectKey}`;
-      const link = `recall link ${shellWord(wanted.projectKey)} --dir ${shellWord(wanted.dir)}`;
-      return line(
-        "held",
-        true,
-        `${what}, which would mix the two; use another directory, or change over with: ${link}`,
+      return (
+        `the notes in ${other.dir} sync with ${other.projectKey}, and are not mixed with those of ${wanted.projectKey}; ` +
+        `use another directory, or change over with: recall link ${shellWord(wanted.projectKey)} --dir ${shellWord(wanted.dir)}`
       );
     }
   }
@@ -171,7 +146,7 @@ function describeFork({ kind, held, offered }: Omit<Fork, "at">): string {
 /** A problem that stops the whole of the work. */
 export class ProblemError extends Error {
   constructor(readonly problem: Problem) {
-    super(explain(problem).text);
+    super(explain(problem));
   }
 }
 

@@ -138,7 +138,7 @@ function inBrief(problems: Problem[]): string[] {
     ofKind(problems, kind).slice(MAX_EXPLAINED),
   );
   const isLeftOut = new Set<Problem>(others);
-  const lines = problems.filter((problem) => !isLeftOut.has(problem)).map((problem) => explain(problem).text);
+  const lines = problems.filter((problem) => !isLeftOut.has(problem)).map((problem) => explain(problem));
   const paths = others.map(({ path }) => path);
   return paths.length > 0 ? [...lines, `${someOf(paths)} need you too; 'recall status' says why`] : lines;
 }

@@ -1,4 +1,4 @@
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
 import { checkoutAt, write } from "../claude/checkouts.js";
@@ -221,6 +221,18 @@ test.serial(
     t.deepEqual(await server.notes("global:me"), { "tabs.md": "Use tabs.\n" });
   },
 );
+
+test.serial("a copy of a memory directory does not give its shared notes to the project", async (t) => {
+  const { server, a } = await twoClones(t, { ...KILN, "global/tabs.md": "Use tabs.\n" }, ME);
+  a.save("global/unsent.md", "Private.\n");
+  cpSync(a.dir, join(a.root, "copy"), { recursive: true });
+  for (const _ of [1, 2]) {
+    const { code, stderr } = await a.recall("sync", "--dir", "copy", "--project", "team/docs");
+    t.is(code, 1);
+    t.regex(stderr, /skipped global\/: tabs.md in it is one of your shared notes.*--shared/);
+  }
+  t.deepEqual(await server.notes("team/docs"), KILN);
+});
 
 test.serial("a command that only looks claims no key and saves nothing", async (t) => {
   const server = await startSyncServer(t);

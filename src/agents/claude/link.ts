@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { pairAfresh } from "../../client/workspace/workspace.js";
+import { pairAfresh } from "../../client/workspace/pairing.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { type Link, readChoices, saveChoices } from "./choices.js";
 import { editJson } from "./edit-json.js";

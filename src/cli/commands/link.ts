@@ -10,7 +10,7 @@ import { describeClaim } from "../../agents/claude/trust.js";
 import { workspaceAt } from "../../agents/claude/workspace.js";
 import { withServer } from "../../client/server.js";
 import { isReservedKey } from "../../client/shared-folders.js";
-import { conflicting, pairAfresh } from "../../client/workspace/workspace.js";
+import { overlapping, pairAfresh } from "../../client/workspace/pairing.js";
 import { shellWord } from "../../platform/shell-word.js";
 import { checkProjectKey } from "../../protocol/names.js";
 import { examples } from "../options.js";
@@ -80,7 +80,7 @@ async function linkDirectory(dir: string, key: string, machine: Machine, options
     throw new Error(`this is the memory of ${user.root}; run 'recall link ${shellWord(key)}' there instead`);
 
   const [folder] = workspaceAt(dir, key, machine).folders;
-  const ended = conflicting(machine.env, folder).map(
+  const ended = overlapping(machine.env, folder).map(
     (other) => ` ${other.dir} stops syncing with ${other.projectKey}.`,
   );
   await confirm(`Sync the notes in ${dir} with the project ${key}?${ended.join("")}`, options);

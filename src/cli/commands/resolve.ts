@@ -1,6 +1,7 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { type Command, Option } from "commander";
+import { withOwnKey } from "../../client/workspace/pairing.js";
 import { syncWorkspace } from "../../client/workspace/sync.js";
 import {
   findNote,
@@ -16,7 +17,7 @@ import { examples } from "../options.js";
 import { say, note as tell } from "../output.js";
 import { ask } from "../prompt.js";
 import { endSync, printChanges, sendEdit } from "../report.js";
-import { findWorkspace, type TargetOptions, targetOptions, withOwnKey } from "../target.js";
+import { findWorkspace, type TargetOptions, targetOptions } from "../target.js";
 
 type Side = "first" | "second";
 

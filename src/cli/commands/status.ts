@@ -4,21 +4,14 @@ import { thisMachine } from "../../agents/claude/machine.js";
 import { readRecords } from "../../agents/claude/records.js";
 import { workspaceAt, workspaceOf } from "../../agents/claude/workspace.js";
 import { serverUrl } from "../../client/home/settings.js";
-import { explain, type Problem, pathsOf } from "../../client/problems.js";
+import { explain, LABELS, type Problem, pathsOf } from "../../client/problems.js";
+import { ownFolders, withOwnKey } from "../../client/workspace/pairing.js";
 import { statusOf } from "../../client/workspace/status.js";
-import { ownFolders } from "../../client/workspace/workspace.js";
 import { placeOf } from "../../platform/files.js";
 import { statusJson } from "../json.js";
 import { examples } from "../options.js";
 import { printJson, printTable, say, shortTime, warn } from "../output.js";
-import {
-  allOption,
-  findWorkspace,
-  flagsFor,
-  type TargetOptions,
-  targetOptions,
-  withOwnKey,
-} from "../target.js";
+import { allOption, findWorkspace, flagsFor, type TargetOptions, targetOptions } from "../target.js";
 
 interface Options extends TargetOptions {
   all?: boolean;
@@ -49,9 +42,13 @@ function showOne(options: Options): void {
   say(`Server     ${server ?? "none yet; run 'recall connect URL'"}`);
   say(`Last sync  ${lastSync(status.lastSyncAt)}`);
   say();
-  const lines = status.problems.map((problem) => explain(problem, flagsFor(options)));
-  for (const { label, text } of lines) say(`${label.padEnd(9)}  ${text}`);
-  if (lines.length === 0) say("Nothing is waiting, held or clashing.");
+  printProblems(status.problems, flagsFor(options));
+  if (status.problems.length === 0) say("Nothing is waiting, held or clashing.");
+}
+
+function printProblems(problems: Problem[], flags: string, where = ""): void {
+  for (const problem of problems)
+    say(`${LABELS[problem.kind].padEnd(9)}  ${where}${explain(problem, flags)}`);
 }
 
 /** Claude Code's projects, and the directories that were synced by hand, each with its own key alone. */
@@ -106,8 +103,7 @@ function showAll({ json }: Options): void {
   );
   for (const { workspace, status, root } of found) {
     const flags = root ? "" : flagsFor({ dir: workspace.dir, project: workspace.projectKey });
-    for (const { label, text } of status.problems.map((problem) => explain(problem, flags)))
-      say(`${label.padEnd(9)}  in ${root ?? workspace.dir}: ${text}`);
+    printProblems(status.problems, flags, `in ${root ?? workspace.dir}: `);
   }
   for (const { root, reason } of paused) say(`paused     in ${root}: ${reason}`);
   for (const problem of problems) warn(problem);

@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { pausedIn } from "../../agents/claude/discover.js";
 import { readIndex, warnOfLongIndex } from "../../agents/claude/memory-index.js";
 import { keepSharedOutOfIndex, workspaceOf } from "../../agents/claude/workspace.js";
-import { explain } from "../../client/problems.js";
+import { LABELS, needsPerson } from "../../client/problems.js";
 import { type Report, syncWorkspace } from "../../client/workspace/sync.js";
 import type { Workspace } from "../../client/workspace/workspace.js";
 import { isPassing } from "../../sdk/recall-error.js";
@@ -61,7 +61,7 @@ async function syncAll(options: Options): Promise<void> {
     note(`[${at + 1}/${ready.length}] ${root}`);
     try {
       const { json, report } = await sync(workspaceOf(project), options);
-      if (report.problems.some((problem) => problem.kind === "clash" || explain(problem).needsPerson))
+      if (report.problems.some((problem) => problem.kind === "clash" || needsPerson(problem)))
         warn(`run those commands in ${root}`);
       results.push(json);
     } catch (error) {
@@ -99,6 +99,6 @@ function totals(
   const parts = Object.entries({ sent, deleted, received, removed })
     .filter(([, paths]) => paths.length > 0)
     .map(([verb, paths]) => `${paths.length} ${dryRun ? "to be " : ""}${verb}`);
-  const isWhole = !problems.some((problem) => explain(problem).label === "held");
+  const isWhole = !problems.some(({ kind }) => LABELS[kind] === "held");
   return parts.join(", ") || (isWhole ? "up to date" : "nothing else to sync");
 }

@@ -140,7 +140,7 @@ export function savedFolder(env: NodeJS.ProcessEnv, folder: Folder): Folder | un
   return saved && hasSynced(saved.state) ? saved.folder : undefined;
 }
 
-export function hasSynced({ lastSyncAt, files }: SyncState): boolean {
+function hasSynced({ lastSyncAt, files }: SyncState): boolean {
   return lastSyncAt !== undefined || Object.keys(files).length > 0;
 }
 
@@ -166,4 +166,9 @@ export function savedStates(env: NodeJS.ProcessEnv, onDamaged: (error: Error) =>
       ({ folder: a }, { folder: b }) =>
         a.projectKey.localeCompare(b.projectKey) || a.dir.localeCompare(b.dir),
     );
+}
+
+/** Those that have reached the server. A damaged state counts as a lost one, so that it stops no other folder. */
+export function syncedFolders(env: NodeJS.ProcessEnv): Folder[] {
+  return savedStates(env, () => {}).flatMap(({ folder, state }) => (hasSynced(state) ? [folder] : []));
 }

@@ -5,15 +5,8 @@ import type { Notice, Standing } from "../../sync/state.js";
 import { withLock } from "../home/lock.js";
 import { readSaved, writeSaved } from "../home/saved-file.js";
 import { type Folder, shownPath, stateFile, statePath } from "../home/state-file.js";
-import { authkeyProblems, explain, type Problem } from "../problems.js";
-import {
-  conflicting,
-  diskOf,
-  holdsNotes,
-  type IdleFolder,
-  type Target,
-  type Workspace,
-} from "./workspace.js";
+import { authkeyProblems, explain, ofKind, type Problem } from "../problems.js";
+import { diskOf, holdsNotes, type IdleFolder, type Target, type Workspace } from "./workspace.js";
 
 export interface Status {
   problems: Problem[];
@@ -35,12 +28,6 @@ export function statusOf(workspace: Workspace): Status {
     workspace,
     folders.map((folder) => [folder, pendingIn(env, folder)]),
   );
-}
-
-/** The problem that would stop a sync, if the directory's notes belong to another project than the one named. */
-export function otherKeyOf({ env, folders: [wanted] }: Workspace): Problem | undefined {
-  const [other] = conflicting(env, wanted);
-  return other && { kind: "otherKey", wanted, other };
 }
 
 /** Makes one status of the folders' findings, with each path as the owner knows it. */
@@ -97,7 +84,7 @@ function readTold(env: NodeJS.ProcessEnv, project: Folder): string[] {
   }
 }
 
-const digest = (problem: Problem) => sha256(explain(problem).text);
+const digest = (problem: Problem) => sha256(explain(problem));
 
 /** Those of the problems that were not among the last that somebody was told. */
 export function untold({ env, folders }: Workspace, problems: Problem[]): Problem[] {
@@ -114,17 +101,11 @@ export async function markTold(
   problems: Problem[],
   signal?: AbortSignal,
 ): Promise<void> {
-  const happened = problems.filter(
-    (problem) =>
-      problem.kind === "declined" ||
-      problem.kind === "setAside" ||
-      (problem.kind === "fork" && problem.isNew),
-  );
-  const isTold = (notice: Notice) =>
-    happened.some((problem) =>
-      notice.kind === "healed" ? problem.kind === "fork" : digest(problem) === digest(notice),
-    );
-  for (const folder of happened.length > 0 ? folders : []) {
+  const isEvent = ({ kind }: Problem) => kind === "declined" || kind === "setAside";
+  const events = new Set(problems.filter(isEvent).map(digest));
+  const isHealed = ofKind(problems, "fork").some(({ isNew }) => isNew);
+  const isTold = (notice: Notice) => (notice.kind === "healed" ? isHealed : events.has(digest(notice)));
+  for (const folder of events.size > 0 || isHealed ? folders : []) {
     await withLock(statePath(env, folder), signal, async () => {
       const store = stateFile(env, folder);
       const state = store.load();
@@ -133,9 +114,7 @@ export async function markTold(
     });
   }
   // If the same thing happens again it is news again, so only what still stands is remembered.
-  const standing = problems
-    .filter((problem) => problem.kind === "fork" || !happened.includes(problem))
-    .map(digest);
+  const standing = problems.filter((problem) => !isEvent(problem)).map(digest);
   const [project] = folders;
   if (project && standing.join() !== readTold(env, project).join())
     await writeSaved(statePath(env, project, "told"), { sha256: standing });

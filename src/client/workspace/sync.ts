@@ -1,7 +1,9 @@
+import { join } from "node:path";
 import { systemClock } from "../../platform/clock.js";
 import { placeOf } from "../../platform/files.js";
 import { checkProjectKey } from "../../protocol/names.js";
 import { sha256 } from "../../protocol/sha256.js";
+import { allItems } from "../../sdk/pages.js";
 import { type ErrorReason, RecallError } from "../../sdk/recall-error.js";
 import { uniqueId } from "../../signing/unique-id.js";
 import { type Changes, type SyncChoices, type SyncReport, syncNotes } from "../../sync/engine.js";
@@ -12,8 +14,10 @@ import { readAllowed, readPin, savePin } from "../home/settings.js";
 import { type Folder, removeState, shownPath, stateFile, statePath } from "../home/state-file.js";
 import { ProblemError } from "../problems.js";
 import { type Server, type ServerOptions, withServer } from "../server.js";
+import { SHARED_FOLDERS, SHARED_NAMES } from "../shared-folders.js";
+import { newlyOverlapping } from "./pairing.js";
 import { type Findings, joinFindings, pendingIn, type Status } from "./status.js";
-import { diskOf, holdsNotes, type IdleFolder, overlapping, type Target } from "./workspace.js";
+import { diskOf, holdsNotes, type IdleFolder, NEEDS_SHARED, scanFolder, type Target } from "./workspace.js";
 
 export type { Changes, SyncChoices };
 
@@ -43,7 +47,10 @@ export async function syncWith(server: Server, target: Target, choices: SyncChoi
     try {
       const pending = choices.sendOnly && pendingIn(env, folder);
       if (pending && pending.waiting.length === 0) return [folder, pending];
-      return [folder, await syncFolder(server, env, folder, choices)];
+      const copies = folder.name ? [] : await copiesOfShared(server, env, folder, choices.signal);
+      idle.push(...copies);
+      const skipFolders = folder.skipFolders?.concat(copies.map(({ name }) => name));
+      return [folder, await syncFolder(server, env, { ...folder, skipFolders }, choices)];
     } catch (error) {
       if (!folder.name || !stopsOnly(folder, error)) throw error;
       idle.push({ name: folder.name, dir: folder.dir, reason: error.message });
@@ -64,10 +71,37 @@ export async function syncWith(server: Server, target: Target, choices: SyncChoi
   return { changes, ...joinFindings({ ...target, idle }, found) };
 }
 
+/**
+ * A copy of a memory directory has the owner's shared notes in it, and no state that says so. Before `global/` first
+ * goes to a project as an ordinary folder, it is therefore compared with the notes of that name on the server.
+ */
+async function copiesOfShared(
+  { client }: Server,
+  env: NodeJS.ProcessEnv,
+  folder: Folder,
+  signal?: AbortSignal,
+) {
+  const copies: IdleFolder[] = [];
+  for (const name of SHARED_NAMES.filter((name) => !folder.skipFolders?.includes(name))) {
+    const [dir, owner] = [join(folder.dir, name), SHARED_FOLDERS[name].nameIn(env)];
+    if (!owner || !holdsNotes(env, { dir })) continue;
+    const { files } = stateFile(env, folder).load();
+    if (Object.keys(files).some((path) => path.startsWith(`${name}/`) && files[path]?.bases[0])) continue;
+    const shared = await allItems("files", (pageToken) =>
+      client.sync.listFiles({ projectKey: `${name}:${owner}`, pageToken }, { signal }),
+    ).catch((error) => (stopsOnly({ name }, error) ? [] : Promise.reject(error)));
+    const { notes } = scanFolder(env, { dir });
+    const same = shared.find(({ filePath }) => notes.has(filePath))?.filePath;
+    if (same)
+      copies.push({ name, dir, reason: `${same} in it is one of your shared notes, and ${NEEDS_SHARED}` });
+  }
+  return copies;
+}
+
 const DENIED: ErrorReason[] = ["project_forbidden", "project_removed", "project_renamed"];
 
 /** Whether the error keeps this machine out of one shared folder, which is no reason for the rest to stop. */
-export function stopsOnly({ name }: Folder, error: unknown): error is Error {
+export function stopsOnly({ name }: Pick<Folder, "name">, error: unknown): error is Error {
   const isDenied = error instanceof RecallError && DENIED.includes(error.reason);
   return (
     name !== undefined && (isDenied || (error instanceof ProblemError && error.problem.kind === "otherKey"))
@@ -127,7 +161,7 @@ async function requireOwnKey(
       () => false,
       (error) => error instanceof RecallError && error.reason === "project_renamed",
     );
-  const others = overlapping(env, folder);
+  const others = newlyOverlapping(env, folder);
   for (const other of others) {
     if (holdsNotes(env, other) && !(await wasRenamed(other)))
       throw new ProblemError({ kind: "otherKey", wanted: folder, other });

@@ -1,5 +1,5 @@
 // A Workspace is a value, and what can be done with one is functions in this folder, so that a hook loads only those
-// that it calls. This file and status.ts make no request and load no SDK.
+// that it calls. This file, pairing.ts and status.ts make no request and load no SDK.
 import { mkdirSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
 import { pathInside, placeOf } from "../../platform/files.js";
@@ -8,7 +8,7 @@ import { type Disk, localDisk } from "../../sync/disk.js";
 import { readNote, scan, whyUnread } from "../../sync/scan.js";
 import { newState } from "../../sync/state.js";
 import { recallHome } from "../home/saved-file.js";
-import { type Folder, hasSynced, removeState, savedFolder, savedStates } from "../home/state-file.js";
+import { type Folder, syncedFolders } from "../home/state-file.js";
 import { describeCause } from "../problems.js";
 import { isReservedKey, SHARED_FOLDERS, SHARED_NAMES, type SharedName } from "../shared-folders.js";
 
@@ -56,8 +56,8 @@ export interface Sharing {
   closed?: string;
 }
 
-const NEEDS_SHARED =
-  "outside an agent's memory directory, global/ and machine/ are shared only with --shared";
+export const NEEDS_SHARED =
+  "outside an agent's memory directory those sync only with --shared; add that, or move the folder";
 
 /** It only reads. Without `sharing`, a folder called `global` is part of the project like any other. */
 export function openWorkspace(env: Env, project: Folder, sharing?: Sharing): Workspace {
@@ -73,7 +73,8 @@ export function openWorkspace(env: Env, project: Folder, sharing?: Sharing): Wor
       const formerly = syncedFolders(env).find(
         (other) => isReservedKey(other.projectKey) && placeOf(other.dir) === placeOf(dir),
       );
-      if (formerly) idle.push({ name, dir, reason: NEEDS_SHARED, formerly });
+      if (formerly)
+        idle.push({ name, dir, reason: `${name}/ holds your shared notes, and ${NEEDS_SHARED}`, formerly });
     }
   }
   const apart = SHARED_NAMES.filter((name) => [...shared, ...idle].some((folder) => folder.name === name));
@@ -85,7 +86,7 @@ export function diskOf(env: Env, { dir }: { dir: string }): Disk {
   return localDisk(dir, recallHome(env, "set-aside"));
 }
 
-function scanFolder(env: Env, folder: Pick<Folder, "dir" | "skipFolders">) {
+export function scanFolder(env: Env, folder: Pick<Folder, "dir" | "skipFolders">) {
   return scan(diskOf(env, folder), newState(), folder.skipFolders ?? []);
 }
 
@@ -97,55 +98,6 @@ export function holdsNotes(env: Env, folder: Pick<Folder, "dir" | "skipFolders">
   } catch {
     return true;
   }
-}
-
-/** A damaged state counts as a lost one here, so that one folder's trouble does not stop the others. */
-function syncedFolders(env: Env): Folder[] {
-  return savedStates(env, () => {}).flatMap(({ folder, state }) => (hasSynced(state) ? [folder] : []));
-}
-
-/** The project's folder in each directory that has a state. Of two keys for one directory, the last synced counts. */
-export function ownFolders(env: Env, onDamaged: (error: Error) => void): Folder[] {
-  const all = savedStates(env, onDamaged).filter(({ folder }) => !folder.name);
-  const oldestFirst = all.toSorted((a, b) =>
-    (a.state.lastSyncAt ?? "").localeCompare(b.state.lastSyncAt ?? ""),
-  );
-  const latest = new Set(new Map(oldestFirst.map((saved) => [placeOf(saved.folder.dir), saved])).values());
-  return all.filter((saved) => latest.has(saved)).map(({ folder }) => folder);
-}
-
-/**
- * The other folders that have synced some of the files that this one would: its directory under another key, or one
- * inside or around it. A folder that has synced as it is now was checked then, and has none.
- */
-export function overlapping(env: Env, folder: Folder): Folder[] {
-  const saved = savedFolder(env, folder);
-  if (saved && (saved.skipFolders ?? []).every((name) => folder.skipFolders?.includes(name))) return [];
-  const covers = (outer: Folder, inner: Folder) => {
-    const segments = pathInside(placeOf(outer.dir), placeOf(inner.dir))?.toLowerCase().split("/");
-    return (
-      segments &&
-      !segments.some((name) => name.startsWith(".")) &&
-      !outer.skipFolders?.includes(segments[0] ?? "")
-    );
-  };
-  const isSelf = (other: Folder) =>
-    other.projectKey === folder.projectKey && placeOf(other.dir) === placeOf(folder.dir);
-  // A shared folder's own project skips it, though the state that the project saved last may not say so yet.
-  const isParent = (other: Folder) => folder.name && placeOf(other.dir) === placeOf(dirname(folder.dir));
-  return syncedFolders(env).filter(
-    (other) => !isSelf(other) && !isParent(other) && (covers(folder, other) || covers(other, folder)),
-  );
-}
-
-/** Those of them whose notes a sync of this folder would mix with its own. */
-export function conflicting(env: Env, folder: Folder): Folder[] {
-  return overlapping(env, folder).filter((other) => holdsNotes(env, other));
-}
-
-/** Lets the folder's notes sync with its key from now on, and with no other. The owner must have asked for it. */
-export function pairAfresh(env: Env, folder: Folder): void {
-  for (const other of overlapping(env, folder)) removeState(env, other);
 }
 
 export interface Note {
