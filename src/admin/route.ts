@@ -30,6 +30,11 @@ export function href(path: string[], query: Query = {}): string {
   return `#/${path.map(encodeURIComponent).join("/")}${search.size > 0 ? `?${search}` : ""}`;
 }
 
+export interface NoteRef {
+  projectKey: string;
+  filePath: string;
+}
+
 export function noteHref(note: { projectKey: string; filePath: string }, query?: Query): string {
   return href(["notes", note.projectKey, note.filePath], query);
 }

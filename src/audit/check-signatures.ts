@@ -1,14 +1,15 @@
-import { hash, type KeyObject, verify } from "node:crypto";
-import type { DescMethod } from "@bufbuild/protobuf";
+import { hash, verify } from "node:crypto";
+import { isDeepStrictEqual } from "node:util";
+import { type DescMethod, fromBinary, fromJsonString, toJson } from "@bufbuild/protobuf";
+import { isInnerList, parseDictionary, parseList, serializeInnerList } from "structured-headers";
 import { JobService } from "../../gen/recall/v1/job_service_pb.js";
 import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
 import { isStrongPoint, parsePublicKey } from "../signing/keys.js";
-import type { ActionRule } from "./actions/action.js";
-import { checkKeptBody } from "./kept-body.js";
+import { COMPONENTS } from "../signing/signature-base.js";
+import type { ActionRule, Body } from "./actions/action.js";
 import type { Leaf, LeafRequest } from "./leaf.js";
 import type { Ledger } from "./ledger.js";
-import { readSignatureBase, type SignedFacts } from "./logged-signature.js";
-import { must } from "./violation.js";
+import { must, Violation } from "./violation.js";
 
 /** One call of these may write any number of leaves. Any other writes one, after a `project_link` at most. */
 const REPEATING: DescMethod[] = [
@@ -17,7 +18,6 @@ const REPEATING: DescMethod[] = [
   JobService.method.claimJobs,
 ];
 
-const MAX_CACHED_KEYS = 2000;
 /** A nonce is remembered by this much of its hash. Two of a billion collide with a chance below 1 in 10^11. */
 const NONCE_HASH_BYTES = 12;
 
@@ -25,7 +25,6 @@ const NONCE_HASH_BYTES = 12;
 export class SignatureChecker {
   /** How many signatures were good. */
   checked = 0;
-  readonly #keys = new Map<string, KeyObject>();
   /** Split by first byte, since one Set holds only 2^24 values. */
   readonly #nonces = Array.from({ length: 256 }, () => new Set<string>());
   /** The calls that later leaves may continue, by the seq of their first leaf. */
@@ -50,10 +49,12 @@ export class SignatureChecker {
     deviceId: string,
     request: Exclude<LeafRequest, { first_seq: number }>,
   ): void {
+    const publicKey = parsePublicKey(this.ledger.live(this.ledger.devices, deviceId).publicKey);
+    must(publicKey, `the key of ${deviceId} is too weak to prove anything`);
     const signature = Buffer.from(request.signature, "base64");
     must(
       isStrongPoint(signature.subarray(0, 32)) &&
-        verify(null, Buffer.from(request.signature_base), this.#keyOf(deviceId), signature),
+        verify(null, Buffer.from(request.signature_base), publicKey, signature),
       `the signature was not made with the key of ${deviceId}`,
     );
     const signed = readSignatureBase(request.signature_base);
@@ -88,15 +89,6 @@ export class SignatureChecker {
     );
     if (!REPEATING.includes(call.rpc)) this.#calls.delete(firstSeq);
   }
-
-  #keyOf(deviceId: string): KeyObject {
-    const { publicKey } = this.ledger.live(this.ledger.devices, deviceId);
-    const key = this.#keys.get(publicKey) ?? parsePublicKey(publicKey);
-    must(key, `the key of ${deviceId} is too weak to prove anything`);
-    if (this.#keys.size >= MAX_CACHED_KEYS) this.#keys.clear();
-    this.#keys.set(publicKey, key);
-    return key;
-  }
 }
 
 const routeOf = (rpc: DescMethod) => `POST /${rpc.parent.typeName}/${rpc.name}`;
@@ -110,4 +102,117 @@ function isPlainRouteOf({ action, subject }: Leaf, { route }: ActionRule, signed
     );
   }
   return signed.route === route?.replace(/\{(\w+)\}/, (_, key: string) => String(subject[key]));
+}
+
+/** A flag byte and a length come before each gRPC message. */
+const ENVELOPE_BYTES = 5;
+
+interface Kept {
+  body: string | null;
+  body_sha256: string;
+  content_type?: string;
+}
+
+/** Throws a `Violation` unless the leaf records what its signed body asked for. `rpc` is missing on a plain route. */
+function checkKeptBody(leaf: Leaf, rule: ActionRule, kept: Kept, rpc: DescMethod | undefined): void {
+  must(rule.asks || kept.body === null, `a ${leaf.action} leaf keeps no body`);
+  if (!rule.asks) return;
+  must(kept.body !== null, "the signed body is missing");
+  const encoding = rpc ? "base64" : "utf8";
+  const bytes = Buffer.from(kept.body, encoding);
+  must(
+    bytes.toString(encoding) === kept.body && hash("sha256", bytes, "base64") === kept.body_sha256,
+    "the kept body is not the one that was signed",
+  );
+
+  let asked: object;
+  try {
+    asked = rule.asks(
+      rpc ? rpcBody(rpc, bytes, kept.content_type ?? "") : plainBody(leaf, rule, kept.body),
+      leaf,
+    );
+  } catch {
+    throw new Violation(`the signed body is not a request to ${leaf.action}`);
+  }
+  for (const [key, value] of Object.entries(asked)) {
+    must(isDeepStrictEqual(value, leaf.subject[key]), `the signed body asks for another ${key}`);
+  }
+}
+
+function rpcBody({ input }: DescMethod, bytes: Buffer, contentType: string): Body {
+  const payload = contentType.startsWith("application/grpc")
+    ? bytes.subarray(ENVELOPE_BYTES, ENVELOPE_BYTES + bytes.readUInt32BE(1))
+    : bytes;
+  const message = contentType.endsWith("json")
+    ? fromJsonString(input, new TextDecoder().decode(payload), { ignoreUnknownFields: true })
+    : fromBinary(input, payload);
+  return toJson(input, message, { useProtoFieldName: true }) as Body;
+}
+
+/** A plain route reads null as absent, and takes an id from its path, which is checked already. */
+function plainBody({ subject }: Leaf, { route = "" }: ActionRule, text: string): Body {
+  const json: Body = JSON.parse(text.trim() || "{}", (_, value) => value ?? undefined);
+  const key = /\{(\w+)\}/.exec(route)?.[1];
+  return { ...json, ...(key && { [key]: subject[key] }) };
+}
+
+/** What a signature base, as a leaf keeps it, says about the request. */
+export interface SignedFacts {
+  /** The method and the path, such as "POST /sync". */
+  route: string;
+  query: string;
+  /** The body's SHA-256, in base64. */
+  digest: string;
+  keyId: string;
+  nonce: string;
+}
+
+/** Reads an RFC 9421 signature base back. Throws a `Violation` for any that the server would have refused. */
+export function readSignatureBase(base: string): SignedFacts {
+  const lines = base.split("\n").map((line) => /^"([^"]+)": (.*)$/.exec(line) ?? []);
+  const [, last, signatureParams = ""] = lines.pop() ?? [];
+  const [input] = structured(parseList, signatureParams);
+  must(
+    last === "@signature-params" &&
+      input &&
+      isInnerList(input) &&
+      serializeInnerList(input) === signatureParams,
+    "the signature base does not end in its parameters",
+  );
+
+  const [items, parameters] = input;
+  const values = new Map(lines.map(([, name, value]) => [name, value]));
+  must(
+    values.size === lines.length &&
+      items.length === lines.length &&
+      items.every(([name, own], index) => name === lines[index]?.[1] && own.size === 0),
+    "the signature base does not have one line for each of its components",
+  );
+  for (const name of COMPONENTS) must(values.has(name), `the signature does not cover ${name}`);
+  for (const [name, value] of parameters) {
+    must(
+      typeof value === "string" ? !/[;"\\]/.test(value) : Number.isInteger(value),
+      `the signature's ${name} could be read in two ways`,
+    );
+  }
+
+  const [keyId, nonce] = [parameters.get("keyid"), parameters.get("nonce")];
+  must(typeof keyId === "string" && typeof nonce === "string", "the signature lacks a keyid or a nonce");
+  const [digest] = structured(parseDictionary, values.get("content-digest") ?? "").get("sha-256") ?? [];
+  must(digest instanceof ArrayBuffer, "the signed Content-Digest has no sha-256");
+  return {
+    route: `${values.get("@method")} ${values.get("@path")}`,
+    query: values.get("@query") ?? "",
+    digest: Buffer.from(digest).toString("base64"),
+    keyId,
+    nonce,
+  };
+}
+
+function structured<Value>(parse: (field: string) => Value, field: string): Value {
+  try {
+    return parse(field);
+  } catch {
+    throw new Violation("the signature base holds a malformed field");
+  }
 }

@@ -1,5 +1,3 @@
-import type { ActionTable } from "./actions/index.js";
-
 /** What a credential with the `sync` scope is confined to. No patterns means every project. */
 export interface LeafLimits {
   projects: string[];
@@ -17,14 +15,6 @@ export type Actor =
   | { kind: "token"; id: string; name: string }
   | { kind: "server" }
   | { kind: "host" };
-
-/** The subject of each action. A writer must give its keys in the order of its entry in `actions/`. */
-export type Subjects = { [A in keyof ActionTable]: ReturnType<ActionTable[A]["subject"]["parse"]> };
-
-export type Action = keyof Subjects;
-
-/** A change, before the writer has given it a place in the log. */
-export type AuditEvent = { [A in Action]: { action: A; subject: Subjects[A] } }[Action];
 
 interface Signed {
   body_sha256: string;

@@ -6,12 +6,20 @@ import { checkFilePath, checkText, checkWellFormed } from "../protocol/names.js"
 import { invalid, Refusal } from "../protocol/refusal.js";
 import { EMPTY_SHA256, parseSha256, sha256 } from "../protocol/sha256.js";
 import { type Content, hashed, readContent, refuseForgotten } from "../store/contents.js";
-import { deleteFile, type FileRef, type FileRow, findFile, findLiveFile, writeFile } from "../store/files.js";
+import {
+  deleteFile,
+  type FileRow,
+  findFile,
+  findLiveFile,
+  findPush,
+  insertPush,
+  type PushAnswer,
+  writeFile,
+} from "../store/files.js";
 import { insertJob, openJobsOf, sideOf, updateJob } from "../store/jobs.js";
-import { findPush, insertPush, type PushAnswer } from "../store/pushes.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
-import { addVersion, isVersionOf } from "../store/versions.js";
+import { addVersion, type FileRef, isVersionOf } from "../store/versions.js";
 import { closeSettledJobs, hasRoomForJob } from "./jobs.js";
 
 /** A change that has been checked. */
@@ -108,9 +116,10 @@ function mergeWrite(
   writeFile(tx, push, "merge", merged, stamp);
   closeSettledJobs(tx, push);
   if (mergeJob) {
-    const incoming = { sha256: text.sha256, sourceEnv: push.sourceEnv, updatedAt: tx.at };
+    const { projectKey, filePath, sourceEnv } = push;
+    const incoming = { sha256: text.sha256, sourceEnv, updatedAt: tx.at };
     const sides = { baseSha256, stored: sideOf(current), incoming };
-    insertJob(tx, { ...push, ...sides, id: mergeJob, flaggedSha256: merged.sha256, depth: 0 });
+    insertJob(tx, { id: mergeJob, projectKey, filePath, ...sides, flaggedSha256: merged.sha256, depth: 0 });
   }
   return {
     answer: { ...answerFor(tx, push), merged: true, mergeJob },

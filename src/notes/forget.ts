@@ -1,10 +1,11 @@
 import { invalid, Refusal } from "../protocol/refusal.js";
 import { copiesOf, eraseContents, filesHolding, jobsUsing, textsOf } from "../store/erase.js";
-import { type FileRef, findFile, findLiveFile, HOST_SOURCE, setTombstone } from "../store/files.js";
+import { findFile, findLiveFile, HOST_SOURCE, setTombstone } from "../store/files.js";
 import { updateJob } from "../store/jobs.js";
 import { findRetired } from "../store/projects.js";
 import { catchUpIndex } from "../store/search-index.js";
 import type { Transaction } from "../store/transaction.js";
+import type { FileRef } from "../store/versions.js";
 import { closeSettledJobs } from "./jobs.js";
 
 /** What to do with a text that another note has, or had, too. */

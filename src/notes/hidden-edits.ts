@@ -1,11 +1,11 @@
 import { merge } from "../merge/index.js";
 import { type Content, hashed, isForgotten, putContent, readContent } from "../store/contents.js";
-import { type FileRef, findLiveFile, isSameFile, setFile } from "../store/files.js";
+import { findLiveFile, isSameFile, setFile } from "../store/files.js";
 import { type JobRow, type JobSides, unfinishedJobs, updateJob, wasJobDone } from "../store/jobs.js";
 import { readSetting } from "../store/settings.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
-import { queuedPushes, type VersionRow } from "../store/versions.js";
+import { type FileRef, queuedPushes, type VersionRow } from "../store/versions.js";
 import { closeSettledJobs, mergeSides } from "./jobs.js";
 
 // Recall 1.0 (database format 1) and pimlabs/recall did not merge a stale push while a worker was enrolled. They

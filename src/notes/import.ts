@@ -2,12 +2,12 @@ import { z } from "zod";
 import { checkFilePath, checkProjectKey } from "../protocol/names.js";
 import { Refusal } from "../protocol/refusal.js";
 import { fingerprint, parsePublicKey } from "../signing/keys.js";
-import { insertAuthkey } from "../store/authkeys.js";
 import { hashed } from "../store/contents.js";
+import { insertAuthkey } from "../store/credentials.js";
 import { insertDevice } from "../store/devices.js";
 import { fileSubject, findFile, setFile, setTombstone } from "../store/files.js";
 import type { Source } from "../store/import-source.js";
-import { insertImportedJob, type Side } from "../store/jobs.js";
+import { insertJob, type Side } from "../store/jobs.js";
 import type { Transaction } from "../store/transaction.js";
 import { addVersion, isVersionOf, markWritesAsSent } from "../store/versions.js";
 import { mergeHiddenEdits } from "./hidden-edits.js";
@@ -154,9 +154,9 @@ function importFile(tx: Transaction, file: z.infer<typeof FILE>): void {
   if (file.deleted) setTombstone(asOfThen, file, file.sourceEnv);
 }
 
-function importAuthkey(tx: Transaction, key: z.infer<typeof AUTHKEY>): void {
+function importAuthkey(tx: Transaction, { keySha256, ...key }: z.infer<typeof AUTHKEY>): void {
   const { id, tag, ephemeral, maxDevices, revokedAt } = key;
-  insertAuthkey(tx, { ...key, secretSha256: key.keySha256 });
+  insertAuthkey(tx, { ...key, secretSha256: keySha256 });
   tx.record({
     action: "authkey_import",
     subject: { authkey_id: id, tag, ephemeral, max_devices: maxDevices, revoked: revokedAt !== undefined },
@@ -183,12 +183,12 @@ function importDevice(tx: Transaction, device: z.infer<typeof DEVICE>): void {
 
 /** A leased job is queued again, since its worker is talking to the old server. */
 function importJob(tx: Transaction, job: z.infer<typeof JOB>): void {
-  const { id, attempt, payload, result } = job;
+  const { payload, result, link: depth, ...row } = job;
   if (!findFile(tx, job)) throw new Refusal("not_found", "its note did not come across");
   const state = job.state === "failed" ? "failed" : "queued";
   const seq = tx.record({
     action: "job_import",
-    subject: { job_id: id, ...fileSubject(job), state, attempt },
+    subject: { job_id: job.id, ...fileSubject(job), state, attempt: job.attempt },
   });
 
   // The job may hold the only copy of a text, so that goes into the history too.
@@ -202,5 +202,6 @@ function importJob(tx: Transaction, job: z.infer<typeof JOB>): void {
 
   const [stored, incoming] = [keep(payload.stored), keep(payload.incoming)];
   if (result) keep(result);
-  insertImportedJob(tx, { ...job, state, stored, incoming, depth: job.link });
+  // With no flagged text, it counts as a job that still hides its edit.
+  insertJob(tx, { ...row, state, stored, incoming, depth });
 }

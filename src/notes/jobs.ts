@@ -5,7 +5,7 @@ import { MAX_BODY_BYTES } from "../protocol/limits.js";
 import { cutToBytes } from "../protocol/names.js";
 import { Refusal } from "../protocol/refusal.js";
 import { hashed, putContent, readContent } from "../store/contents.js";
-import { type FileRef, fileSubject, findLiveFile, writeFile } from "../store/files.js";
+import { fileSubject, findLiveFile, writeFile } from "../store/files.js";
 import {
   expiredJobs,
   findJob,
@@ -19,6 +19,7 @@ import {
 } from "../store/jobs.js";
 import type { Reader } from "../store/sql.js";
 import { type Origin, SERVER, type Transaction } from "../store/transaction.js";
+import type { FileRef } from "../store/versions.js";
 import { type Answers, readResult } from "./results.js";
 
 // A job asks a worker to improve the clashes that one merge made. The note already holds both versions of each, so
@@ -186,8 +187,9 @@ function applyAnswers(tx: Transaction, job: JobRow, answers: Answers, sourceEnv:
   const id = newId("job");
   putContent(tx, carried);
   insertJob(tx, {
-    ...job,
     id,
+    projectKey: job.projectKey,
+    filePath: job.filePath,
     baseSha256: mergesWell ? job.flaggedSha256 : file.sha256,
     stored: { sha256: carried.sha256, sourceEnv, updatedAt: tx.at },
     incoming: sideOf(file),

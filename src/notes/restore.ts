@@ -3,7 +3,6 @@ import { EMPTY_SHA256 } from "../protocol/sha256.js";
 import { type Content, isForgotten } from "../store/contents.js";
 import {
   deleteFile,
-  type FileRef,
   type FileRow,
   fileSubject,
   findFile,
@@ -19,6 +18,7 @@ import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
 import {
   copyHistory,
+  type FileRef,
   findVersion,
   historyStart,
   type VersionRow,

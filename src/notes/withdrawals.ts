@@ -1,14 +1,23 @@
-import type { AuditEvent } from "../audit/leaf.js";
-import { findAuthkey, revokeAuthkey } from "../store/authkeys.js";
-import { clearBootstrapCode } from "../store/bootstrap-code.js";
-import { type CredentialTable, replaceLimits } from "../store/credentials.js";
-import { findDevice, liveDevicesOf, revokeDevice } from "../store/devices.js";
-import { spendNonce } from "../store/nonces.js";
-import { findPasskey, listPasskeys, removePasskey } from "../store/passkeys.js";
-import { endAllSessions } from "../store/sessions.js";
+import type { AuditEvent } from "../audit/actions/index.js";
+import {
+  type CredentialTable,
+  findAuthkey,
+  findToken,
+  liveDevicesOf,
+  replaceLimits,
+  revokeAuthkey,
+  revokeToken,
+} from "../store/credentials.js";
+import { findDevice, revokeDevice, spendNonce } from "../store/devices.js";
+import {
+  clearBootstrapCode,
+  endAllSessions,
+  findPasskey,
+  listPasskeys,
+  removePasskey,
+} from "../store/passkeys.js";
 import { readSetting } from "../store/settings.js";
 import type { Reader } from "../store/sql.js";
-import { findToken, revokeToken } from "../store/tokens.js";
 import type { Transaction } from "../store/transaction.js";
 import { eraseTexts } from "./forget.js";
 

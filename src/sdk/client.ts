@@ -1,4 +1,5 @@
-import type { Client } from "@connectrpc/connect";
+import type { DescService } from "@bufbuild/protobuf";
+import { type CallOptions, type Client, createClient, type Transport } from "@connectrpc/connect";
 import { AdminService } from "../../gen/recall/v1/admin_service_pb.js";
 import { AuditService } from "../../gen/recall/v1/audit_service_pb.js";
 import { EnrollmentService } from "../../gen/recall/v1/enrollment_service_pb.js";
@@ -11,7 +12,6 @@ import { openConnection } from "./connection.js";
 import { type Credential, identifyAs } from "./credential.js";
 import { retryingTransport } from "./retrying-transport.js";
 import { parseServerUrl } from "./server-url.js";
-import { createServiceClient } from "./service-client.js";
 
 export interface RecallClientOptions {
   /** The server's address, such as `https://recall.example.com`. */
@@ -67,5 +67,38 @@ export function createRecallClient(options: RecallClientOptions): RecallClient {
     admin: createServiceClient(AdminService, transport),
     status: createServiceClient(StatusService, transport),
     close: connection.close,
+  };
+}
+
+type OpenStream = (request: object, options?: CallOptions) => AsyncIterable<unknown>;
+
+/** Connect's client, except that leaving the loop over a stream closes it. Connect would hold it open for good. */
+function createServiceClient<Service extends DescService>(
+  service: Service,
+  transport: Transport,
+): Client<Service> {
+  const client = createClient(service, transport);
+  const streams = service.methods
+    .filter(({ methodKind }) => methodKind === "server_streaming")
+    .map(({ localName }) => [localName, closeOnLeaving(client[localName] as OpenStream)]);
+  return { ...client, ...Object.fromEntries(streams) };
+}
+
+function closeOnLeaving(open: OpenStream): OpenStream {
+  return (request, options = {}) => {
+    const left = new AbortController();
+    const leave = () => left.abort(options.signal?.reason);
+    if (options.signal?.aborted) leave();
+    options.signal?.addEventListener("abort", leave);
+    const messages = open(request, { ...options, signal: left.signal });
+    async function* read() {
+      try {
+        yield* messages;
+      } finally {
+        options.signal?.removeEventListener("abort", leave);
+        leave();
+      }
+    }
+    return read();
   };
 }

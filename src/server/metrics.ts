@@ -2,10 +2,9 @@ import { statSync } from "node:fs";
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from "prom-client";
 import { SECOND_MS } from "../platform/clock.js";
 import { queueStatus } from "../store/jobs.js";
+import { lastBackupAt } from "./backups.js";
 import type { Context } from "./context.js";
-import type { Backlog } from "./http/backlog.js";
-import type { Exchange } from "./http/exchange.js";
-import { lastBackupAt } from "./maintenance/backups.js";
+import type { Backlog, Exchange } from "./http/exchange.js";
 
 const LATENCY_BUCKETS_SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10];
 const COMMIT_BUCKETS_WRITES = [1, 2, 4, 8, 16, 32, 64, 128, 256];

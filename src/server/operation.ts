@@ -7,8 +7,7 @@ import type {
   MessageShape,
 } from "@bufbuild/protobuf";
 import type { Transaction } from "../store/transaction.js";
-import { type Rule, ruleOf } from "./auth/access.js";
-import type { Caller } from "./auth/caller.js";
+import { type Caller, type Rule, ruleOf } from "./auth/access.js";
 
 /** One request, as a service sees it, whichever protocol brought it. */
 export interface Call {

@@ -1,10 +1,10 @@
-import type { AuditEvent } from "../audit/leaf.js";
+import { setImmediate as nextTurn } from "node:timers/promises";
+import type { AuditEvent } from "../audit/actions/index.js";
 import { type Clock, SECOND_MS } from "../platform/clock.js";
 import { HEARTBEAT_MS } from "../protocol/limits.js";
 import { Refusal } from "../protocol/refusal.js";
 import type { Commit } from "../store/writer.js";
 import type { Call } from "./operation.js";
-import { createTurns } from "./turns.js";
 
 /** Streams and long polls that may be waiting at once. */
 const MAX_WAITERS = 10_000;
@@ -120,4 +120,27 @@ export class Wakeups {
       await this.until(call, topic, HEARTBEAT_MS, ready);
     }
   }
+}
+
+/** How long those who take turns may keep the event loop before other work gets it. */
+const SLICE_MS = 25;
+
+/**
+ * Returns a function that resolves for one caller at a time. Reads that arrive together, and streams that a commit
+ * wakes together, thus each hand over their answer before the next builds one, instead of all holding one at once.
+ */
+export function createTurns(): () => Promise<void> {
+  let sliceEnd: number | undefined;
+
+  return async () => {
+    do {
+      await nextTurn();
+      if (sliceEnd === undefined) {
+        sliceEnd = performance.now() + SLICE_MS;
+        setImmediate(() => {
+          sliceEnd = undefined;
+        });
+      }
+    } while (performance.now() > sliceEnd);
+  };
 }

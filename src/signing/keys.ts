@@ -5,6 +5,10 @@ const ORDER_8_Y = 0x7a03ac9277fdc74ec6cc392cfa53202a0f67100d760b3cba4fd84d3d706a
 /** The y coordinates of the eight points of small order. A signature by such a key fits many messages. */
 const SMALL_ORDER_Y = [0n, 1n, FIELD_PRIME - 1n, ORDER_8_Y, FIELD_PRIME - ORDER_8_Y];
 
+/** Every signed request and every signed leaf needs its device's key, so each is parsed once. */
+const parsedKeys = new Map<string, KeyObject>();
+const MAX_PARSED_KEYS = 2000;
+
 /** The private key is PKCS#8 PEM, and the public key is as `parsePublicKey` reads it. */
 export function generateDeviceKey(): { privateKey: string; publicKey: string } {
   const { privateKey, publicKey } = generateKeyPairSync("ed25519", {
@@ -33,9 +37,13 @@ export function isStrongPoint(bytes: Uint8Array): boolean {
 
 /** Reads 32 bytes of unpadded base64url. Undefined for any other spelling, and for a weak key. */
 export function parsePublicKey(text: string): KeyObject | undefined {
+  if (parsedKeys.has(text)) return parsedKeys.get(text);
   const bytes = Buffer.from(text, "base64url");
   if (bytes.length !== 32 || bytes.toString("base64url") !== text || !isStrongPoint(bytes)) return undefined;
-  return createPublicKey({ key: { kty: "OKP", crv: "Ed25519", x: text }, format: "jwk" });
+  const key = createPublicKey({ key: { kty: "OKP", crv: "Ed25519", x: text }, format: "jwk" });
+  if (parsedKeys.size >= MAX_PARSED_KEYS) parsedKeys.clear();
+  parsedKeys.set(text, key);
+  return key;
 }
 
 /** What a person compares between two screens. */

@@ -2,7 +2,7 @@ import type { CredentialFacts, Ledger } from "../audit/ledger.js";
 import { sha256 } from "../protocol/sha256.js";
 import { type CredentialRow, leafLimits } from "./credentials.js";
 import type { JobRow } from "./jobs.js";
-import type { Reader } from "./sql.js";
+import { columnName, type Reader } from "./sql.js";
 
 type Facts = Record<string, unknown>;
 type Row = Facts & { id: string };
@@ -49,8 +49,7 @@ function* compare(noun: string, rows: Iterable<Row>, logged: Map<string, object>
     const facts: Facts = { ...logged.get(id) };
     for (const [key, value] of Object.entries(row)) {
       const [has, should] = [value, facts[key]].map((fact) => JSON.stringify(fact) ?? "none");
-      const column = key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
-      if (has !== should) yield `${noun} ${id} has ${column} ${has}, but the log says ${should}`;
+      if (has !== should) yield `${noun} ${id} has ${columnName(key)} ${has}, but the log says ${should}`;
     }
   }
   for (const id of unseen) yield `${noun} ${id} is in the log, but not in the database`;

@@ -1,9 +1,9 @@
 import { leafHash } from "../audit/hash.js";
 import { Ledger } from "../audit/ledger.js";
+import { readLeaf } from "../audit/read-leaf.js";
 import { MerkleTree, TILE_LEAVES } from "../audit/tree.js";
 import { type TreeHead, Verifier } from "../audit/verifier.js";
 import { must, Violation } from "../audit/violation.js";
-import { introduceElders } from "./check-elders.js";
 import { compareWithLog } from "./check-tables.js";
 import { sqliteCode } from "./database.js";
 import type { Reader } from "./sql.js";
@@ -33,7 +33,7 @@ export function checkDatabase(db: Reader, options: CheckOptions = {}): CheckRepo
     if (damage.length > 0) return { problems: damage.map((verdict) => `SQLite: ${verdict}`) };
 
     const ledger = new Ledger({ keepsProjects: true });
-    introduceElders(db, ledger);
+    addCredentialsOlderThanLog(db, ledger);
     report.log = replayLog(db, ledger, options);
     for (const problem of compareWithLog(db, ledger))
       if (report.problems.push(problem) === MAX_PROBLEMS) break;
@@ -79,4 +79,24 @@ function replayLog(db: Reader, ledger: Ledger, { checkpoints, onProgress }: Chec
   const tiled = (db.value<number>("SELECT max(tile) + 1 FROM audit_tiles") ?? 0) * TILE_LEAVES;
   must(tiled <= total, `it is cut off: it has ${total} leaves, but its saved tiles cover ${tiled}`);
   return verifier.finish();
+}
+
+/**
+ * An imported log may have begun after some of its devices and authkeys were made, so it has leaves by them but none
+ * that introduces them. This adds them to the ledger up front, as the import recorded them, so those leaves verify.
+ */
+function addCredentialsOlderThanLog(db: Reader, ledger: Ledger): void {
+  for (const row of db.each<{ leaf: Buffer }>(
+    `WITH introductions AS MATERIALIZED (
+       SELECT leaf, CAST(leaf AS TEXT) ->> 'action' AS action,
+         coalesce(CAST(leaf AS TEXT) ->> '$.subject.device_id', CAST(leaf AS TEXT) ->> '$.subject.authkey_id') AS id
+       FROM audit_log
+       WHERE json_valid(CAST(leaf AS TEXT))
+         AND action IN ('approve', 'enroll', 'authkey_create', 'device_import', 'authkey_import'))
+     SELECT CAST(leaf AS BLOB) AS leaf FROM introductions GROUP BY id HAVING count(*) = 1 AND action GLOB '*_import'`,
+  )) {
+    const { leaf, rule } = readLeaf(row.leaf);
+    // It was live when it wrote those leaves, even if it had been revoked by the time of the import.
+    rule.replay?.(ledger, { ...leaf.subject, revoked: false }, leaf);
+  }
 }

@@ -1,5 +1,5 @@
 import type { LeafLimits } from "../audit/leaf.js";
-import type { Page, Reader } from "./sql.js";
+import { insertRow, type Page, type Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
 
 /** What a credential with the `sync` scope is confined to. One that is not confined has none at all. */
@@ -43,4 +43,75 @@ export function markRevoked(tx: Transaction, table: CredentialTable, id: string)
 /** Returns whether anything changed. */
 export function replaceLimits(tx: Transaction, table: CredentialTable, id: string, limits?: Limits): boolean {
   return tx.run(`UPDATE ${table} SET limits = ? WHERE id = ? AND limits IS NOT ?`, limits, id, limits) > 0;
+}
+
+/** The ids of an authkey's unrevoked devices, oldest first. */
+export function liveDevicesOf(db: Reader, authkeyId: string): string[] {
+  return db
+    .all<{ id: string }>(
+      "SELECT id FROM devices WHERE authkey_id = ? AND revoked_at IS NULL ORDER BY rowid",
+      authkeyId,
+    )
+    .map(({ id }) => id);
+}
+
+export interface AuthkeyRow extends CredentialRow {
+  secretSha256: string;
+  tag: string;
+  ephemeral: boolean;
+  maxDevices: number;
+  expiresAt: string;
+}
+
+export function findAuthkey(db: Reader, id: string): AuthkeyRow | undefined {
+  return db.get("SELECT * FROM authkeys WHERE id = ?", id);
+}
+
+/** In any state. */
+export function findAuthkeyBySecret(db: Reader, secretSha256: string): AuthkeyRow | undefined {
+  return db.get("SELECT * FROM authkeys WHERE secret_sha256 = ?", secretSha256);
+}
+
+export const insertAuthkey = (tx: Transaction, key: AuthkeyRow) => insertRow(tx, "authkeys", key);
+
+/** Revokes a key and, if asked, its devices, in one leaf, or in none if nothing changed. Returns the devices' ids. */
+export function revokeAuthkey(tx: Transaction, id: string, withDevices: boolean): string[] {
+  const devices = withDevices ? liveDevicesOf(tx, id) : [];
+  for (const device of devices) markRevoked(tx, "devices", device);
+  if (markRevoked(tx, "authkeys", id) || devices.length > 0) {
+    tx.record({
+      action: "authkey_revoke",
+      subject: { authkey_id: id, revoke_devices: withDevices, revoked_devices: devices },
+    });
+  }
+  return devices;
+}
+
+export interface TokenRow extends CredentialRow {
+  secretSha256: string;
+  name: string;
+  scope: "sync" | "admin";
+  expiresAt: string;
+}
+
+export function findToken(db: Reader, id: string): TokenRow | undefined {
+  return db.get("SELECT * FROM tokens WHERE id = ?", id);
+}
+
+/** In any state. */
+export function findTokenBySecret(db: Reader, secretSha256: string): TokenRow | undefined {
+  return db.get("SELECT * FROM tokens WHERE secret_sha256 = ?", secretSha256);
+}
+
+export function liveTokens(db: Reader, now: string): TokenRow[] {
+  return db.all("SELECT * FROM tokens WHERE revoked_at IS NULL AND expires_at > ?", now);
+}
+
+export const insertToken = (tx: Transaction, token: TokenRow) => insertRow(tx, "tokens", token);
+
+/** Revokes a token with its leaf. A repeat changes and appends nothing. */
+export function revokeToken(tx: Transaction, token: TokenRow): TokenRow {
+  if (!markRevoked(tx, "tokens", token.id)) return token;
+  tx.record({ action: "token_revoke", subject: { token_id: token.id, name: token.name } });
+  return { ...token, revokedAt: tx.at };
 }

@@ -1,15 +1,17 @@
 import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import Database from "better-sqlite3";
-import { checkFormat, migrate } from "./migrations.js";
-
-export type Connection = Database.Database;
+import { MIGRATIONS } from "./schema.js";
+import { type Connection, createSql, type Reader } from "./sql.js";
 
 /** How long to wait for another process's lock before giving up. */
 export const BUSY_TIMEOUT_MS = 5000;
 
 /** A long read makes the write-ahead log grow. Once it is over, the file is cut back to this size. */
 export const MAX_IDLE_WAL_BYTES = 32 * 1024 * 1024;
+
+/** "RCLL", in the file's header. */
+const APPLICATION_ID = 0x52434c4c;
 
 export const IN_MEMORY = ":memory:";
 
@@ -56,4 +58,56 @@ function checkFormatReadOnly(path: string): void {
 /** SQLite's result code, if `error` came from it. */
 export function sqliteCode(error: unknown): string | undefined {
   return error instanceof Database.SqliteError ? error.code : undefined;
+}
+
+/** Lends `read` a database or a snapshot as of one moment, without changing it. Throws unless it is one of ours. */
+export async function readDatabase<T>(
+  path: string,
+  read: (db: Reader, connection: Connection) => T | Promise<T>,
+): Promise<T> {
+  if (!existsSync(path)) throw new Error(`${path} does not exist; check the path`);
+  const connection = new Database(path, { readonly: true, timeout: BUSY_TIMEOUT_MS });
+  try {
+    connection.exec("BEGIN");
+    checkFormat(connection);
+    if (connection.pragma("user_version", { simple: true }) === 0) throw new Error(`${path} is empty`);
+    return await read(createSql(connection), connection);
+  } finally {
+    connection.close();
+  }
+}
+
+const formatOf = (db: Connection) => Number(db.pragma("user_version", { simple: true }));
+
+/** Throws, having changed nothing, unless the database is empty or one that this version can open. */
+function checkFormat(db: Connection): void {
+  if (db.pragma("application_id", { simple: true }) !== APPLICATION_ID) {
+    const tables = db.prepare("SELECT name FROM sqlite_schema").pluck().all();
+    if (tables.includes("memory_files")) {
+      throw new Error(
+        `it is a pimlabs/recall database; point RECALL_DB_PATH at a new file and run: recall-server import ${db.name}`,
+      );
+    }
+    if (tables.length > 0) throw new Error("it is not a Recall database; check RECALL_DB_PATH");
+  }
+  if (formatOf(db) > MIGRATIONS.length) {
+    throw new Error(
+      `it has format ${formatOf(db)}, and this version reads up to ${MIGRATIONS.length}; upgrade Recall`,
+    );
+  }
+}
+
+/** Whether opening the database would migrate it from an older format. */
+export function isOutdated(db: Connection): boolean {
+  return formatOf(db) < MIGRATIONS.length;
+}
+
+function migrate(db: Connection): void {
+  if (!isOutdated(db)) return;
+  db.transaction(() => {
+    // Read again under the lock: another process may have migrated meanwhile.
+    for (const migration of MIGRATIONS.slice(formatOf(db))) db.exec(migration);
+    db.pragma(`application_id = ${APPLICATION_ID}`);
+    db.pragma(`user_version = ${MIGRATIONS.length}`);
+  }).immediate();
 }

@@ -1,7 +1,7 @@
 import type { Scope } from "../audit/leaf.js";
 import { skeletons } from "../protocol/skeletons.js";
 import { type CredentialRow, markRevoked } from "./credentials.js";
-import type { Reader } from "./sql.js";
+import { insertRow, type Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
 
 export interface DeviceRow extends CredentialRow {
@@ -34,31 +34,9 @@ export function enrolledWorker(db: Reader): DeviceRow | undefined {
   );
 }
 
-/** The ids of an authkey's unrevoked devices, oldest first. */
-export function liveDevicesOf(db: Reader, authkeyId: string): string[] {
-  return db
-    .all<{ id: string }>(
-      "SELECT id FROM devices WHERE authkey_id = ? AND revoked_at IS NULL ORDER BY rowid",
-      authkeyId,
-    )
-    .map(({ id }) => id);
-}
-
 export function insertDevice(tx: Transaction, device: DeviceRow): void {
-  tx.run(
-    `INSERT INTO devices (id, name, skeleton_lower, skeleton_upper, public_key, scope, limits, agent, ephemeral,
-       authkey_id, created_at, last_seen, revoked_at)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-    ...[device.id, device.name, ...skeletons(device.name), device.publicKey, device.scope, device.limits],
-    ...[
-      device.agent,
-      device.ephemeral,
-      device.authkeyId,
-      device.createdAt,
-      device.lastSeen,
-      device.revokedAt,
-    ],
-  );
+  const [skeletonLower, skeletonUpper] = skeletons(device.name);
+  insertRow(tx, "devices", { ...device, skeletonLower, skeletonUpper });
 }
 
 /** Revokes a device with its leaf. A repeat changes and appends nothing. */
@@ -91,4 +69,76 @@ export function sweepDevices(tx: Transaction, idleBefore: string): number {
     tx.record({ action: "sweep", subject: { device_id: id, name } });
   }
   return swept.length;
+}
+
+export interface EnrollmentRow {
+  /** The secret that the machine polls with. */
+  id: string;
+  userCode: string;
+  name: string;
+  publicKey: string;
+  agent: string;
+  address: string;
+  expiresAt: string;
+  lastPollAt?: string;
+  /** Set by approval. */
+  deviceId?: string;
+  denied?: boolean;
+}
+
+const WAITING = "FROM enrollments WHERE device_id IS NULL AND NOT denied AND expires_at > ?";
+
+export function findEnrollment(db: Reader, id: string): EnrollmentRow | undefined {
+  return db.get("SELECT * FROM enrollments WHERE id = ?", id);
+}
+
+export function findEnrollmentByCode(db: Reader, userCode: string): EnrollmentRow | undefined {
+  return db.get("SELECT * FROM enrollments WHERE user_code = ?", userCode);
+}
+
+/** Newest first. */
+export function waitingEnrollments(db: Reader, now: string): EnrollmentRow[] {
+  return db.all(`SELECT * ${WAITING} ORDER BY rowid DESC`, now);
+}
+
+export function countWaiting(
+  db: Reader,
+  now: string,
+  address: string,
+): { total: number; fromAddress: number } {
+  return {
+    total: db.value(`SELECT count(*) ${WAITING}`, now) ?? 0,
+    fromAddress: db.value(`SELECT count(*) ${WAITING} AND address = ?`, now, address) ?? 0,
+  };
+}
+
+export const insertEnrollment = (tx: Transaction, row: EnrollmentRow) => insertRow(tx, "enrollments", row);
+
+/** Saves a poll or a decision. */
+export function updateEnrollment(tx: Transaction, row: EnrollmentRow): void {
+  tx.run(
+    "UPDATE enrollments SET last_poll_at = ?, device_id = ?, denied = ? WHERE id = ?",
+    ...[row.lastPollAt, row.deviceId, row.denied ?? false, row.id],
+  );
+}
+
+export function sweepEnrollments(tx: Transaction, expiredBefore: string): number {
+  return tx.run("DELETE FROM enrollments WHERE expires_at < ?", expiredBefore);
+}
+
+export function isNonceSpent(db: Reader, deviceId: string, nonce: string): boolean {
+  return db.value("SELECT 1 FROM nonces WHERE device_id = ? AND nonce = ?", deviceId, nonce) !== undefined;
+}
+
+/** Without `expiresAt`, the nonce stays spent for as long as its device exists. */
+export function spendNonce(tx: Transaction, deviceId: string, nonce: string, expiresAt?: string): void {
+  tx.run(
+    `INSERT INTO nonces (device_id, nonce, expires_at) VALUES (?, ?, ?)
+     ON CONFLICT DO UPDATE SET expires_at = NULL WHERE excluded.expires_at IS NULL`,
+    ...[deviceId, nonce, expiresAt],
+  );
+}
+
+export function sweepNonces(tx: Transaction, now: string): number {
+  return tx.run("DELETE FROM nonces WHERE expires_at < ?", now);
 }

@@ -1,11 +1,11 @@
 import { EMPTY_SHA256 } from "../protocol/sha256.js";
 import { BUSY_TIMEOUT_MS } from "./database.js";
-import type { FileRef } from "./files.js";
 import type { JobRow } from "./jobs.js";
 import { catchUpIndex } from "./search-index.js";
 import type { Reader } from "./sql.js";
 import type { Store } from "./store.js";
 import type { Transaction } from "./transaction.js";
+import type { FileRef } from "./versions.js";
 
 const HASHES = "(SELECT value FROM json_each(?))";
 
@@ -79,5 +79,5 @@ export function dropUnusedContents(tx: Transaction): void {
 export function scrub(store: Store): boolean {
   store.connection.pragma(`busy_timeout = ${BUSY_TIMEOUT_MS}`);
   store.connection.exec("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY");
-  return store.checkpointWal("TRUNCATE");
+  return store.flushWal("TRUNCATE");
 }

@@ -3,12 +3,7 @@ import { EMPTY_SHA256 } from "../protocol/sha256.js";
 import type { Content } from "./contents.js";
 import type { Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
-import { addVersion, type VersionKind } from "./versions.js";
-
-export interface FileRef {
-  projectKey: string;
-  filePath: string;
-}
+import { addVersion, type FileRef, type Stamp, type VersionKind } from "./versions.js";
 
 export interface FileRow extends FileRef {
   id: number;
@@ -18,12 +13,6 @@ export interface FileRow extends FileRef {
   updatedAt: string;
   deleted: boolean;
   clash: boolean;
-  seq: number;
-}
-
-/** Who made a change, and the leaf that records it. */
-export interface Stamp {
-  sourceEnv: string;
   seq: number;
 }
 
@@ -141,3 +130,36 @@ export function setTombstone(tx: Transaction, ref: FileRef, sourceEnv: string): 
 
 /** The `source_env` of what a host command changes. */
 export const HOST_SOURCE = "host";
+
+/** What became of one change. */
+export interface PushAnswer {
+  deleted: boolean;
+  merged: boolean;
+  updatedAt: string;
+  mergeJob?: string;
+  sha256: string;
+  declined: boolean;
+  clash: boolean;
+}
+
+/** A push that carried an id. It is kept for good, since its sender may be away for a year before it asks again. */
+export interface PushRow {
+  /** Tells a repeat from a different change under the same id. */
+  fingerprint: string;
+  answer: PushAnswer;
+}
+
+export function findPush(db: Reader, projectKey: string, pushId: string): PushRow | undefined {
+  return db.get(
+    "SELECT fingerprint, answer FROM pushes WHERE project_key = ? AND push_id = ?",
+    projectKey,
+    pushId,
+  );
+}
+
+export function insertPush(tx: Transaction, projectKey: string, pushId: string, push: PushRow): void {
+  tx.run(
+    "INSERT INTO pushes (project_key, push_id, fingerprint, answer) VALUES (?, ?, ?, ?)",
+    ...[projectKey, pushId, push.fingerprint, push.answer],
+  );
+}

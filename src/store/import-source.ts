@@ -1,7 +1,7 @@
 import { chmodSync, copyFileSync, existsSync, mkdtempSync, realpathSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import Database from "better-sqlite3";
-import { readSignatureBase } from "../audit/logged-signature.js";
+import { readSignatureBase } from "../audit/check-signatures.js";
 import { insertLeaf } from "./audit-log.js";
 import { openDatabase } from "./database.js";
 import { createSql, type Reader } from "./sql.js";

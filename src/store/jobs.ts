@@ -1,8 +1,8 @@
 import type { JobState } from "../audit/leaf.js";
 import { isoTime } from "../platform/clock.js";
-import type { FileRef } from "./files.js";
-import type { Reader } from "./sql.js";
+import { insertRow, type Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
+import type { FileRef } from "./versions.js";
 
 /** One version in a merge. Its text is in `contents`. */
 export interface Side {
@@ -18,18 +18,15 @@ export interface JobSides {
   incoming: { sha256: string };
 }
 
-export interface NewJob extends FileRef, JobSides {
+export interface JobRow extends FileRef, JobSides {
   id: string;
+  state: JobState;
   stored: Side;
   incoming: Side;
   /** The note's text when the job was queued. A result may differ from it only inside its clashes. */
   flaggedSha256: string;
   /** How many follow-ups led here. */
   depth: number;
-}
-
-export interface JobRow extends NewJob {
-  state: JobState;
   attempt: number;
   notBefore: string;
   /** The device that holds the lease. */
@@ -42,6 +39,9 @@ export interface JobRow extends NewJob {
   createdAt: string;
   updatedAt: string;
 }
+
+type NewJob = Pick<JobRow, "id" | "projectKey" | "filePath" | "stored" | "incoming" | "depth"> &
+  Partial<JobRow>;
 
 export interface QueueStatus {
   queued: number;
@@ -125,15 +125,15 @@ export function queueStatus(db: Reader): QueueStatus {
   };
 }
 
-/** Queues a job, due at once. */
+/** Stores a job. Unless it says otherwise, it is queued and due at once. */
 export function insertJob(tx: Transaction, job: NewJob): void {
-  tx.run(
-    `INSERT INTO jobs (id, state, project_key, file_path, base_sha256, stored, incoming, flagged_sha256, depth,
-       not_before, created_at, updated_at)
-     VALUES (?, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-    ...[job.id, job.projectKey, job.filePath, job.baseSha256, job.stored, job.incoming, job.flaggedSha256],
-    ...[job.depth, isoTime(tx.now), tx.at, tx.at],
-  );
+  insertRow(tx, "jobs", {
+    state: "queued",
+    notBefore: isoTime(tx.now),
+    createdAt: tx.at,
+    updatedAt: tx.at,
+    ...job,
+  });
 }
 
 /** Saves `changes`, and returns the job as it now is. A job that is not leased has no holder and no deadline. */
@@ -148,20 +148,6 @@ export function updateJob(tx: Transaction, before: JobRow, changes: Partial<JobR
     ...[job.leaseExpiresAt, job.error, job.applied, job.followUp, job.updatedAt, job.id],
   );
   return job;
-}
-
-/** Stores another server's job. Its edit is not in the note yet, so it has no flagged text. */
-export function insertImportedJob(
-  tx: Transaction,
-  job: Omit<NewJob, "flaggedSha256"> & Pick<JobRow, "state" | "attempt" | "error" | "createdAt">,
-): void {
-  tx.run(
-    `INSERT INTO jobs (id, state, project_key, file_path, stored, incoming, depth, attempt, not_before, error,
-       created_at, updated_at)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-    ...[job.id, job.state, job.projectKey, job.filePath, job.stored, job.incoming, job.depth, job.attempt],
-    ...[isoTime(tx.now), job.error, job.createdAt, tx.at],
-  );
 }
 
 /** Failed jobs stay until the owner retries them. */

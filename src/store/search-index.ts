@@ -1,8 +1,9 @@
 import { readContent } from "./contents.js";
-import { type FileRef, type FileRow, findFile } from "./files.js";
+import { type FileRow, findFile } from "./files.js";
 import { readSetting, writeSetting } from "./settings.js";
 import type { Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
+import type { FileRef } from "./versions.js";
 
 // Pushes never touch the index. It follows the history instead, in steps short enough to run between them.
 const STEP_VERSIONS = 500;

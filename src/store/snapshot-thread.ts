@@ -1,8 +1,8 @@
 // Runs on a thread of its own, because VACUUM INTO blocks. It posts what went wrong, or undefined.
 import { parentPort, workerData } from "node:worker_threads";
 import { leafHash } from "../audit/hash.js";
-import { readDatabase } from "./read-database.js";
-import type { SnapshotOrder } from "./snapshot.js";
+import { readDatabase } from "./database.js";
+import type { SnapshotOrder } from "./database-files.js";
 import type { Reader } from "./sql.js";
 
 function verify(db: Reader): void {

@@ -1,5 +1,6 @@
-import type { Statement } from "better-sqlite3";
-import type { Connection } from "./database.js";
+import type { Database, Statement } from "better-sqlite3";
+
+export type Connection = Database;
 
 /** Booleans are bound as 0 and 1, undefined as NULL, and objects other than bytes as JSON. */
 export type Parameter = string | number | boolean | Uint8Array | object | undefined;
@@ -83,4 +84,12 @@ export function createSql(db: Connection): Sql {
       (prepare(sql).statement.get(parameters.map(bind))?.[0] ?? undefined) as Value | undefined,
     run: (sql, ...parameters) => prepare(sql).statement.run(parameters.map(bind)).changes,
   };
+}
+
+export const columnName = (key: string) => key.replace(/[A-Z]/g, (letter) => `_${letter.toLowerCase()}`);
+
+/** Inserts a row whose camelCase keys name the columns. Queries on the path of every push spell theirs out instead. */
+export function insertRow(db: Sql, table: string, row: object): void {
+  const columns = Object.keys(row).map(columnName);
+  db.run(`INSERT INTO ${table} (${columns}) VALUES (${columns.map(() => "?")})`, ...Object.values(row));
 }

@@ -1,7 +1,7 @@
-import { type Actor, type AuditEvent, encodeLeaf, type LeafRequest } from "../audit/leaf.js";
+import type { AuditEvent } from "../audit/actions/index.js";
+import { type Actor, encodeLeaf, type LeafRequest } from "../audit/leaf.js";
 import { insertLeaf } from "./audit-log.js";
-import type { Connection } from "./database.js";
-import type { Sql } from "./sql.js";
+import type { Connection, Sql } from "./sql.js";
 
 /** Whom a write's leaves credit. One call keeps one origin through all its writes. */
 export interface Origin {

@@ -1,7 +1,17 @@
 import { type Content, hasContent, isForgotten, putContent } from "./contents.js";
-import type { FileRef, Stamp } from "./files.js";
 import type { Page, Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
+
+export interface FileRef {
+  projectKey: string;
+  filePath: string;
+}
+
+/** Who made a change, and the leaf that records it. */
+export interface Stamp {
+  sourceEnv: string;
+  seq: number;
+}
 
 /** A `sent` version was merged on arrival, and never was the current file. */
 export type VersionKind = "write" | "merge" | "restore" | "delete" | "sent";

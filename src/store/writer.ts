@@ -1,10 +1,10 @@
-import type { AuditEvent } from "../audit/leaf.js";
+import type { AuditEvent } from "../audit/actions/index.js";
 import type { MerkleTree } from "../audit/tree.js";
 import { type Clock, isoTime } from "../platform/clock.js";
 import { Refusal } from "../protocol/refusal.js";
-import { catchUp, lastLeafTime, saveTiles } from "./audit-log.js";
-import { BUSY_TIMEOUT_MS, type Connection, sqliteCode } from "./database.js";
-import type { Sql } from "./sql.js";
+import { catchUp, lastLeafTime, loadTree, saveTiles } from "./audit-log.js";
+import { BUSY_TIMEOUT_MS, sqliteCode } from "./database.js";
+import { type Connection, createSql, type Reader, type Sql } from "./sql.js";
 import { createTransaction, type Group, type Origin, type Transaction } from "./transaction.js";
 
 /** Past this many waiting writes, callers are told to come back. */
@@ -33,19 +33,25 @@ interface Write {
 export class Writer {
   /** Why the database could not be written, until something is written again. */
   failure: Refusal | undefined;
-  readonly listeners = new Set<(commit: Commit) => void>();
+  /** Sees committed state only, because a group of writes runs and commits within one tick. */
+  readonly db: Reader;
+  readonly tree: Omit<MerkleTree, "append" | "appendTile">;
+  readonly #sql: Sql;
+  readonly #tree: MerkleTree;
+  readonly #listeners = new Set<(commit: Commit) => void>();
   #waiting: Write[] = [];
   #busySince: number | undefined;
   #lastAt: number;
 
-  constructor(
-    private readonly db: Connection,
-    private readonly sql: Sql,
-    private readonly tree: MerkleTree,
+  protected constructor(
+    /** For pragmas. Rows are changed through `write` alone. */
+    readonly connection: Connection,
     private readonly clock: Clock,
   ) {
-    this.#lastAt = lastLeafTime(sql);
-    db.pragma(`busy_timeout = ${BUSY_STEP_MS}`);
+    this.db = this.#sql = createSql(connection);
+    this.tree = this.#tree = connection.transaction(() => loadTree(this.db))();
+    this.#lastAt = lastLeafTime(this.db);
+    connection.pragma(`busy_timeout = ${BUSY_STEP_MS}`);
   }
 
   /**
@@ -54,7 +60,8 @@ export class Writer {
    */
   write<T>(origin: Origin, run: (tx: Transaction) => T): Promise<T> {
     return new Promise((resolve, reject) => {
-      if (!this.db.open) throw new Refusal("shutting_down", "the server is stopping; try again shortly");
+      if (!this.connection.open)
+        throw new Refusal("shutting_down", "the server is stopping; try again shortly");
       if (this.#waiting.length >= MAX_WAITING_WRITES) {
         throw new Refusal("overloaded", "too many writes are waiting; try again", { retryAfterSeconds: 1 });
       }
@@ -62,19 +69,23 @@ export class Writer {
     });
   }
 
+  /** The `at` that a leaf written now would get: the clock's time, unless the log is already past it. */
   get at(): string {
     return isoTime(Math.max(this.clock.now(), this.#lastAt));
   }
 
-  /** Commits every waiting write before it returns. */
-  flush(): void {
+  onCommit(listener: (commit: Commit) => void): void {
+    this.#listeners.add(listener);
+  }
+
+  protected commitWaiting(): void {
     while (this.#waiting.length > 0) this.#commitGroup();
   }
 
-  /** Reads in the leaves that another process has committed. */
+  /** Reads in the leaves that another process has committed. Never call it inside a write. */
   refresh(): void {
-    if (!catchUp(this.sql, this.tree)) return;
-    this.#lastAt = lastLeafTime(this.sql);
+    if (!catchUp(this.#sql, this.#tree)) return;
+    this.#lastAt = lastLeafTime(this.#sql);
     this.#publish({ writes: 0 });
   }
 
@@ -86,7 +97,7 @@ export class Writer {
   }
 
   #commitGroup(): void {
-    const { db, sql, tree } = this;
+    const [db, sql, tree] = [this.connection, this.#sql, this.#tree];
     const answers: (() => void)[] = [];
     let group: Group;
     try {
@@ -133,7 +144,7 @@ export class Writer {
       return () => write.resolve(value);
     } catch (error) {
       // A full disk can end the whole transaction. The next savepoint would then commit alone.
-      if (!this.db.inTransaction) throw error;
+      if (!this.connection.inTransaction) throw error;
       const reason = this.#explain(error);
       return () => write.reject(reason);
     }
@@ -141,7 +152,7 @@ export class Writer {
 
   /** If a failed commit reached the disk after all, the next `refresh` finds its leaves. */
   #abandon(error: unknown): void {
-    if (this.db.inTransaction) this.sql.run("ROLLBACK");
+    if (this.connection.inTransaction) this.#sql.run("ROLLBACK");
     if (sqliteCode(error)?.startsWith("SQLITE_BUSY")) {
       this.#busySince ??= performance.now();
       if (performance.now() - this.#busySince < BUSY_TIMEOUT_MS) return;
@@ -163,6 +174,6 @@ export class Writer {
   }
 
   #publish(commit: Commit): void {
-    for (const listener of this.listeners) listener(commit);
+    for (const listener of this.#listeners) listener(commit);
   }
 }

@@ -4,7 +4,30 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import { SECOND_MS } from "../platform/clock.js";
-import type { Model, ModelStatus, Reply } from "./model.js";
+
+export interface Question {
+  instructions: string;
+  /** Note text goes here, and never into the instructions. */
+  data: Record<string, string>;
+}
+
+/** The model gave no whole answer. `why` holds no note text. */
+export type ModelFailure = { kind: "failed"; why: string };
+
+export type Reply = { kind: "answered"; text: string } | ModelFailure;
+
+export interface ModelStatus {
+  available: boolean;
+  loggedIn: boolean;
+  error?: string;
+}
+
+/** Both calls resolve promptly once `signal` aborts. */
+export interface Model {
+  ask(question: Question, signal: AbortSignal): Promise<Reply>;
+  /** Costs no request to the model. */
+  status(signal: AbortSignal): Promise<ModelStatus>;
+}
 
 const MAX_OUTPUT_BYTES = 1024 * 1024;
 const STATUS_TIMEOUT_MS = 15 * SECOND_MS;

@@ -1,7 +1,7 @@
 import { type Clock, SECOND_MS, sleep, systemClock } from "../platform/clock.js";
 import { type LeasedJob, type RecallClient, RecallError } from "../sdk/index.js";
 import { isPassing } from "../sdk/recall-error.js";
-import type { Model } from "./model.js";
+import type { Model } from "./claude.js";
 import { reconcile } from "./reconcile.js";
 
 export const DEFAULT_TIMEOUT_MS = 45_000;

@@ -1,6 +1,6 @@
 import { type Clash, findClashes, type MergeInput, merge, resolveClashes } from "../merge/index.js";
 import { isSameField, JOINING_WORDS, lengthHolding, wordsOf } from "../protocol/clash-answer.js";
-import type { Model, ModelFailure, Reply } from "./model.js";
+import type { Model, ModelFailure, Reply } from "./claude.js";
 
 /** Bounds what one job can cost. Clashes past either limit stay flagged. */
 const MAX_QUESTIONS = 8;

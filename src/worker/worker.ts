@@ -9,11 +9,10 @@ import {
   type RecallClient,
   RecallError,
 } from "../sdk/index.js";
+import type { Model } from "./claude.js";
 import type { WorkerConfig } from "./config.js";
-import { enroll } from "./enroll.js";
+import { enroll, identityPath } from "./enroll.js";
 import { handleJob } from "./handle-job.js";
-import { identityPath } from "./identity.js";
-import type { Model } from "./model.js";
 
 const AGENT = `recall-worker/${VERSION} (${process.platform}-${process.arch})`;
 

@@ -1,7 +1,7 @@
 import test from "ava";
 import { HOUR_MS, isoTime, MINUTE_MS, SECOND_MS } from "../../src/platform/clock.js";
 import { fingerprint, generateDeviceKey } from "../../src/signing/keys.js";
-import { insertEnrollment } from "../../src/store/enrollments.js";
+import { insertEnrollment } from "../../src/store/devices.js";
 import { SERVER } from "../../src/store/transaction.js";
 import { outcomes, refused } from "../support/refusal.js";
 import { startServer } from "../support/server.js";

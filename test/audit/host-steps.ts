@@ -2,8 +2,8 @@ import { eraseTexts } from "../../src/notes/forget.js";
 import { removeProject, renameProject } from "../../src/notes/projects.js";
 import { restoreFromSnapshot } from "../../src/notes/restore.js";
 import { sha256 } from "../../src/protocol/sha256.js";
+import { readDatabase } from "../../src/store/database.js";
 import { hasFiles } from "../../src/store/files.js";
-import { readDatabase } from "../../src/store/read-database.js";
 import { HOST } from "../../src/store/transaction.js";
 
 const BACKUP = { name: "before.db", seq: Number.MAX_SAFE_INTEGER };

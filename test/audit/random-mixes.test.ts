@@ -9,7 +9,7 @@ import { verifyExport } from "../../src/audit/export-format.js";
 import { exportLog, latestCheckpoint } from "../../src/client/audit-log.js";
 import { isoTime } from "../../src/platform/clock.js";
 import { generateDeviceKey, sha256 } from "../../src/sdk/index.js";
-import { PLAIN_ROUTES } from "../../src/server/http/plain-routes.js";
+import { PLAIN_ROUTES } from "../../src/server/http/v1/routes.js";
 import { problemsOf } from "../support/check.js";
 import { signInOwner } from "../support/passkey.js";
 import { startServer } from "../support/server.js";

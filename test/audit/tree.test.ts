@@ -1,9 +1,8 @@
 import { createHash } from "node:crypto";
 import test from "ava";
-import { Frontier } from "../../src/audit/frontier.js";
 import { leafHash } from "../../src/audit/hash.js";
 import { verifyConsistency, verifyInclusion } from "../../src/audit/proof.js";
-import { MerkleTree, TILE_LEAVES } from "../../src/audit/tree.js";
+import { Frontier, MerkleTree, TILE_LEAVES } from "../../src/audit/tree.js";
 
 const MAX = 130;
 const sha = (...parts) => createHash("sha256").update(Buffer.concat(parts)).digest();

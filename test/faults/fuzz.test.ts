@@ -13,7 +13,7 @@ import {
   SyncService,
   sha256,
 } from "../../src/sdk/index.js";
-import { PLAIN_ROUTES } from "../../src/server/http/plain-routes.js";
+import { PLAIN_ROUTES } from "../../src/server/http/v1/routes.js";
 import { doEverything, exportOf } from "../audit/logs.js";
 import { startServer } from "../support/server.js";
 import { rounds, SEED } from "../support/soak.js";

@@ -3,7 +3,7 @@ import { finished } from "node:stream/promises";
 import { encodeEnvelope } from "@connectrpc/connect/protocol";
 import test from "ava";
 import { MINUTE_MS } from "../../src/platform/clock.js";
-import { MAX_UNSENT_BYTES } from "../../src/server/http/backlog.js";
+import { MAX_UNSENT_BYTES } from "../../src/server/http/exchange.js";
 import { connect, connectHttp2, listenWith } from "../support/listener.js";
 import { scrape } from "../support/metrics.js";
 import { startServer, TOKEN } from "../support/server.js";

@@ -45,13 +45,13 @@ test("a file that is no database is refused by name", (t) => {
   t.throws(() => openDatabase(path), { message: /cannot open .*recall\.db/ });
 });
 
-test("a reader holds a checkpoint back, and a clean close leaves the one file whole", async (t) => {
+test("a reader holds a WAL flush back, and a clean close leaves the one file whole", async (t) => {
   const path = join(tempDir(t), "recall.db");
   const store = Store.open(path);
   const reader = new Database(path);
   reader.exec("BEGIN; SELECT * FROM settings");
   await store.write(SERVER, (tx) => writeSetting(tx, "last_probe", "x"));
-  t.false(store.checkpointWal("PASSIVE"));
+  t.false(store.flushWal("PASSIVE"));
   reader.exec("COMMIT");
   t.true(store.close());
   t.true(!existsSync(`${path}-wal`) || statSync(`${path}-wal`).size === 0);

@@ -1,5 +1,5 @@
 import { checkDatabase } from "../../src/store/check.js";
-import { readDatabase } from "../../src/store/read-database.js";
+import { readDatabase } from "../../src/store/database.js";
 
 /** What `recall-server check` finds wrong with a database file. */
 export async function problemsOf(path) {

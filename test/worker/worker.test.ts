@@ -2,7 +2,7 @@ import { readFileSync, statSync, writeFileSync } from "node:fs";
 import test from "ava";
 import { MINUTE_MS } from "../../src/platform/clock.js";
 import { readWorkerConfig } from "../../src/worker/config.js";
-import { identityPath } from "../../src/worker/identity.js";
+import { identityPath } from "../../src/worker/enroll.js";
 import { mergeHealth, queueJob, startQueue } from "../jobs/queue.js";
 import { startServer } from "../support/server.js";
 import { startWorker, workerSettings } from "./workers.js";

@@ -3,7 +3,7 @@ import { join, resolve } from "node:path";
 import { pino } from "pino";
 import { createClaude } from "../../src/worker/claude.js";
 import { readWorkerConfig } from "../../src/worker/config.js";
-import { saveIdentity } from "../../src/worker/identity.js";
+import { saveIdentity } from "../../src/worker/enroll.js";
 import { runWorker } from "../../src/worker/worker.js";
 import { createMachine } from "../support/cli.js";
 import { tempDir } from "../support/temp.js";

@@ -6,7 +6,7 @@ import { Form } from "../components/form.js";
 import { Badge, Card } from "../components/layout.js";
 import { toast } from "../components/toast.js";
 import { count } from "../format.js";
-import type { NoteRef } from "./note.js";
+import type { NoteRef } from "../route.js";
 
 interface Opened {
   note: NoteRef;

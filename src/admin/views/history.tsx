@@ -7,8 +7,7 @@ import { PagedList, Row } from "../components/list.js";
 import { Loaded } from "../components/states.js";
 import { exactTime, size, writer } from "../format.js";
 import { useLoad, usePages } from "../load.js";
-import { go, noteHref } from "../route.js";
-import type { NoteRef } from "./note.js";
+import { go, type NoteRef, noteHref } from "../route.js";
 
 const KINDS: Record<string, string> = {
   merge: "Merge",

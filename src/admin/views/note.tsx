@@ -7,14 +7,9 @@ import { Card, Page, Tabs, Time } from "../components/layout.js";
 import { Empty, Loaded } from "../components/states.js";
 import { writer } from "../format.js";
 import { useLoad } from "../load.js";
-import { href, noteHref } from "../route.js";
+import { href, type NoteRef, noteHref } from "../route.js";
 import { Clashes, Editor } from "./edit.js";
 import { History } from "./history.js";
-
-export interface NoteRef {
-  projectKey: string;
-  filePath: string;
-}
 
 export function Note({ query, ...note }: NoteRef & { query: URLSearchParams }) {
   const load = useLoad(async () => (await api.sync.getFile(note)).file);
@@ -69,8 +64,7 @@ function Text({ note, file }: { note: NoteRef; file: File }) {
       baseSha256: file.sha256,
       sourceEnv: SOURCE_ENV,
     });
-    if (declined)
-      throw new Error("The note has changed, or a merge of it is pending, so it was kept. Reload to see it.");
+    if (declined) throw new Error("The note has changed meanwhile, so it was kept. Reload to see it.");
   }
 
   return (

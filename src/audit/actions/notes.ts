@@ -1,7 +1,10 @@
+import { z } from "zod";
+import { JobService } from "../../../gen/recall/v1/job_service_pb.js";
 import { SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
 import { EMPTY_SHA256 } from "../../protocol/sha256.js";
+import type { JobFacts, Ledger } from "../ledger.js";
 import { must } from "../violation.js";
-import { action, count, file, flag, id, OWNER, type Role, sha256 } from "./action.js";
+import { action, count, file, flag, id, OWNER, type Role, type Stamp, sha256, text, time } from "./action.js";
 
 const { method: sync } = SyncService;
 
@@ -73,5 +76,120 @@ export const NOTE_ACTIONS = {
     subject: { project_key: id, remote: id },
     rpcs: [sync.linkProject, sync.push, sync.batchPush, sync.pull, sync.watch],
     replay: (ledger, { project_key, remote }) => ledger.project(project_key).remotes.add(remote),
+  }),
+};
+
+const { method: jobs } = JobService;
+
+const kind = z.enum(["merge", "evaluate"]);
+/** An evaluation has no file. Version 1 writes null for that in some leaves and "" in others. */
+const anyFile = { project_key: text.nullable(), file_path: text.nullable() };
+
+function jobOf(
+  ledger: Ledger,
+  subject: { job_id: string; kind?: string; project_key: string | null; file_path: string | null },
+): JobFacts {
+  const { job_id, kind, project_key, file_path } = subject;
+  const job = ledger.jobs.get(job_id);
+  must(job, `${job_id} ${ledger.ended.has(job_id) ? "is already done" : "was never queued"}`);
+  must(
+    job.projectKey === (project_key ?? "") &&
+      job.filePath === (file_path ?? "") &&
+      job.kind === (kind ?? job.kind),
+    `${job_id} was queued for something else`,
+  );
+  return job;
+}
+
+/** The server may end any open job's attempt; a worker only its own. */
+function endAttempt(job: JobFacts, state: JobFacts["state"], { actor }: Stamp): void {
+  must(job.state !== "failed", "the job has already failed");
+  must(actor.kind !== "device" || actor.id === job.holder, "the worker does not hold the job's lease");
+  job.state = state;
+  job.holder = undefined;
+}
+
+export const JOB_ACTIONS = {
+  job_claim: action({
+    by: ["worker", "server"],
+    subject: { job_id: id, kind, attempt: count, lease_expires_at: time, ...anyFile },
+    route: "POST /v1/jobs/claim",
+    rpcs: [jobs.claimJob, jobs.claimJobs],
+    replay(ledger, claim, { actor }) {
+      const job = jobOf(ledger, claim);
+      const holder = ledger.devices.get(job.holder ?? "");
+      must(job.state !== "failed", "the job has failed, and was not retried");
+      must(!holder || holder.revoked, `${job.holder} still holds the job`);
+      must(claim.attempt === job.attempt + 1, `attempt ${claim.attempt} follows attempt ${job.attempt}`);
+      job.state = "leased";
+      job.attempt = claim.attempt;
+      job.holder = actor.kind === "device" ? actor.id : undefined;
+    },
+  }),
+
+  job_result: action({
+    by: ["worker", "server"],
+    subject: {
+      job_id: id,
+      project_key: text,
+      file_path: text,
+      state: z.enum(["queued", "leased", "done", "failed"]),
+      stored_sha256: sha256.nullable(),
+      follow_up: id.nullable(),
+    },
+    route: "POST /v1/jobs/{job_id}/result",
+    rpcs: [jobs.settleJob],
+    replay(ledger, result, stamp) {
+      const { state, stored_sha256, follow_up } = result;
+      const job = jobOf(ledger, result);
+      must(state !== "leased", "a result ends the lease");
+      endAttempt(job, state, stamp);
+      if (stored_sha256 || follow_up) {
+        must(state === "done" && job.kind === "merge", "only a finished merge has a file or a follow-up");
+        must(!(stored_sha256 && follow_up), "a result that was written needs no follow-up");
+      }
+      if (state === "done") ledger.end(ledger.jobs, result.job_id);
+      if (stored_sha256) ledger.setFile({ ...result, stored_sha256 }, stamp);
+      if (follow_up) ledger.queueJob(follow_up, result);
+    },
+  }),
+
+  /** The holder handed the job back; its attempt is not counted. */
+  job_release: action({
+    by: ["worker"],
+    subject: { job_id: id, ...file },
+    rpcs: [jobs.releaseJob],
+    replay(ledger, subject, stamp) {
+      const job = jobOf(ledger, subject);
+      endAttempt(job, "queued", stamp);
+      job.attempt--;
+    },
+  }),
+
+  job_retry: action({
+    by: OWNER,
+    subject: { job_id: id, kind, ...anyFile },
+    route: "POST /v1/jobs/{job_id}/retry",
+    rpcs: [jobs.retryJob],
+    replay(ledger, subject) {
+      const job = jobOf(ledger, subject);
+      must(job.state === "failed", `only a failed job can be retried, and this one is ${job.state}`);
+      job.state = "queued";
+      job.attempt = 0;
+      job.texts = undefined;
+    },
+  }),
+
+  /** Recall writes none of these, but an imported log may hold them. */
+  evaluate: action({
+    by: [...OWNER, "server"],
+    subject: { evaluation_id: id, job_id: id, projects: z.array(text), contradictions: flag },
+    route: "POST /v1/evaluations",
+    asks: (body) => ({
+      projects: Array.isArray(body.projects) ? [...new Set(body.projects)] : [],
+      contradictions: body.contradictions ?? false,
+    }),
+    replay: (ledger, { job_id }) =>
+      ledger.queueJob(job_id, { project_key: "", file_path: "" }, { kind: "evaluate" }),
   }),
 };

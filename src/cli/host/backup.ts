@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import type { Command } from "commander";
-import { backUp } from "../../server/maintenance/backups.js";
+import { backUp } from "../../server/backups.js";
 import { examples } from "../options.js";
 import { count, note, printJson, say } from "../output.js";
 import { configOf, requireDatabase } from "./host-store.js";

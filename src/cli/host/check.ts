@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { formatTreeHead } from "../../audit/export-format.js";
 import type { TreeHead } from "../../audit/verifier.js";
 import { checkDatabase, MAX_PROBLEMS } from "../../store/check.js";
-import { readDatabase } from "../../store/read-database.js";
+import { readDatabase } from "../../store/database.js";
 import { checkpointOption, describeLog } from "../checkpoint-option.js";
 import { examples } from "../options.js";
 import { count, note, printJson, say } from "../output.js";

@@ -1,17 +1,23 @@
 import { join } from "node:path";
 import { type Command, Option } from "commander";
 import { type CopyPolicy, forgetNote, nameOf } from "../../notes/forget.js";
+import { namesIn } from "../../server/backups.js";
 import type { Config } from "../../server/config.js";
-import { namesIn } from "../../server/maintenance/backups.js";
+import { readDatabase } from "../../store/database.js";
 import { holdsAnyText, scrub } from "../../store/erase.js";
-import type { FileRef } from "../../store/files.js";
-import { readDatabase } from "../../store/read-database.js";
 import { HOST, type Transaction } from "../../store/transaction.js";
+import type { FileRef } from "../../store/versions.js";
 import { examples } from "../options.js";
 import { count, printJson, say } from "../output.js";
 import { confirm } from "../prompt.js";
-import { type ChangeOptions, changeOptions, configOf, rehearse, withStore } from "./host-store.js";
-import { setAsideDatabases } from "./replace.js";
+import {
+  type ChangeOptions,
+  changeOptions,
+  configOf,
+  rehearse,
+  setAsideDatabases,
+  withStore,
+} from "./host-store.js";
 
 interface Options extends ChangeOptions {
   copies?: CopyPolicy;

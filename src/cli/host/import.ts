@@ -4,15 +4,14 @@ import type { Command } from "commander";
 import { importRows } from "../../notes/import.js";
 import type { Config } from "../../server/config.js";
 import { checkDatabase } from "../../store/check.js";
+import { readDatabase } from "../../store/database.js";
 import { importLog, isInUse, readSource } from "../../store/import-source.js";
-import { readDatabase } from "../../store/read-database.js";
 import { Store } from "../../store/store.js";
 import { HOST } from "../../store/transaction.js";
 import { examples } from "../options.js";
 import { count, note, printJson, printTable, say } from "../output.js";
 import { progress } from "../progress.js";
-import { configOf } from "./host-store.js";
-import { replaceWith } from "./replace.js";
+import { configOf, replaceWith } from "./host-store.js";
 
 export function define(command: Command): void {
   examples(command, "recall-server --db /var/lib/recall/recall.db import /srv/old/recall.db")

@@ -12,17 +12,16 @@ import { isoTime } from "../../platform/clock.js";
 import type { Config } from "../../server/config.js";
 import { lastLeafTime } from "../../store/audit-log.js";
 import { checkDatabase } from "../../store/check.js";
+import { readDatabase } from "../../store/database.js";
+import { takeSnapshot } from "../../store/database-files.js";
 import { scrub } from "../../store/erase.js";
-import { readDatabase } from "../../store/read-database.js";
-import { takeSnapshot } from "../../store/snapshot.js";
 import type { Reader } from "../../store/sql.js";
 import { Store } from "../../store/store.js";
 import { HOST } from "../../store/transaction.js";
 import { examples } from "../options.js";
 import { note, printJson, printTable, say, shortTime } from "../output.js";
 import { progress } from "../progress.js";
-import { configOf } from "./host-store.js";
-import { replaceWith, setAsideDatabases } from "./replace.js";
+import { configOf, replaceWith, setAsideDatabases } from "./host-store.js";
 
 export function define(command: Command): void {
   examples(command, "recall-server restore data/backups/recall-2027-01-15T08-00-00-000Z.db")
@@ -59,8 +58,7 @@ async function prepare(config: Config, file: string, staged: string, force: bool
       mergeHiddenEdits(tx);
     });
     if (appliedAgain.includes("forget")) scrub(store);
-    if (!store.checkpointWal("TRUNCATE"))
-      throw new Error(`another program has ${staged} open; stop it first`);
+    if (!store.flushWal("TRUNCATE")) throw new Error(`another program has ${staged} open; stop it first`);
     return {
       snapshotAt,
       appliedAgain: appliedAgain.filter(

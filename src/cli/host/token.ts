@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
-import { generateRootToken, loadRootToken } from "../../server/root-token.js";
+import { generateRootToken, loadRootToken } from "../../server/auth/root-token.js";
 import { HOST } from "../../store/transaction.js";
 import { examples } from "../options.js";
 import { note, printJson, say } from "../output.js";

@@ -1,12 +1,13 @@
-import { timingSafeEqual } from "node:crypto";
+import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
+import { isoTime, MINUTE_MS, SECOND_MS } from "../../platform/clock.js";
 import { Refusal } from "../../protocol/refusal.js";
 import { sha256 } from "../../protocol/sha256.js";
-import { findTokenBySecret } from "../../store/tokens.js";
+import { findTokenBySecret } from "../../store/credentials.js";
+import { findSession, SESSION_LIFETIME_MS, touchSession } from "../../store/passkeys.js";
+import { SERVER } from "../../store/transaction.js";
 import type { Context } from "../context.js";
 import type { Exchange } from "../http/exchange.js";
-import type { Rule } from "./access.js";
-import { type Identify, OPERATOR, SCOPE_ROLES } from "./caller.js";
-import { sessionSecret, verifySession } from "./session-cookie.js";
+import { type Identify, OPERATOR, type Rule, SCOPE_ROLES, sessionCaller } from "./access.js";
 import { SignedRequest } from "./signed-request.js";
 
 export interface Credential {
@@ -68,4 +69,59 @@ function bearer(context: Context, authorization: string): Identify | undefined {
     const { id, name, scope, limits } = token;
     return { roles: [SCOPE_ROLES[scope]], actor: { kind: "token", id, name }, limits };
   };
+}
+
+/** The prefix makes browsers refuse it from any other host, a subdomain included. */
+const COOKIE = "__Host-recall_admin";
+const ATTRIBUTES = "HttpOnly; Secure; SameSite=Strict; Path=/";
+const COOKIE_VALUE = new RegExp(`(?:^|[;,] *)${COOKIE}=([^;,]*)`);
+
+/** How stale a session's `lastUsedAt` may get, so that reads do not each cost a write. */
+const TOUCH_EVERY_MS = MINUTE_MS;
+
+export const CLEARED_COOKIE = `${COOKIE}=; ${ATTRIBUTES}; Max-Age=0`;
+
+export function newSessionCookie(): { secret: string; setCookie: string } {
+  const secret = randomBytes(32).toString("base64url");
+  return {
+    secret,
+    setCookie: `${COOKIE}=${secret}; ${ATTRIBUTES}; Max-Age=${SESSION_LIFETIME_MS / SECOND_MS}`,
+  };
+}
+
+/** The secret in a request's session cookie, if it has one. */
+export function sessionSecret(request: Pick<Exchange, "header">): string | undefined {
+  return COOKIE_VALUE.exec(request.header("cookie") ?? "")?.[1];
+}
+
+/** Only a page that can read our answers learns it, and it gives nothing of the cookie away. */
+export function csrfToken(secret: string): string {
+  return createHmac("sha256", secret).update("recall csrf").digest("base64url");
+}
+
+/** Checks a request that came with a session cookie, and keeps that session from going idle. */
+async function verifySession(
+  { store, clock, log }: Context,
+  exchange: Exchange,
+  secret: string,
+): Promise<Identify> {
+  const secretSha256 = sha256(secret);
+  function liveSession() {
+    const session = findSession(store.db, secretSha256, clock.now());
+    if (!session) throw new Refusal("unauthenticated", "this session has ended; sign in again");
+    return session;
+  }
+
+  const { lastUsedAt } = liveSession();
+  const sent = Buffer.from(sha256(exchange.header("x-recall-csrf") ?? ""));
+  if (exchange.method !== "GET" && !timingSafeEqual(sent, Buffer.from(sha256(csrfToken(secret))))) {
+    throw new Refusal("csrf_mismatch", "X-Recall-CSRF is missing or is not this session's; reload the page");
+  }
+  if (lastUsedAt <= isoTime(clock.now() - TOUCH_EVERY_MS)) {
+    // The owner must still be able to look while the disk is full.
+    await store
+      .write(SERVER, (tx) => touchSession(tx, secretSha256))
+      .catch((error) => log.warn({ err: error }, "a session's use was not recorded"));
+  }
+  return () => sessionCaller(liveSession());
 }

@@ -1,23 +1,19 @@
-import { hash, type KeyObject } from "node:crypto";
+import { hash } from "node:crypto";
 import type { LeafRequest } from "../../audit/leaf.js";
 import { isoTime, MINUTE_MS } from "../../platform/clock.js";
 import { Refusal } from "../../protocol/refusal.js";
 import { parsePublicKey } from "../../signing/keys.js";
 import { parseSignature, SignatureError, verifySignature } from "../../signing/verify-request.js";
-import { type DeviceRow, findDevice, touchDevice } from "../../store/devices.js";
-import { isNonceSpent, spendNonce } from "../../store/nonces.js";
+import { type DeviceRow, findDevice, isNonceSpent, spendNonce, touchDevice } from "../../store/devices.js";
 import type { Reader } from "../../store/sql.js";
 import { SERVER, type Transaction } from "../../store/transaction.js";
 import type { Context } from "../context.js";
 import type { Exchange } from "../http/exchange.js";
-import { type Identify, SCOPE_ROLES } from "./caller.js";
+import { type Identify, SCOPE_ROLES } from "./access.js";
 
 /** Far longer than a signature lasts, so that a slow upload or a clock set back a little revives none. */
 const NONCE_KEEP_MS = 10 * MINUTE_MS;
 const LAST_SEEN_PRECISION_MS = MINUTE_MS;
-const MAX_CACHED_KEYS = 2000;
-
-const parsedKeys = new Map<string, KeyObject>();
 
 type Verified = Awaited<ReturnType<typeof verifySignature>>;
 
@@ -30,7 +26,9 @@ export class SignedRequest {
     try {
       const parsed = parseSignature(exchange.header);
       const device = liveDevice(context.store.db, parsed.keyId);
-      const verified = await verifySignature(parsed, exchange, keyOf(device), context.clock.now());
+      const key = parsePublicKey(device.publicKey);
+      if (!key) throw new SignatureError("this device's stored key is unusable; run 'recall connect'");
+      const verified = await verifySignature(parsed, exchange, key, context.clock.now());
       const request = new SignedRequest(context, device, verified);
       request.#refuseReplay();
       return request;
@@ -134,13 +132,4 @@ function liveDevice(db: Reader, id: string): DeviceRow {
     throw new Refusal("device_revoked", "this device has been revoked; the owner must approve it again");
   }
   return device;
-}
-
-function keyOf({ publicKey }: DeviceRow): KeyObject {
-  const key = parsedKeys.get(publicKey) ?? parsePublicKey(publicKey);
-  if (!key)
-    throw new Refusal("unauthenticated", "this device's stored key is unusable; run 'recall connect'");
-  if (parsedKeys.size >= MAX_CACHED_KEYS) parsedKeys.clear();
-  parsedKeys.set(publicKey, key);
-  return key;
 }

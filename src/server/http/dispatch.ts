@@ -1,18 +1,19 @@
+import { create } from "@bufbuild/protobuf";
+import type { Registry } from "prom-client";
+import { StatusService } from "../../../gen/recall/v1/status_service_pb.js";
 import { Refusal } from "../../protocol/refusal.js";
+import { ruleOf } from "../auth/access.js";
 import type { Context } from "../context.js";
 import { createMetrics } from "../metrics.js";
 import type { Operation } from "../operation.js";
-import { adminPageRoutes } from "./admin-page.js";
-import { Backlog } from "./backlog.js";
 import { discardBody } from "./body.js";
-import { clientRoutes } from "./client-routes.js";
-import { Exchange, type NodeRequest, type NodeResponse } from "./exchange.js";
-import { createGate } from "./gate.js";
-import { metricsRoute } from "./metrics-route.js";
-import { plainRoutes } from "./plain.js";
+import { Backlog, Exchange, type NodeRequest, type NodeResponse, type Route } from "./exchange.js";
+import { createGate, type Gate } from "./gate.js";
 import { reflectionRoutes } from "./reflection.js";
 import { sendPlainRefusal, toRefusal } from "./refusals.js";
-import { type Route, rpcRoutes } from "./rpc.js";
+import { rpcRoutes } from "./rpc.js";
+import { fileRoutes } from "./static-files.js";
+import { plainRoutes } from "./v1/serve.js";
 
 export type Dispatch = (request: NodeRequest, response: NodeResponse) => void;
 
@@ -25,10 +26,9 @@ export function createDispatch(context: Context, operations: Operation[]): Dispa
   const byPath = new Map([
     ...rpcRoutes(context, gate, operations),
     ...reflectionRoutes(context, gate, services),
-    ...clientRoutes(gate),
     ["/metrics", metricsRoute(gate, metrics.registry)],
   ]);
-  const pageRoutes = adminPageRoutes(gate);
+  const files = fileRoutes(gate);
   const findPlain = plainRoutes(gate, operations);
 
   const notFound: Route = async (exchange) => {
@@ -49,7 +49,7 @@ export function createDispatch(context: Context, operations: Operation[]): Dispa
     const route =
       byPath.get(exchange.path) ??
       findPlain(exchange) ??
-      pageRoutes.get(`${exchange.method} ${exchange.path}`) ??
+      files.get(`${exchange.method} ${exchange.path}`) ??
       notFound;
     route(exchange).catch((error) => {
       discardBody(exchange);
@@ -57,5 +57,18 @@ export function createDispatch(context: Context, operations: Operation[]): Dispa
       if (response.headersSent) exchange.cut();
       else sendPlainRefusal(exchange, refusal);
     });
+  };
+}
+
+/** Prometheus's text format, for whoever may read the server's statistics. */
+function metricsRoute(gate: Gate, registry: Registry): Route {
+  const method = StatusService.method.getStats;
+  const operation = { method, rule: ruleOf(method), run: () => registry.metrics() };
+
+  return async (exchange) => {
+    exchange.logged.call = "GET /metrics";
+    const admission = await gate.admit(exchange, operation, true);
+    const text = await admission.settle(() => admission.run(create(method.input)));
+    exchange.send(200, registry.contentType, String(text));
   };
 }

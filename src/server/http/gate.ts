@@ -1,20 +1,19 @@
 import type { DescMethod, Message } from "@bufbuild/protobuf";
+import ipaddr from "ipaddr.js";
 import { RateLimiterMemory } from "rate-limiter-flexible";
 import { Health } from "../../../gen/health/v1/health_pb.js";
 import { StatusService } from "../../../gen/recall/v1/status_service_pb.js";
 import { SECOND_MS } from "../../platform/clock.js";
 import { invalid, Refusal } from "../../protocol/refusal.js";
 import { PROTOCOL } from "../../protocol/version.js";
+import type { Origin, Transaction } from "../../store/transaction.js";
+import { ANYONE, authorize, type Rule } from "../auth/access.js";
 import { authenticate, type Credential } from "../auth/authenticate.js";
-import { ANYONE } from "../auth/caller.js";
 import type { Context } from "../context.js";
-import type { Operation } from "../operation.js";
-import { createTurns } from "../turns.js";
+import type { Call, Operation } from "../operation.js";
+import { createTurns } from "../wakeups.js";
 import { createBodyReader } from "./body.js";
-import { createCall } from "./call.js";
-import { clientAddress } from "./client-address.js";
 import type { Exchange } from "./exchange.js";
-import { limitOpenRequests } from "./open-requests.js";
 
 /** Calls that the rate limit leaves alone, so that a monitor never uses up its neighbours' share. */
 const PROBES = new Set<DescMethod>([
@@ -101,4 +100,106 @@ export function createGate(context: Context) {
   }
 
   return { count, admit };
+}
+
+interface CallParts {
+  exchange: Exchange;
+  credential: Credential;
+  rule: Rule;
+  request: Message;
+  body: Buffer;
+  address: string;
+  plain: boolean;
+  signal: AbortSignal | undefined;
+}
+
+/** Throws unless the rule lets this caller make this request. */
+function createCall({ store }: Context, parts: CallParts): Call {
+  const { exchange, credential, rule, request, address, plain } = parts;
+  const { signed } = credential;
+
+  function check() {
+    const caller = credential.identify();
+    authorize(caller, rule, request);
+    return caller;
+  }
+
+  let caller = check();
+  const origin: Origin = {
+    actor: caller.actor,
+    request: signed?.forLeaf(keptBody(parts), plain ? undefined : exchange.contentType),
+  };
+
+  function asCaller<T>(tx: Transaction, run: (tx: Transaction) => T): T {
+    caller = check();
+    const value = run(tx);
+    signed?.spend(tx, { inLeaf: tx.hasRecorded() });
+    return value;
+  }
+
+  return {
+    get caller() {
+      return caller;
+    },
+    address,
+    plain,
+    get signal() {
+      return parts.signal ?? exchange.signal;
+    },
+    header: exchange.header,
+    setHeader: (name, value) => exchange.response.setHeader(name, value),
+    async write(run) {
+      const value = await store.write(origin, (tx) => asCaller(tx, run));
+      signed?.committed();
+      return value;
+    },
+    recheck() {
+      caller = check();
+    },
+    keepAlive: async (nextInMs) => signed?.keepAlive(nextInMs),
+  };
+}
+
+/** The body as a leaf keeps it, so that anyone can check offline that the change is the one that was signed. */
+function keptBody({ exchange, rule, body, plain }: CallParts): string | null {
+  if (!rule.manages) return null;
+  if (plain) return body.toString();
+  const compressed = exchange.contentType.startsWith("application/grpc")
+    ? body[0] !== 0
+    : (exchange.header("content-encoding") ?? "identity") !== "identity";
+  if (compressed)
+    throw invalid("a signed call that manages credentials is kept in the log; send it uncompressed");
+  return body.toString("base64");
+}
+
+/** Returns a function that counts a request against its address until it is over, and refuses it past `max`. */
+function limitOpenRequests(max: number): (exchange: Exchange, address: string) => void {
+  const open = new Map<string, number>();
+
+  return (exchange, address) => {
+    const count = open.get(address) ?? 0;
+    if (count >= max) {
+      const message = `${max} requests from this address are still open; close some, or raise RECALL_RATE_LIMIT_MAX`;
+      throw new Refusal("rate_limited", message, { retryAfterSeconds: 5 });
+    }
+    open.set(address, count + 1);
+    exchange.response.once("close", () => {
+      const left = (open.get(address) ?? 0) - 1;
+      if (left > 0) open.set(address, left);
+      else open.delete(address);
+    });
+  };
+}
+
+/** The address that limits count by. One IPv6 customer holds a whole /64, so that counts as one. */
+function clientAddress(exchange: Exchange, trustedHeader: string | undefined): string {
+  // A proxy appends the address that it saw; anything before that is the client's own claim.
+  const forwarded = trustedHeader && exchange.header(trustedHeader)?.split(",").at(-1)?.trim();
+  const text =
+    forwarded && ipaddr.isValid(forwarded) ? forwarded : (exchange.request.socket.remoteAddress ?? "");
+  if (!text.includes(":")) return text;
+
+  const address = ipaddr.process(text);
+  if (address instanceof ipaddr.IPv4) return address.toString();
+  return `${new ipaddr.IPv6([...address.parts.slice(0, 4), 0, 0, 0, 0])}/64`;
 }

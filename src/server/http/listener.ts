@@ -6,8 +6,8 @@ import net, { type AddressInfo, type Socket } from "node:net";
 import tls from "node:tls";
 import { SECOND_MS } from "../../platform/clock.js";
 import type { Config } from "../config.js";
-import { MAX_UNSENT_BYTES } from "./backlog.js";
 import type { Dispatch } from "./dispatch.js";
+import { MAX_UNSENT_BYTES } from "./exchange.js";
 
 export const TIMEOUTS = {
   /** For the TLS handshake, the first bytes and each request's headers. */

@@ -15,9 +15,10 @@ import {
 import { ServerReflection as AlphaReflection } from "../../../gen/grpc/reflection/v1alpha/reflection_pb.js";
 import { MAX_MANAGEMENT_BODY_BYTES } from "../../protocol/limits.js";
 import type { Context } from "../context.js";
+import type { Route } from "./exchange.js";
 import type { Gate } from "./gate.js";
 import { toRefusal } from "./refusals.js";
-import { ROUTER_OPTIONS, type Route, refuse, sendUniversalResponse, toUniversalRequest } from "./rpc.js";
+import { ROUTER_OPTIONS, refuse, sendUniversalResponse, toUniversalRequest } from "./rpc.js";
 
 /** A client needs one question for each file and service; this is several times that. */
 const MAX_QUESTIONS = 200;

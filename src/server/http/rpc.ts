@@ -24,12 +24,9 @@ import { invalid, Refusal } from "../../protocol/refusal.js";
 import type { Context } from "../context.js";
 import type { Operation } from "../operation.js";
 import { discardBody } from "./body.js";
-import { directCodec } from "./direct-write.js";
-import type { Exchange } from "./exchange.js";
+import type { Exchange, Route } from "./exchange.js";
 import type { Admission, Gate } from "./gate.js";
 import { toConnectError, toRefusal } from "./refusals.js";
-
-export type Route = (exchange: Exchange) => Promise<void>;
 
 /** Runs a decoded request. Only the dispatcher below provides one, so a handler reached any other way refuses. */
 const RUN = createContextKey<(request: Message, context: HandlerContext) => unknown>(() => {
@@ -71,19 +68,15 @@ async function serve(
   exchange: Exchange,
 ) {
   exchange.logged.call = operation.method.name;
-  const codec = directCodec(exchange, operation);
-  const early = codec ? undefined : toUniversalRequest(exchange);
-  const request = () => early ?? toUniversalRequest(exchange);
+  const request = toUniversalRequest(exchange);
   let response: UniversalServerResponse;
   try {
     const admission = await gate.admit(exchange, operation, false);
-    const message = codec?.decode(admission.body);
-    if (codec && message) return codec.send(await admission.settle(() => admission.run(message)));
     // A stream has produced its first message by the time that this settles, but nothing has been sent.
-    response = await admission.settle(() => answer(context, exchange, handler, request(), admission));
+    response = await admission.settle(() => answer(context, exchange, handler, request, admission));
   } catch (error) {
     discardBody(exchange);
-    response = await refuse(handler, request(), toRefusal(context, exchange, error));
+    response = await refuse(handler, request, toRefusal(context, exchange, error));
   }
   if (response.status === 405 || response.status === 415) explainUsage(exchange, handler, response.status);
   else await sendUniversalResponse(exchange, response);

@@ -7,16 +7,12 @@ import { overviewHandlers } from "./admin/overview.js";
 import { passkeyHandlers } from "./admin/passkeys.js";
 import { sessionHandlers } from "./admin/sessions.js";
 import { auditService } from "./audit-service.js";
-import { approvalHandlers } from "./enrollment/approval.js";
 import { deviceHandlers } from "./enrollment/devices.js";
 import { enrollHandlers } from "./enrollment/enroll.js";
-import { limitHandlers } from "./enrollment/limits.js";
 import { secretHandlers } from "./enrollment/secrets.js";
-import { healthService } from "./health-service.js";
 import { jobService } from "./job-service.js";
-import { statusService } from "./status-service.js";
-import { browseHandlers } from "./sync/browse.js";
-import { historyHandlers } from "./sync/history.js";
+import { healthService, statusService } from "./status-service.js";
+import { projectHandlers } from "./sync/projects.js";
 import { pullHandlers } from "./sync/pull.js";
 import { pushHandlers } from "./sync/push.js";
 import { searchHandlers } from "./sync/search.js";
@@ -27,16 +23,13 @@ export function createOperations(context: Context): Operation[] {
     ...operationsOf(SyncService, {
       ...pushHandlers(context),
       ...pullHandlers(context),
-      ...browseHandlers(context),
-      ...historyHandlers(context),
+      ...projectHandlers(context),
       ...searchHandlers(context),
     }),
     ...operationsOf(EnrollmentService, {
-      ...enrollHandlers,
-      ...approvalHandlers(context),
+      ...enrollHandlers(context),
       ...deviceHandlers(context),
       ...secretHandlers(context),
-      ...limitHandlers,
     }),
     ...operationsOf(AdminService, {
       ...sessionHandlers(context),

@@ -7,7 +7,7 @@ import { invalid } from "../../protocol/refusal.js";
 import { readContent } from "../../store/contents.js";
 import { countLeases, dueJob, type JobRow, listJobs, type Side } from "../../store/jobs.js";
 import type { Reader } from "../../store/sql.js";
-import { sourceOf } from "../auth/caller.js";
+import { sourceOf } from "../auth/access.js";
 import type { Context } from "../context.js";
 import { type Call, type Operation, operationsOf } from "../operation.js";
 

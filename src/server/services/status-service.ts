@@ -1,3 +1,4 @@
+import { Health, HealthCheckResponse_ServingStatus as Status } from "../../../gen/health/v1/health_pb.js";
 import { StatusService } from "../../../gen/recall/v1/status_service_pb.js";
 import { isoTime, SECOND_MS } from "../../platform/clock.js";
 import {
@@ -7,13 +8,15 @@ import {
   MAX_PAGE_ITEMS,
   POLL_INTERVAL_SECONDS,
 } from "../../protocol/limits.js";
+import { Refusal } from "../../protocol/refusal.js";
 import { PROTOCOL, VERSION } from "../../protocol/version.js";
 import { enrolledWorker } from "../../store/devices.js";
 import { queueStatus } from "../../store/jobs.js";
 import { projectKeys, projectStats } from "../../store/projects.js";
 import { lastSyncAt } from "../../store/versions.js";
+import { OPEN_RULE } from "../auth/access.js";
+import { lastBackupAt, lastOffboxAt } from "../backups.js";
 import type { Context } from "../context.js";
-import { lastBackupAt, lastOffboxAt } from "../maintenance/backups.js";
 import { type Operation, operationsOf } from "../operation.js";
 
 export function statusService(context: Context): Operation[] {
@@ -94,4 +97,39 @@ function mergeHealth({ store, config, merges }: Context) {
     },
     queue: worker || queue.queued + queue.leased + queue.failed > 0 ? queue : undefined,
   };
+}
+
+/** The standard gRPC health service. Its proto is not ours, so its rule is given here. */
+export function healthService({ store, wakeups }: Context, served: Operation[]): Operation[] {
+  const names = ["", ...new Set(served.map(({ method }) => method.parent.typeName))];
+
+  function statusOf(service: string): Status {
+    if (!names.includes(service)) return Status.SERVICE_UNKNOWN;
+    return store.failure || wakeups.stopping ? Status.NOT_SERVING : Status.SERVING;
+  }
+
+  return operationsOf(
+    Health,
+    {
+      check({ service }) {
+        if (!names.includes(service))
+          throw new Refusal("not_found", "no such service; leave it empty for the server");
+        return { status: statusOf(service) };
+      },
+      list: () => ({ statuses: Object.fromEntries(names.map((name) => [name, { status: statusOf(name) }])) }),
+      watch({ service }, call) {
+        let status = statusOf(service);
+        return wakeups.follow(
+          call,
+          "log",
+          () => statusOf(service) !== status,
+          () => {
+            status = statusOf(service);
+            return { status };
+          },
+        );
+      },
+    },
+    () => OPEN_RULE,
+  );
 }

@@ -1,7 +1,7 @@
 import type { AdminService } from "../../../../gen/recall/v1/admin_service_pb.js";
 import { DAY_MS, isoTime, MINUTE_MS } from "../../../platform/clock.js";
 import { invalid } from "../../../protocol/refusal.js";
-import { clashedFiles, countByDay, latestFiles } from "../../../store/activity.js";
+import { clashedFiles, countByDay, latestFiles } from "../../../store/projects.js";
 import type { Context } from "../../context.js";
 import type { Handlers } from "../../operation.js";
 

@@ -5,24 +5,26 @@ import { invalid, Refusal } from "../../../protocol/refusal.js";
 import {
   BOOTSTRAP_CODE_GROUPS,
   bootstrapCodeExpiry,
-  replaceBootstrapCode,
-} from "../../../store/bootstrap-code.js";
-import {
   countPasskeys,
   findPasskey,
   insertPasskey,
   listPasskeys,
   type PasskeyRow,
   removePasskey,
+  replaceBootstrapCode,
 } from "../../../store/passkeys.js";
 import type { Reader } from "../../../store/sql.js";
 import { SERVER } from "../../../store/transaction.js";
 import type { Context } from "../../context.js";
 import type { Call, Handlers } from "../../operation.js";
-import { Ceremonies } from "./ceremonies.js";
-import { passkeysOffReason, requireRelyingParty } from "./relying-party.js";
 import { recentSessionOf, sessionOf } from "./sessions.js";
-import { registrationOptions, verifyRegistration } from "./webauthn.js";
+import {
+  Ceremonies,
+  passkeysOffReason,
+  registrationOptions,
+  requireRelyingParty,
+  verifyRegistration,
+} from "./webauthn.js";
 
 const MAX_PASSKEYS = 50;
 /** Stands where a session's hash would, for the ceremonies that the root token starts. */

@@ -2,22 +2,30 @@ import type { AdminService } from "../../../../gen/recall/v1/admin_service_pb.js
 import { isoTime, MINUTE_MS } from "../../../platform/clock.js";
 import { Refusal } from "../../../protocol/refusal.js";
 import { sha256 } from "../../../protocol/sha256.js";
-import { countPasskeys, findPasskey, recordSignIn } from "../../../store/passkeys.js";
 import {
+  countPasskeys,
   endOtherSessions,
   endSession,
+  findPasskey,
   findSession,
   insertSession,
   listSessions,
+  recordSignIn,
   SESSION_IDLE_MS,
   type SessionRow,
-} from "../../../store/sessions.js";
-import { CLEARED_COOKIE, csrfToken, newSessionCookie, sessionSecret } from "../../auth/session-cookie.js";
+} from "../../../store/passkeys.js";
+import { CLEARED_COOKIE, csrfToken, newSessionCookie, sessionSecret } from "../../auth/authenticate.js";
 import type { Context } from "../../context.js";
 import type { Call, Handlers } from "../../operation.js";
-import { Ceremonies } from "./ceremonies.js";
-import { passkeysOffReason, publicUrl, requireRelyingParty } from "./relying-party.js";
-import { signInOptions, unknownPasskey, verifySignIn } from "./webauthn.js";
+import {
+  Ceremonies,
+  passkeysOffReason,
+  publicUrl,
+  requireRelyingParty,
+  signInOptions,
+  unknownPasskey,
+  verifySignIn,
+} from "./webauthn.js";
 
 /** So that a borrowed, unlocked browser cannot lock the owner out. */
 const RECENT_SIGN_IN_MS = 5 * MINUTE_MS;

@@ -1,12 +1,50 @@
+import { isIP } from "node:net";
 import type { AuthenticationResponseJSON, RegistrationResponseJSON } from "@simplewebauthn/server";
+import { type Clock, MINUTE_MS } from "../../../platform/clock.js";
+import { newId } from "../../../protocol/ids.js";
 import { invalid, Refusal } from "../../../protocol/refusal.js";
 import type { PasskeyRow } from "../../../store/passkeys.js";
-import { CEREMONY_TTL_MS } from "./ceremonies.js";
-import type { RelyingParty } from "./relying-party.js";
+import type { Context } from "../../context.js";
+
+/** The site that passkeys are bound to. */
+export interface RelyingParty {
+  id: string;
+  origin: string;
+}
+
+type Site = Pick<Context, "config" | "port">;
+
+/** The address that browsers use. */
+export function publicUrl({ config, port }: Site): URL {
+  return new URL(config.publicUrl ?? `${config.tls ? "https" : "http"}://localhost:${port}`);
+}
+
+/** Why browsers would not make a passkey for this server. Undefined if they would. */
+export function passkeysOffReason(site: Site): string | undefined {
+  const { protocol, hostname, pathname } = publicUrl(site);
+  if (isIP(hostname) || hostname.startsWith("["))
+    return "RECALL_PUBLIC_URL must name a domain, not an IP address";
+  if (pathname !== "/") return "RECALL_PUBLIC_URL must have no path";
+  if (hostname === "localhost") return undefined;
+  if (protocol !== "https:") return "RECALL_PUBLIC_URL must use https, unless its host is localhost";
+  if (!hostname.includes(".") || hostname.endsWith(".")) {
+    return "RECALL_PUBLIC_URL must name a domain such as recall.example.com, with no final dot";
+  }
+  return undefined;
+}
+
+export function requireRelyingParty(site: Site): RelyingParty {
+  const reason = passkeysOffReason(site);
+  if (reason)
+    throw new Refusal("passkeys_off", `passkeys are off: ${reason}; sign in with the token instead`);
+  const { hostname, origin } = publicUrl(site);
+  return { id: hostname, origin };
+}
 
 /** Slow to load, and most runs of a server never need it. */
 const library = () => import("@simplewebauthn/server");
 
+const CEREMONY_TTL_MS = 5 * MINUTE_MS;
 const MAX_CREDENTIAL_BYTES = 64 * 1024;
 
 /** Asks for a discoverable passkey that verifies its user, on an authenticator that holds none of `existing`. */
@@ -106,4 +144,49 @@ function parseCredential<Credential>(json: string): Credential {
     // Refused below, like any other text that is not a credential.
   }
   throw invalid("credential_json is not a WebAuthn credential; send the browser's answer in its JSON form");
+}
+
+const MAX_CEREMONIES = 1000;
+/** Past this, a starter's oldest ceremony makes room, so that cancelled prompts never lock anyone out. */
+const MAX_PER_STARTER = 10;
+
+/** WebAuthn exchanges that have started. They are held in memory alone, so a restart ends them. */
+export class Ceremonies<State> {
+  /** Oldest first. */
+  #waiting = new Map<string, { starter: string; expires: number; state: State }>();
+
+  constructor(private readonly clock: Clock) {}
+
+  /** Returns the new ceremony's id. `starter` is whom it counts against. */
+  start(starter: string, state: State): string {
+    const now = this.clock.now();
+    const own: string[] = [];
+    for (const [id, ceremony] of this.#waiting) {
+      if (ceremony.expires <= now) this.#waiting.delete(id);
+      else if (ceremony.starter === starter) own.push(id);
+    }
+    for (const id of own.slice(0, 1 - MAX_PER_STARTER)) this.#waiting.delete(id);
+    if (this.#waiting.size >= MAX_CEREMONIES) {
+      throw new Refusal("overloaded", "too many passkey prompts are open; try again, or use the token", {
+        retryAfterSeconds: 60,
+      });
+    }
+    const id = newId("ceremony");
+    this.#waiting.set(id, { starter, expires: now + CEREMONY_TTL_MS, state });
+    return id;
+  }
+
+  /** Ends a ceremony, whatever its answer turns out to be. With `starter`, nobody else's is found. */
+  finish(id: string, starter?: string): State {
+    const ceremony = this.#waiting.get(id);
+    const isOwn = starter === undefined || starter === ceremony?.starter;
+    if (isOwn) this.#waiting.delete(id);
+    if (!ceremony || !isOwn || ceremony.expires <= this.clock.now()) {
+      throw new Refusal(
+        "ceremony_ended",
+        "that passkey prompt has expired or was already answered; start again",
+      );
+    }
+    return ceremony.state;
+  }
 }

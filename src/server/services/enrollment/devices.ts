@@ -1,9 +1,8 @@
 import type { EnrollmentService } from "../../../../gen/recall/v1/enrollment_service_pb.js";
-import type { Subjects } from "../../../audit/leaf.js";
+import type { Subjects } from "../../../audit/actions/index.js";
 import { Refusal } from "../../../protocol/refusal.js";
 import { fingerprint } from "../../../signing/keys.js";
-import { findAuthkey } from "../../../store/authkeys.js";
-import { leafLimits } from "../../../store/credentials.js";
+import { findAuthkey, leafLimits } from "../../../store/credentials.js";
 import {
   type DeviceRow,
   findDevice,
@@ -14,7 +13,7 @@ import {
 import type { Transaction } from "../../../store/transaction.js";
 import type { Context } from "../../context.js";
 import type { Call, Handlers } from "../../operation.js";
-import { credentialPage } from "./credential-page.js";
+import { credentialPage } from "./fields.js";
 
 export function deviceHandlers(context: Context) {
   const { db } = context.store;

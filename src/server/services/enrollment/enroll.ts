@@ -1,23 +1,28 @@
 import type { EnrollmentService } from "../../../../gen/recall/v1/enrollment_service_pb.js";
 import { isoTime, SECOND_MS } from "../../../platform/clock.js";
-import { newCode, newId } from "../../../protocol/ids.js";
+import { newCode, newId, parseCode } from "../../../protocol/ids.js";
 import { CODE_TTL_SECONDS, POLL_INTERVAL_SECONDS } from "../../../protocol/limits.js";
 import { visibleName } from "../../../protocol/names.js";
 import { invalid, Refusal } from "../../../protocol/refusal.js";
 import { sha256 } from "../../../protocol/sha256.js";
-import { parsePublicKey } from "../../../signing/keys.js";
-import { findAuthkeyBySecret } from "../../../store/authkeys.js";
-import { findDevice, liveDevicesOf } from "../../../store/devices.js";
+import { fingerprint, parsePublicKey } from "../../../signing/keys.js";
+import { findAuthkeyBySecret, liveDevicesOf } from "../../../store/credentials.js";
 import {
   countWaiting,
+  type EnrollmentRow,
+  findDevice,
   findEnrollment,
   findEnrollmentByCode,
   insertEnrollment,
   updateEnrollment,
-} from "../../../store/enrollments.js";
+  waitingEnrollments,
+} from "../../../store/devices.js";
+import type { Reader } from "../../../store/sql.js";
 import type { Transaction } from "../../../store/transaction.js";
+import type { Context } from "../../context.js";
 import type { Handlers } from "../../operation.js";
-import { addDevice } from "./devices.js";
+import { addDevice, toDevice } from "./devices.js";
+import { parseLimits, parseScope } from "./fields.js";
 
 const MAX_WAITING = 1000;
 const MAX_WAITING_PER_ADDRESS = 5;
@@ -30,26 +35,80 @@ interface Machine {
   agent: string;
 }
 
-/** What a machine with no credential yet may call. */
-export const enrollHandlers = {
-  enroll({ publicKey, authkey, ...request }, call) {
-    const name = visibleName("name", request.name);
-    const agent = visibleName("agent", request.agent, { min: 0, max: 256 });
-    if (!parsePublicKey(publicKey))
-      throw invalid("public_key must be an Ed25519 key: 32 bytes as unpadded base64url");
-    const machine = { name, publicKey, agent };
-    return call.write((tx) =>
-      authkey === undefined ? requestCode(tx, machine, call.address) : enrollByAuthkey(tx, machine, authkey),
-    );
-  },
+/** A machine asks to join and polls, with no credential yet. The owner looks its code up, and decides. */
+export function enrollHandlers({ store, clock }: Context) {
+  function toEnrollment({ userCode, name, agent, publicKey, expiresAt }: EnrollmentRow) {
+    const expiresIn = Math.max(0, Math.floor((Date.parse(expiresAt) - clock.now()) / SECOND_MS));
+    return { userCode, name, agent, fingerprint: fingerprint(publicKey), expiresIn };
+  }
 
-  async pollEnrollment({ enrollmentId }, call) {
-    const answer = await call.write((tx) => poll(tx, enrollmentId));
-    // Thrown out here, so that the time of the poll is kept.
-    if (answer instanceof Refusal) throw answer;
-    return answer;
-  },
-} satisfies Partial<Handlers<typeof EnrollmentService>>;
+  return {
+    enroll({ publicKey, authkey, ...request }, call) {
+      const name = visibleName("name", request.name);
+      const agent = visibleName("agent", request.agent, { min: 0, max: 256 });
+      if (!parsePublicKey(publicKey))
+        throw invalid("public_key must be an Ed25519 key: 32 bytes as unpadded base64url");
+      const machine = { name, publicKey, agent };
+      return call.write((tx) =>
+        authkey === undefined
+          ? requestCode(tx, machine, call.address)
+          : enrollByAuthkey(tx, machine, authkey),
+      );
+    },
+
+    async pollEnrollment({ enrollmentId }, call) {
+      const answer = await call.write((tx) => poll(tx, enrollmentId));
+      // Thrown out here, so that the time of the poll is kept.
+      if (answer instanceof Refusal) throw answer;
+      return answer;
+    },
+
+    getEnrollment: ({ userCode }) => ({
+      enrollment: toEnrollment(requireWaiting(store.db, userCode, clock.now())),
+    }),
+
+    listEnrollments: () => ({
+      enrollments: waitingEnrollments(store.db, isoTime(clock.now())).map(toEnrollment),
+    }),
+
+    approveEnrollment(request, call) {
+      const scope = parseScope(request.scope, ["sync", "admin", "worker"]);
+      const limits = parseLimits(request.limits, scope);
+      return call.write((tx) => {
+        const enrollment = requireWaiting(tx, request.userCode, tx.now);
+        const { name, publicKey, agent, userCode } = enrollment;
+        if (request.fingerprint !== undefined && request.fingerprint !== fingerprint(publicKey)) {
+          throw new Refusal(
+            "fingerprint_mismatch",
+            "the machine with that code has a different fingerprint; compare both with its screen, or deny the code",
+          );
+        }
+        const device = {
+          id: newId("device"),
+          name,
+          publicKey,
+          agent,
+          scope,
+          limits,
+          ephemeral: false,
+          createdAt: tx.at,
+        };
+        tx.record({ action: "approve", subject: addDevice(tx, device, userCode) });
+        updateEnrollment(tx, { ...enrollment, deviceId: device.id });
+        return { device: toDevice(device) };
+      });
+    },
+
+    denyEnrollment: (request, call) =>
+      call.write((tx) => {
+        const enrollment = requireWaiting(tx, request.userCode, tx.now);
+        const { userCode, name } = enrollment;
+        updateEnrollment(tx, { ...enrollment, denied: true });
+        tx.record({ action: "deny", subject: { user_code: userCode, name } });
+        return { userCode, name, denied: true };
+      }),
+  } satisfies Partial<Handlers<typeof EnrollmentService>>;
+}
 
 function requestCode(tx: Transaction, machine: Machine, address: string) {
   const { total, fromAddress } = countWaiting(tx, isoTime(tx.now), address);
@@ -130,4 +189,18 @@ function poll(tx: Transaction, id: string): Refusal | { deviceId: string; scope:
   return enrollment.lastPollAt !== undefined && enrollment.lastPollAt > earliest
     ? new Refusal("slow_down", `leave ${POLL_INTERVAL_SECONDS} s between polls`)
     : new Refusal("authorization_pending", "the code is waiting for the owner's approval");
+}
+
+/** Refuses a code that can no longer be decided. A look-up uses it too, so it shows no code that approval would refuse. */
+function requireWaiting(db: Reader, typedCode: string, now: number): EnrollmentRow {
+  const enrollment = findEnrollmentByCode(db, parseCode(typedCode, 2));
+  if (!enrollment)
+    throw new Refusal("not_found", "no machine is waiting with that code; check it against its screen");
+  if (enrollment.denied || enrollment.deviceId) {
+    throw new Refusal("code_decided", `that code was already ${enrollment.denied ? "denied" : "approved"}`);
+  }
+  if (enrollment.expiresAt <= isoTime(now)) {
+    throw new Refusal("code_expired", "that code has expired; run 'recall connect' on the machine again");
+  }
+  return enrollment;
 }

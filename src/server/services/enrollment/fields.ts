@@ -3,7 +3,15 @@ import { DAY_MS, isoTime } from "../../../platform/clock.js";
 import { MAX_CREDENTIAL_DAYS } from "../../../protocol/limits.js";
 import { visibleName } from "../../../protocol/names.js";
 import { invalid } from "../../../protocol/refusal.js";
-import type { Limits } from "../../../store/credentials.js";
+import {
+  type CredentialRow,
+  type CredentialTable,
+  type Limits,
+  listCredentials,
+} from "../../../store/credentials.js";
+import type { Reader } from "../../../store/sql.js";
+import type { Call } from "../../operation.js";
+import { newestFirst, type PageRequest } from "../paging.js";
 
 const MAX_PATTERNS = 32;
 const MAX_PATTERN_CHARACTERS = 200;
@@ -30,4 +38,20 @@ export function parseExpiry(days: number, from: string): string {
   if (days < 1 || days > MAX_CREDENTIAL_DAYS)
     throw invalid(`expires_in_days must be 1 to ${MAX_CREDENTIAL_DAYS}`);
   return isoTime(Date.parse(from) + days * DAY_MS);
+}
+
+/** A page of devices, authkeys or tokens. Plain routes have no paging, and so get them all. */
+export function credentialPage<Row extends CredentialRow>(
+  db: Reader,
+  table: CredentialTable,
+  request: PageRequest,
+  call: Call,
+) {
+  const size = call.plain ? Number.MAX_SAFE_INTEGER - 1 : undefined;
+  return newestFirst(
+    request,
+    (page) => listCredentials<Row>(db, table, page),
+    ({ position }) => position,
+    size,
+  );
 }

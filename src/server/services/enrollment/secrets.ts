@@ -4,17 +4,30 @@ import { visibleName } from "../../../protocol/names.js";
 import { invalid, Refusal } from "../../../protocol/refusal.js";
 import { sha256 } from "../../../protocol/sha256.js";
 import { readAlike } from "../../../protocol/skeletons.js";
-import { type AuthkeyRow, findAuthkey, insertAuthkey, revokeAuthkey } from "../../../store/authkeys.js";
-import { leafLimits } from "../../../store/credentials.js";
-import { findToken, insertToken, liveTokens, revokeToken, type TokenRow } from "../../../store/tokens.js";
+import {
+  type AuthkeyRow,
+  type CredentialTable,
+  findAuthkey,
+  findToken,
+  insertAuthkey,
+  insertToken,
+  leafLimits,
+  liveDevicesOf,
+  liveTokens,
+  replaceLimits,
+  revokeAuthkey,
+  revokeToken,
+  type TokenRow,
+} from "../../../store/credentials.js";
+import { findDevice } from "../../../store/devices.js";
+import type { Reader } from "../../../store/sql.js";
 import type { Context } from "../../context.js";
 import type { Handlers } from "../../operation.js";
-import { credentialPage } from "./credential-page.js";
-import { parseExpiry, parseLimits, parseScope } from "./fields.js";
+import { credentialPage, parseExpiry, parseLimits, parseScope } from "./fields.js";
 
 const USUAL_MAX_DEVICES = 25;
 
-/** Authkeys and named tokens: secrets that are shown once and stored as hashes. */
+/** Authkeys and named tokens: secrets that are shown once and stored as hashes. Also any credential's limits. */
 export function secretHandlers({ store: { db } }: Context) {
   return {
     createAuthkey({ ephemeral = true, maxDevices = USUAL_MAX_DEVICES, ...request }, call) {
@@ -83,5 +96,29 @@ export function secretHandlers({ store: { db } }: Context) {
           throw new Refusal("not_found", "no token has that id; 'recall token list' shows their ids");
         return { token: revokeToken(tx, token) };
       }),
+
+    setLimits: ({ id, ...request }, call) =>
+      call.write((tx) => {
+        const { table, scope } = findLive(tx, id);
+        const limits = parseLimits(request.limits, scope);
+        const devices = table === "authkeys" ? liveDevicesOf(tx, id) : [];
+        const changed = [
+          replaceLimits(tx, table, id, limits),
+          ...devices.map((device) => replaceLimits(tx, "devices", device, limits)),
+        ];
+        if (changed.includes(true)) {
+          const subject = { id, limits: leafLimits(limits) ?? { projects: [], read_only: false }, devices };
+          tx.record({ action: "limits_set", subject });
+        }
+        return {};
+      }),
   } satisfies Partial<Handlers<typeof EnrollmentService>>;
+}
+
+function findLive(db: Reader, id: string): { table: CredentialTable; scope: string } {
+  const [device, token, authkey] = [findDevice(db, id), findToken(db, id), findAuthkey(db, id)];
+  if (device && !device.revokedAt) return { table: "devices", scope: device.scope };
+  if (token && !token.revokedAt) return { table: "tokens", scope: token.scope };
+  if (authkey && !authkey.revokedAt) return { table: "authkeys", scope: "sync" };
+  throw new Refusal("not_found", "no live device, authkey or token has that id; list them to see their ids");
 }

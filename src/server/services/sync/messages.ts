@@ -3,11 +3,11 @@ import { MAX_NAME_BYTES, MAX_SOURCE_ENV_BYTES } from "../../../protocol/limits.j
 import { checkProjectKey, checkText } from "../../../protocol/names.js";
 import { Refusal } from "../../../protocol/refusal.js";
 import { readContent } from "../../../store/contents.js";
-import { type FileRef, type FileRow, findFile } from "../../../store/files.js";
+import { type FileRow, findFile } from "../../../store/files.js";
 import type { Reader } from "../../../store/sql.js";
 import type { Transaction } from "../../../store/transaction.js";
-import type { VersionRow } from "../../../store/versions.js";
-import { sourceOf } from "../../auth/caller.js";
+import type { FileRef, VersionRow } from "../../../store/versions.js";
+import { sourceOf } from "../../auth/access.js";
 import type { SignedCheckpoint } from "../../checkpoints.js";
 import type { Context } from "../../context.js";
 import type { Call } from "../../operation.js";

@@ -2,7 +2,7 @@ import type { SyncService } from "../../../../gen/recall/v1/sync_service_pb.js";
 import { refuseRetired } from "../../../notes/projects.js";
 import { MAX_FILE_PAGE_BYTES, MAX_PAGE_ITEMS } from "../../../protocol/limits.js";
 import { invalid } from "../../../protocol/refusal.js";
-import { findAuthkey } from "../../../store/authkeys.js";
+import { findAuthkey } from "../../../store/credentials.js";
 import { changedFiles, hasChanges } from "../../../store/files.js";
 import { findRetired } from "../../../store/projects.js";
 import type { Reader } from "../../../store/sql.js";

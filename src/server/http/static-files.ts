@@ -1,16 +1,20 @@
-import { readFile } from "node:fs/promises";
+import { readFileSync } from "node:fs";
+import { basename } from "node:path";
 import { sha256 } from "../../protocol/sha256.js";
+import type { Route } from "./exchange.js";
 import type { Gate } from "./gate.js";
-import type { Route } from "./rpc.js";
 
-const BUNDLE = new URL("../../../admin/", import.meta.url);
+const DIST = new URL("../../../", import.meta.url);
+const JAVASCRIPT = "text/javascript; charset=utf-8";
 
-/** The only files that are served, by path. */
+/** The only files that are served, by path: the admin page, and the `recall` command as one file. None holds a secret. */
 const FILES = [
-  ["/admin", "index.html", "text/html; charset=utf-8"],
-  ["/admin/app.js", "app.js", "text/javascript; charset=utf-8"],
-  ["/admin/app.css", "app.css", "text/css; charset=utf-8"],
-  ["/admin/icon.svg", "icon.svg", "image/svg+xml"],
+  ["/admin", "admin/index.html", "text/html; charset=utf-8"],
+  ["/admin/app.js", "admin/app.js", JAVASCRIPT],
+  ["/admin/app.css", "admin/app.css", "text/css; charset=utf-8"],
+  ["/admin/icon.svg", "admin/icon.svg", "image/svg+xml"],
+  ["/recall.mjs", "client/recall.mjs", JAVASCRIPT],
+  ["/recall.mjs.sha256", "client/recall.mjs", "text/plain; charset=utf-8"],
 ] as const;
 
 /** Nothing inline, nothing from elsewhere, no framing, and no way to turn a string into markup. */
@@ -36,16 +40,26 @@ const HEADERS = {
   "cache-control": "no-cache",
 };
 
-/** The routes that serve the admin page, by method and path. The page itself holds no secret. */
-export function adminPageRoutes(gate: Gate): Map<string, Route> {
+/** The routes that serve files to anyone, by method and path. */
+export function fileRoutes(gate: Gate): Map<string, Route> {
+  // A file is read once, so it and its checksum agree even after an upgrade has replaced it on disk.
+  const loaded = new Map<string, { bytes: Buffer; hash: string }>();
+  function load(file: string) {
+    const bytes = readFileSync(new URL(file, DIST));
+    const read = { bytes, hash: sha256(bytes) };
+    loaded.set(file, read);
+    return read;
+  }
+
   const routes = new Map<string, Route>();
   for (const [path, file, type] of FILES) {
-    let loaded: { body: Buffer; etag: string } | undefined;
     const serve: Route = async (exchange) => {
       exchange.logged.call = `GET ${path}`;
       await gate.count(exchange);
-      const { body, etag } = loaded ?? (await load(file));
-      loaded = { body, etag };
+      const { bytes, hash } = loaded.get(file) ?? load(file);
+      // A checksum is in the form that `sha256sum -c` reads.
+      const body = path.endsWith(".sha256") ? `${hash}  ${basename(file)}\n` : bytes;
+      const etag = `"${hash.slice(0, 32)}"`;
       for (const [name, value] of Object.entries({ ...HEADERS, etag }))
         exchange.response.setHeader(name, value);
       exchange.send(exchange.header("if-none-match") === etag ? 304 : 200, type, body);
@@ -58,9 +72,4 @@ export function adminPageRoutes(gate: Gate): Map<string, Route> {
     exchange.response.setHeader("location", "../admin");
     exchange.send(308, "text/plain", "");
   });
-}
-
-async function load(file: string) {
-  const body = await readFile(new URL(file, BUNDLE));
-  return { body, etag: `"${sha256(body).slice(0, 32)}"` };
 }

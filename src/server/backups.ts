@@ -1,14 +1,13 @@
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { mergeHiddenEdits } from "../../notes/hidden-edits.js";
-import { type Clock, HOUR_MS, isoTime } from "../../platform/clock.js";
-import { isOutdated } from "../../store/migrations.js";
-import { readDatabase } from "../../store/read-database.js";
-import { PARTIAL, takeSnapshot } from "../../store/snapshot.js";
-import { Store } from "../../store/store.js";
-import { HOST } from "../../store/transaction.js";
-import type { Config } from "../config.js";
-import type { Context } from "../context.js";
+import { mergeHiddenEdits } from "../notes/hidden-edits.js";
+import { type Clock, HOUR_MS, isoTime } from "../platform/clock.js";
+import { isOutdated, readDatabase } from "../store/database.js";
+import { PARTIAL, takeSnapshot } from "../store/database-files.js";
+import { Store } from "../store/store.js";
+import { HOST } from "../store/transaction.js";
+import type { Config } from "./config.js";
+import type { Context } from "./context.js";
 
 const SNAPSHOT_NAME = /^recall-(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d)-(\d{3}Z)\.db$/;
 /** A partial file that has not grown for this long was left by a crash. */

@@ -1,9 +1,9 @@
 import type { DescMethod } from "@bufbuild/protobuf";
-import { AuditService } from "../../../gen/recall/v1/audit_service_pb.js";
-import { EnrollmentService } from "../../../gen/recall/v1/enrollment_service_pb.js";
-import { JobService } from "../../../gen/recall/v1/job_service_pb.js";
-import { StatusService } from "../../../gen/recall/v1/status_service_pb.js";
-import { SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
+import { AuditService } from "../../../../gen/recall/v1/audit_service_pb.js";
+import { EnrollmentService } from "../../../../gen/recall/v1/enrollment_service_pb.js";
+import { JobService } from "../../../../gen/recall/v1/job_service_pb.js";
+import { StatusService } from "../../../../gen/recall/v1/status_service_pb.js";
+import { SyncService } from "../../../../gen/recall/v1/sync_service_pb.js";
 
 /**
  * A route of protocol 1, as a view of an RPC. Its shapes are frozen, whatever fields the RPC gains. They list keys

@@ -1,5 +1,86 @@
 import { create, type DescField, type DescMessage, type Message, ScalarType } from "@bufbuild/protobuf";
-import { invalid } from "../../protocol/refusal.js";
+import { invalid } from "../../../protocol/refusal.js";
+import type { Operation } from "../../operation.js";
+import type { Exchange, Route } from "../exchange.js";
+import type { Gate } from "../gate.js";
+import { PLAIN_ROUTES, type PlainRoute } from "./routes.js";
+
+/** A byte order mark is kept, and so refused as JSON: the log must hold a signed body exactly as it parses. */
+const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+
+/** Returns a function that finds the plain route for a request. */
+export function plainRoutes(gate: Gate, operations: Operation[]): (exchange: Exchange) => Route | undefined {
+  const routes = PLAIN_ROUTES.map((route) => {
+    const operation = operations.find(({ method }) => method === route.rpc);
+    if (!operation) throw new Error(`${route.route} has no operation`);
+    return compile(gate, route, { ...operation, rule: { ...operation.rule, ignoresCookie: !route.session } });
+  });
+
+  return ({ method, path }) => {
+    // Uptime monitors often ask with HEAD.
+    const line = `${method === "HEAD" && path === "/health" ? "GET" : method} ${path}`;
+    for (const { pattern, serve } of routes) {
+      const match = pattern.exec(line);
+      if (match) return (exchange) => serve(exchange, match[1]);
+    }
+    return undefined;
+  };
+}
+
+function compile(gate: Gate, { route, rpc, noStore, ...shapes }: PlainRoute, operation: Operation) {
+  const segmentName = /\{(\w+)\}/.exec(route)?.[1];
+  const requestShape = parseShape(rpc.input, `${shapes.request ?? ""} ${segmentName ?? ""}`);
+  const responseShape = parseShape(rpc.output, shapes.response);
+  const queryShape = parseShape(rpc.input, shapes.request ?? "");
+
+  function decode(exchange: Exchange, body: Buffer, segment: string | undefined): Message {
+    const json =
+      exchange.method === "GET"
+        ? readQuery(queryShape, checkQuery(exchange.query))
+        : parseJson(exchange, body);
+    const request = readShape(rpc.input, queryShape, json);
+    if (segmentName === undefined) return request;
+    return readShape(rpc.input, requestShape, { ...(json as object), [segmentName]: segment });
+  }
+
+  async function serve(exchange: Exchange, segment: string | undefined): Promise<void> {
+    exchange.logged.call = route;
+    if (noStore) exchange.response.setHeader("cache-control", "no-store");
+    const admission = await gate.admit(exchange, operation, true);
+    const response = await admission.settle(() => admission.run(decode(exchange, admission.body, segment)));
+    exchange.sendJson(200, writeShape(responseShape, response as Record<string, unknown>));
+  }
+
+  return { pattern: new RegExp(`^${route.replaceAll(".", "\\.").replace(/\{\w+\}/, "([^/]+)")}$`), serve };
+}
+
+/** URLSearchParams would turn bad UTF-8 into U+FFFD, and so name a different project. */
+function checkQuery(query: string): string {
+  try {
+    decodeURIComponent(query);
+    return query;
+  } catch {
+    throw invalid("the query is not percent-encoded UTF-8; encode its values");
+  }
+}
+
+function parseJson(exchange: Exchange, body: Buffer): unknown {
+  if ((exchange.header("content-encoding") ?? "identity") !== "identity") {
+    throw invalid("this route takes no Content-Encoding; send the JSON uncompressed");
+  }
+  let text: string;
+  try {
+    text = utf8.decode(body);
+  } catch {
+    throw invalid("the body is not valid UTF-8; send JSON encoded as UTF-8");
+  }
+  try {
+    return /^[ \t\r\n]*$/.test(text) ? {} : JSON.parse(text);
+  } catch {
+    const hint = text.startsWith("\uFEFF") ? "remove its byte order mark" : "check its quoting";
+    throw invalid(`the body is not valid JSON; ${hint}`);
+  }
+}
 
 /** One key of a shape, in the notation that `PlainRoute` describes. */
 type Key =
@@ -11,7 +92,7 @@ export type Shape = Key[];
 type Fields = Record<string, unknown>;
 
 /** Throws if the text names a field that the message lacks, so a wrong table stops the server from starting. */
-export function parseShape(message: DescMessage, text: string): Shape {
+function parseShape(message: DescMessage, text: string): Shape {
   const tokens = text.match(/[{}]|[^\s{}]+/g) ?? [];
 
   function parse(owner: DescMessage): Shape {
@@ -41,7 +122,7 @@ export function parseShape(message: DescMessage, text: string): Shape {
 }
 
 /** A response, which need not have its defaults filled in, as protocol 1's JSON. */
-export function writeShape(shape: Shape, message: Fields): Fields {
+function writeShape(shape: Shape, message: Fields): Fields {
   const json: Fields = {};
   for (const key of shape) {
     if ("constant" in key) {
@@ -64,7 +145,7 @@ function writeScalar(value: unknown): unknown {
 }
 
 /** A request from protocol 1's JSON. Other keys are ignored, null counts as absent, and no type is coerced. */
-export function readShape(message: DescMessage, shape: Shape, json: unknown): Message {
+function readShape(message: DescMessage, shape: Shape, json: unknown): Message {
   if (typeof json !== "object" || json === null || Array.isArray(json)) {
     throw invalid(
       `expected a JSON object with the keys ${shape.map(({ name }) => name).join(", ") || "(none)"}`,
@@ -98,7 +179,7 @@ function readScalar({ name, scalar }: DescField, value: unknown): unknown {
 }
 
 /** A query string as the JSON that `readShape` takes. */
-export function readQuery(shape: Shape, query: string): Fields {
+function readQuery(shape: Shape, query: string): Fields {
   const parameters = new URLSearchParams(query);
   const json: Fields = {};
   for (const key of shape) {

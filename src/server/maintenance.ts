@@ -1,15 +1,58 @@
-import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS, SECOND_MS } from "../../platform/clock.js";
-import { sweepDevices } from "../../store/devices.js";
-import { sweepEnrollments } from "../../store/enrollments.js";
-import { pruneJobs } from "../../store/jobs.js";
-import { sweepNonces } from "../../store/nonces.js";
-import { sweepSessions } from "../../store/sessions.js";
-import { writeSetting } from "../../store/settings.js";
-import { SERVER } from "../../store/transaction.js";
-import type { Context } from "../context.js";
-import { updateSearchIndex } from "../services/sync/search.js";
+import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS, SECOND_MS } from "../platform/clock.js";
+import { sweepDevices, sweepEnrollments, sweepNonces } from "../store/devices.js";
+import { pruneJobs } from "../store/jobs.js";
+import { sweepSessions } from "../store/passkeys.js";
+import { writeSetting } from "../store/settings.js";
+import { SERVER } from "../store/transaction.js";
 import { backUpIfDue } from "./backups.js";
-import type { Task } from "./schedule.js";
+import type { Context } from "./context.js";
+import { updateSearchIndex } from "./services/sync/search.js";
+
+/** Work that the server repeats by itself. */
+export interface Task {
+  name: string;
+  /** From the end of one run to the start of the next. The first run is at start. */
+  everyMs: number;
+  run(): unknown;
+}
+
+export interface Schedule {
+  /** Resolves once the runs that are under way have ended. */
+  settled(): Promise<void>;
+  stop(): Promise<void>;
+}
+
+/** A run that fails is logged, and the next one comes as usual. */
+export function schedule({ clock, log }: Context, tasks: Task[]): Schedule {
+  const running = new Map<Task, Promise<void>>();
+  const timers = new Map<Task, () => void>();
+  let stopped = false;
+
+  async function run(task: Task): Promise<void> {
+    try {
+      await task.run();
+    } catch (error) {
+      log.error({ err: error, task: task.name }, "maintenance failed");
+    }
+    if (!stopped)
+      timers.set(
+        task,
+        clock.after(task.everyMs, () => start(task)),
+      );
+  }
+  const start = (task: Task) => running.set(task, run(task));
+  const settled = async () => void (await Promise.all(running.values()));
+
+  for (const task of tasks) start(task);
+  return {
+    settled,
+    stop() {
+      stopped = true;
+      for (const cancel of timers.values()) cancel();
+      return settled();
+    },
+  };
+}
 
 const SWEEP_MS = 10 * MINUTE_MS;
 /** Long enough for a machine that was approved at the last moment to learn of it. */
@@ -60,10 +103,10 @@ export function maintenanceTasks(context: Context): Task[] {
     },
     { name: "back up", everyMs: SWEEP_MS, run: () => backUpIfDue(context) },
     {
-      name: "checkpoint the write-ahead log",
+      name: "flush the write-ahead log",
       everyMs: SWEEP_MS,
       run() {
-        heldBackSweeps = store.checkpointWal("PASSIVE") ? 0 : heldBackSweeps + 1;
+        heldBackSweeps = store.flushWal("PASSIVE") ? 0 : heldBackSweeps + 1;
         if (heldBackSweeps >= PATIENT_SWEEPS) {
           log.warn(
             { sweeps: heldBackSweeps },

@@ -1,9 +1,9 @@
 import { existsSync, readFileSync } from "node:fs";
 import writeFileAtomic from "write-file-atomic";
-import { newId } from "../protocol/ids.js";
-import { sha256 } from "../protocol/sha256.js";
-import type { Config } from "./config.js";
-import type { Context } from "./context.js";
+import { newId } from "../../protocol/ids.js";
+import { sha256 } from "../../protocol/sha256.js";
+import type { Config } from "../config.js";
+import type { Context } from "../context.js";
 
 /** `RECALL_TOKEN` if it is set, else the token beside the database, which is generated the first time. */
 export function loadRootToken({ token, tokenPath }: Config): string {

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { SyncService } from "../../../../gen/recall/v1/sync_service_pb.js";
+import { joinProject } from "../../../notes/projects.js";
 import { noSuchVersion, restoreFile, restoreProject } from "../../../notes/restore.js";
 import { isoTime } from "../../../platform/clock.js";
 import { MAX_BASE_CANDIDATES, MAX_PAGE_ITEMS } from "../../../protocol/limits.js";
@@ -7,18 +8,46 @@ import { checkFilePath, checkProjectKey } from "../../../protocol/names.js";
 import { invalid } from "../../../protocol/refusal.js";
 import { parseSha256 } from "../../../protocol/sha256.js";
 import { readContent } from "../../../store/contents.js";
+import { listFiles } from "../../../store/files.js";
+import { projectKeys, projectStats } from "../../../store/projects.js";
 import { findVersion, isVersionOf, listVersions } from "../../../store/versions.js";
+import { mayRead } from "../../auth/access.js";
 import type { Context } from "../../context.js";
 import type { Handlers } from "../../operation.js";
-import { newestFirst } from "../paging.js";
-import { checkProjectRequest, parseSource, readFile, toVersion, writeInProject } from "./messages.js";
+import { cutPage, newestFirst, pageSize } from "../paging.js";
+import { checkProjectRequest, parseSource, readFile, toFile, toVersion, writeInProject } from "./messages.js";
 
 const TIME = z.iso.datetime({ offset: true });
 
-export function historyHandlers(context: Context) {
+/** Projects, their files and their history. */
+export function projectHandlers(context: Context) {
   const { db } = context.store;
-
   return {
+    getFile(request) {
+      checkProjectKey(request.projectKey);
+      checkFilePath(request.filePath);
+      return { file: readFile(db, request) };
+    },
+
+    listFiles(request) {
+      checkProjectKey(request.projectKey);
+      const size = pageSize(request.pageSize);
+      const rows = listFiles(db, request.projectKey, { after: request.pageToken, limit: size + 1 });
+      const { items, nextPageToken } = cutPage(rows, size, ({ filePath }) => filePath);
+      return { files: items.map((file) => toFile(file)), nextPageToken };
+    },
+
+    listProjects(request, call) {
+      const keys = projectKeys(db, request.pageToken).filter((key) => mayRead(call.caller, key));
+      const { items, nextPageToken } = cutPage(keys, pageSize(request.pageSize), (key) => key);
+      return { projects: items.map((key) => projectStats(db, key)), nextPageToken };
+    },
+
+    async linkProject(request, call) {
+      checkProjectRequest(context, request);
+      return { remotes: await call.write((tx) => joinProject(tx, request.projectKey, request.remote)) };
+    },
+
     listVersions(request) {
       checkProjectKey(request.projectKey);
       if (request.filePath !== "") checkFilePath(request.filePath);
