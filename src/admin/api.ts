@@ -36,11 +36,11 @@ export function setToken(value: string | null): void {
 const transportWith = (...interceptors: Interceptor[]) =>
   createConnectTransport({ baseUrl: SERVER_URL, defaultTimeoutMs: TIMEOUT_MS, interceptors });
 
-/** For signing in: it sends no credential of its own. */
-export const door = createClient(AdminService, transportWith());
+/** For the calls that sign a browser in. Unlike `api`, it adds no token or CSRF header to them. */
+export const signInApi = createClient(AdminService, transportWith());
 
 export async function checkSession(): Promise<void> {
-  sessionStatus.set(await door.getSession({}));
+  sessionStatus.set(await signInApi.getSession({}));
 }
 
 const withCredential: Interceptor = (next) => async (request) => {

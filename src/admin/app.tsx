@@ -3,14 +3,12 @@ import { checkSession, sessionStatus, token } from "./api.js";
 import { Form } from "./components/form.js";
 import { Icon, type IconName } from "./components/icon.js";
 import { Page } from "./components/layout.js";
-import { Loaded, Problem } from "./components/states.js";
-import { Toast } from "./components/toast.js";
+import { Loaded, Problem, Toast } from "./components/states.js";
 import { signOut } from "./credentials.js";
 import { useLoad } from "./load.js";
 import { type Route, route } from "./route.js";
-import { Approve } from "./views/approve.js";
 import { Audit } from "./views/audit.js";
-import { Devices } from "./views/devices.js";
+import { Approve, Devices } from "./views/devices.js";
 import { Jobs } from "./views/jobs.js";
 import { Note } from "./views/note.js";
 import { Notes, Project } from "./views/notes.js";
@@ -42,7 +40,7 @@ export function App() {
 
 function Starting() {
   return (
-    <main class="door">
+    <main class="sign-in">
       <Loaded load={useLoad(checkSession)}>{() => null}</Loaded>
     </main>
   );

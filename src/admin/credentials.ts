@@ -1,7 +1,7 @@
 import { Code, ConnectError } from "@connectrpc/connect";
 import { startAuthentication, startRegistration } from "@simplewebauthn/browser";
 import type { Ceremony } from "../../gen/recall/v1/admin_service_pb.js";
-import { api, checkSession, door, reasonOf, setToken, token } from "./api.js";
+import { api, checkSession, reasonOf, setToken, signInApi, token } from "./api.js";
 
 /** Shows the browser's passkey prompt, and returns the answer as the server takes it. */
 async function prompt(
@@ -38,12 +38,12 @@ async function withToken<Result>(
 }
 
 export async function signInWithPasskey(): Promise<void> {
-  await door.finishSignIn(await prompt(startAuthentication, await door.startSignIn({})));
+  await signInApi.finishSignIn(await prompt(startAuthentication, await signInApi.startSignIn({})));
   await checkSession();
 }
 
 export async function signInWithToken(secret: string): Promise<void> {
-  await withToken(secret, (options) => door.getOverview({}, options));
+  await withToken(secret, (options) => signInApi.getOverview({}, options));
   setToken(secret);
 }
 
@@ -55,8 +55,11 @@ export async function signOut(): Promise<void> {
 
 export async function createFirstPasskey(secret: string, bootstrapCode: string, name: string): Promise<void> {
   await withToken(secret, async (options) => {
-    const answer = await prompt(startRegistration, await door.startBootstrap({ bootstrapCode }, options));
-    await door.finishBootstrap({ ...answer, name }, options);
+    const answer = await prompt(
+      startRegistration,
+      await signInApi.startBootstrap({ bootstrapCode }, options),
+    );
+    await signInApi.finishBootstrap({ ...answer, name }, options);
   });
   await checkSession();
 }

@@ -39,7 +39,7 @@ export function useLoad<Value>(
       }
       poll();
     }
-    // A hidden tab asks nothing, so that it lets its session go idle.
+    // Each request keeps the session alive, so a hidden tab makes none, and its session can go idle.
     function poll() {
       if (wanted && pollMs) timer = setTimeout(() => void (document.hidden ? poll() : run()), pollMs);
     }
@@ -59,17 +59,20 @@ export interface Pages<Item> extends Load<Item[]> {
   next?(): void;
 }
 
-/** Loads one page of a list at a time. `items` picks the list out of an answer. */
-export function usePages<Answer extends { nextPageToken: string }, Item>(
+/** Loads one page of a list at a time. `field` names the list in an answer. */
+export function usePages<
+  Field extends string,
+  Answer extends Record<Field, unknown[]> & { nextPageToken: string },
+>(
+  field: Field,
   load: (page: { pageSize: number; pageToken: string }) => Promise<Answer>,
-  items: (answer: Answer) => Item[],
   pollMs?: number,
-): Pages<Item> {
+): Pages<Answer[Field][number]> {
   const [tokens, setTokens] = useState([""]);
   const pageToken = tokens.at(-1) ?? "";
   const { value, error } = useLoad(() => load({ pageSize: PAGE_SIZE, pageToken }), [pageToken], pollMs);
   return {
-    value: value && items(value),
+    value: value?.[field],
     error,
     number: tokens.length,
     previous: tokens.length > 1 ? () => setTokens(tokens.slice(0, -1)) : undefined,
@@ -77,8 +80,11 @@ export function usePages<Answer extends { nextPageToken: string }, Item>(
   };
 }
 
-/** Cuts a page from a list that the server sends whole. */
-export function pageOf<Item>(all: Item[], { pageSize, pageToken }: { pageSize: number; pageToken: string }) {
-  const end = Number(pageToken) + pageSize;
-  return { items: all.slice(Number(pageToken), end), nextPageToken: end < all.length ? `${end}` : "" };
+/** The same for a list that the server sends whole. It is kept up to date. */
+export function usePagesOf<Item>(loadAll: () => Promise<Item[]>): Pages<Item> {
+  async function load({ pageToken }: { pageToken: string }) {
+    const [all, end] = [await loadAll(), Number(pageToken) + PAGE_SIZE];
+    return { items: all.slice(Number(pageToken), end), nextPageToken: end < all.length ? `${end}` : "" };
+  }
+  return usePages("items", load, POLL_MS);
 }

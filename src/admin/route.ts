@@ -35,7 +35,7 @@ export interface NoteRef {
   filePath: string;
 }
 
-export function noteHref(note: { projectKey: string; filePath: string }, query?: Query): string {
+export function noteHref(note: NoteRef, query?: Query): string {
   return href(["notes", note.projectKey, note.filePath], query);
 }
 

@@ -5,7 +5,7 @@ import { isInnerList, parseDictionary, parseList, serializeInnerList } from "str
 import { JobService } from "../../gen/recall/v1/job_service_pb.js";
 import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
 import { isStrongPoint, parsePublicKey } from "../signing/keys.js";
-import { COMPONENTS } from "../signing/signature-base.js";
+import { COMPONENTS } from "../signing/sign-request.js";
 import type { ActionRule, Body } from "./actions/action.js";
 import type { Leaf, LeafRequest } from "./leaf.js";
 import type { Ledger } from "./ledger.js";

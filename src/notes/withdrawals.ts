@@ -1,4 +1,5 @@
 import type { AuditEvent } from "../audit/actions/index.js";
+import { findEvents, sharedLeaves } from "../store/audit-log.js";
 import {
   type CredentialTable,
   findAuthkey,
@@ -8,7 +9,7 @@ import {
   revokeAuthkey,
   revokeToken,
 } from "../store/credentials.js";
-import { findDevice, revokeDevice, spendNonce } from "../store/devices.js";
+import { clearEnrollments, findDevice, listNonces, revokeDevice, spendNonce } from "../store/devices.js";
 import {
   clearBootstrapCode,
   endAllSessions,
@@ -21,16 +22,10 @@ import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
 import { eraseTexts } from "./forget.js";
 
-/** What a replaced database took away after the snapshot that replaces it. */
+/** What was revoked, limited or forgotten after a snapshot was taken. Restoring that snapshot must not undo it. */
 export interface Withdrawals {
   events: AuditEvent[];
-  nonces: { deviceId: string; nonce: string; expiresAt?: string }[];
-}
-
-export interface LiveCredential {
-  kind: "device" | "authkey" | "token" | "passkey";
-  id: string;
-  name: string;
+  nonces: ReturnType<typeof listNonces>;
 }
 
 const WITHDRAWING: AuditEvent["action"][] = [
@@ -48,39 +43,25 @@ export function readWithdrawals(replaced: Reader, snapshot: Reader, since: strin
   if (readSetting(replaced, "checkpoint_key") !== readSetting(snapshot, "checkpoint_key")) {
     throw new Error("it belongs to another server");
   }
-  const leaves = replaced.all<{ text: string }>(
-    `SELECT CAST(leaf AS TEXT) AS text FROM audit_log
-     WHERE seq >= ? AND text ->> 'at' >= ? AND text ->> 'action' IN (SELECT value FROM json_each(?)) ORDER BY seq`,
-    sharedLeaves(replaced, snapshot),
-    since,
-    WITHDRAWING,
-  );
-  return { events: leaves.map(({ text }) => JSON.parse(text)), nonces: replaced.all("SELECT * FROM nonces") };
+  const start = sharedLeaves(replaced, snapshot);
+  return {
+    events: findEvents(replaced, { start, since, actions: WITHDRAWING }),
+    nonces: listNonces(replaced),
+  };
 }
 
-/** The length of the start that two logs have in common. After an earlier restore, each may go its own way. */
-function sharedLeaves(one: Reader, other: Reader): number {
-  let shared = 0;
-  for (const { leafHash } of one.each<{ leafHash: Buffer }>("SELECT leaf_hash FROM audit_log ORDER BY seq")) {
-    if (!other.value<Buffer>("SELECT leaf_hash FROM audit_log WHERE seq = ?", shared)?.equals(leafHash))
-      break;
-    shared++;
-  }
-  return shared;
-}
-
-/** Ends whatever was a way in for a short time only, and may have been used up or turned down since. */
+/** Ends the snapshot's sessions, bootstrap code and waiting enrollments, which may have been ended or refused since. */
 export function endTemporaryAccess(tx: Transaction, source: string): void {
   tx.record({ action: "database_restore", subject: { source } });
   endAllSessions(tx);
   clearBootstrapCode(tx);
-  tx.run("DELETE FROM enrollments");
+  clearEnrollments(tx);
 }
 
-/** Takes the same away again, with leaves. What the snapshot never had is passed over. */
+/** Repeats each withdrawal in the restored database, with its leaf. One for something that it lacks is skipped. */
 export function withdrawAgain(tx: Transaction, { events, nonces }: Withdrawals): void {
   for (const event of events) withdraw(tx, event);
-  // Or a request that the replaced database had served could be played again.
+  // Without its nonces, a signed request that the replaced database had served could be played again.
   for (const { deviceId, nonce, expiresAt } of nonces) {
     if (findDevice(tx, deviceId)) spendNonce(tx, deviceId, nonce, expiresAt);
   }
@@ -112,15 +93,4 @@ function withdraw(tx: Transaction, { action, subject }: AuditEvent): void {
   } else if (action === "forget") {
     eraseTexts(tx, subject.erased);
   }
-}
-
-export function liveCredentials(db: Reader, now: string): LiveCredential[] {
-  return db.all(
-    `SELECT 'device' AS kind, id, name FROM devices WHERE revoked_at IS NULL
-     UNION ALL SELECT 'authkey', id, tag FROM authkeys WHERE revoked_at IS NULL AND expires_at > ?
-     UNION ALL SELECT 'token', id, name FROM tokens WHERE revoked_at IS NULL AND expires_at > ?
-     UNION ALL SELECT 'passkey', id, name FROM passkeys`,
-    now,
-    now,
-  );
 }

@@ -87,16 +87,13 @@ function createServiceClient<Service extends DescService>(
 function closeOnLeaving(open: OpenStream): OpenStream {
   return (request, options = {}) => {
     const left = new AbortController();
-    const leave = () => left.abort(options.signal?.reason);
-    if (options.signal?.aborted) leave();
-    options.signal?.addEventListener("abort", leave);
-    const messages = open(request, { ...options, signal: left.signal });
+    const signal = options.signal ? AbortSignal.any([options.signal, left.signal]) : left.signal;
+    const messages = open(request, { ...options, signal });
     async function* read() {
       try {
         yield* messages;
       } finally {
-        options.signal?.removeEventListener("abort", leave);
-        leave();
+        left.abort();
       }
     }
     return read();

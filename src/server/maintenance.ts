@@ -6,7 +6,7 @@ import { writeSetting } from "../store/settings.js";
 import { SERVER } from "../store/transaction.js";
 import { backUpIfDue } from "./backups.js";
 import type { Context } from "./context.js";
-import { updateSearchIndex } from "./services/sync/search.js";
+import { updateSearchIndex } from "./services/search.js";
 
 /** Work that the server repeats by itself. */
 export interface Task {

@@ -9,14 +9,8 @@ import type { Backlog, Exchange } from "./http/exchange.js";
 const LATENCY_BUCKETS_SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10];
 const COMMIT_BUCKETS_WRITES = [1, 2, 4, 8, 16, 32, 64, 128, 256];
 
-export interface Metrics {
-  registry: Registry;
-  /** Counts a request that is over. */
-  observe(exchange: Exchange, ms: number): void;
-}
-
 /** Every label takes its values from a fixed set, so no caller can add a series and none names a project or file. */
-export function createMetrics(context: Context, backlog: Backlog): Metrics {
+export function createMetrics(context: Context, backlog: Backlog) {
   const registry = new Registry();
   const registers = [registry];
   collectDefaultMetrics({ register: registry });
@@ -45,7 +39,8 @@ export function createMetrics(context: Context, backlog: Backlog): Metrics {
 
   return {
     registry,
-    observe({ logged, response }, ms) {
+    /** Counts a request that is over. */
+    observe({ logged, response }: Exchange, ms: number): void {
       const { call = "unknown", reason = response.statusCode < 400 ? "ok" : "invalid_argument" } = logged;
       requests.inc({ call, outcome: reason });
       latency.observe({ call }, ms / SECOND_MS);

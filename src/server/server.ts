@@ -1,6 +1,6 @@
 import { isIPv6 } from "node:net";
-import type { Logger } from "pino";
-import { type Clock, HOUR_MS, systemClock } from "../platform/clock.js";
+import { type Logger, pino } from "pino";
+import { type Clock, HOUR_MS, isoTime, systemClock } from "../platform/clock.js";
 import { keepByteOrderMarks } from "../protocol/keep-bom.js";
 import { sha256 } from "../protocol/sha256.js";
 import { VERSION } from "../protocol/version.js";
@@ -14,12 +14,14 @@ import type { Config } from "./config.js";
 import type { Context } from "./context.js";
 import { createDispatch } from "./http/dispatch.js";
 import { listen } from "./http/listener.js";
-import { jsonLog } from "./json-log.js";
 import { maintenanceTasks, schedule } from "./maintenance.js";
 import { Merges } from "./merges.js";
-import { offerBootstrap } from "./services/admin/passkeys.js";
 import { createOperations } from "./services/index.js";
+import { offerBootstrap } from "./services/passkeys.js";
 import { Wakeups } from "./wakeups.js";
+
+/** Past this, lines are dropped, so that a slow reader of the log cannot stall or bloat the server. */
+const MAX_UNWRITTEN_BYTES = 16 * 1024 * 1024;
 
 export interface ServerOptions {
   clock?: Clock;
@@ -105,4 +107,25 @@ async function serve(context: Context, unlock: () => void, options: ServerOption
 function localUrl({ host, tls }: Config, port: number): string {
   const name = host === "0.0.0.0" || host === "::" ? "127.0.0.1" : host;
   return `${tls ? "https" : "http"}://${isIPv6(name) ? `[${name}]` : name}:${port}`;
+}
+
+let last = { ms: 0, field: "" };
+
+/** As pino's `isoTime`, but formatted once for all the answers of one commit. */
+function timestamp(): string {
+  const ms = Date.now();
+  if (ms !== last.ms) last = { ms, field: `,"time":"${isoTime(ms)}"` };
+  return last.field;
+}
+
+/** Logs to stdout. Lines that cannot be written, as on a full disk, wait for the next one and stop nothing. */
+function jsonLog(level: string): Logger {
+  const destination = pino.destination({ sync: false, maxLength: MAX_UNWRITTEN_BYTES });
+  destination.on("error", () => {});
+  // At exit, pino would try a failing write for ever.
+  destination.once("error", () => process.prependListener("exit", () => destination.destroy()));
+  // Only a write that fits makes it try again.
+  destination.on("drop", () => destination.write(""));
+  const formatters = { level: (level: string) => ({ level }) };
+  return pino({ level, base: undefined, timestamp, formatters }, destination);
 }

@@ -2,7 +2,7 @@ import { type KeyObject, verify } from "node:crypto";
 import { promisify } from "node:util";
 import { type InnerList, isInnerList, parseDictionary, serializeInnerList } from "structured-headers";
 import { isStrongPoint } from "./keys.js";
-import { COMPONENTS, componentValue, type SignedParts, signatureBase } from "./signature-base.js";
+import { COMPONENTS, componentValue, type SignedParts, signatureBase } from "./sign-request.js";
 
 export const MAX_AGE_SECONDS = 60;
 export const MAX_AHEAD_SECONDS = 5;

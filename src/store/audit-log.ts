@@ -1,3 +1,4 @@
+import type { Action, AuditEvent } from "../audit/actions/index.js";
 import { leafHash } from "../audit/hash.js";
 import { MerkleTree, TILE_LEAVES } from "../audit/tree.js";
 import type { Reader, Sql } from "./sql.js";
@@ -69,4 +70,28 @@ export function readLeaves(db: Reader, start: number, end: number, maxBytes: num
     leaves.push(leaf.toString());
   }
   return leaves;
+}
+
+/** The events of some kinds, from leaf `start` and the time `since` on. */
+export function findEvents(
+  db: Reader,
+  { start, since, actions }: { start: number; since: string; actions: Action[] },
+): AuditEvent[] {
+  const leaves = db.all<{ text: string }>(
+    `SELECT CAST(leaf AS TEXT) AS text FROM audit_log
+     WHERE seq >= ? AND text ->> 'at' >= ? AND text ->> 'action' IN (SELECT value FROM json_each(?)) ORDER BY seq`,
+    ...[start, since, actions],
+  );
+  return leaves.map(({ text }) => JSON.parse(text));
+}
+
+/** How many leaves two logs share at their start. A restore forks a log, so neither need extend the other. */
+export function sharedLeaves(one: Reader, other: Reader): number {
+  let shared = 0;
+  for (const { leafHash } of one.each<{ leafHash: Buffer }>("SELECT leaf_hash FROM audit_log ORDER BY seq")) {
+    if (!other.value<Buffer>("SELECT leaf_hash FROM audit_log WHERE seq = ?", shared)?.equals(leafHash))
+      break;
+    shared++;
+  }
+  return shared;
 }

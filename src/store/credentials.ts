@@ -115,3 +115,15 @@ export function revokeToken(tx: Transaction, token: TokenRow): TokenRow {
   tx.record({ action: "token_revoke", subject: { token_id: token.id, name: token.name } });
   return { ...token, revokedAt: tx.at };
 }
+
+/** Everything that can get in at a time, apart from the root token. */
+export function liveCredentials(db: Reader, now: string): { kind: string; id: string; name: string }[] {
+  return db.all(
+    `SELECT 'device' AS kind, id, name FROM devices WHERE revoked_at IS NULL
+     UNION ALL SELECT 'authkey', id, tag FROM authkeys WHERE revoked_at IS NULL AND expires_at > ?
+     UNION ALL SELECT 'token', id, name FROM tokens WHERE revoked_at IS NULL AND expires_at > ?
+     UNION ALL SELECT 'passkey', id, name FROM passkeys`,
+    now,
+    now,
+  );
+}

@@ -126,6 +126,11 @@ export function sweepEnrollments(tx: Transaction, expiredBefore: string): number
   return tx.run("DELETE FROM enrollments WHERE expires_at < ?", expiredBefore);
 }
 
+export const clearEnrollments = (tx: Transaction) => tx.run("DELETE FROM enrollments");
+
+export const listNonces = (db: Reader) =>
+  db.all<{ deviceId: string; nonce: string; expiresAt?: string }>("SELECT * FROM nonces");
+
 export function isNonceSpent(db: Reader, deviceId: string, nonce: string): boolean {
   return db.value("SELECT 1 FROM nonces WHERE device_id = ? AND nonce = ?", deviceId, nonce) !== undefined;
 }

@@ -203,6 +203,6 @@ browserTest("markup in any field stays text", async (t, { server, page, ...tab }
   }
 
   await tab.press("Retry");
-  await tab.sees("Job queued again");
+  await tab.sees("Job retried");
   t.not((await jobOf(server, job.id)).state, "failed");
 });

@@ -1,8 +1,8 @@
 import { generateKeyPairSync } from "node:crypto";
 import test from "ava";
 import { HOUR_MS, MINUTE_MS } from "../../src/platform/clock.js";
-import { offerBootstrap } from "../../src/server/services/admin/passkeys.js";
-import { Ceremonies } from "../../src/server/services/admin/webauthn.js";
+import { Ceremonies } from "../../src/server/auth/webauthn.js";
+import { offerBootstrap } from "../../src/server/services/passkeys.js";
 import { createTestClock } from "../support/clock.js";
 import { createAuthenticator, createVisitor, signInOwner } from "../support/passkey.js";
 import { outcomes, refused } from "../support/refusal.js";

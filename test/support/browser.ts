@@ -1,5 +1,5 @@
 import { chromium } from "playwright-core";
-import { offerBootstrap } from "../../src/server/services/admin/passkeys.js";
+import { offerBootstrap } from "../../src/server/services/passkeys.js";
 import { findProgram, testWith } from "./programs.js";
 import { startServer } from "./server.js";
 import { tempDir } from "./temp.js";

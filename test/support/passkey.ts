@@ -4,7 +4,7 @@ import { createConnectTransport } from "@connectrpc/connect-web";
 import { isoCBOR } from "@simplewebauthn/server/helpers";
 import { AdminService } from "../../gen/recall/v1/admin_service_pb.js";
 import { ErrorDetailSchema } from "../../gen/recall/v1/error_pb.js";
-import { offerBootstrap } from "../../src/server/services/admin/passkeys.js";
+import { offerBootstrap } from "../../src/server/services/passkeys.js";
 
 const [PRESENT, VERIFIED, ATTESTED] = [0x01, 0x04, 0x40];
 const digest = (data) => createHash("sha256").update(data).digest();

@@ -4,7 +4,7 @@ import { Choice, Field, type Fields } from "./form.js";
 const SCOPES = {
   sync: ["Sync", "Reads and writes notes."],
   admin: ["Admin", "Also approves devices, makes tokens and reads the log."],
-  worker: ["Worker", "Merges notes from the queue, and nothing else."],
+  worker: ["Worker", "Combines clashing edits from the queue, and nothing else."],
 } as const;
 
 /** A choice of scope, with the limits that only `sync` can have. */

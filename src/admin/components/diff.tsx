@@ -11,7 +11,7 @@ interface Line {
   kind: "added" | "removed" | "same" | "gap";
   text: string;
   /** The line that this one replaced, or that replaced it. */
-  rival?: string;
+  counterpart?: string;
 }
 
 const SIGNS = { added: "+", removed: "−", same: "", gap: "" };
@@ -30,27 +30,29 @@ function compare(before: string, after: string): Line[] | undefined {
           text: line.slice(1).replace(/\r$/, ""),
         }),
       );
-    pairRivals(lines);
+    pairReplacements(lines);
     return [{ kind: "gap", text: `Line ${hunk.newStart}` }, ...lines];
   });
 }
 
 /** Matches each run of removed lines, in order, with the added lines that follow it. */
-function pairRivals(lines: Line[]): void {
+function pairReplacements(lines: Line[]): void {
   let removed: Line[] = [];
   for (const line of lines) {
     if (line.kind === "same") removed = [];
     else if (line.kind === "removed") removed.push(line);
     else {
       const old = removed.shift();
-      if (old) [old.rival, line.rival] = [line.text, old.text];
+      if (old) [old.counterpart, line.counterpart] = [line.text, old.text];
     }
   }
 }
 
 /** A line of a note is often a whole paragraph, so the words that differ are marked within it. */
-function Words({ text, rival }: Line) {
-  const parts = rival ? diffWordsWithSpace(rival, text, { maxEditLength: MAX_CHANGED_WORDS }) : undefined;
+function Words({ text, counterpart }: Line) {
+  const parts = counterpart
+    ? diffWordsWithSpace(counterpart, text, { maxEditLength: MAX_CHANGED_WORDS })
+    : undefined;
   const shared =
     parts?.reduce((sum, part) => sum + (part.added || part.removed ? 0 : part.value.length), 0) ?? 0;
   if (!parts || shared < text.length / 2) return <>{text}</>;

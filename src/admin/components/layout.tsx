@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
-import { useEffect, useId, useRef } from "preact/hooks";
+import { useEffect, useId, useRef, useState } from "preact/hooks";
 import { exactTime, relativeTime } from "../format.js";
+import { Icon } from "./icon.js";
 
 type Links = [label: string, href: string][];
 
@@ -78,11 +79,15 @@ export function Badge({ tone = "plain", children }: { tone?: Tone; children: Com
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
-export function Time({ at }: { at: string }) {
+/** `label` says what happened then, as in "Added 2 days ago". */
+export function Time({ at, label }: { at: string; label?: string }) {
   return (
-    <time dateTime={at} title={exactTime(at)}>
-      {relativeTime(at)}
-    </time>
+    <>
+      {label && `${label} `}
+      <time dateTime={at} title={exactTime(at)}>
+        {relativeTime(at)}
+      </time>
+    </>
   );
 }
 
@@ -97,5 +102,33 @@ export function Facts({ facts }: { facts: Record<string, ComponentChildren> }) {
         </div>
       ))}
     </dl>
+  );
+}
+
+/** Text to paste elsewhere: a command or a secret. */
+export function Copyable({ text, what }: { text: string; what: string }) {
+  const code = useRef<HTMLElement>(null);
+  const [outcome, setOutcome] = useState<string>();
+
+  async function copy() {
+    try {
+      await navigator.clipboard.writeText(text);
+      setOutcome("Copied");
+    } catch {
+      // Browsers give the clipboard to secure pages only.
+      if (code.current) getSelection()?.selectAllChildren(code.current);
+      setOutcome("Selected");
+    }
+  }
+
+  return (
+    <div class="copyable">
+      <code ref={code}>{text}</code>
+      <button type="button" aria-live="polite" onClick={copy} onBlur={() => setOutcome(undefined)}>
+        <Icon name={outcome ? "check" : "copy"} />
+        {outcome ?? "Copy"}
+        <span class="unseen"> {what}</span>
+      </button>
+    </div>
   );
 }

@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import type { Pages } from "../load.js";
 import { Icon, type IconName } from "./icon.js";
+import { Card } from "./layout.js";
 import { Loaded } from "./states.js";
 
 interface RowProps {
@@ -11,7 +12,7 @@ interface RowProps {
   badges?: ComponentChildren;
   /** Short facts for the second line. Those that are missing are left out. */
   details: ComponentChildren[];
-  /** It no longer counts: deleted, revoked or expired. */
+  /** Greys the row out, for something that is deleted, revoked or expired. */
   past?: boolean;
   selected?: boolean;
   actions?: ComponentChildren;
@@ -43,16 +44,18 @@ export function Row({ icon, title, href, badges, details, past, selected, action
   );
 }
 
-interface PagedListProps<Item> {
+interface ListCardProps<Item> {
+  title: string;
   pages: Pages<Item>;
   empty: ComponentChildren;
   children(item: Item): ComponentChildren;
 }
 
-export function PagedList<Item>({ pages, empty, children }: PagedListProps<Item>) {
+/** A card with one page of a list. */
+export function ListCard<Item>({ title, pages, empty, children }: ListCardProps<Item>) {
   const { number, previous, next } = pages;
   return (
-    <>
+    <Card title={title}>
       <Loaded load={pages}>{(items) => (items.length > 0 ? <ul>{items.map(children)}</ul> : empty)}</Loaded>
       {(previous || next) && (
         <footer>
@@ -67,6 +70,6 @@ export function PagedList<Item>({ pages, empty, children }: PagedListProps<Item>
           </button>
         </footer>
       )}
-    </>
+    </Card>
   );
 }

@@ -1,10 +1,9 @@
 import { useState } from "preact/hooks";
 import type { Checkpoint } from "../../../gen/recall/v1/checkpoint_pb.js";
 import { type Leaf, useAuditFeed } from "../audit-feed.js";
-import { Copyable } from "../components/copyable.js";
 import { Form } from "../components/form.js";
 import { Icon } from "../components/icon.js";
-import { Badge, Card, Page, Time } from "../components/layout.js";
+import { Badge, Card, Copyable, Page, Time } from "../components/layout.js";
 import { Empty, Loaded } from "../components/states.js";
 import { count } from "../format.js";
 import { PAGE_SIZE } from "../load.js";

@@ -1,12 +1,13 @@
 import type { ComponentChildren } from "preact";
+import type { Enrollment } from "../../../gen/recall/v1/enrollment_service_pb.js";
 import { api, SERVER_URL } from "../api.js";
-import { Ask } from "../components/dialog.js";
-import { Field } from "../components/form.js";
-import { Badge, Card, Page, Tabs, Time } from "../components/layout.js";
-import { PagedList, Row } from "../components/list.js";
-import { Empty } from "../components/states.js";
-import { describeLimits } from "../format.js";
-import { POLL_MS, pageOf, usePages } from "../load.js";
+import { limitsFrom, ScopeFields } from "../components/access-fields.js";
+import { Ask, AskToEnd, Field, type Fields, Form } from "../components/form.js";
+import { Badge, Card, Facts, Page, Tabs, Time } from "../components/layout.js";
+import { ListCard, Row } from "../components/list.js";
+import { Empty, Loaded } from "../components/states.js";
+import { count, describeLimits } from "../format.js";
+import { POLL_MS, useLoad, usePages, usePagesOf } from "../load.js";
 import { go, href } from "../route.js";
 
 interface AccessPageProps {
@@ -16,7 +17,7 @@ interface AccessPageProps {
   children: ComponentChildren;
 }
 
-/** One of the three lists of what may reach the notes. */
+/** The page for one kind of credential, with tabs that lead to the other two. */
 export function AccessPage({ children, ...page }: AccessPageProps) {
   const linkTo = (title: string) => href([title.toLowerCase()]);
   return (
@@ -32,7 +33,7 @@ export function AccessPage({ children, ...page }: AccessPageProps) {
 }
 
 export function Devices() {
-  const pages = usePages(api.enrollment.listDevices, ({ devices }) => devices, POLL_MS);
+  const pages = usePages("devices", api.enrollment.listDevices, POLL_MS);
   return (
     <AccessPage
       title="Devices"
@@ -60,101 +61,139 @@ export function Devices() {
       }
     >
       <Waiting />
-      <Card title="Enrolled">
-        <PagedList
-          pages={pages}
-          empty={
-            <Empty icon="device" title="No devices yet">
-              Run <code>recall connect {SERVER_URL}</code> on a machine, then approve it here.
-            </Empty>
-          }
-        >
-          {({ id, name, scope, ephemeral, agent, fingerprint, limits, createdAt, lastSeen, revokedAt }) => (
-            <Row
-              key={id}
-              icon="device"
-              title={name}
-              past={Boolean(revokedAt)}
-              badges={
-                revokedAt ? (
-                  <Badge>Revoked</Badge>
-                ) : (
-                  <>
-                    <Badge tone={scope === "sync" ? "plain" : "info"}>{scope}</Badge>
-                    {ephemeral && <Badge>ephemeral</Badge>}
-                  </>
-                )
-              }
-              details={[
-                revokedAt ? (
-                  <>
-                    Revoked <Time at={revokedAt} />
-                  </>
-                ) : lastSeen ? (
-                  <>
-                    Seen <Time at={lastSeen} />
-                  </>
-                ) : (
-                  <>
-                    Enrolled <Time at={createdAt} />
-                  </>
-                ),
-                describeLimits(limits),
-                agent,
-              ]}
-              actions={
-                !revokedAt && (
-                  <Ask
-                    label="Revoke"
-                    name={`Revoke ${name}`}
-                    title={`Revoke ${name}?`}
-                    submit="Revoke"
-                    tone="danger"
-                    done="Device revoked"
-                    run={() => api.enrollment.revokeDevice({ deviceId: id })}
-                  >
-                    <p>
-                      It is cut off at once, and can come back only by enrolling again. The notes on its disk
-                      stay there.
-                    </p>
-                  </Ask>
-                )
-              }
-            >
-              <code class="fingerprint">{fingerprint}</code>
-            </Row>
-          )}
-        </PagedList>
-      </Card>
+      <ListCard
+        title="Enrolled"
+        pages={pages}
+        empty={
+          <Empty icon="device" title="No devices yet">
+            Run <code>recall connect {SERVER_URL}</code> on a machine, then approve it here.
+          </Empty>
+        }
+      >
+        {({ id, name, scope, ephemeral, agent, fingerprint, limits, createdAt, lastSeen, revokedAt }) => (
+          <Row
+            key={id}
+            icon="device"
+            title={name}
+            past={Boolean(revokedAt)}
+            badges={
+              revokedAt ? (
+                <Badge>Revoked</Badge>
+              ) : (
+                <>
+                  <Badge tone={scope === "sync" ? "plain" : "info"}>{scope}</Badge>
+                  {ephemeral && <Badge>ephemeral</Badge>}
+                </>
+              )
+            }
+            details={[
+              <Time
+                key="at"
+                label={revokedAt ? "Revoked" : lastSeen ? "Seen" : "Enrolled"}
+                at={revokedAt ?? lastSeen ?? createdAt}
+              />,
+              describeLimits(limits),
+              agent,
+            ]}
+            actions={
+              !revokedAt && (
+                <AskToEnd
+                  verb="Revoke"
+                  name={name}
+                  done="Device revoked"
+                  run={() => api.enrollment.revokeDevice({ deviceId: id })}
+                >
+                  <p>
+                    It is cut off at once, and can come back only by enrolling again. The notes on its disk
+                    stay there.
+                  </p>
+                </AskToEnd>
+              )
+            }
+          >
+            <code class="fingerprint">{fingerprint}</code>
+          </Row>
+        )}
+      </ListCard>
     </AccessPage>
   );
 }
 
 /** The machines that wait for approval. Nothing is shown while there are none. */
 export function Waiting() {
-  const pages = usePages(
-    async (page) => pageOf((await api.enrollment.listEnrollments({})).enrollments, page),
-    ({ items }) => items,
-    POLL_MS,
-  );
+  const pages = usePagesOf(async () => (await api.enrollment.listEnrollments({})).enrollments);
   if (!pages.value?.length && !pages.previous) return null;
   return (
-    <Card title="Waiting for approval">
-      <PagedList pages={pages} empty={null}>
-        {({ userCode, name, agent }) => (
-          <Row
-            key={userCode}
-            icon="device"
-            title={name}
-            details={[userCode, agent]}
-            actions={
-              <a class="button primary" href={href(["approve", userCode])} aria-label={`Review ${name}`}>
-                Review
-              </a>
-            }
-          />
-        )}
-      </PagedList>
-    </Card>
+    <ListCard title="Waiting for approval" pages={pages} empty={null}>
+      {({ userCode, name, agent }) => (
+        <Row
+          key={userCode}
+          icon="device"
+          title={name}
+          details={[userCode, agent]}
+          actions={
+            <a class="button primary" href={href(["approve", userCode])} aria-label={`Review ${name}`}>
+              Review
+            </a>
+          }
+        />
+      )}
+    </ListCard>
+  );
+}
+
+/** The page behind the link that `recall connect` prints. Opening it approves nothing: that takes a button. */
+export function Approve({ userCode }: { userCode: string }) {
+  const load = useLoad(async () => (await api.enrollment.getEnrollment({ userCode })).enrollment);
+  return (
+    <Page
+      title="Approve a device"
+      trail={[["Devices", "#/devices"]]}
+      about="Approve it only if you started this yourself, and its screen shows the same fingerprint."
+    >
+      <Loaded load={load}>{(enrollment) => <Decision {...enrollment} />}</Loaded>
+    </Page>
+  );
+}
+
+function Decision({ userCode, name, agent, fingerprint, expiresIn }: Enrollment) {
+  async function approve(fields: Fields) {
+    // With the fingerprint, so that only the key on this screen can be let in.
+    await api.enrollment.approveEnrollment({
+      userCode,
+      fingerprint,
+      scope: fields("scope"),
+      limits: limitsFrom(fields),
+    });
+    go("#/devices");
+  }
+
+  async function deny() {
+    await api.enrollment.denyEnrollment({ userCode });
+    go("#/devices");
+  }
+
+  return (
+    <div class="columns">
+      <Card title={name}>
+        <Facts
+          facts={{
+            Code: <code>{userCode}</code>,
+            Fingerprint: <code>{fingerprint}</code>,
+            Client: agent || "Not given",
+            "Expires in": count(Math.ceil(expiresIn / 60), "minute"),
+          }}
+        />
+        <footer>
+          <span class="quiet">Not yours?</span>
+          <Form submit="Deny" tone="plain" done="Device denied" run={deny} />
+        </footer>
+      </Card>
+      <div class="card padded">
+        <Form submit="Approve" done="Device approved" run={approve}>
+          <ScopeFields scopes={["sync", "admin", "worker"]} />
+        </Form>
+      </div>
+    </div>
   );
 }

@@ -1,9 +1,9 @@
 import type { File, Version } from "../../../gen/recall/v1/file_pb.js";
 import { api, reasonOf, SOURCE_ENV } from "../api.js";
-import { Ask } from "../components/dialog.js";
 import { Diff } from "../components/diff.js";
+import { Ask } from "../components/form.js";
 import { Badge, Card, Tabs, Time } from "../components/layout.js";
-import { PagedList, Row } from "../components/list.js";
+import { ListCard, Row } from "../components/list.js";
 import { Loaded } from "../components/states.js";
 import { exactTime, size, writer } from "../format.js";
 import { useLoad, usePages } from "../load.js";
@@ -54,10 +54,7 @@ async function loadVersion(note: NoteRef, id: string | undefined) {
 
 export function History({ note, file, query }: Props) {
   const [id, show] = [query.get("version") ?? undefined, query.get("show") ?? ""];
-  const pages = usePages(
-    (page) => api.sync.listVersions({ ...note, ...page, pageSize: 10 }),
-    ({ versions }) => versions,
-  );
+  const pages = usePages("versions", (page) => api.sync.listVersions({ ...note, ...page, pageSize: 10 }));
   const opened = useLoad(() => loadVersion(note, id), [id]);
   const link = (version: string | undefined, show: string) =>
     noteHref(note, { view: "history", version, show });
@@ -69,28 +66,26 @@ export function History({ note, file, query }: Props) {
 
   return (
     <div class="history">
-      <Card title="Versions">
-        <PagedList pages={pages} empty={<p class="padded quiet">None is kept.</p>}>
-          {(version) => (
-            <Row
-              key={`${version.id}`}
-              title={writer(version)}
-              href={link(`${version.id}`, show)}
-              selected={version.id === opened.value?.version.id}
-              badges={
-                version.kind !== "sent" && version.seq === file.seq ? (
-                  <Badge tone="good">Current</Badge>
-                ) : undefined
-              }
-              details={[
-                <Time key="at" at={version.createdAt} />,
-                KINDS[version.kind],
-                version.kind !== "delete" && size(version.sizeBytes),
-              ]}
-            />
-          )}
-        </PagedList>
-      </Card>
+      <ListCard title="Versions" pages={pages} empty={<p class="padded quiet">None is kept.</p>}>
+        {(version) => (
+          <Row
+            key={`${version.id}`}
+            title={writer(version)}
+            href={link(`${version.id}`, show)}
+            selected={version.id === opened.value?.version.id}
+            badges={
+              version.kind !== "sent" && version.seq === file.seq ? (
+                <Badge tone="good">Current</Badge>
+              ) : undefined
+            }
+            details={[
+              <Time key="at" at={version.createdAt} />,
+              KINDS[version.kind],
+              version.kind !== "delete" && size(version.sizeBytes),
+            ]}
+          />
+        )}
+      </ListCard>
       <Loaded load={opened}>
         {({ version, text, before }) => (
           <Card

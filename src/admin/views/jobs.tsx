@@ -1,10 +1,10 @@
 import { api } from "../api.js";
 import { Form } from "../components/form.js";
-import { Badge, Card, Page, Tabs, Time, type Tone } from "../components/layout.js";
-import { PagedList, Row } from "../components/list.js";
+import { Badge, Page, Tabs, Time, type Tone } from "../components/layout.js";
+import { ListCard, Row } from "../components/list.js";
 import { Empty } from "../components/states.js";
 import { count } from "../format.js";
-import { POLL_MS, pageOf, usePages } from "../load.js";
+import { usePagesOf } from "../load.js";
 import { href, noteHref } from "../route.js";
 
 const STATES: Record<string, [label: string, tone: Tone]> = {
@@ -26,48 +26,43 @@ export function Jobs({ state }: { state?: string }) {
 }
 
 function JobList({ state }: { state?: string }) {
-  const pages = usePages(
-    async (page) => pageOf((await api.jobs.listJobs({ state })).jobs, page),
-    ({ items }) => items,
-    POLL_MS,
-  );
+  const pages = usePagesOf(async () => (await api.jobs.listJobs({ state })).jobs);
   return (
-    <Card title="Newest first">
-      <PagedList
-        pages={pages}
-        empty={
-          <Empty icon="merge" title={state ? `No ${state} jobs` : "No jobs"}>
-            The server merges every edit at once. A clash becomes a job only while a worker is enrolled.
-          </Empty>
-        }
-      >
-        {(job) => (
-          <Row
-            key={job.id}
-            icon="merge"
-            title={job.filePath}
-            href={noteHref(job, { view: "history" })}
-            badges={<Badge tone={STATES[job.state]?.[1]}>{STATES[job.state]?.[0]}</Badge>}
-            details={[
-              job.projectKey,
-              job.attempt > 0 && count(job.attempt, "attempt"),
-              <Time key="at" at={job.updatedAt} />,
-            ]}
-            actions={
-              job.state === "failed" && (
-                <Form
-                  submit="Retry"
-                  tone="plain"
-                  done="Job queued again"
-                  run={() => api.jobs.retryJob({ jobId: job.id })}
-                />
-              )
-            }
-          >
-            {job.error && <p class="failure">{job.error}</p>}
-          </Row>
-        )}
-      </PagedList>
-    </Card>
+    <ListCard
+      title="Newest first"
+      pages={pages}
+      empty={
+        <Empty icon="merge" title={state ? `No ${state} jobs` : "No jobs"}>
+          The server merges every edit at once. A clash becomes a job only while a worker is enrolled.
+        </Empty>
+      }
+    >
+      {(job) => (
+        <Row
+          key={job.id}
+          icon="merge"
+          title={job.filePath}
+          href={noteHref(job, { view: "history" })}
+          badges={<Badge tone={STATES[job.state]?.[1]}>{STATES[job.state]?.[0]}</Badge>}
+          details={[
+            job.projectKey,
+            job.attempt > 0 && count(job.attempt, "attempt"),
+            <Time key="at" at={job.updatedAt} />,
+          ]}
+          actions={
+            job.state === "failed" && (
+              <Form
+                submit="Retry"
+                tone="plain"
+                done="Job retried"
+                run={() => api.jobs.retryJob({ jobId: job.id })}
+              />
+            )
+          }
+        >
+          {job.error && <p class="failure">{job.error}</p>}
+        </Row>
+      )}
+    </ListCard>
   );
 }

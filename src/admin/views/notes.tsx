@@ -1,7 +1,7 @@
 import { api } from "../api.js";
 import { Icon } from "../components/icon.js";
-import { Badge, Card, Page, Time } from "../components/layout.js";
-import { PagedList, Row } from "../components/list.js";
+import { Badge, Page, Time } from "../components/layout.js";
+import { ListCard, Row } from "../components/list.js";
 import { Empty } from "../components/states.js";
 import { count, writer } from "../format.js";
 import { usePages } from "../load.js";
@@ -28,66 +28,59 @@ export function Project({ projectKey, query }: { projectKey: string; query: URLS
 }
 
 function Projects() {
-  const pages = usePages(api.sync.listProjects, ({ projects }) => projects);
+  const pages = usePages("projects", api.sync.listProjects);
   return (
-    <Card title="Projects">
-      <PagedList
-        pages={pages}
-        empty={
-          <Empty icon="folder" title="No notes yet">
-            <a href="#/">Connect a machine</a>, and its projects appear here.
-          </Empty>
-        }
-      >
-        {({ projectKey, fileCount, deletedCount, clashCount, lastUpdatedAt }) => (
-          <Row
-            key={projectKey}
-            icon="folder"
-            title={projectKey}
-            href={href(["notes", projectKey])}
-            badges={clashCount > 0 && <Badge tone="warn">{count(clashCount, "clash", "clashes")}</Badge>}
-            details={[
-              count(fileCount, "note"),
-              deletedCount > 0 && `${deletedCount} deleted`,
-              <>
-                Changed <Time at={lastUpdatedAt} />
-              </>,
-            ]}
-          />
-        )}
-      </PagedList>
-    </Card>
+    <ListCard
+      title="Projects"
+      pages={pages}
+      empty={
+        <Empty icon="folder" title="No notes yet">
+          <a href="#/">Connect a machine</a>, and its projects appear here.
+        </Empty>
+      }
+    >
+      {({ projectKey, fileCount, deletedCount, clashCount, lastUpdatedAt }) => (
+        <Row
+          key={projectKey}
+          icon="folder"
+          title={projectKey}
+          href={href(["notes", projectKey])}
+          badges={clashCount > 0 && <Badge tone="warn">{count(clashCount, "clash", "clashes")}</Badge>}
+          details={[
+            count(fileCount, "note"),
+            deletedCount > 0 && `${deletedCount} deleted`,
+            <Time key="changed" label="Changed" at={lastUpdatedAt} />,
+          ]}
+        />
+      )}
+    </ListCard>
   );
 }
 
 function Files({ projectKey }: { projectKey: string }) {
-  const pages = usePages(
-    (page) => api.sync.listFiles({ projectKey, ...page }),
-    ({ files }) => files,
-  );
+  const pages = usePages("files", (page) => api.sync.listFiles({ projectKey, ...page }));
   return (
-    <Card title="Files">
-      <PagedList
-        pages={pages}
-        empty={
-          <Empty icon="note" title="No notes">
-            This project has none, or its key is misspelt.
-          </Empty>
-        }
-      >
-        {(file) => (
-          <Row
-            key={file.filePath}
-            icon="note"
-            title={file.filePath}
-            href={noteHref({ projectKey, ...file })}
-            past={file.deleted}
-            badges={file.deleted ? <Badge>Deleted</Badge> : file.clash && <Badge tone="warn">Clash</Badge>}
-            details={[writer(file), <Time key="at" at={file.updatedAt} />]}
-          />
-        )}
-      </PagedList>
-    </Card>
+    <ListCard
+      title="Files"
+      pages={pages}
+      empty={
+        <Empty icon="note" title="No notes">
+          This project has none, or its key is misspelt.
+        </Empty>
+      }
+    >
+      {(file) => (
+        <Row
+          key={file.filePath}
+          icon="note"
+          title={file.filePath}
+          href={noteHref({ projectKey, ...file })}
+          past={file.deleted}
+          badges={file.deleted ? <Badge>Deleted</Badge> : file.clash && <Badge tone="warn">Clash</Badge>}
+          details={[writer(file), <Time key="at" at={file.updatedAt} />]}
+        />
+      )}
+    </ListCard>
   );
 }
 
@@ -119,38 +112,34 @@ function SearchBox({ label, text }: { label: string; text: string }) {
 }
 
 function Matches({ text, projectKey }: { text: string; projectKey?: string }) {
-  const pages = usePages(
-    (page) => api.sync.search({ text, projectKey, ...page }),
-    ({ matches }) => matches,
-  );
+  const pages = usePages("matches", (page) => api.sync.search({ text, projectKey, ...page }));
   return (
-    <Card title="Matches">
-      <PagedList
-        pages={pages}
-        empty={
-          <Empty icon="search" title="Nothing found">
-            No note holds all of those words.
-          </Empty>
-        }
-      >
-        {(match) => (
-          <Row
-            key={noteHref(match)}
-            icon="note"
-            title={match.filePath}
-            href={noteHref(match)}
-            details={[match.projectKey]}
-          >
-            {match.lines.map((line) => (
-              <p key={line.number} class="excerpt">
-                <span>{line.number}</span>
-                <span>{marked(line.text, text)}</span>
-              </p>
-            ))}
-          </Row>
-        )}
-      </PagedList>
-    </Card>
+    <ListCard
+      title="Matches"
+      pages={pages}
+      empty={
+        <Empty icon="search" title="Nothing found">
+          No note holds all of those words.
+        </Empty>
+      }
+    >
+      {(match) => (
+        <Row
+          key={noteHref(match)}
+          icon="note"
+          title={match.filePath}
+          href={noteHref(match)}
+          details={[match.projectKey]}
+        >
+          {match.lines.map((line) => (
+            <p key={line.number} class="excerpt">
+              <span>{line.number}</span>
+              <span>{marked(line.text, text)}</span>
+            </p>
+          ))}
+        </Row>
+      )}
+    </ListCard>
   );
 }
 

@@ -1,9 +1,8 @@
-import type { GetOverviewResponse_Note } from "../../../gen/recall/v1/admin_service_pb.js";
+import type { GetOverviewResponse_Note as Note } from "../../../gen/recall/v1/admin_service_pb.js";
 import type { GetHealthResponse } from "../../../gen/recall/v1/status_service_pb.js";
 import { api, SERVER_URL } from "../api.js";
 import { Chart } from "../components/chart.js";
-import { Copyable } from "../components/copyable.js";
-import { Badge, Card, Facts, Page, Time } from "../components/layout.js";
+import { Badge, Card, Copyable, Facts, Page, Time } from "../components/layout.js";
 import { Row } from "../components/list.js";
 import { Loaded } from "../components/states.js";
 import { count, writer } from "../format.js";
@@ -79,7 +78,7 @@ export function Overview() {
             )
           }
         >
-          <Loaded load={health}>{(value) => <Health health={value} />}</Loaded>
+          <Loaded load={health}>{(value) => <Health {...value} />}</Loaded>
         </Card>
       </div>
     </Page>
@@ -96,15 +95,7 @@ function Figure({ label, value = 0, href }: { label: string; value?: number; hre
   );
 }
 
-function NoteList({
-  notes,
-  icon,
-  view,
-}: {
-  notes: GetOverviewResponse_Note[];
-  icon: "note" | "alert";
-  view?: string;
-}) {
+function NoteList({ notes, icon, view }: { notes: Note[]; icon: "note" | "alert"; view?: string }) {
   return (
     <ul>
       {notes.map((note) => (
@@ -121,11 +112,7 @@ function NoteList({
   );
 }
 
-function Health({
-  health: { startedAt, lastSyncAt, lastBackupAt, lastOffboxAt, merge },
-}: {
-  health: GetHealthResponse;
-}) {
+function Health({ startedAt, lastSyncAt, lastBackupAt, lastOffboxAt, merge }: GetHealthResponse) {
   const { queued = 0, leased = 0, failed = 0 } = merge?.queue ?? {};
   const when = (at: string | undefined, otherwise: string) => (at ? <Time at={at} /> : otherwise);
   return (
@@ -135,7 +122,7 @@ function Health({
         "Last write": when(lastSyncAt, "None yet"),
         "Last backup": lastBackupAt ? <Time at={lastBackupAt} /> : <Badge tone="warn">None yet</Badge>,
         "Off-site copy": when(lastOffboxAt, "None reported"),
-        Merging: !merge?.enabled ? "Off" : merge.worker ? "By a worker" : "Built in",
+        Merging: !merge?.enabled ? "Off" : merge.worker ? "Built in, with a worker for clashes" : "Built in",
         ...(merge?.worker && {
           "Worker's last claim": when(merge.worker.lastClaimAt, "None since the start"),
         }),

@@ -1,7 +1,6 @@
 import type { Passkey } from "../../../gen/recall/v1/admin_service_pb.js";
 import { api, sessionStatus, setToken, token } from "../api.js";
-import { Ask } from "../components/dialog.js";
-import { Field, Form } from "../components/form.js";
+import { Ask, AskToEnd, Field, Form } from "../components/form.js";
 import { Badge, Card, Page, Time } from "../components/layout.js";
 import { Row } from "../components/list.js";
 import { Empty, Loaded } from "../components/states.js";
@@ -27,7 +26,7 @@ function WithoutSession() {
             run={() => setToken(null)}
           />
         ) : (
-          status && <WhyNoPasskeys status={status} />
+          status && <WhyNoPasskeys {...status} />
         )}
       </div>
     </Page>
@@ -71,13 +70,9 @@ function WithSession() {
                     title={passkey.name}
                     badges={passkey.current && <Badge tone="good">In use here</Badge>}
                     details={[
-                      <>
-                        Added <Time at={passkey.createdAt} />
-                      </>,
+                      <Time key="added" label="Added" at={passkey.createdAt} />,
                       passkey.lastUsedAt ? (
-                        <>
-                          Used <Time at={passkey.lastUsedAt} />
-                        </>
+                        <Time key="used" label="Used" at={passkey.lastUsedAt} />
                       ) : (
                         "Never used"
                       ),
@@ -96,12 +91,8 @@ function WithSession() {
                     title={`With ${passkeys.find(({ id }) => id === passkeyId)?.name}`}
                     badges={current && <Badge tone="good">This browser</Badge>}
                     details={[
-                      <>
-                        Signed in <Time at={createdAt} />
-                      </>,
-                      <>
-                        Active <Time at={lastUsedAt} />
-                      </>,
+                      <Time key="signed" label="Signed in" at={createdAt} />,
+                      <Time key="active" label="Active" at={lastUsedAt} />,
                     ]}
                   />
                 ))}
@@ -117,17 +108,9 @@ function WithSession() {
 function Remove({ passkey: { id, name, current } }: { passkey: Passkey }) {
   const run = () => withRecentSignIn(() => api.admin.removePasskey({ passkeyId: id }));
   return (
-    <Ask
-      label="Remove"
-      name={`Remove ${name}`}
-      title={`Remove ${name}?`}
-      submit="Remove"
-      tone="danger"
-      done="Passkey removed"
-      run={run}
-    >
+    <AskToEnd verb="Remove" name={name} done="Passkey removed" run={run}>
       <p>It can no longer sign in, and its sessions end{current && ", this one included"}.</p>
-    </Ask>
+    </AskToEnd>
   );
 }
 

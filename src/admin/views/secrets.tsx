@@ -1,20 +1,18 @@
+import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Authkey, Token } from "../../../gen/recall/v1/credential_pb.js";
 import { api } from "../api.js";
 import { LimitFields, limitsFrom, ScopeFields } from "../components/access-fields.js";
-import { Copyable } from "../components/copyable.js";
-import { Ask, Dialog } from "../components/dialog.js";
-import { Choice, Field, type Fields } from "../components/form.js";
-import { Badge, Card, Time } from "../components/layout.js";
-import { PagedList, Row } from "../components/list.js";
+import { Ask, AskToEnd, Choice, Dialog, Field, type Fields, Form } from "../components/form.js";
+import { Badge, Copyable, Time } from "../components/layout.js";
+import { ListCard, Row } from "../components/list.js";
 import { Empty } from "../components/states.js";
 import { count, describeLimits } from "../format.js";
 import { usePages } from "../load.js";
 import { AccessPage } from "./devices.js";
 
 export function Authkeys() {
-  const pages = usePages(api.enrollment.listAuthkeys, ({ authkeys }) => authkeys);
-  const [secret, setSecret] = useState<string>();
+  const pages = usePages("authkeys", api.enrollment.listAuthkeys);
 
   async function create(fields: Fields) {
     const { key } = await api.enrollment.createAuthkey({
@@ -24,7 +22,7 @@ export function Authkeys() {
       ephemeral: fields("ephemeral") !== "",
       limits: limitsFrom(fields),
     });
-    setSecret(key);
+    return key;
   }
 
   return (
@@ -32,7 +30,7 @@ export function Authkeys() {
       title="Authkeys"
       about="Secrets with which containers and cloud sessions enroll unattended."
       actions={
-        <Ask label="New authkey" prominent title="New authkey" submit="Create" run={create}>
+        <NewSecret what="authkey" variable="RECALL_AUTHKEY" create={create}>
           <Field
             label="Tag"
             name="tag"
@@ -60,53 +58,38 @@ export function Authkeys() {
             hint="Remove its devices once they go idle."
           />
           <LimitFields />
-        </Ask>
+        </NewSecret>
       }
     >
-      {secret && (
-        <ShownOnce
-          what="authkey"
-          variable="RECALL_AUTHKEY"
-          secret={secret}
-          onClose={() => setSecret(undefined)}
-        />
-      )}
-      <Card title="Issued">
-        <PagedList
-          pages={pages}
-          empty={
-            <Empty icon="key" title="No authkeys">
-              Make one for machines that come and go.
-            </Empty>
-          }
-        >
-          {(authkey) => (
-            <Row
-              key={authkey.id}
-              icon="key"
-              title={authkey.tag || authkey.id}
-              past={Boolean(endOf(authkey))}
-              badges={
-                endOf(authkey) ? (
-                  <Badge>{endOf(authkey)}</Badge>
-                ) : (
-                  authkey.ephemeral && <Badge>ephemeral</Badge>
-                )
-              }
-              details={[
-                <Lifetime key="ends" {...authkey} />,
-                `Up to ${count(authkey.maxDevices, "device")}`,
-                describeLimits(authkey.limits),
-              ]}
-              actions={
-                !authkey.revokedAt && (
-                  <RevokeAuthkey authkeyId={authkey.id} name={authkey.tag || authkey.id} />
-                )
-              }
-            />
-          )}
-        </PagedList>
-      </Card>
+      <ListCard
+        title="Issued"
+        pages={pages}
+        empty={
+          <Empty icon="key" title="No authkeys">
+            Make one for machines that come and go.
+          </Empty>
+        }
+      >
+        {(authkey) => (
+          <Row
+            key={authkey.id}
+            icon="key"
+            title={authkey.tag || authkey.id}
+            past={Boolean(endOf(authkey))}
+            badges={
+              endOf(authkey) ? <Badge>{endOf(authkey)}</Badge> : authkey.ephemeral && <Badge>ephemeral</Badge>
+            }
+            details={[
+              <Lifetime key="ends" {...authkey} />,
+              `Up to ${count(authkey.maxDevices, "device")}`,
+              describeLimits(authkey.limits),
+            ]}
+            actions={
+              !authkey.revokedAt && <RevokeAuthkey authkeyId={authkey.id} name={authkey.tag || authkey.id} />
+            }
+          />
+        )}
+      </ListCard>
     </AccessPage>
   );
 }
@@ -115,15 +98,7 @@ function RevokeAuthkey({ authkeyId, name }: { authkeyId: string; name: string })
   const run = (fields: Fields) =>
     api.enrollment.revokeAuthkey({ authkeyId, revokeDevices: fields("devices") !== "" });
   return (
-    <Ask
-      label="Revoke"
-      name={`Revoke ${name}`}
-      title={`Revoke ${name}?`}
-      submit="Revoke"
-      tone="danger"
-      done="Authkey revoked"
-      run={run}
-    >
+    <AskToEnd verb="Revoke" name={name} done="Authkey revoked" run={run}>
       <p>No further machine can enroll with it.</p>
       <Choice
         type="checkbox"
@@ -131,17 +106,16 @@ function RevokeAuthkey({ authkeyId, name }: { authkeyId: string; name: string })
         label="Also revoke the devices that it enrolled"
         hint="Do this if the key has leaked."
       />
-    </Ask>
+    </AskToEnd>
   );
 }
 
 export function Tokens() {
-  const pages = usePages(api.enrollment.listTokens, ({ tokens }) => tokens);
-  const [secret, setSecret] = useState<string>();
+  const pages = usePages("tokens", api.enrollment.listTokens);
 
   async function create(fields: Fields) {
     const request = { name: fields("name"), scope: fields("scope"), expiresInDays: Number(fields("days")) };
-    setSecret((await api.enrollment.createToken({ ...request, limits: limitsFrom(fields) })).secret);
+    return (await api.enrollment.createToken({ ...request, limits: limitsFrom(fields) })).secret;
   }
 
   return (
@@ -149,63 +123,51 @@ export function Tokens() {
       title="Tokens"
       about="Named bearer tokens, for scripts."
       actions={
-        <Ask label="New token" prominent title="New token" submit="Create" run={create}>
+        <NewSecret what="token" variable="RECALL_TOKEN" create={create}>
           <div class="pair">
             <Field label="Name" name="name" maxLength={64} required placeholder="nightly-export" />
             <DaysField />
           </div>
           <ScopeFields scopes={["sync", "admin"]} />
-        </Ask>
+        </NewSecret>
       }
     >
-      {secret && (
-        <ShownOnce
-          what="token"
-          variable="RECALL_TOKEN"
-          secret={secret}
-          onClose={() => setSecret(undefined)}
-        />
-      )}
-      <Card title="Issued">
-        <PagedList
-          pages={pages}
-          empty={
-            <Empty icon="key" title="No tokens">
-              Give each script its own, and you can revoke one alone.
-            </Empty>
-          }
-        >
-          {(token) => (
-            <Row
-              key={token.id}
-              icon="key"
-              title={token.name}
-              past={Boolean(endOf(token))}
-              badges={
-                <Badge tone={token.scope === "admin" && !endOf(token) ? "info" : "plain"}>
-                  {endOf(token) ?? token.scope}
-                </Badge>
-              }
-              details={[<Lifetime key="ends" {...token} />, describeLimits(token.limits)]}
-              actions={
-                !endOf(token) && (
-                  <Ask
-                    label="Revoke"
-                    name={`Revoke ${token.name}`}
-                    title={`Revoke ${token.name}?`}
-                    submit="Revoke"
-                    tone="danger"
-                    done="Token revoked"
-                    run={() => api.enrollment.revokeToken({ tokenId: token.id })}
-                  >
-                    <p>Whatever uses it is cut off at once. This cannot be undone.</p>
-                  </Ask>
-                )
-              }
-            />
-          )}
-        </PagedList>
-      </Card>
+      <ListCard
+        title="Issued"
+        pages={pages}
+        empty={
+          <Empty icon="key" title="No tokens">
+            Give each script its own, and you can revoke one alone.
+          </Empty>
+        }
+      >
+        {(token) => (
+          <Row
+            key={token.id}
+            icon="key"
+            title={token.name}
+            past={Boolean(endOf(token))}
+            badges={
+              <Badge tone={token.scope === "admin" && !endOf(token) ? "info" : "plain"}>
+                {endOf(token) ?? token.scope}
+              </Badge>
+            }
+            details={[<Lifetime key="ends" {...token} />, describeLimits(token.limits)]}
+            actions={
+              !endOf(token) && (
+                <AskToEnd
+                  verb="Revoke"
+                  name={token.name}
+                  done="Token revoked"
+                  run={() => api.enrollment.revokeToken({ tokenId: token.id })}
+                >
+                  <p>Whatever uses it is cut off at once. This cannot be undone.</p>
+                </AskToEnd>
+              )
+            }
+          />
+        )}
+      </ListCard>
     </AccessPage>
   );
 }
@@ -217,11 +179,7 @@ function endOf({ revokedAt, expiresAt }: Authkey | Token): "Revoked" | "Expired"
 }
 
 function Lifetime(secret: Authkey | Token) {
-  return (
-    <>
-      {endOf(secret) ?? "Expires"} <Time at={secret.revokedAt ?? secret.expiresAt} />
-    </>
-  );
+  return <Time label={endOf(secret) ?? "Expires"} at={secret.revokedAt ?? secret.expiresAt} />;
 }
 
 function DaysField() {
@@ -230,32 +188,42 @@ function DaysField() {
   );
 }
 
-function ShownOnce({
-  what,
-  variable,
-  secret,
-  onClose,
-}: {
+interface NewSecretProps {
   what: string;
+  /** The environment variable that it belongs in. */
   variable: string;
-  secret: string;
-  onClose(): void;
-}) {
+  create(fields: Fields): Promise<string>;
+  children: ComponentChildren;
+}
+
+/** A button that asks for a new secret's terms, and then shows it, once. */
+function NewSecret({ what, variable, create, children }: NewSecretProps) {
+  const [secret, setSecret] = useState<string>();
+  const title = `New ${what}`;
   return (
-    <Dialog title={`Copy your new ${what}`} onClose={onClose}>
-      {(close) => (
-        <div class="form">
-          <p>
-            Set it as <code>{variable}</code>. The server keeps only its hash, so you will not see it again.
-          </p>
-          <Copyable what={`the ${what}`} text={secret} />
-          <div class="actions">
-            <button type="button" class="primary" onClick={close}>
-              Done
-            </button>
-          </div>
-        </div>
+    <>
+      <Ask
+        label={title}
+        prominent
+        title={title}
+        submit="Create"
+        run={(fields) => create(fields).then(setSecret)}
+      >
+        {children}
+      </Ask>
+      {secret && (
+        <Dialog title={`Copy your new ${what}`} onClose={() => setSecret(undefined)}>
+          {(close) => (
+            <Form submit="Done" run={close}>
+              <p>
+                Set it as <code>{variable}</code>. The server keeps only its hash, so you will not see it
+                again.
+              </p>
+              <Copyable what={`the ${what}`} text={secret} />
+            </Form>
+          )}
+        </Dialog>
       )}
-    </Dialog>
+    </>
   );
 }

@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import type { GetSessionResponse } from "../../../gen/recall/v1/admin_service_pb.js";
 import { Field, Form } from "../components/form.js";
 import { Page } from "../components/layout.js";
-import { toast } from "../components/toast.js";
+import { toast } from "../components/states.js";
 import { createFirstPasskey, signInWithPasskey, signInWithToken } from "../credentials.js";
 
 /** Shown in place of any view, whose link it keeps, until the reader has signed in. */
@@ -11,7 +11,7 @@ export function SignIn({ status }: { status: GetSessionResponse }) {
   const passkeysWork = status.passkeyOrigin === location.origin;
 
   return (
-    <main class="door">
+    <main class="sign-in">
       <div class="brand">
         <img src="admin/icon.svg" alt="" />
         Recall
@@ -30,7 +30,7 @@ export function SignIn({ status }: { status: GetSessionResponse }) {
           {wantsToken ? "Use a passkey instead" : "Use a token instead"}
         </button>
       ) : (
-        <WhyNoPasskeys status={status} />
+        <WhyNoPasskeys {...status} />
       )}
     </main>
   );
@@ -102,11 +102,7 @@ function FirstPasskey() {
   );
 }
 
-export function WhyNoPasskeys({
-  status: { passkeyOrigin, passkeysOffReason },
-}: {
-  status: GetSessionResponse;
-}) {
+export function WhyNoPasskeys({ passkeyOrigin, passkeysOffReason }: GetSessionResponse) {
   if (!passkeyOrigin) return <p class="quiet">Passkeys are off: {passkeysOffReason}.</p>;
   return (
     <p class="quiet">

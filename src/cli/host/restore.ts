@@ -3,7 +3,6 @@ import type { Command } from "commander";
 import { mergeHiddenEdits } from "../../notes/hidden-edits.js";
 import {
   endTemporaryAccess,
-  liveCredentials,
   readWithdrawals,
   type Withdrawals,
   withdrawAgain,
@@ -12,6 +11,7 @@ import { isoTime } from "../../platform/clock.js";
 import type { Config } from "../../server/config.js";
 import { lastLeafTime } from "../../store/audit-log.js";
 import { checkDatabase } from "../../store/check.js";
+import { liveCredentials } from "../../store/credentials.js";
 import { readDatabase } from "../../store/database.js";
 import { takeSnapshot } from "../../store/database-files.js";
 import { scrub } from "../../store/erase.js";

@@ -2,9 +2,9 @@ import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { setFlagsFromString } from "node:v8";
 import { shellWord } from "../../platform/shell-word.js";
+import { passkeysOffReason, publicUrl } from "../../server/auth/webauthn.js";
 import type { Config } from "../../server/config.js";
 import { type RunningServer, startServer } from "../../server/server.js";
-import { passkeysOffReason, publicUrl } from "../../server/services/admin/webauthn.js";
 
 /** Serves until SIGTERM or SIGINT. JSON logs go to stdout, and what a person needs to stderr. */
 export async function serve(config: Config): Promise<void> {

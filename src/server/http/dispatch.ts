@@ -6,8 +6,14 @@ import { ruleOf } from "../auth/access.js";
 import type { Context } from "../context.js";
 import { createMetrics } from "../metrics.js";
 import type { Operation } from "../operation.js";
-import { discardBody } from "./body.js";
-import { Backlog, Exchange, type NodeRequest, type NodeResponse, type Route } from "./exchange.js";
+import {
+  Backlog,
+  discardBody,
+  Exchange,
+  type NodeRequest,
+  type NodeResponse,
+  type Route,
+} from "./exchange.js";
 import { createGate, type Gate } from "./gate.js";
 import { reflectionRoutes } from "./reflection.js";
 import { sendPlainRefusal, toRefusal } from "./refusals.js";

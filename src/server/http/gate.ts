@@ -12,8 +12,7 @@ import { authenticate, type Credential } from "../auth/authenticate.js";
 import type { Context } from "../context.js";
 import type { Call, Operation } from "../operation.js";
 import { createTurns } from "../wakeups.js";
-import { createBodyReader } from "./body.js";
-import type { Exchange } from "./exchange.js";
+import { createBodyReader, type Exchange } from "./exchange.js";
 
 /** Calls that the rate limit leaves alone, so that a monitor never uses up its neighbours' share. */
 const PROBES = new Set<DescMethod>([

@@ -23,8 +23,7 @@ import {
 import { invalid, Refusal } from "../../protocol/refusal.js";
 import type { Context } from "../context.js";
 import type { Operation } from "../operation.js";
-import { discardBody } from "./body.js";
-import type { Exchange, Route } from "./exchange.js";
+import { discardBody, type Exchange, type Route } from "./exchange.js";
 import type { Admission, Gate } from "./gate.js";
 import { toConnectError, toRefusal } from "./refusals.js";
 

@@ -1,10 +1,10 @@
 import { isIP } from "node:net";
 import type { AuthenticationResponseJSON, RegistrationResponseJSON } from "@simplewebauthn/server";
-import { type Clock, MINUTE_MS } from "../../../platform/clock.js";
-import { newId } from "../../../protocol/ids.js";
-import { invalid, Refusal } from "../../../protocol/refusal.js";
-import type { PasskeyRow } from "../../../store/passkeys.js";
-import type { Context } from "../../context.js";
+import { type Clock, MINUTE_MS } from "../../platform/clock.js";
+import { newId } from "../../protocol/ids.js";
+import { invalid, Refusal } from "../../protocol/refusal.js";
+import type { PasskeyRow } from "../../store/passkeys.js";
+import type { Context } from "../context.js";
 
 /** The site that passkeys are bound to. */
 export interface RelyingParty {

@@ -1,12 +1,12 @@
-import type { EnrollmentService } from "../../../../gen/recall/v1/enrollment_service_pb.js";
-import { isoTime, SECOND_MS } from "../../../platform/clock.js";
-import { newCode, newId, parseCode } from "../../../protocol/ids.js";
-import { CODE_TTL_SECONDS, POLL_INTERVAL_SECONDS } from "../../../protocol/limits.js";
-import { visibleName } from "../../../protocol/names.js";
-import { invalid, Refusal } from "../../../protocol/refusal.js";
-import { sha256 } from "../../../protocol/sha256.js";
-import { fingerprint, parsePublicKey } from "../../../signing/keys.js";
-import { findAuthkeyBySecret, liveDevicesOf } from "../../../store/credentials.js";
+import type { EnrollmentService } from "../../../gen/recall/v1/enrollment_service_pb.js";
+import { isoTime, SECOND_MS } from "../../platform/clock.js";
+import { newCode, newId, parseCode } from "../../protocol/ids.js";
+import { CODE_TTL_SECONDS, POLL_INTERVAL_SECONDS } from "../../protocol/limits.js";
+import { visibleName } from "../../protocol/names.js";
+import { invalid, Refusal } from "../../protocol/refusal.js";
+import { sha256 } from "../../protocol/sha256.js";
+import { fingerprint, parsePublicKey } from "../../signing/keys.js";
+import { findAuthkeyBySecret, liveDevicesOf } from "../../store/credentials.js";
 import {
   countWaiting,
   type EnrollmentRow,
@@ -16,13 +16,12 @@ import {
   insertEnrollment,
   updateEnrollment,
   waitingEnrollments,
-} from "../../../store/devices.js";
-import type { Reader } from "../../../store/sql.js";
-import type { Transaction } from "../../../store/transaction.js";
-import type { Context } from "../../context.js";
-import type { Handlers } from "../../operation.js";
-import { addDevice, toDevice } from "./devices.js";
-import { parseLimits, parseScope } from "./fields.js";
+} from "../../store/devices.js";
+import type { Reader } from "../../store/sql.js";
+import type { Transaction } from "../../store/transaction.js";
+import type { Context } from "../context.js";
+import type { Handlers } from "../operation.js";
+import { addDevice, parseLimits, parseScope, toDevice } from "./credentials.js";
 
 const MAX_WAITING = 1000;
 const MAX_WAITING_PER_ADDRESS = 5;

@@ -1,6 +1,7 @@
 import { Health, HealthCheckResponse_ServingStatus as Status } from "../../../gen/health/v1/health_pb.js";
+import type { AdminService } from "../../../gen/recall/v1/admin_service_pb.js";
 import { StatusService } from "../../../gen/recall/v1/status_service_pb.js";
-import { isoTime, SECOND_MS } from "../../platform/clock.js";
+import { DAY_MS, isoTime, MINUTE_MS, SECOND_MS } from "../../platform/clock.js";
 import {
   CODE_TTL_SECONDS,
   MAX_AUDIT_PAGE_BYTES,
@@ -8,16 +9,21 @@ import {
   MAX_PAGE_ITEMS,
   POLL_INTERVAL_SECONDS,
 } from "../../protocol/limits.js";
-import { Refusal } from "../../protocol/refusal.js";
+import { invalid, Refusal } from "../../protocol/refusal.js";
 import { PROTOCOL, VERSION } from "../../protocol/version.js";
 import { enrolledWorker } from "../../store/devices.js";
 import { queueStatus } from "../../store/jobs.js";
-import { projectKeys, projectStats } from "../../store/projects.js";
+import { clashedFiles, countByDay, latestFiles, projectKeys, projectStats } from "../../store/projects.js";
 import { lastSyncAt } from "../../store/versions.js";
 import { OPEN_RULE } from "../auth/access.js";
 import { lastBackupAt, lastOffboxAt } from "../backups.js";
 import type { Context } from "../context.js";
-import { type Operation, operationsOf } from "../operation.js";
+import { type Handlers, type Operation, operationsOf } from "../operation.js";
+
+const DAYS = 30;
+const LATEST_NOTES = 8;
+const MAX_CLASHES = 20;
+const MAX_OFFSET_MINUTES = 14 * 60;
 
 export function statusService(context: Context): Operation[] {
   const { store, config } = context;
@@ -132,4 +138,22 @@ export function healthService({ store, wakeups }: Context, served: Operation[]):
     },
     () => OPEN_RULE,
   );
+}
+
+/** The figures on the admin page's first view. */
+export function overviewHandlers({ store: { db }, clock }: Context) {
+  return {
+    getOverview({ utcOffsetMinutes }) {
+      if (Math.abs(utcOffsetMinutes) > MAX_OFFSET_MINUTES) {
+        throw invalid(`utc_offset_minutes must be -${MAX_OFFSET_MINUTES} to ${MAX_OFFSET_MINUTES}`);
+      }
+      const counts = countByDay(db, isoTime(clock.now() - DAYS * DAY_MS), utcOffsetMinutes);
+      const localNow = clock.now() + utcOffsetMinutes * MINUTE_MS;
+      const days = Array.from({ length: DAYS }, (_, index) => {
+        const date = isoTime(localNow - (DAYS - 1 - index) * DAY_MS).slice(0, 10);
+        return counts.find((day) => day.date === date) ?? { date };
+      });
+      return { days, latest: latestFiles(db, LATEST_NOTES), clashes: clashedFiles(db, MAX_CLASHES) };
+    },
+  } satisfies Partial<Handlers<typeof AdminService>>;
 }

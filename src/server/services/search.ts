@@ -1,15 +1,15 @@
-import type { SyncService } from "../../../../gen/recall/v1/sync_service_pb.js";
-import { checkText } from "../../../protocol/names.js";
-import { invalid } from "../../../protocol/refusal.js";
-import { readContent } from "../../../store/contents.js";
-import { projectKeys } from "../../../store/projects.js";
-import { indexStep, searchFiles, unindexedVersion } from "../../../store/search-index.js";
-import type { Store } from "../../../store/store.js";
-import { SERVER } from "../../../store/transaction.js";
-import { mayRead } from "../../auth/access.js";
-import type { Context } from "../../context.js";
-import type { Handlers } from "../../operation.js";
-import { cutPage, pageSize, tokenNumber } from "../paging.js";
+import type { SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
+import { checkText } from "../../protocol/names.js";
+import { invalid } from "../../protocol/refusal.js";
+import { readContent } from "../../store/contents.js";
+import { projectKeys } from "../../store/projects.js";
+import { indexStep, searchFiles, unindexedVersion } from "../../store/search-index.js";
+import type { Store } from "../../store/store.js";
+import { SERVER } from "../../store/transaction.js";
+import { mayRead } from "../auth/access.js";
+import type { Context } from "../context.js";
+import type { Handlers } from "../operation.js";
+import { cutPage, pageSize, tokenNumber } from "./paging.js";
 
 const MAX_TEXT_BYTES = 1024;
 const MAX_WORDS = 32;

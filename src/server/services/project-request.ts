@@ -1,16 +1,16 @@
-import { enterProject, type ProjectEntry, refuseRetired } from "../../../notes/projects.js";
-import { MAX_NAME_BYTES, MAX_SOURCE_ENV_BYTES } from "../../../protocol/limits.js";
-import { checkProjectKey, checkText } from "../../../protocol/names.js";
-import { Refusal } from "../../../protocol/refusal.js";
-import { readContent } from "../../../store/contents.js";
-import { type FileRow, findFile } from "../../../store/files.js";
-import type { Reader } from "../../../store/sql.js";
-import type { Transaction } from "../../../store/transaction.js";
-import type { FileRef, VersionRow } from "../../../store/versions.js";
-import { sourceOf } from "../../auth/access.js";
-import type { SignedCheckpoint } from "../../checkpoints.js";
-import type { Context } from "../../context.js";
-import type { Call } from "../../operation.js";
+import { enterProject, type ProjectEntry, refuseRetired } from "../../notes/projects.js";
+import { MAX_NAME_BYTES, MAX_SOURCE_ENV_BYTES } from "../../protocol/limits.js";
+import { checkProjectKey, checkText } from "../../protocol/names.js";
+import { Refusal } from "../../protocol/refusal.js";
+import { readContent } from "../../store/contents.js";
+import { type FileRow, findFile } from "../../store/files.js";
+import type { Reader } from "../../store/sql.js";
+import type { Transaction } from "../../store/transaction.js";
+import type { FileRef, VersionRow } from "../../store/versions.js";
+import { sourceOf } from "../auth/access.js";
+import type { SignedCheckpoint } from "../checkpoints.js";
+import type { Context } from "../context.js";
+import type { Call } from "../operation.js";
 
 /** What the requests that sync a project have in common. */
 export interface ProjectRequest extends ProjectEntry {

@@ -1,21 +1,28 @@
 import { z } from "zod";
-import type { SyncService } from "../../../../gen/recall/v1/sync_service_pb.js";
-import { joinProject } from "../../../notes/projects.js";
-import { noSuchVersion, restoreFile, restoreProject } from "../../../notes/restore.js";
-import { isoTime } from "../../../platform/clock.js";
-import { MAX_BASE_CANDIDATES, MAX_PAGE_ITEMS } from "../../../protocol/limits.js";
-import { checkFilePath, checkProjectKey } from "../../../protocol/names.js";
-import { invalid } from "../../../protocol/refusal.js";
-import { parseSha256 } from "../../../protocol/sha256.js";
-import { readContent } from "../../../store/contents.js";
-import { listFiles } from "../../../store/files.js";
-import { projectKeys, projectStats } from "../../../store/projects.js";
-import { findVersion, isVersionOf, listVersions } from "../../../store/versions.js";
-import { mayRead } from "../../auth/access.js";
-import type { Context } from "../../context.js";
-import type { Handlers } from "../../operation.js";
-import { cutPage, newestFirst, pageSize } from "../paging.js";
-import { checkProjectRequest, parseSource, readFile, toFile, toVersion, writeInProject } from "./messages.js";
+import type { SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
+import { joinProject } from "../../notes/projects.js";
+import { noSuchVersion, restoreFile, restoreProject } from "../../notes/restore.js";
+import { isoTime } from "../../platform/clock.js";
+import { MAX_BASE_CANDIDATES, MAX_PAGE_ITEMS } from "../../protocol/limits.js";
+import { checkFilePath, checkProjectKey } from "../../protocol/names.js";
+import { invalid } from "../../protocol/refusal.js";
+import { parseSha256 } from "../../protocol/sha256.js";
+import { readContent } from "../../store/contents.js";
+import { listFiles } from "../../store/files.js";
+import { projectKeys, projectStats } from "../../store/projects.js";
+import { findVersion, isVersionOf, listVersions } from "../../store/versions.js";
+import { mayRead } from "../auth/access.js";
+import type { Context } from "../context.js";
+import type { Handlers } from "../operation.js";
+import { cutPage, newestFirst, pageSize } from "./paging.js";
+import {
+  checkProjectRequest,
+  parseSource,
+  readFile,
+  toFile,
+  toVersion,
+  writeInProject,
+} from "./project-request.js";
 
 const TIME = z.iso.datetime({ offset: true });
 

@@ -1,0 +1,251 @@
+import type { Limits as LimitsMessage } from "../../../gen/recall/v1/credential_pb.js";
+import type { EnrollmentService } from "../../../gen/recall/v1/enrollment_service_pb.js";
+import type { Subjects } from "../../audit/actions/index.js";
+import { DAY_MS, isoTime } from "../../platform/clock.js";
+import { newId } from "../../protocol/ids.js";
+import { MAX_CREDENTIAL_DAYS } from "../../protocol/limits.js";
+import { visibleName } from "../../protocol/names.js";
+import { invalid, Refusal } from "../../protocol/refusal.js";
+import { sha256 } from "../../protocol/sha256.js";
+import { readAlike } from "../../protocol/skeletons.js";
+import { fingerprint } from "../../signing/keys.js";
+import {
+  type AuthkeyRow,
+  type CredentialRow,
+  type CredentialTable,
+  findAuthkey,
+  findToken,
+  insertAuthkey,
+  insertToken,
+  type Limits,
+  leafLimits,
+  listCredentials,
+  liveDevicesOf,
+  liveTokens,
+  replaceLimits,
+  revokeAuthkey,
+  revokeToken,
+  type TokenRow,
+} from "../../store/credentials.js";
+import {
+  type DeviceRow,
+  findDevice,
+  findLookAlike,
+  insertDevice,
+  revokeDevice,
+} from "../../store/devices.js";
+import type { Reader } from "../../store/sql.js";
+import type { Transaction } from "../../store/transaction.js";
+import type { Context } from "../context.js";
+import type { Call, Handlers } from "../operation.js";
+import { newestFirst, type PageRequest } from "./paging.js";
+
+const USUAL_MAX_DEVICES = 25;
+
+/** Devices, and the two kinds of secret that are shown once and stored as hashes: authkeys and named tokens. */
+export function credentialHandlers(context: Context) {
+  const { db } = context.store;
+
+  async function revoke(call: Call, id: string) {
+    const device = await call.write((tx) => {
+      const device = findDevice(tx, id);
+      if (!device)
+        throw new Refusal("not_found", "there is no such device; 'recall devices list' shows their ids");
+      return revokeDevice(tx, device);
+    });
+    if (device.scope === "worker") await context.merges.drain();
+    return { device: toDevice(device) };
+  }
+
+  return {
+    getOwnDevice(_, call) {
+      const { id, name, scope, ephemeral, limits, authkeyId } = ownDevice(call);
+      return {
+        deviceId: id,
+        name,
+        scope,
+        ephemeral,
+        limits,
+        authkeyExpiresAt: authkeyId && findAuthkey(db, authkeyId)?.expiresAt,
+      };
+    },
+
+    listDevices(request, call) {
+      const { items, nextPageToken } = credentialPage<DeviceRow>(db, "devices", request, call);
+      return { devices: items.map(toDevice), nextPageToken };
+    },
+
+    revokeDevice: ({ deviceId }, call) => revoke(call, deviceId),
+
+    revokeOwnDevice: (_, call) => revoke(call, ownDevice(call).id),
+
+    createAuthkey({ ephemeral = true, maxDevices = USUAL_MAX_DEVICES, ...request }, call) {
+      const tag = visibleName("tag", request.tag, { min: 0, max: 32 });
+      const limits = parseLimits(request.limits, "sync");
+      if (maxDevices < 1) throw invalid("max_devices must be at least 1");
+      return call.write((tx) => {
+        const [id, key] = [newId("authkey"), newId("authkeySecret")];
+        const expiresAt = parseExpiry(request.expiresInDays, tx.at);
+        const authkey = { id, tag, ephemeral, maxDevices, limits, createdAt: tx.at, expiresAt };
+        insertAuthkey(tx, { ...authkey, secretSha256: sha256(key) });
+        tx.record({
+          action: "authkey_create",
+          subject: { authkey_id: id, tag, ephemeral, max_devices: maxDevices, limits: leafLimits(limits) },
+        });
+        return { authkey, key };
+      });
+    },
+
+    listAuthkeys(request, call) {
+      const { items, nextPageToken } = credentialPage<AuthkeyRow>(db, "authkeys", request, call);
+      return { authkeys: items, nextPageToken };
+    },
+
+    revokeAuthkey: ({ authkeyId, revokeDevices }, call) =>
+      call.write((tx) => {
+        if (!findAuthkey(tx, authkeyId)) {
+          throw new Refusal("not_found", "no authkey has that id; 'recall authkey list' shows their ids");
+        }
+        const revokedDevices = revokeAuthkey(tx, authkeyId, revokeDevices);
+        return { authkey: findAuthkey(tx, authkeyId), revokedDevices };
+      }),
+
+    createToken(request, call) {
+      const name = visibleName("name", request.name);
+      const scope = parseScope(request.scope, ["sync", "admin"]);
+      const limits = parseLimits(request.limits, scope);
+      return call.write((tx) => {
+        if (liveTokens(tx, tx.at).some((token) => readAlike(token.name, name))) {
+          throw new Refusal(
+            "name_taken",
+            "a token whose name reads the same already exists; revoke it, or use another name",
+          );
+        }
+        const [id, secret] = [newId("token"), newId("tokenSecret")];
+        const expiresAt = parseExpiry(request.expiresInDays, tx.at);
+        const token = { id, name, scope, limits, createdAt: tx.at, expiresAt };
+        insertToken(tx, { ...token, secretSha256: sha256(secret) });
+        tx.record({
+          action: "token_create",
+          subject: { token_id: id, name, scope, expires_at: expiresAt, limits: leafLimits(limits) },
+        });
+        return { token, secret };
+      });
+    },
+
+    listTokens(request, call) {
+      const { items, nextPageToken } = credentialPage<TokenRow>(db, "tokens", request, call);
+      return { tokens: items, nextPageToken };
+    },
+
+    revokeToken: ({ tokenId }, call) =>
+      call.write((tx) => {
+        const token = findToken(tx, tokenId);
+        if (!token)
+          throw new Refusal("not_found", "no token has that id; 'recall token list' shows their ids");
+        return { token: revokeToken(tx, token) };
+      }),
+
+    setLimits: ({ id, ...request }, call) =>
+      call.write((tx) => {
+        const { table, scope } = findLive(tx, id);
+        const limits = parseLimits(request.limits, scope);
+        const devices = table === "authkeys" ? liveDevicesOf(tx, id) : [];
+        const changed = [
+          replaceLimits(tx, table, id, limits),
+          ...devices.map((device) => replaceLimits(tx, "devices", device, limits)),
+        ];
+        if (changed.includes(true)) {
+          const subject = { id, limits: leafLimits(limits) ?? { projects: [], read_only: false }, devices };
+          tx.record({ action: "limits_set", subject });
+        }
+        return {};
+      }),
+  } satisfies Partial<Handlers<typeof EnrollmentService>>;
+}
+
+function ownDevice({ caller }: Call): DeviceRow {
+  if (!caller.device)
+    throw new Refusal("not_found", "this credential is not a device; 'recall connect' enrolls one");
+  return caller.device;
+}
+
+export function toDevice(device: DeviceRow) {
+  return { ...device, fingerprint: fingerprint(device.publicKey) };
+}
+
+/**
+ * Stores a new device, unless its name reads like a live one's. Returns its leaf's subject, whose public key lets
+ * its signatures be checked after the row is gone.
+ */
+export function addDevice(tx: Transaction, device: DeviceRow, userCode: string | null): Subjects["approve"] {
+  if (findLookAlike(tx, device.name)) {
+    throw new Refusal(
+      "name_taken",
+      "a device whose name reads the same already exists; revoke it, or connect under another name",
+    );
+  }
+  insertDevice(tx, device);
+  return {
+    device_id: device.id,
+    name: device.name,
+    scope: device.scope,
+    public_key: device.publicKey,
+    fingerprint: fingerprint(device.publicKey),
+    ephemeral: device.ephemeral,
+    authkey_id: device.authkeyId ?? null,
+    user_code: userCode,
+    limits: leafLimits(device.limits),
+  };
+}
+
+function findLive(db: Reader, id: string): { table: CredentialTable; scope: string } {
+  const [device, token, authkey] = [findDevice(db, id), findToken(db, id), findAuthkey(db, id)];
+  if (device && !device.revokedAt) return { table: "devices", scope: device.scope };
+  if (token && !token.revokedAt) return { table: "tokens", scope: token.scope };
+  if (authkey && !authkey.revokedAt) return { table: "authkeys", scope: "sync" };
+  throw new Refusal("not_found", "no live device, authkey or token has that id; list them to see their ids");
+}
+
+const MAX_PATTERNS = 32;
+const MAX_PATTERN_CHARACTERS = 200;
+
+export function parseScope<Scope extends string>(scope: string | undefined, allowed: Scope[]): Scope {
+  const found = allowed.find((candidate) => candidate === (scope ?? "sync"));
+  if (!found) throw invalid(`scope must be one of ${allowed.join(", ")}`);
+  return found;
+}
+
+/** Returns undefined when nothing is limited. */
+export function parseLimits(limits: LimitsMessage | undefined, scope: string): Limits | undefined {
+  if (!limits || (limits.projects.length === 0 && !limits.readOnly)) return undefined;
+  if (scope !== "sync") throw invalid("limits apply to the sync scope only; drop them, or use that scope");
+  if (limits.projects.length > MAX_PATTERNS) throw invalid(`give at most ${MAX_PATTERNS} project patterns`);
+  for (const pattern of limits.projects) {
+    visibleName("a project pattern", pattern, { max: MAX_PATTERN_CHARACTERS });
+    if (pattern !== pattern.trim()) throw invalid("a project pattern starts or ends with a space; remove it");
+  }
+  return { projects: limits.projects, readOnly: limits.readOnly };
+}
+
+function parseExpiry(days: number, from: string): string {
+  if (days < 1 || days > MAX_CREDENTIAL_DAYS)
+    throw invalid(`expires_in_days must be 1 to ${MAX_CREDENTIAL_DAYS}`);
+  return isoTime(Date.parse(from) + days * DAY_MS);
+}
+
+/** A page of devices, authkeys or tokens. Plain routes have no paging, and so get them all. */
+function credentialPage<Row extends CredentialRow>(
+  db: Reader,
+  table: CredentialTable,
+  request: PageRequest,
+  call: Call,
+) {
+  const size = call.plain ? Number.MAX_SAFE_INTEGER - 1 : undefined;
+  return newestFirst(
+    request,
+    (page) => listCredentials<Row>(db, table, page),
+    ({ position }) => position,
+    size,
+  );
+}
