@@ -11,7 +11,7 @@ import type { Leaf, LeafRequest } from "./leaf.js";
 import type { Ledger } from "./ledger.js";
 import { must, Violation } from "./violation.js";
 
-/** One call of these may write any number of leaves. Any other writes one, after a `project_link` at most. */
+/** One call of these may write any number of leaves. Any other call writes one, and maybe a `project_link` before it. */
 const REPEATING: DescMethod[] = [
   SyncService.method.batchPush,
   SyncService.method.restoreProject,
@@ -21,7 +21,7 @@ const REPEATING: DescMethod[] = [
 /** A nonce is remembered by this much of its hash. Two of a billion collide with a chance below 1 in 10^11. */
 const NONCE_HASH_BYTES = 12;
 
-/** Holds each device's leaf to its signature, and each signature to one call. */
+/** Checks that each device's leaf matches its signature, and that no signature serves more than one call. */
 export class SignatureChecker {
   /** How many signatures were good. */
   checked = 0;

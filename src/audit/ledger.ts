@@ -49,7 +49,7 @@ export interface FileFacts {
   /** Its history has at least this many. */
   versions: number;
   /** It came from a snapshot or an import, maybe with a history that this log never saw. */
-  broughtIn: boolean;
+  hasOutsideHistory: boolean;
 }
 
 export interface ProjectFacts {
@@ -125,16 +125,22 @@ export class Ledger {
     return project;
   }
 
-  /** Notes that leaf `seq` wrote or deleted a file. A host's leaf only states the row, and may add no version. */
+  /** Records that leaf `seq` wrote or deleted a file. A host's leaf only states the row, and may add no version. */
   setFile(
     file: FileSubject & { stored_sha256: string; deleted?: boolean },
     { seq, actor }: Pick<Leaf, "seq" | "actor">,
   ): void {
     const { deleted = false } = file;
-    const isStated = actor.kind === "host";
+    const isByHost = actor.kind === "host";
     const { files } = this.project(file.project_key);
-    const { versions = 0, broughtIn = isStated } = files.get(file.file_path) ?? {};
+    const { versions = 0, hasOutsideHistory = isByHost } = files.get(file.file_path) ?? {};
     const sha256 = deleted ? undefined : file.stored_sha256;
-    files.set(file.file_path, { deleted, sha256, seq, versions: versions + (isStated ? 0 : 1), broughtIn });
+    files.set(file.file_path, {
+      deleted,
+      sha256,
+      seq,
+      versions: versions + (isByHost ? 0 : 1),
+      hasOutsideHistory,
+    });
   }
 }

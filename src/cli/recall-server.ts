@@ -3,20 +3,26 @@ import { Command, CommanderError } from "commander";
 import { VERSION } from "../protocol/version.js";
 import { note } from "./output.js";
 
-/** In the order of `recall-server --help`. A command's file is loaded only when it runs. */
-const COMMANDS: [name: string, summary: string, load: () => Promise<{ define(command: Command): void }>][] = [
-  ["backup", "write a snapshot of the database", () => import("./host/backup.js")],
-  ["restore", "replace the database with a snapshot", () => import("./host/restore.js")],
-  ["check", "check the database against its audit log", () => import("./host/check.js")],
-  ["admin", "list, rename, remove or restore projects", () => import("./host/admin.js")],
-  ["forget", "erase a note that holds a secret", () => import("./host/forget.js")],
+const admin = () => import("./host/admin.js");
+const backup = () => import("./host/backup.js");
+const credentials = () => import("./host/credentials.js");
+const forget = () => import("./host/forget.js");
+const replace = () => import("./host/replace.js");
+
+/** In the order of `recall-server --help`. A command is loaded only when it runs, so that help needs no SQLite. */
+const COMMANDS: [name: string, summary: string, load: () => Promise<(command: Command) => void>][] = [
+  ["backup", "write a snapshot of the database", async () => (await backup()).defineBackup],
+  ["restore", "replace the database with a snapshot", async () => (await replace()).defineRestore],
+  ["check", "check the database against its audit log", async () => (await backup()).defineCheck],
+  ["admin", "list, rename, remove or restore projects", async () => (await admin()).defineAdmin],
+  ["forget", "erase a note that holds a secret", async () => (await forget()).defineForget],
   [
     "reset-passkeys",
     "remove every passkey, and print a new bootstrap code",
-    () => import("./host/reset-passkeys.js"),
+    async () => (await credentials()).defineResetPasskeys,
   ],
-  ["token", "show or rotate the root token", () => import("./host/token.js")],
-  ["import", "read a pimlabs/recall database", () => import("./host/import.js")],
+  ["token", "show or rotate the root token", async () => (await credentials()).defineToken],
+  ["import", "read a pimlabs/recall database", async () => (await replace()).defineImport],
 ];
 
 const program = new Command("recall-server")
@@ -53,7 +59,7 @@ function explain(error: unknown): unknown {
 try {
   for (const [name, summary, load] of COMMANDS) {
     const command = program.command(name).summary(summary);
-    if (process.argv.includes(name)) (await load()).define(command);
+    if (process.argv.includes(name)) (await load())(command);
   }
   await program.parseAsync();
 } catch (error) {

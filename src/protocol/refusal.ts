@@ -7,6 +7,7 @@ export const REASONS = {
   not_found: [Code.NotFound, 404],
   rate_limited: [Code.ResourceExhausted, 429],
   overloaded: [Code.Unavailable, 503],
+  timeout: [Code.DeadlineExceeded, 504],
   shutting_down: [Code.Unavailable, 503],
   storage_failed: [Code.Unavailable, 500],
   internal: [Code.Internal, 500],

@@ -4,7 +4,7 @@ import { ErrorDetailSchema } from "../../gen/recall/v1/error_pb.js";
 import type { Reason } from "../protocol/refusal.js";
 
 /** The server's reasons, and those for a call that got no answer from it. */
-export type ErrorReason = Reason | "unreachable" | "timeout" | "cancelled" | "bad_response";
+export type ErrorReason = Reason | "unreachable" | "cancelled" | "bad_response";
 
 /** Why a call failed. Branch on `reason`; `message` gives a person the cause and the remedy. */
 export class RecallError extends ConnectError {
@@ -29,7 +29,7 @@ export class RecallError extends ConnectError {
   }
 }
 
-/** A proxy in front of a restarting server gives a `bad_response`. */
+/** `bad_response` is among them because a proxy answers that way while the server behind it restarts. */
 const PASSING: ErrorReason[] = [
   "unreachable",
   "timeout",

@@ -7,7 +7,7 @@ import { type ErrorReason, RecallError } from "./recall-error.js";
 const SLOW_DOWN_SECONDS = 5;
 
 const STILL_WAITING: ErrorReason[] = ["authorization_pending", "slow_down"];
-/** The code outlives these, so they end the wait only once it has expired. */
+/** A code stays valid through these, so polling goes on until it has expired. */
 const OUTAGES: ErrorReason[] = ["unreachable", "timeout", "shutting_down", "overloaded", "rate_limited"];
 
 /** Polls an enrollment until the owner approves it. Rejects with `access_denied` or `expired_token` otherwise. */

@@ -35,7 +35,7 @@ export async function backUp({ dbPath, backup }: Config, now: number) {
   return { path, pruned };
 }
 
-/** Goes by the files, so that neither a restart nor a snapshot taken by hand upsets the schedule. */
+/** The schedule is read from the snapshots' names, so it survives a restart and counts a snapshot taken by hand. */
 export async function backUpIfDue({ config, clock, log }: Context): Promise<void> {
   const intervalMs = config.backup.intervalHours * HOUR_MS;
   const now = clock.now();

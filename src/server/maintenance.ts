@@ -58,15 +58,15 @@ const SWEEP_MS = 10 * MINUTE_MS;
 /** Long enough for a machine that was approved at the last moment to learn of it. */
 const KEEP_EXPIRED_ENROLLMENTS_MS = HOUR_MS;
 const KEEP_DONE_JOBS_MS = 30 * DAY_MS;
-/** Sweeps in a row that a reader may hold the write-ahead log back before the server says so. */
-const PATIENT_SWEEPS = 3;
+/** A long read keeps the write-ahead log from being flushed. After this many such tries in a row, the server warns. */
+const BLOCKED_FLUSHES_TO_WARN = 3;
 
-/** A small write can still fit in the slack of the write-ahead log, and would call a full disk healthy. */
+/** On a full disk a small write can still fit inside the write-ahead log's file, so the probe has to be large. */
 const PROBE_BYTES = 1024 * 1024;
 
 export function maintenanceTasks(context: Context): Task[] {
   const { store, config, log, wakeups } = context;
-  let heldBackSweeps = 0;
+  let blockedFlushes = 0;
 
   return [
     { name: "notice other processes", everyMs: SECOND_MS, run: () => store.refresh() },
@@ -106,10 +106,10 @@ export function maintenanceTasks(context: Context): Task[] {
       name: "flush the write-ahead log",
       everyMs: SWEEP_MS,
       run() {
-        heldBackSweeps = store.flushWal("PASSIVE") ? 0 : heldBackSweeps + 1;
-        if (heldBackSweeps >= PATIENT_SWEEPS) {
+        blockedFlushes = store.flushWal("PASSIVE") ? 0 : blockedFlushes + 1;
+        if (blockedFlushes >= BLOCKED_FLUSHES_TO_WARN) {
           log.warn(
-            { sweeps: heldBackSweeps },
+            { sweeps: blockedFlushes },
             "a reader is holding the write-ahead log back, so it grows; close that reader, unless it is Litestream",
           );
         }

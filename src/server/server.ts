@@ -1,6 +1,6 @@
 import { isIPv6 } from "node:net";
 import { type Logger, pino } from "pino";
-import { type Clock, HOUR_MS, isoTime, systemClock } from "../platform/clock.js";
+import { type Clock, HOUR_MS, systemClock } from "../platform/clock.js";
 import { keepByteOrderMarks } from "../protocol/keep-bom.js";
 import { sha256 } from "../protocol/sha256.js";
 import { VERSION } from "../protocol/version.js";
@@ -26,7 +26,7 @@ const MAX_UNWRITTEN_BYTES = 16 * 1024 * 1024;
 export interface ServerOptions {
   clock?: Clock;
   log?: Logger;
-  /** Someone will be shown `bootstrapCode`, so issue one if no passkey exists yet. */
+  /** Issue a `bootstrapCode` if no passkey exists yet. Set it only if a person will be shown that code. */
   bootstrap?: boolean;
 }
 
@@ -109,23 +109,14 @@ function localUrl({ host, tls }: Config, port: number): string {
   return `${tls ? "https" : "http"}://${isIPv6(name) ? `[${name}]` : name}:${port}`;
 }
 
-let last = { ms: 0, field: "" };
-
-/** As pino's `isoTime`, but formatted once for all the answers of one commit. */
-function timestamp(): string {
-  const ms = Date.now();
-  if (ms !== last.ms) last = { ms, field: `,"time":"${isoTime(ms)}"` };
-  return last.field;
-}
-
 /** Logs to stdout. Lines that cannot be written, as on a full disk, wait for the next one and stop nothing. */
 function jsonLog(level: string): Logger {
   const destination = pino.destination({ sync: false, maxLength: MAX_UNWRITTEN_BYTES });
   destination.on("error", () => {});
   // At exit, pino would try a failing write for ever.
   destination.once("error", () => process.prependListener("exit", () => destination.destroy()));
-  // Only a write that fits makes it try again.
+  // After a failed write, pino retries only when it takes a new line. With its buffer full, only an empty one fits.
   destination.on("drop", () => destination.write(""));
   const formatters = { level: (level: string) => ({ level }) };
-  return pino({ level, base: undefined, timestamp, formatters }, destination);
+  return pino({ level, base: undefined, timestamp: pino.stdTimeFunctions.isoTime, formatters }, destination);
 }

@@ -68,7 +68,7 @@ export class Wakeups {
    */
   async until(call: Call, topic: Topic, ms: number, ready: () => boolean): Promise<void> {
     if (ms <= 0 || ready()) return;
-    // A revocation that came while the call was busy sending woke nobody.
+    // A call that was busy sending when its credential was revoked missed that wake-up, so it checks now.
     call.recheck();
     if (this.#count >= MAX_WAITERS) {
       throw new Refusal("overloaded", "too many streams are open; try again", { retryAfterSeconds: 5 });
@@ -122,7 +122,7 @@ export class Wakeups {
   }
 }
 
-/** How long those who take turns may keep the event loop before other work gets it. */
+/** How long the callers that take turns may together keep the event loop, before other work gets it. */
 const SLICE_MS = 25;
 
 /**

@@ -136,7 +136,7 @@ export function* compareWithLog(db: Reader, ledger: Ledger): Iterable<string> {
   yield* compare("retired project", retired, ledger.retiredProjects);
 }
 
-/** Holds every column that `rows` has to the logged fact of the same name. */
+/** Compares each column of `rows` with the logged fact of the same name. */
 function* compare(noun: string, rows: Iterable<Row>, logged: Map<string, object>): Iterable<string> {
   const unseen = new Set(logged.keys());
   for (const { id, ...row } of rows) {
@@ -169,7 +169,7 @@ function* compareNotes(db: Reader, ledger: Ledger): Iterable<string> {
   }
 }
 
-/** The log has no hash of a `sent` version, which never was the file. */
+/** A `sent` version never was the current file, so no leaf has its hash, and it is left out. */
 const HISTORY = `
   SELECT file_path AS path, count(*) AS kept, count(*) FILTER (WHERE iif(kind = 'delete',
       CAST(leaf AS TEXT) ->> '$.subject.deleted',
@@ -180,11 +180,12 @@ function* checkHistory(db: Reader, ledger: Ledger): Iterable<string> {
   for (const [key, { files }] of ledger.projects) {
     const rows = db.all<{ path: string; kept: number; logged: number }>(HISTORY, key);
     const histories = new Map(rows.map((row) => [row.path, row]));
-    for (const [path, { versions, broughtIn }] of files) {
+    for (const [path, { versions, hasOutsideHistory }] of files) {
       const { kept = 0, logged = 0 } = histories.get(path) ?? {};
       if (logged < versions)
         yield `${key}: note ${path} has ${logged} of the ${versions} versions in the log`;
-      if (kept > logged && !broughtIn) yield `${key}: note ${path} has a version that is not in the log`;
+      if (kept > logged && !hasOutsideHistory)
+        yield `${key}: note ${path} has a version that is not in the log`;
     }
   }
 }

@@ -56,11 +56,11 @@ export function replaceDatabase(dbPath: string, staged: string, asideDir: string
   const litestreamState = join(dirname(dbPath), `.${basename(dbPath)}-litestream`);
   const aside = (path: string) => join(asideDir, basename(path));
 
-  if (existsSync(dbPath)) foldWal(dbPath);
+  if (existsSync(dbPath)) flushClosedDatabase(dbPath);
   const companions = [...SIDE_FILES.map((suffix) => dbPath + suffix), litestreamState].filter(existsSync);
   const hasOldFiles = existsSync(dbPath) || companions.length > 0;
   if (hasOldFiles) mkdirSync(asideDir, { mode: 0o700 });
-  // A link, not a move: after a crash here, a server must not find the place empty and start afresh.
+  // It is linked, not moved. After a move and a crash, the server would find no database and start an empty one.
   if (existsSync(dbPath)) linkSync(dbPath, aside(dbPath));
   for (const path of companions) renameSync(path, aside(path));
   if (hasOldFiles) for (const dir of [asideDir, dirname(dbPath)]) sync(dir);
@@ -68,8 +68,8 @@ export function replaceDatabase(dbPath: string, staged: string, asideDir: string
   return hasOldFiles;
 }
 
-/** Makes a database whole in its one file, if it is sound enough. Throws if another program has it open. */
-function foldWal(dbPath: string): void {
+/** Flushes the write-ahead log into the file, unless the database is too damaged. Throws if another program has it open. */
+function flushClosedDatabase(dbPath: string): void {
   const db = new Database(dbPath, { timeout: 0 });
   try {
     db.exec("PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT");

@@ -25,7 +25,7 @@ export function openDatabase(path: string): Connection {
   const db = new Database(path, { timeout: BUSY_TIMEOUT_MS });
   try {
     if (existsSync(`${path}-wal`)) checkFormatReadOnly(path);
-    // First, because switching the journal already changes the file.
+    // Before the switch to a write-ahead log, which would already change a file that is not ours.
     checkFormat(db);
     if (path !== IN_MEMORY && db.pragma("journal_mode = WAL", { simple: true }) !== "wal") {
       throw new Error("SQLite cannot keep a write-ahead log here; put the database on a local disk");
@@ -45,7 +45,7 @@ export function openDatabase(path: string): Connection {
   }
 }
 
-/** A connection that may write would fold the write-ahead log into the file as it closes, even after a refusal. */
+/** Closing a writable connection flushes the write-ahead log, which would change a file that we then refuse. */
 function checkFormatReadOnly(path: string): void {
   const db = new Database(path, { readonly: true, timeout: BUSY_TIMEOUT_MS });
   try {
@@ -60,7 +60,7 @@ export function sqliteCode(error: unknown): string | undefined {
   return error instanceof Database.SqliteError ? error.code : undefined;
 }
 
-/** Lends `read` a database or a snapshot as of one moment, without changing it. Throws unless it is one of ours. */
+/** Runs `read` on a database or a snapshot as of one moment, without changing it. Throws unless it is one of ours. */
 export async function readDatabase<T>(
   path: string,
   read: (db: Reader, connection: Connection) => T | Promise<T>,

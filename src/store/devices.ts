@@ -46,7 +46,7 @@ export function revokeDevice(tx: Transaction, device: DeviceRow): DeviceRow {
   return { ...device, revokedAt: tx.at };
 }
 
-/** Being seen is not a change that the log records. */
+/** Writes no leaf: the log records changes, not when a device was last seen. */
 export function touchDevice(tx: Transaction, id: string, seenAt: string): void {
   tx.run("UPDATE devices SET last_seen = ? WHERE id = ?", seenAt, id);
 }

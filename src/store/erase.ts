@@ -16,7 +16,7 @@ const JOB_TEXTS = `(
     json_array(base_sha256, flagged_sha256, stored ->> 'sha256', incoming ->> 'sha256', result ->> 'sha256'))
   WHERE value IS NOT NULL)`;
 
-/** The hashes of every text that a note has had, in its history or in a merge. The empty text is no secret. */
+/** The hashes of every text that a note has had, in its history or in a merge. The empty text is left out. */
 export function textsOf(db: Reader, { projectKey, filePath }: FileRef): string[] {
   const ofNote = "WHERE project_key = ? AND file_path = ?";
   return db

@@ -14,7 +14,7 @@ export interface Source {
 }
 
 /**
- * Lends `read` a copy, made in `scratchDir`, because SQLite writes beside a file even to read it: it may roll a journal
+ * Runs `read` on a copy, made in `scratchDir`, because SQLite writes beside a file even to read it: it may roll a journal
  * back, or index a write-ahead log.
  */
 export async function readSource<T>(
@@ -96,7 +96,7 @@ export function importLog(source: Source, path: string): void {
         next++;
         const { request } = JSON.parse(leaf.toString());
         if (!request) continue;
-        // A nonce is unique in the whole log, and the old leaves are part of that.
+        // The verifier refuses a nonce that any earlier leaf has, so the server must refuse the imported ones too.
         const { keyId, nonce } = readSignatureBase(request.signature_base);
         db.run("INSERT OR IGNORE INTO nonces (device_id, nonce) VALUES (?, ?)", keyId, nonce);
       }

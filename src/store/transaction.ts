@@ -56,7 +56,7 @@ export function createTransaction(group: Group, caller: Origin): Transaction {
     return first === undefined ? origin.request : { first_seq: first };
   }
 
-  // Named one by one, here and in `record`: on Node 20 a spread with more keys after it costs as much as a query.
+  // On Node 20 a spread with more keys after it costs as much as a query, so keys are listed, here and in `record`.
   const { get, all, each, value, run } = sql;
   return {
     get,

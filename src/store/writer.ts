@@ -104,7 +104,7 @@ export class Writer {
       sql.run("BEGIN IMMEDIATE");
       const changesBefore = this.failure && sql.value("SELECT total_changes()");
       this.refresh();
-      // Only hashes of earlier commits are in the tree, so a tile never outruns the table.
+      // The tree holds only committed leaves at this point, so no saved tile can cover a leaf that the table lacks.
       saveTiles(sql, tree);
 
       group = { db, sql, now: this.clock.now(), at: this.at, firstSeq: tree.size, leaves: [] };

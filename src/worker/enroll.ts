@@ -83,7 +83,7 @@ export async function enroll(options: Options): Promise<Credential | undefined> 
 
   async function requestCode(): Promise<undefined> {
     const { privateKey, publicKey } = generateDeviceKey();
-    // First, so that a directory that cannot be written fails before a code is spent.
+    // Saved before enrolling, so that a directory that cannot be written fails before the server issues a code.
     keep({ privateKey });
     const answer = await client.enrollment.enroll({ name, publicKey, agent }, { signal });
     const { enrollmentId: id = "", userCode = "" } = answer;

@@ -108,7 +108,7 @@ async function* claimJobs(client: RecallClient, options: WorkerOptions): AsyncGe
         // Not on the first message, or a stream that always breaks after it would never back off.
         else failures = 0;
         if (job) yield job;
-        // A report travels only when a stream opens, and a heartbeat shows that this one is idle.
+        // The model's status is sent only when a stream opens. A heartbeat shows that this one is idle, so reopen it now.
         else if (messages > 1 && clock.now() >= report.until) break;
       }
       if (clock.now() < report.until) await sleep(clock, backoffMs(failures++), signal);

@@ -1,3 +1,4 @@
+import { gzipSync } from "node:zlib";
 import test from "ava";
 import { sha256 } from "../../src/protocol/sha256.js";
 import { noteOf, projectKey } from "../support/notes.js";
@@ -153,4 +154,31 @@ test("a project key belongs to the first repository, until another is linked", a
   await refused(t, note.push("b\n", undefined, other), "remote_mismatch");
   await server.root.sync.linkProject(other);
   t.is((await server.root.sync.pull(other)).files[0].content, "a\n");
+});
+
+test("a push honours its caller's timeout, and one that is out of time writes nothing", async (t) => {
+  const server = await startServer(t);
+  const body = { project_key: projectKey, file_path: "note.md", content: "text\n" };
+  const push = (timeout) =>
+    server.http("POST /recall.v1.SyncService/Push", body, { headers: { "connect-timeout-ms": timeout } });
+  t.is((await push("0")).json.code, "deadline_exceeded");
+  t.is((await push("soon")).json.code, "invalid_argument");
+  await refused(t, noteOf(server.root).read(), "not_found");
+  t.is((await push("60000")).status, 200);
+});
+
+test("a push may be compressed, and a large answer to one is", async (t) => {
+  const server = await startServer(t);
+  const note = JSON.stringify({ project_key: projectKey, file_path: "note.md", content: "text\n" });
+  await server.http("POST /recall.v1.SyncService/Push", gzipSync(note), {
+    headers: { "content-encoding": "gzip" },
+  });
+  t.is(await noteOf(server.root).read(), "text\n");
+
+  const files = Array.from({ length: 1000 }, (_, n) => ({ file_path: `${n}.md`, content: "" }));
+  const batch = { project_key: projectKey, files };
+  const { headers } = await server.http("POST /recall.v1.SyncService/BatchPush", batch, {
+    headers: { "accept-encoding": "gzip" },
+  });
+  t.is(headers.get("content-encoding"), "gzip");
 });

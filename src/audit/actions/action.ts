@@ -21,9 +21,9 @@ export interface ActionRule<Subject = Record<string, unknown>> {
   /** What a device may have signed: protocol 1's route, where `{key}` is that key of the subject, or an RPC. */
   route?: string;
   rpcs?: DescMethod[];
-  /** For an action that keeps its signed body: the keys of the subject that the body settles. */
+  /** For an action that keeps its signed body: the values that this body requires of the subject. */
   asks?(body: Body, stamp: Stamp): Partial<Record<keyof Subject, unknown>>;
-  /** Throws a `Violation` unless the leaf can follow those before it, and notes what it changes. */
+  /** Throws a `Violation` unless the leaf can follow those before it, and records what it changes. */
   replay?(ledger: Ledger, subject: Subject, stamp: Stamp): void;
 }
 

@@ -103,7 +103,7 @@ export const CREDENTIAL_ACTIONS = {
   }),
 
   revoke: action({
-    // The sync scope, too, may revoke itself. It is held to that by the RPC that it may sign.
+    // A device with the sync scope may revoke itself. `replay` refuses it any other device.
     by: [...OWNER, "host", "sync"],
     subject: { device_id: id, name: id },
     route: "POST /v1/devices/{device_id}/revoke",

@@ -21,7 +21,7 @@ import {
   withStore,
 } from "./host-store.js";
 
-export function define(command: Command): void {
+export function defineAdmin(command: Command): void {
   examples(command, "recall-server admin list").description(
     "Manages projects. The server may be running. Each change to notes is preceded by a snapshot in the backup folder's admin/.",
   );

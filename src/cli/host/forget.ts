@@ -10,20 +10,14 @@ import type { FileRef } from "../../store/versions.js";
 import { examples } from "../options.js";
 import { count, printJson, say } from "../output.js";
 import { confirm } from "../prompt.js";
-import {
-  type ChangeOptions,
-  changeOptions,
-  configOf,
-  rehearse,
-  setAsideDatabases,
-  withStore,
-} from "./host-store.js";
+import { type ChangeOptions, changeOptions, configOf, rehearse, withStore } from "./host-store.js";
+import { setAsideDatabases } from "./replace.js";
 
 interface Options extends ChangeOptions {
   copies?: CopyPolicy;
 }
 
-export function define(command: Command): void {
+export function defineForget(command: Command): void {
   changeOptions(examples(command, "recall-server forget acme/app deploy.md --dry-run"))
     .description(
       "Deletes a note and erases the text of all its versions, for good. It is meant for a leaked secret, and takes no snapshot. The server may be running.",
@@ -55,7 +49,7 @@ async function run(config: Config, note: FileRef, options: Options): Promise<voi
       if (!scrub(store)) throw new Error("another program is reading the database");
     } catch (cause) {
       throw new Error(
-        `the note is forgotten, but its bytes may linger on disk (${cause instanceof Error ? cause.message : cause}); mend that and run this again`,
+        `the note is forgotten, but its bytes may linger on disk (${cause instanceof Error ? cause.message : cause}); fix that and run this again`,
         { cause },
       );
     }

@@ -1,18 +1,10 @@
 import { existsSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
 import type { Command } from "commander";
 import { mergeHiddenEdits } from "../../notes/hidden-edits.js";
 import { systemClock } from "../../platform/clock.js";
-import { fileTime, namesIn, needsUpgrade, openUpgraded } from "../../server/backups.js";
+import { needsUpgrade, openUpgraded } from "../../server/backups.js";
 import { type Config, readConfig } from "../../server/config.js";
-import {
-  followLinks,
-  PARTIAL,
-  removeDatabase,
-  replaceDatabase,
-  takeServerLock,
-  takeSnapshot,
-} from "../../store/database-files.js";
+import { PARTIAL, removeDatabase, takeServerLock, takeSnapshot } from "../../store/database-files.js";
 import { Store } from "../../store/store.js";
 import { HOST, type Transaction } from "../../store/transaction.js";
 
@@ -99,34 +91,4 @@ export async function rehearse<T>(store: Store, change: (tx: Transaction) => T):
       if (error !== undo) throw error;
       return outcome;
     });
-}
-
-const ASIDE_PREFIX = "replaced-";
-
-/**
- * Has `build` make a database at a path of its own, and only then puts it in the server's place. No server can run
- * meanwhile. `setAside` is the folder that the old files went to, if there were any.
- */
-export async function replaceWith<T>(config: Config, build: (staged: string) => Promise<T>) {
-  const dbPath = followLinks(config.dbPath);
-  const staged = dbPath + PARTIAL;
-  const unlock = takeServerLock(dbPath);
-  try {
-    removeDatabase(staged);
-    const built = await build(staged);
-    const aside = join(dirname(dbPath), ASIDE_PREFIX + fileTime(Date.now()));
-    return { ...built, setAside: replaceDatabase(dbPath, staged, aside) ? aside : undefined };
-  } finally {
-    removeDatabase(staged);
-    unlock();
-  }
-}
-
-/** The databases that were replaced earlier, oldest first. */
-export function setAsideDatabases(config: Config): string[] {
-  const dbPath = followLinks(config.dbPath);
-  return namesIn(dirname(dbPath))
-    .filter((name) => name.startsWith(ASIDE_PREFIX))
-    .sort()
-    .map((name) => join(dirname(dbPath), name, basename(dbPath)));
 }

@@ -21,7 +21,7 @@ export interface Caller {
 /** Looks the caller up as things stand now. Throws if the credential no longer works. */
 export type Identify = () => Caller;
 
-/** The caller of an RPC that needs no credential. What it causes is the server's own doing. */
+/** The caller of an RPC that needs no credential. Any leaf that such a call writes credits the server. */
 export const ANYONE: Caller = { roles: [], actor: { kind: "server" } };
 
 export const OPERATOR: Caller = { roles: [Role.OPERATOR], actor: { kind: "operator" } };
@@ -50,7 +50,7 @@ export interface Rule {
   /** No credential is needed, and none is read. */
   open: boolean;
   maxBodyBytes: number;
-  /** A session's cookie counts for nothing here, as on most plain routes. */
+  /** A session's cookie is not accepted as a credential, as on most plain routes. */
   ignoresCookie?: boolean;
 }
 
@@ -90,7 +90,7 @@ export function authorize(caller: Caller, rule: Rule, request: object): void {
   }
   const key = "projectKey" in request ? String(request.projectKey) : "";
   if (key !== "" && !mayRead(caller, key)) {
-    // The same words whether or not the project exists.
+    // The message is the same whether or not the project exists, so that it gives no key away.
     throw new Refusal(
       "project_forbidden",
       "this credential is limited to other projects; ask the owner to widen it",

@@ -58,7 +58,7 @@ function bearer(context: Context, authorization: string): Identify | undefined {
 
   return () => {
     const token = findTokenBySecret(store.db, hash);
-    // By the log's time, so that no leaf credits a token after its expiry.
+    // The log's time can be ahead of the clock. Going by it means that no leaf credits a token after its expiry.
     if (!token || token.revokedAt || token.expiresAt <= store.at) {
       // Workers stop for good on the word "revoked" in a 401, so only a device's refusal may use it.
       throw new Refusal(
@@ -94,7 +94,7 @@ export function sessionSecret(request: Pick<Exchange, "header">): string | undef
   return COOKIE_VALUE.exec(request.header("cookie") ?? "")?.[1];
 }
 
-/** Only a page that can read our answers learns it, and it gives nothing of the cookie away. */
+/** Another site can make a browser send the cookie, but cannot read this token. It does not reveal the cookie. */
 export function csrfToken(secret: string): string {
   return createHmac("sha256", secret).update("recall csrf").digest("base64url");
 }
@@ -118,7 +118,7 @@ async function verifySession(
     throw new Refusal("csrf_mismatch", "X-Recall-CSRF is missing or is not this session's; reload the page");
   }
   if (lastUsedAt <= isoTime(clock.now() - TOUCH_EVERY_MS)) {
-    // The owner must still be able to look while the disk is full.
+    // If the disk is full this write fails, and the owner must still be able to use the page.
     await store
       .write(SERVER, (tx) => touchSession(tx, secretSha256))
       .catch((error) => log.warn({ err: error }, "a session's use was not recorded"));

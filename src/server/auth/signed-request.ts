@@ -11,7 +11,7 @@ import type { Context } from "../context.js";
 import type { Exchange } from "../http/exchange.js";
 import { type Identify, SCOPE_ROLES } from "./access.js";
 
-/** Far longer than a signature lasts, so that a slow upload or a clock set back a little revives none. */
+/** Far longer than a signature lasts, so that one cannot be replayed by a slow upload, or if the clock is set back. */
 const NONCE_KEEP_MS = 10 * MINUTE_MS;
 const LAST_SEEN_PRECISION_MS = MINUTE_MS;
 

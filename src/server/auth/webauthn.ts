@@ -129,7 +129,7 @@ function expectations({ id, origin }: RelyingParty, challenge: string) {
   };
 }
 
-/** Vouches for `id` alone. The library checks the rest. */
+/** Checks only that the credential has an `id`. The WebAuthn library checks the rest. */
 function parseCredential<Credential>(json: string): Credential {
   if (Buffer.byteLength(json) > MAX_CREDENTIAL_BYTES) {
     throw new Refusal(
@@ -147,7 +147,7 @@ function parseCredential<Credential>(json: string): Credential {
 }
 
 const MAX_CEREMONIES = 1000;
-/** Past this, a starter's oldest ceremony makes room, so that cancelled prompts never lock anyone out. */
+/** Past this, a caller's oldest ceremony is dropped for its new one, so that cancelled prompts never lock it out. */
 const MAX_PER_STARTER = 10;
 
 /** WebAuthn exchanges that have started. They are held in memory alone, so a restart ends them. */

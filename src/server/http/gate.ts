@@ -1,4 +1,5 @@
 import type { DescMethod, Message } from "@bufbuild/protobuf";
+import { Code } from "@connectrpc/connect";
 import ipaddr from "ipaddr.js";
 import { RateLimiterMemory } from "rate-limiter-flexible";
 import { Health } from "../../../gen/health/v1/health_pb.js";
@@ -14,7 +15,7 @@ import type { Call, Operation } from "../operation.js";
 import { createTurns } from "../wakeups.js";
 import { createBodyReader, type Exchange } from "./exchange.js";
 
-/** Calls that the rate limit leaves alone, so that a monitor never uses up its neighbours' share. */
+/** Calls that the rate limit does not count, so that a monitor cannot lock out the clients at its address. */
 const PROBES = new Set<DescMethod>([
   StatusService.method.getHealth,
   StatusService.method.getDiscovery,
@@ -78,7 +79,7 @@ export function createGate(context: Context) {
 
     const body = await readBody(exchange, isProbe ? MAX_PROBE_BODY_BYTES : rule.maxBodyBytes);
     credential.signed?.accept(body);
-    // A small request can ask for megabytes. Writes are paced by the store.
+    // A small read can have an answer of megabytes, so reads take turns. Writes already wait in the store's queue.
     if (!rule.open && !rule.writes) await turn();
     return {
       body,
@@ -130,6 +131,12 @@ function createCall({ store }: Context, parts: CallParts): Call {
   };
 
   function asCaller<T>(tx: Transaction, run: (tx: Transaction) => T): T {
+    if (parts.signal?.reason?.code === Code.DeadlineExceeded) {
+      throw new Refusal(
+        "timeout",
+        "the call's deadline passed before its write could begin; allow it more time",
+      );
+    }
     caller = check();
     const value = run(tx);
     signed?.spend(tx, { inLeaf: tx.hasRecorded() });
@@ -190,7 +197,7 @@ function limitOpenRequests(max: number): (exchange: Exchange, address: string) =
   };
 }
 
-/** The address that limits count by. One IPv6 customer holds a whole /64, so that counts as one. */
+/** The address that limits count by. An IPv6 customer is given a whole /64, so all of it counts as one address. */
 function clientAddress(exchange: Exchange, trustedHeader: string | undefined): string {
   // A proxy appends the address that it saw; anything before that is the client's own claim.
   const forwarded = trustedHeader && exchange.header(trustedHeader)?.split(",").at(-1)?.trim();

@@ -97,7 +97,7 @@ function serveHttp1(dispatch: Dispatch, { headersMs, stallMs }: Timeouts) {
     (request, response) => {
       response.once("close", () => closing && request.socket.destroySoon());
       if (response.socket) return dispatch(request, response);
-      // Until its turn, a pipelined response would neither be sent nor hear that its caller has gone.
+      // A pipelined response has no socket yet, so it could not be sent or notice its caller leave. It waits for one.
       countPipelined(request.socket, 1);
       response.once("socket", () => {
         countPipelined(request.socket, -1);
@@ -106,7 +106,7 @@ function serveHttp1(dispatch: Dispatch, { headersMs, stallMs }: Timeouts) {
     },
   );
   server.timeout = stallMs;
-  // It never listens itself, and would otherwise not enforce its timeouts.
+  // Node starts enforcing a server's timeouts at this event. This one is handed its sockets, and never listens.
   server.emit("listening");
 
   return {

@@ -36,7 +36,8 @@ const QUICK_GZIP = { level: constants.Z_BEST_SPEED };
 const QUICK_BROTLI = { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } };
 
 export const ROUTER_OPTIONS: ConnectRouterOptions = {
-  // Quickly, and on this thread: answers would queue for the thread pool without limit, outside the backlog.
+  // Connect compresses on the thread pool, where answers could queue without limit and outside the backlog's count.
+  // These run on this thread instead, at the fastest setting.
   acceptCompression: [
     { ...compressionGzip, compress: async (bytes) => gzipSync(bytes, QUICK_GZIP) },
     { ...compressionBrotli, compress: async (bytes) => brotliCompressSync(bytes, QUICK_BROTLI) },
@@ -134,7 +135,7 @@ async function answer(
       `the body is not a valid ${handler.method.input.name}; check its encoding, and that its text is UTF-8`,
     );
   }
-  // Nothing but a body that grew past its cap makes it say 429 by itself.
+  // Before decoding, Connect answers 429 only for a body that grew past its cap when it was decompressed.
   if (!decoded && response.status === 429) {
     throw new Refusal(
       "too_large",
@@ -157,7 +158,7 @@ export async function refuse(
   request.header.delete("content-length");
   const response = await handler({
     ...request,
-    // A GET has no body to fail on, so the handler fails too.
+    // Reading the body throws the refusal. A GET has no body, so running the call throws it too.
     body: { [Symbol.asyncIterator]: () => ({ next: async () => fail() }) },
     contextValues: createContextValues().set(RUN, fail),
   });

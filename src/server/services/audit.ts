@@ -14,6 +14,8 @@ export function auditService({ store, checkpoints, wakeups }: Context): Operatio
     return Number(value);
   }
 
+  const readPage = (start: number, end: number) => readLeaves(store.db, start, end, MAX_AUDIT_PAGE_BYTES);
+
   return operationsOf(AuditService, {
     getCheckpoint({ checkpoint }) {
       store.refresh();
@@ -25,7 +27,7 @@ export function auditService({ store, checkpoints, wakeups }: Context): Operatio
       store.refresh();
       const start = within("start", request.start, 0, tree.size);
       const end = within("end", request.end, start, Math.min(tree.size, start + MAX_PAGE_ITEMS));
-      const entries = readLeaves(store.db, start, end, MAX_AUDIT_PAGE_BYTES);
+      const entries = readPage(start, end);
       return {
         start: request.start,
         end: BigInt(start + entries.length),
@@ -43,12 +45,7 @@ export function auditService({ store, checkpoints, wakeups }: Context): Operatio
         () => next < tree.size,
         () => {
           const start = next;
-          const entries = readLeaves(
-            store.db,
-            start,
-            Math.min(tree.size, start + MAX_PAGE_ITEMS),
-            MAX_AUDIT_PAGE_BYTES,
-          );
+          const entries = readPage(start, Math.min(tree.size, start + MAX_PAGE_ITEMS));
           next += entries.length;
           return { start: BigInt(start), entries, checkpoint: checkpoints.latest() };
         },

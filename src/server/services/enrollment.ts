@@ -25,7 +25,7 @@ import { addDevice, parseLimits, parseScope, toDevice } from "./credentials.js";
 
 const MAX_WAITING = 1000;
 const MAX_WAITING_PER_ADDRESS = 5;
-/** Spares a client that sleeps exactly the interval, but whose last poll spent a moment on its way. */
+/** A client that sleeps exactly the interval arrives early if its last poll was delayed. This much is allowed for. */
 const POLL_SLACK_SECONDS = 1;
 
 interface Machine {
@@ -57,7 +57,7 @@ export function enrollHandlers({ store, clock }: Context) {
 
     async pollEnrollment({ enrollmentId }, call) {
       const answer = await call.write((tx) => poll(tx, enrollmentId));
-      // Thrown out here, so that the time of the poll is kept.
+      // Thrown inside the write, it would undo the record of this poll's time.
       if (answer instanceof Refusal) throw answer;
       return answer;
     },

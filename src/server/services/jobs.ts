@@ -48,7 +48,7 @@ export function jobService({ store, clock, merges, wakeups }: Context): Operatio
     return {
       ready: () => claimable() !== undefined,
       async claim() {
-        // A worker that polls but takes no merges is not one to wait for.
+        // A worker may poll for other kinds of job only. It will never take a clash, so it does not count as present.
         if (maxLeases > 0) merges.lastAskedAt = clock.now();
         await merges.expireLeases();
         if (!claimable()) return undefined;
@@ -66,7 +66,7 @@ export function jobService({ store, clock, merges, wakeups }: Context): Operatio
       const { ready, claim } = claimer(call, request, request.maxLeases || 1);
       if (call.signal.aborted) return;
       merges.openStreams++;
-      // Not in a `finally`: a generator whose reader has gone may never be resumed.
+      // A generator whose reader has gone may never be resumed, so a `finally` might never run.
       call.signal.addEventListener("abort", () => merges.openStreams--, { once: true });
 
       yield* wakeups.follow(call, "jobs", ready, async () => {

@@ -40,7 +40,7 @@ import {
 import type { Context } from "../context.js";
 import type { Call, Handlers } from "../operation.js";
 
-/** So that a borrowed, unlocked browser cannot lock the owner out. */
+/** Changing passkeys needs a sign-in this recent, so that someone at an unlocked browser cannot lock the owner out. */
 const RECENT_SIGN_IN_MS = 5 * MINUTE_MS;
 const MAX_LISTED_SESSIONS = 100;
 
@@ -141,7 +141,7 @@ export function passkeyHandlers(context: Context) {
         if (replaced) endSession(tx, sha256(replaced));
         return session;
       });
-      // Sign-ins and sign-outs have no leaf, so nothing else tells the ended session's streams.
+      // Ending a session writes no leaf, so no commit would wake its streams to find that they must close.
       if (replaced) wakeups.wakeAll();
       call.setHeader("set-cookie", setCookie);
       return { session: toSession(session, session), csrfToken: csrfToken(secret) };

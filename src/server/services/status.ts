@@ -31,7 +31,7 @@ export function statusService(context: Context): Operation[] {
 
   return operationsOf(StatusService, {
     async getHealth(_request, call) {
-      // By the clock that signatures are checked against, for a client to compare its own with.
+      // This is the clock that signatures are checked against, so a client can tell from it whether its own is off.
       call.setHeader("date", new Date(context.clock.now()).toUTCString());
       if (store.failure) throw store.failure;
       await context.merges.expireLeases();

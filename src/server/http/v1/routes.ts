@@ -6,8 +6,9 @@ import { StatusService } from "../../../../gen/recall/v1/status_service_pb.js";
 import { SyncService } from "../../../../gen/recall/v1/sync_service_pb.js";
 
 /**
- * A route of protocol 1, as a view of an RPC. Its shapes are frozen, whatever fields the RPC gains. They list keys
- * in wire order: `key?` is left out when it has no value, where a bare key would be null; `key{…}` gives the shape
+ * A route of protocol 1, the plain JSON interface that pimlabs/recall's programs speak, as a view of an RPC.
+ * Its shapes are frozen, whatever fields the RPC gains. They list keys in wire order:
+ * `key?` is left out when it has no value, where a bare key would be null; `key{…}` gives the shape
  * of a message or of a list's items; and `...key{…}` puts that message's keys in its place.
  */
 export interface PlainRoute {
@@ -32,7 +33,7 @@ const { method: status } = StatusService;
 const DEVICE =
   "{id name scope ephemeral agent fingerprint public_key authkey_id created_at last_seen revoked_at}";
 const AUTHKEY = "{id tag ephemeral max_devices created_at expires_at revoked_at}";
-/** Beyond protocol 1. Ignoring it like any unknown key would grant more than was asked for. */
+/** Protocol 1 has no such key. If it were ignored like other unknown keys, the credential would get no limits. */
 const LIMITS = "limits{projects read_only}";
 const JOB = "{id kind state project_key file_path attempt created_at updated_at error follow_up}";
 const SIDE = "{sha256 content source_env updated_at}";

@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { generateRootToken, loadRootToken } from "../../server/auth/root-token.js";
+import { resetPasskeys } from "../../store/passkeys.js";
 import { HOST } from "../../store/transaction.js";
 import { examples } from "../options.js";
-import { note, printJson, say } from "../output.js";
+import { count, note, printJson, say, shortTime } from "../output.js";
 import { configOf, withStore } from "./host-store.js";
 
-export function define(command: Command): void {
+export function defineToken(command: Command): void {
   examples(command, "recall-server token", "recall-server token --rotate")
     .description("Prints the root token that the server generated.")
     .option("--rotate", "replace it first; a running server refuses the old one at once")
@@ -36,5 +37,23 @@ export function define(command: Command): void {
       const token = loadRootToken(config);
       if (json) printJson({ token });
       else say(token);
+    });
+}
+
+export function defineResetPasskeys(command: Command): void {
+  examples(command, "recall-server reset-passkeys --db /var/lib/recall/recall.db")
+    .description(
+      "Removes every passkey and session, and prints the code that creates a new first passkey. " +
+        "The server may be running. Devices, tokens and notes are not affected.",
+    )
+    .option("--json", "print JSON")
+    .action(async ({ json }: { json?: boolean }) => {
+      const { removed, code, expiresAt } = await withStore(configOf(command), {}, (store) =>
+        store.write(HOST, resetPasskeys),
+      );
+      if (json) return printJson({ passkeysRemoved: removed, bootstrapCode: code, expiresAt });
+      say(`Removed ${count(removed, "passkey")}, and ended every session.`);
+      say(`Bootstrap code: ${code}`, "bold");
+      say(`Enter it on the admin page with the root token, before ${shortTime(expiresAt)}.`);
     });
 }
