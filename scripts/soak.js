@@ -1,16 +1,57 @@
-// Runs the long versions of the fault tests. The simulation goes in slices, since ava keeps each test until it ends.
-import { spawnSync } from "node:child_process";
+// Runs the long versions of the fault tests, and the simulation's seeds.
+//
+//   npm run soak                        both
+//   npm run soak -- faults              the fault tests alone
+//   npm run soak -- simulation [SEEDS]  the simulation alone; SEEDS is FIRST-LAST
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { existsSync } from "node:fs";
+import { availableParallelism, tmpdir } from "node:os";
 
-const SEEDS = 10_000;
+/** ava keeps each test until its process ends, so the seeds go in slices. */
 const SLICE = 500;
 
-function ava(files, env) {
-  const args = ["node_modules/ava/entrypoints/cli.mjs", "--timeout=30m", files];
-  const { status } = spawnSync(process.execPath, args, { stdio: "inherit", env: { ...process.env, ...env } });
-  if (status !== 0) process.exitCode = 1;
+const [part, seeds = "1-10000"] = process.argv.slice(2);
+const [first, last] = (/^(\d+)-(\d+)$/.exec(seeds) ?? []).slice(1).map(Number);
+if (![undefined, "faults", "simulation"].includes(part) || !(first <= last)) {
+  console.error("usage: npm run soak -- [faults | simulation [FIRST-LAST]]");
+  process.exit(2);
 }
 
-ava("dist/test/faults/*.test.js", { RECALL_SOAK: "1" });
-for (let first = 1; first <= SEEDS; first += SLICE)
-  ava("dist/test/simulation/*.test.js", { RECALL_SEEDS: `${first}-${first + SLICE - 1}` });
+async function ava(files, env, stdout) {
+  const args = ["node_modules/ava/entrypoints/cli.mjs", "--timeout=30m", files];
+  const child = spawn(process.execPath, args, {
+    stdio: ["ignore", stdout, "inherit"],
+    env: { ...process.env, ...env },
+  });
+  const printed = child.stdout?.toArray();
+  const [status] = await once(child, "close");
+  if (status !== 0) process.exitCode = 1;
+  return Buffer.concat((await printed) ?? []).toString();
+}
+
+/** Takes slices from a list that it shares with the other runners, and prints all but the seeds that passed. */
+async function runSlices(slices) {
+  const env = {
+    // No seed cuts the power, so its database loses nothing by being in memory.
+    TMPDIR: existsSync("/dev/shm") ? "/dev/shm" : tmpdir(),
+    NODE_OPTIONS: "--max-semi-space-size=64",
+  };
+  for (let slice = slices.shift(); slice; slice = slices.shift()) {
+    const printed = await ava(
+      "dist/test/simulation/simulation.test.js",
+      { ...env, RECALL_SEEDS: slice },
+      "pipe",
+    );
+    console.log(`Seeds ${slice}${printed.replace(/^ *✔.*seed \d+.*\n/gm, "")}`);
+  }
+}
+
+if (part !== "simulation") await ava("dist/test/faults/*.test.js", { RECALL_SOAK: "1" }, "inherit");
+if (part !== "faults") {
+  const slices = [];
+  for (let from = first; from <= last; from += SLICE)
+    slices.push(`${from}-${Math.min(from + SLICE - 1, last)}`);
+  await Promise.all(Array.from({ length: availableParallelism() }, () => runSlices(slices)));
+}
 console.log(process.exitCode ? "The soak FAILED; look above for ✘." : "The soak passed.");

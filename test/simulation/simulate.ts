@@ -1,184 +1,223 @@
+import { isDeepStrictEqual } from "node:util";
 import { MINUTE_MS } from "../../src/platform/clock.js";
-import { RecallError } from "../../src/sdk/index.js";
-import { readContent } from "../../src/store/contents.js";
-import { findFile, listFiles } from "../../src/store/files.js";
-import { listJobs } from "../../src/store/jobs.js";
-import { handleJob } from "../../src/worker/handle-job.js";
 import { createTestClock } from "../support/clock.js";
 import { backUp, createDevice } from "../support/device.js";
 import { projectKey } from "../support/notes.js";
 import { startServer } from "../support/server.js";
-import { createLedger } from "./ledger.js";
-import { edit } from "./owner.js";
+import { INDEX, Ledger } from "./ledger.js";
+import { clashesIn, tagsIn } from "./lines.js";
+import { edit, PATHS } from "./owner.js";
 import { createRandom } from "./random.js";
+import { deliverLate, sync } from "./syncs.js";
+import { createWorker } from "./worker.js";
 
-const STEPS = 70;
+const STEPS = 60;
 const START = Date.parse("2027-01-15T08:00:00Z");
-const NETWORK = ["batchPush", "pull", "findBases"];
+/** Devices that still change something after this many rounds of syncs without faults never will agree. */
+const MAX_LAST_ROUNDS = 10;
 
-class Fault extends Error {}
+// Each kind of step has a weight, and a function of the world and one of its devices.
 
-/** Runs one seed against a server of its own. Returns what happened, and how the outcome breaks the promise. */
+/** These tell the ledger what they do to a disk or a state. They change the server by pushes, each of which is checked. */
+const DEVICE_STEPS = {
+  edits: [27, (world, device) => edit(world, device)],
+  "edits and sends": [4, editAndSend],
+  "two devices rewrite one line": [4, provokeClash],
+  syncs: [20, (world, device) => syncIfOnline(world, device)],
+  sends: [3, (world, device) => syncIfOnline(world, device, { sendOnly: true })],
+  "goes off or on line": [
+    3,
+    ({ offline, random }, device) => offline.delete(device) || (random.chance(0.5) && offline.add(device)),
+  ],
+  "loses most of its notes": [0.4, loseNotes],
+  "confirms its deletes": [1.5, (world, device) => syncIfOnline(world, device, { missingNotes: "delete" })],
+  "restores its missing notes": [
+    0.5,
+    (world, device) => syncIfOnline(world, device, { missingNotes: "restore" }),
+  ],
+  "loses its state": [
+    0.7,
+    async ({ ledger, count }, device) => {
+      await device.loseState();
+      ledger.lostState(device);
+      count("states lost");
+    },
+  ],
+  "has a push arrive late": [3, (world) => world.onTheWire.length > 0 && deliverLate(world)],
+};
+
+/** The server's notes are read again after each of these, unless it returns false: it found nothing to do. */
+const SERVER_STEPS = {
+  "the clock jumps": [
+    2,
+    ({ server, random }) => server.advance(random.pick([-90, -1, 1, 3, 6, 45]) * MINUTE_MS),
+  ],
+  "the worker claims": [3, ({ worker }) => worker.claim()],
+  "the worker settles": [9, ({ worker }) => worker.settle()],
+  "the worker settles badly": [2, ({ worker }) => worker.settleBadly()],
+  "the worker dies": [0.5, ({ worker }) => worker.die()],
+  "the server is backed up": [
+    2,
+    (world) => {
+      world.backup = { restore: backUp(world.server), tellLedger: world.ledger.backedUp() };
+    },
+  ],
+  "the server is restored": [
+    1.2,
+    async ({ backup }) => {
+      if (!backup) return false;
+      await backup.restore();
+      backup.tellLedger();
+    },
+  ],
+};
+
+const STEP_KINDS = { ...DEVICE_STEPS, ...SERVER_STEPS };
+
+/** A seed leaves some troubles out. With all of them at once, too many removed lines would have an excuse. */
+function chooseOdds({ random, worker }) {
+  const [restores, losesState] = [random.chance(0.5), random.chance(0.4)];
+  return Object.entries(STEP_KINDS)
+    .filter(([name]) => worker || !name.startsWith("the worker"))
+    .filter(([name]) => restores || !name.startsWith("the server"))
+    .filter(([name]) => losesState || name !== "loses its state")
+    .map(([name, [weight]]) => [weight, name]);
+}
+
+/** Runs one seed against a server of its own. `fault` says how it broke the promise, if it did. */
 export async function simulate(t, seed) {
+  const world = await createWorld(t, seed);
+  const { random, ledger, devices, trace, counts } = world;
+  try {
+    for (const path of PATHS) edit(world, devices[0], { path });
+    // The last device starts with an empty directory, and may write notes of the same names.
+    for (const device of devices.slice(0, -1)) await step(world, device, "starts", sync);
+    const odds = chooseOdds(world);
+    for (let done = 0; done < STEPS && ledger.faults.length === 0; done++) {
+      const name = random.weighted(odds);
+      await step(world, random.pick(devices), name, STEP_KINDS[name][1]);
+    }
+    if (ledger.faults.length === 0) await converge(world);
+  } catch (error) {
+    ledger.faults.push(error.stack);
+  }
+  return { trace, counts: { ...counts, ...ledger.counts }, fault: ledger.faults[0] };
+}
+
+async function createWorld(t, seed) {
   const random = createRandom(seed);
-  const ledger = createLedger();
-  const trace = [];
   const server = await startServer(t, { clock: createTestClock(START) });
-  const worker = random.chance(0.6) ? await server.enroll({ scope: "worker" }) : undefined;
-  const client = { ...server.root.sync, batchPush };
   const devices = Array.from({ length: 3 + random.below(3) }, (_, at) =>
-    createDevice(server, { name: `d${at}`, client }),
+    createDevice(server, { name: `d${at}` }),
   );
-  const offline = new Set();
-  const onTheWire = [];
-  const leases = [];
-  let restore;
-
-  const db = () => server.context.store.db;
-  const textOf = (row) => (row && !row.deleted ? readContent(db(), row.sha256) : "");
-  /** All that the server could still put into a file. */
-  const serverTexts = (filePath) =>
-    [
-      ...listFiles(db(), projectKey),
-      ...listJobs(db(), undefined, 1000)
-        .filter(({ state }) => state !== "done")
-        .flatMap((job) =>
-          [job.stored, job.incoming, job.result ?? job.stored].map((side) => ({ ...job, ...side })),
-        ),
-    ]
-      .filter((row) => !filePath || row.filePath === filePath)
-      .map(textOf);
-
-  /** Tells the ledger of each edit that beats a delete. */
-  async function batchPush(request) {
-    const revivals = request.files.filter(
-      ({ filePath, baseSha256 }) => baseSha256 && findFile(db(), { projectKey, filePath })?.deleted,
-    );
-    const response = await server.root.sync.batchPush(request);
-    for (const { content } of revivals) ledger.keptByEdit(content);
-    for (const { filePath, declined } of response.results) {
-      if (declined) ledger.keptByEdit(serverTexts(filePath).join("\n"));
-    }
-    return response;
-  }
-
-  /** Loses and doubles messages, edits in mid-sync, and crashes. After a crash, nothing of that sync takes effect. */
-  function faults(device) {
-    let crashed = false;
-    const maybeCrash = (when) => {
-      if (!crashed && random.chance(0.012)) crashed = trace.push(`  crash ${when}`);
-      if (crashed) throw new Fault();
-    };
-    const maybeLose = (what) => {
-      if (random.chance(0.05) && trace.push(`  lost ${what}`)) throw new Fault();
-    };
-    async function overNetwork(step, proceed, request) {
-      if (step === "batchPush" && random.chance(0.2)) onTheWire.push(request);
-      maybeLose(`${step} request`);
-      const answer = await proceed();
-      maybeLose(`${step} reply`);
-      return answer;
-    }
-    return (step, proceed, request) => {
-      maybeCrash(`before ${step}`);
-      // An edit between the last look at a file and its replacement is one that no program could see.
-      if (!["commit", "remove"].includes(step) && random.chance(0.02)) {
-        trace.push(`  meanwhile ${edit(device, random, ledger)}`);
-      }
-      return NETWORK.includes(step) ? overNetwork(step, proceed, request) : proceed();
-    };
-  }
-
-  async function sync(device, options) {
-    const report = await device.sync({ missingNotes: "delete", ...options });
-    const { waiting } = device.pending();
-    if (!options?.sendOnly && waiting.length === 0) ledger.healed(device);
-    trace.push(`  ${JSON.stringify(device.notes())}${report.healed ? " healed" : ""}`);
-    return report;
-  }
-
-  async function claim() {
-    const { job } = await worker.jobs.claimJob({ kinds: ["merge"], leaseSeconds: 120 });
-    if (job) leases.push(job);
-    return job;
-  }
-
-  async function settle() {
-    const [job] = leases.splice(random.below(leases.length), 1);
-    const model = { ask: async () => ({ kind: "failed", why: "there is no model here" }) };
-    const outcome = await handleJob(job, { client: worker, model, clock: server.clock }).catch((error) => {
-      // A restore took the job away.
-      if (error.reason !== "not_found") throw error;
-    });
-    trace.push(`  ${outcome?.kind} ${outcome?.state} ${JSON.stringify(serverTexts())}`);
-  }
-
-  const actions = {
-    edit: [30, (device) => trace.push(`  ${edit(device, random, ledger)}`)],
-    sync: [28, (device) => offline.has(device) || sync(device, { around: faults(device) })],
-    send: [7, (device) => offline.has(device) || sync(device, { around: faults(device), sendOnly: true })],
-    "go off or on line": [
-      4,
-      (device) => offline.delete(device) || (random.chance(0.5) && offline.add(device)),
-    ],
-    "late duplicate": [3, () => onTheWire.length > 0 && batchPush(random.pick(onTheWire))],
-    "clock jump": [3, () => server.advance(random.pick([-90, -1, 1, 3, 6, 45]) * MINUTE_MS)],
-    "worker claims": [8, () => worker && claim()],
-    "worker settles": [6, () => leases.length > 0 && settle()],
-    "worker dies": [1, () => leases.splice(0)],
-    "back up": [1, () => (restore = backUp(server))],
-    restore: [
-      1,
-      async () => {
-        if (!restore) return;
-        await restore();
-        const unanswered = devices.flatMap(({ store }) => store.load().unanswered);
-        const inFlight = [...unanswered, ...onTheWire.flatMap(({ files }) => files)].map(
-          ({ content }) => content,
-        );
-        const onDisks = devices.flatMap((device) => Object.values(device.notes()));
-        ledger.restored(devices, [...serverTexts(), ...onDisks, ...inFlight]);
-      },
-    ],
+  const [trace, counts] = [[], {}];
+  const world = {
+    ...{ random, server, devices, trace, counts },
+    ledger: new Ledger(devices, PATHS),
+    offline: new Set(),
+    /** Pushes that may yet arrive, late or for the second time. */
+    onTheWire: [],
+    /** The server's notes, as they were last read. */
+    notes: {},
+    readNotes: () => readNotes(world),
+    say: (what, value = "") => trace.push(`  ${what} ${value && JSON.stringify(value)}`),
+    count(event) {
+      counts[event] = (counts[event] ?? 0) + 1;
+    },
   };
+  if (random.chance(0.6)) world.worker = await createWorker(world);
+  return world;
+}
 
-  for (let step = 0; step < STEPS; step++) {
-    const name = random.weighted(Object.entries(actions).map(([name, [weight]]) => [weight, name]));
-    const device = random.pick(devices);
-    trace.push(`${device.name} ${name}`);
-    try {
-      await actions[name][1](device);
-    } catch (error) {
-      const isStale = error instanceof RecallError && error.reason === "log_forked";
-      if (!(error instanceof Fault || isStale)) throw error;
-    }
+/** Reads the server's notes through its API, and puts those that have changed in the trace. */
+async function readNotes(world) {
+  const { server, say, count, notes: before } = world;
+  const { files } = await server.root.sync.pull({ projectKey });
+  const notes = Object.fromEntries(
+    files.filter(({ deleted }) => !deleted).map((file) => [file.filePath, file.content]),
+  );
+  for (const path of PATHS.filter((path) => notes[path] !== before[path])) {
+    say(`server has ${path}`, notes[path] ?? "none");
+    if (clashesIn(notes[path]).length > 0) count("clashes in a body");
+    if (/^recall-clash \w+:/m.test(notes[path] ?? "")) count("clashes in frontmatter");
   }
+  world.notes = notes;
+  return notes;
+}
 
-  // The faults end, the worker returns, and the owner retries whatever job has failed.
+async function step(world, device, name, act) {
+  world.trace.push(`${device.name}: ${name}`);
+  const result = await act(world, device);
+  if (name in SERVER_STEPS && result !== false) world.ledger.check(await world.readNotes());
+  return result;
+}
+
+function syncIfOnline(world, device, options = {}) {
+  return world.offline.has(device) || sync(world, device, { faulty: true, ...options });
+}
+
+function editAndSend(world, device, options = {}) {
+  edit(world, device, options);
+  return syncIfOnline(world, device, { sendOnly: true });
+}
+
+/** Two devices rewrite one line that the server still has. Left to chance, too few clashes would reach the worker. */
+async function provokeClash(world) {
+  const { random, devices, worker } = world;
+  const lines = Object.entries(world.notes)
+    .filter(([path]) => path !== INDEX)
+    .flatMap(([path, text]) => tagsIn(text).map((rewrites) => ({ path, rewrites })));
+  const holdersOf = ({ path, rewrites }) =>
+    devices.filter(({ read }) => tagsIn(read(path)).includes(rewrites));
+  const line = random.pick(lines.filter((line) => holdersOf(line).length > 1));
+  if (!line) return;
+  // A worker that has not asked lately is given no jobs.
+  await worker?.claim();
+  for (const writer of holdersOf(line).slice(-2)) {
+    world.trace.push(`${writer.name}: rewrites and sends`);
+    await editAndSend(world, writer, line);
+  }
+  await worker?.claim();
+}
+
+/** An accident takes all the notes, or all but one. Nobody meant to remove their lines, so the server has to keep them. */
+async function loseNotes(world, device) {
+  await sync(world, device);
+  if (PATHS.some((path) => device.read(path) === undefined)) return;
+  const spared = world.random.pick([undefined, ...PATHS]);
+  const lost = PATHS.filter((path) => path !== spared);
+  world.ledger.losingFiles(device, lost);
+  for (const path of lost) device.remove(path);
+  await sync(world, device);
+}
+
+/** The faults end, and the devices sync in turn until a whole round changes nothing. */
+async function converge(world) {
+  const { server, devices, worker, ledger } = world;
   let isQuiet = false;
-  for (let round = 0; round < 10 && !isQuiet; round++) {
-    await server.advance(45 * MINUTE_MS);
-    const { jobs } = await server.root.jobs.listJobs({ state: "failed" });
-    for (const { id } of jobs) await server.root.jobs.retryJob({ jobId: id });
-    isQuiet = jobs.length === 0;
+  for (let round = 0; round < MAX_LAST_ROUNDS && !isQuiet; round++) {
+    isQuiet = true;
+    if (worker) await step(world, devices[0], "the clock jumps", () => server.advance(45 * MINUTE_MS));
     for (const device of devices) {
-      trace.push(`${device.name} last syncs`);
-      const { sent, deleted, declined, received, removed, merging } = await sync(device);
-      if ([sent, deleted, declined, received, removed, merging].flat().length > 0) isQuiet = false;
-      while (worker && (leases.length > 0 || (await claim()))) await settle();
+      const { sent, deleted, declined, received, removed } = await step(
+        world,
+        device,
+        "syncs at the end",
+        () => sync(world, device, { missingNotes: "delete" }),
+      );
+      if ([sent, deleted, declined, received, removed].flat().length > 0) isQuiet = false;
+    }
+    for (await worker?.claim(); worker?.hasWork(); await worker.claim()) {
+      await step(world, devices[0], "the worker settles", worker.settle);
+      isQuiet = false;
     }
   }
 
-  const live = listFiles(db(), projectKey).filter(({ deleted }) => !deleted);
-  const notes = Object.fromEntries(live.map((row) => [row.filePath, textOf(row)]));
-  const apart = devices.filter((device) => JSON.stringify(device.notes()) !== JSON.stringify(notes));
-  return {
-    trace,
-    counts: ledger.counts(),
-    faults: [
-      ...(isQuiet ? [] : ["the notes never stopped changing"]),
-      ...apart.map(({ name }) => `${name} differs from the server`),
-      ...ledger.faults(notes),
-    ],
-  };
+  const notes = await world.readNotes();
+  ledger.check(notes);
+  ledger.demand(isQuiet, "the notes never stopped changing");
+  for (const device of devices) {
+    ledger.demand(isDeepStrictEqual(device.notes(), notes), `${device.name} differs from the server`);
+  }
+  ledger.checkAllArrived();
 }

@@ -1,13 +1,48 @@
 import test from "ava";
 import { simulate } from "./simulate.js";
 
-/** `RECALL_SEEDS=FIRST-LAST` runs just those. */
-const [FIRST, LAST] = (process.env.RECALL_SEEDS ?? "1-25").split("-").map(Number);
+const DEFAULT_SEEDS = 40;
 
-for (let seed = FIRST; seed <= (LAST ?? FIRST); seed++) {
-  test.serial(`devices converge with every line accounted for, seed ${seed}`, async (t) => {
-    const { faults, trace } = await simulate(t, seed);
-    t.deepEqual(faults, [], trace.join("\n"));
+/** `RECALL_SEEDS=FIRST-LAST` runs just those, and `RECALL_SEEDS=N` one. */
+const [FIRST, LAST = FIRST] = (process.env.RECALL_SEEDS ?? `1-${DEFAULT_SEEDS}`).split("-").map(Number);
+
+/** Past this share of removed lines with an excuse, the simulation would say little about removals. */
+const MAX_EXCUSED_SHARE = 0.2;
+
+/** A simulation in which one of these no longer happens would pass without testing it. */
+const EVENTS = [
+  "bad worker results",
+  "clashes in a body",
+  "clashes in frontmatter",
+  "clashes settled by the worker",
+  "follow-up jobs",
+  "notes declined",
+  "notes deleted",
+  "notes held",
+  "notes refilled",
+  "restores healed",
+  "states lost",
+];
+
+const totals = {};
+
+for (let seed = FIRST; seed <= LAST; seed++) {
+  test.serial(`every line is accounted for after every step, seed ${seed}`, async (t) => {
+    const { fault, trace, counts } = await simulate(t, seed);
+    for (const [name, count] of Object.entries(counts)) totals[name] = (totals[name] ?? 0) + count;
+    if (fault) t.fail([fault, "", ...trace].join("\n"));
+    else t.pass();
+  });
+}
+
+if (LAST - FIRST + 1 >= DEFAULT_SEEDS) {
+  test.serial("the seeds met every kind of trouble, and excused few removals", (t) => {
+    t.log(JSON.stringify(totals));
+    t.deepEqual(
+      EVENTS.filter((event) => !totals[event]),
+      [],
+    );
+    t.true(totals.excused / totals.removed <= MAX_EXCUSED_SHARE);
   });
 }
 
