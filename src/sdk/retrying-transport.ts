@@ -104,12 +104,8 @@ function waitAfter({ reason, retryAfterSeconds }: RecallError, repeatable: boole
 /** Gives each wait on a stream a deadline, and ends the stream when one fails. */
 function guardStream(signal: AbortSignal | undefined, translate: (thrown: unknown) => RecallError) {
   const controller = new AbortController();
-  const end = () => {
-    signal?.removeEventListener("abort", end);
-    controller.abort(signal?.reason);
-  };
-  if (signal?.aborted) end();
-  else signal?.addEventListener("abort", end);
+  const end = () => controller.abort();
+  const either = signal ? AbortSignal.any([signal, controller.signal]) : controller.signal;
 
   async function step<T>(wait: Promise<T>): Promise<T> {
     const timer = setTimeout(
@@ -119,14 +115,14 @@ function guardStream(signal: AbortSignal | undefined, translate: (thrown: unknow
     try {
       return await wait;
     } catch (thrown) {
-      const error = translate(controller.signal.aborted ? controller.signal.reason : thrown);
+      const error = translate(either.aborted ? either.reason : thrown);
       end();
       throw error;
     } finally {
       clearTimeout(timer);
     }
   }
-  return { signal: controller.signal, step, end };
+  return { signal: either, step, end };
 }
 
 const isPush = (method: DescMethod) =>

@@ -77,12 +77,12 @@ export function findEvents(
   db: Reader,
   { start, since, actions }: { start: number; since: string; actions: Action[] },
 ): AuditEvent[] {
-  const leaves = db.all<{ text: string }>(
+  const leaves = db.values<string>(
     `SELECT CAST(leaf AS TEXT) AS text FROM audit_log
      WHERE seq >= ? AND text ->> 'at' >= ? AND text ->> 'action' IN (SELECT value FROM json_each(?)) ORDER BY seq`,
     ...[start, since, actions],
   );
-  return leaves.map(({ text }) => JSON.parse(text));
+  return leaves.map((text) => JSON.parse(text));
 }
 
 /** How many leaves two logs share at their start. A restore forks a log, so neither need extend the other. */

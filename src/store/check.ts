@@ -32,8 +32,9 @@ export interface CheckOptions {
 export function checkDatabase(db: Reader, options: CheckOptions = {}): CheckReport {
   const report: CheckReport = { problems: [] };
   try {
-    const verdicts = db.all<{ integrityCheck: string }>(`PRAGMA integrity_check(${MAX_PROBLEMS})`);
-    const damage = verdicts.map((row) => row.integrityCheck).filter((verdict) => verdict !== "ok");
+    const damage = db
+      .values<string>(`PRAGMA integrity_check(${MAX_PROBLEMS})`)
+      .filter((verdict) => verdict !== "ok");
     if (damage.length > 0) return { problems: damage.map((verdict) => `SQLite: ${verdict}`) };
 
     const ledger = new Ledger({ keepsProjects: true });
@@ -154,10 +155,10 @@ function* compare(noun: string, rows: Iterable<Row>, logged: Map<string, object>
 }
 
 function* compareNotes(db: Reader, ledger: Ledger): Iterable<string> {
-  const stored = db.all<{ key: string }>(
-    "SELECT project_key AS key FROM files UNION SELECT project_key FROM project_remotes",
+  const stored = db.values<string>(
+    "SELECT project_key FROM files UNION SELECT project_key FROM project_remotes",
   );
-  for (const key of new Set([...stored.map(({ key }) => key), ...ledger.projects.keys()])) {
+  for (const key of new Set([...stored, ...ledger.projects.keys()])) {
     const { files, remotes } = ledger.project(key);
     const notes = "SELECT file_path AS id, deleted, iif(deleted, NULL, sha256) AS sha256, seq FROM files";
     yield* compare(`${key}: note`, db.each(`${notes} WHERE project_key = ?`, key), files);

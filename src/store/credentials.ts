@@ -47,12 +47,10 @@ export function replaceLimits(tx: Transaction, table: CredentialTable, id: strin
 
 /** The ids of an authkey's unrevoked devices, oldest first. */
 export function liveDevicesOf(db: Reader, authkeyId: string): string[] {
-  return db
-    .all<{ id: string }>(
-      "SELECT id FROM devices WHERE authkey_id = ? AND revoked_at IS NULL ORDER BY rowid",
-      authkeyId,
-    )
-    .map(({ id }) => id);
+  return db.values(
+    "SELECT id FROM devices WHERE authkey_id = ? AND revoked_at IS NULL ORDER BY rowid",
+    authkeyId,
+  );
 }
 
 export interface AuthkeyRow extends CredentialRow {

@@ -20,11 +20,10 @@ const JOB_TEXTS = `(
 export function textsOf(db: Reader, { projectKey, filePath }: FileRef): string[] {
   const ofNote = "WHERE project_key = ? AND file_path = ?";
   return db
-    .all<{ sha256: string }>(
+    .values<string>(
       `SELECT sha256 FROM versions ${ofNote} UNION SELECT sha256 FROM ${JOB_TEXTS} ${ofNote}`,
       ...[projectKey, filePath, projectKey, filePath],
     )
-    .map(({ sha256 }) => sha256)
     .filter((sha256) => sha256 !== "" && sha256 !== EMPTY_SHA256);
 }
 

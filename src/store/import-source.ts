@@ -71,7 +71,7 @@ function tablesOf(db: Reader, path: string): string[] {
   try {
     const verdict = db.value<string>("PRAGMA quick_check(1)");
     if (verdict !== "ok") throw new Error(verdict);
-    return db.all<{ name: string }>("SELECT name FROM sqlite_schema").map(({ name }) => name);
+    return db.values("SELECT name FROM sqlite_schema");
   } catch (cause) {
     const problem = cause instanceof Error ? cause.message : cause;
     throw new Error(`cannot read ${path} (${problem}); import one of its server's backups`, { cause });

@@ -14,12 +14,7 @@ export interface ProjectStats {
 
 /** Every project that has a file or a tombstone, in order. */
 export function projectKeys(db: Reader, after = ""): string[] {
-  return db
-    .all<{ key: string }>(
-      "SELECT DISTINCT project_key AS key FROM files WHERE project_key > ? ORDER BY 1",
-      after,
-    )
-    .map(({ key }) => key);
+  return db.values("SELECT DISTINCT project_key FROM files WHERE project_key > ? ORDER BY 1", after);
 }
 
 export function projectStats(db: Reader, projectKey: string): ProjectStats {
@@ -29,25 +24,20 @@ export function projectStats(db: Reader, projectKey: string): ProjectStats {
      FROM files WHERE project_key = ? GROUP BY project_key`,
     projectKey,
   );
-  const sources = db.all<{ name: string }>(
-    "SELECT DISTINCT source_env AS name FROM files WHERE project_key = ? AND source_env != '' ORDER BY 1",
+  const sources = db.values<string>(
+    "SELECT DISTINCT source_env FROM files WHERE project_key = ? AND source_env != '' ORDER BY 1",
     projectKey,
   );
   return {
     projectKey,
     ...(counts ?? { fileCount: 0, deletedCount: 0, clashCount: 0, lastUpdatedAt: "" }),
-    sources: sources.map(({ name }) => name),
+    sources,
     remotes: projectRemotes(db, projectKey),
   };
 }
 
 export function projectRemotes(db: Reader, projectKey: string): string[] {
-  return db
-    .all<{ remote: string }>(
-      "SELECT remote FROM project_remotes WHERE project_key = ? ORDER BY 1",
-      projectKey,
-    )
-    .map(({ remote }) => remote);
+  return db.values("SELECT remote FROM project_remotes WHERE project_key = ? ORDER BY 1", projectKey);
 }
 
 export function linkRemote(tx: Transaction, projectKey: string, remote: string): void {

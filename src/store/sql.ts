@@ -13,6 +13,8 @@ export interface Reader {
   each<Row>(sql: string, ...parameters: Parameter[]): Iterable<Row>;
   /** The first column of the first row. */
   value<Value>(sql: string, ...parameters: Parameter[]): Value | undefined;
+  /** The first column of every row. */
+  values<Value>(sql: string, ...parameters: Parameter[]): Value[];
 }
 
 export interface Sql extends Reader {
@@ -82,6 +84,10 @@ export function createSql(db: Connection): Sql {
     },
     value: <Value>(sql: string, ...parameters: Parameter[]) =>
       (prepare(sql).statement.get(parameters.map(bind))?.[0] ?? undefined) as Value | undefined,
+    values: <Value>(sql: string, ...parameters: Parameter[]) =>
+      prepare(sql)
+        .statement.all(parameters.map(bind))
+        .map(([first]) => first as Value),
     run: (sql, ...parameters) => prepare(sql).statement.run(parameters.map(bind)).changes,
   };
 }

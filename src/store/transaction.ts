@@ -57,12 +57,13 @@ export function createTransaction(group: Group, caller: Origin): Transaction {
   }
 
   // On Node 20 a spread with more keys after it costs as much as a query, so keys are listed, here and in `record`.
-  const { get, all, each, value, run } = sql;
+  const { get, all, each, value, values, run } = sql;
   return {
     get,
     all,
     each,
     value,
+    values,
     run,
     now,
     at,

@@ -1,5 +1,5 @@
 import { type Content, hasContent, isForgotten, putContent } from "./contents.js";
-import type { Page, Reader } from "./sql.js";
+import { insertRow, type Page, type Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
 
 export interface FileRef {
@@ -144,36 +144,21 @@ export function copyHistory(
   { projectKey, filePath }: FileRef,
   restoreSeq: number,
 ): void {
-  for (const version of snapshot.each<VersionRow & { content?: string; leafHash: Buffer }>(
+  for (const { id, content, leafHash, ...version } of snapshot.each<
+    VersionRow & { content?: string; leafHash: Buffer }
+  >(
     `SELECT versions.*, content, leaf_hash FROM versions JOIN audit_log USING (seq) LEFT JOIN contents USING (sha256)
      WHERE project_key = ? AND file_path = ? ORDER BY id`,
-    projectKey,
-    filePath,
+    ...[projectKey, filePath],
   )) {
-    const { sha256, content } = version;
+    const { sha256, seq, kind } = version;
     if (sha256 !== "" && !isForgotten(tx, sha256)) {
       if (content === undefined) continue;
       putContent(tx, { sha256, content });
     }
     // The snapshot may be a database that a restore replaced, whose last versions never were the file in this one.
-    const isLogged = tx.value(
-      "SELECT 1 FROM audit_log WHERE seq = ? AND leaf_hash = ?",
-      version.seq,
-      version.leafHash,
-    );
-    if (!isLogged && version.kind === "delete") continue;
-    tx.run(
-      `INSERT INTO versions (project_key, file_path, kind, sha256, size_bytes, source_env, created_at, seq)
-       VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
-      ...[
-        projectKey,
-        filePath,
-        isLogged ? version.kind : "sent",
-        sha256,
-        version.sizeBytes,
-        version.sourceEnv,
-      ],
-      ...[version.createdAt, isLogged ? version.seq : restoreSeq],
-    );
+    const isLogged = tx.value("SELECT 1 FROM audit_log WHERE seq = ? AND leaf_hash = ?", seq, leafHash);
+    if (isLogged) insertRow(tx, "versions", version);
+    else if (kind !== "delete") insertRow(tx, "versions", { ...version, kind: "sent", seq: restoreSeq });
   }
 }

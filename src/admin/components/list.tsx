@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import type { Pages } from "../load.js";
 import { Icon, type IconName } from "./icon.js";
 import { Card } from "./layout.js";
-import { Loaded } from "./states.js";
+import { Empty, Loaded } from "./states.js";
 
 interface RowProps {
   icon?: IconName;
@@ -47,16 +47,22 @@ export function Row({ icon, title, href, badges, details, past, selected, action
 interface ListCardProps<Item> {
   title: string;
   pages: Pages<Item>;
-  empty: ComponentChildren;
+  /** What stands in for a list without items. */
+  empty?: [icon: IconName, title: string, advice: ComponentChildren];
   children(item: Item): ComponentChildren;
 }
 
 /** A card with one page of a list. */
 export function ListCard<Item>({ title, pages, empty, children }: ListCardProps<Item>) {
   const { number, previous, next } = pages;
+  const none = empty && (
+    <Empty icon={empty[0]} title={empty[1]}>
+      {empty[2]}
+    </Empty>
+  );
   return (
     <Card title={title}>
-      <Loaded load={pages}>{(items) => (items.length > 0 ? <ul>{items.map(children)}</ul> : empty)}</Loaded>
+      <Loaded load={pages}>{(items) => (items.length > 0 ? <ul>{items.map(children)}</ul> : none)}</Loaded>
       {(previous || next) && (
         <footer>
           <button type="button" disabled={!previous} onClick={previous}>

@@ -5,7 +5,7 @@ import { limitsFrom, ScopeFields } from "../components/access-fields.js";
 import { Ask, AskToEnd, Field, type Fields, Form } from "../components/form.js";
 import { Badge, Card, Facts, Page, Tabs, Time } from "../components/layout.js";
 import { ListCard, Row } from "../components/list.js";
-import { Empty, Loaded } from "../components/states.js";
+import { Loaded } from "../components/states.js";
 import { count, describeLimits } from "../format.js";
 import { POLL_MS, useLoad, usePages, usePagesOf } from "../load.js";
 import { go, href } from "../route.js";
@@ -64,11 +64,13 @@ export function Devices() {
       <ListCard
         title="Enrolled"
         pages={pages}
-        empty={
-          <Empty icon="device" title="No devices yet">
+        empty={[
+          "device",
+          "No devices yet",
+          <>
             Run <code>recall connect {SERVER_URL}</code> on a machine, then approve it here.
-          </Empty>
-        }
+          </>,
+        ]}
       >
         {({ id, name, scope, ephemeral, agent, fingerprint, limits, createdAt, lastSeen, revokedAt }) => (
           <Row
@@ -124,7 +126,7 @@ export function Waiting() {
   const pages = usePagesOf(async () => (await api.enrollment.listEnrollments({})).enrollments);
   if (!pages.value?.length && !pages.previous) return null;
   return (
-    <ListCard title="Waiting for approval" pages={pages} empty={null}>
+    <ListCard title="Waiting for approval" pages={pages}>
       {({ userCode, name, agent }) => (
         <Row
           key={userCode}

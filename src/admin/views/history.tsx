@@ -66,7 +66,7 @@ export function History({ note, file, query }: Props) {
 
   return (
     <div class="history">
-      <ListCard title="Versions" pages={pages} empty={<p class="padded quiet">None is kept.</p>}>
+      <ListCard title="Versions" pages={pages} empty={["note", "No versions", "None is kept."]}>
         {(version) => (
           <Row
             key={`${version.id}`}

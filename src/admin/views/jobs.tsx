@@ -2,7 +2,6 @@ import { api } from "../api.js";
 import { Form } from "../components/form.js";
 import { Badge, Page, Tabs, Time, type Tone } from "../components/layout.js";
 import { ListCard, Row } from "../components/list.js";
-import { Empty } from "../components/states.js";
 import { count } from "../format.js";
 import { usePagesOf } from "../load.js";
 import { href, noteHref } from "../route.js";
@@ -31,11 +30,11 @@ function JobList({ state }: { state?: string }) {
     <ListCard
       title="Newest first"
       pages={pages}
-      empty={
-        <Empty icon="merge" title={state ? `No ${state} jobs` : "No jobs"}>
-          The server merges every edit at once. A clash becomes a job only while a worker is enrolled.
-        </Empty>
-      }
+      empty={[
+        "merge",
+        state ? `No ${state} jobs` : "No jobs",
+        "The server merges every edit at once. A clash becomes a job only while a worker is enrolled.",
+      ]}
     >
       {(job) => (
         <Row

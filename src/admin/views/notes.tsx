@@ -2,7 +2,6 @@ import { api } from "../api.js";
 import { Icon } from "../components/icon.js";
 import { Badge, Page, Time } from "../components/layout.js";
 import { ListCard, Row } from "../components/list.js";
-import { Empty } from "../components/states.js";
 import { count, writer } from "../format.js";
 import { usePages } from "../load.js";
 import { href, noteHref, setQuery } from "../route.js";
@@ -33,11 +32,13 @@ function Projects() {
     <ListCard
       title="Projects"
       pages={pages}
-      empty={
-        <Empty icon="folder" title="No notes yet">
+      empty={[
+        "folder",
+        "No notes yet",
+        <>
           <a href="#/">Connect a machine</a>, and its projects appear here.
-        </Empty>
-      }
+        </>,
+      ]}
     >
       {({ projectKey, fileCount, deletedCount, clashCount, lastUpdatedAt }) => (
         <Row
@@ -63,11 +64,7 @@ function Files({ projectKey }: { projectKey: string }) {
     <ListCard
       title="Files"
       pages={pages}
-      empty={
-        <Empty icon="note" title="No notes">
-          This project has none, or its key is misspelt.
-        </Empty>
-      }
+      empty={["note", "No notes", "This project has none, or its key is misspelt."]}
     >
       {(file) => (
         <Row
@@ -117,11 +114,7 @@ function Matches({ text, projectKey }: { text: string; projectKey?: string }) {
     <ListCard
       title="Matches"
       pages={pages}
-      empty={
-        <Empty icon="search" title="Nothing found">
-          No note holds all of those words.
-        </Empty>
-      }
+      empty={["search", "Nothing found", "No note holds all of those words."]}
     >
       {(match) => (
         <Row

@@ -6,7 +6,6 @@ import { LimitFields, limitsFrom, ScopeFields } from "../components/access-field
 import { Ask, AskToEnd, Choice, Dialog, Field, type Fields, Form } from "../components/form.js";
 import { Badge, Copyable, Time } from "../components/layout.js";
 import { ListCard, Row } from "../components/list.js";
-import { Empty } from "../components/states.js";
 import { count, describeLimits } from "../format.js";
 import { usePages } from "../load.js";
 import { AccessPage } from "./devices.js";
@@ -64,11 +63,7 @@ export function Authkeys() {
       <ListCard
         title="Issued"
         pages={pages}
-        empty={
-          <Empty icon="key" title="No authkeys">
-            Make one for machines that come and go.
-          </Empty>
-        }
+        empty={["key", "No authkeys", "Make one for machines that come and go."]}
       >
         {(authkey) => (
           <Row
@@ -135,11 +130,7 @@ export function Tokens() {
       <ListCard
         title="Issued"
         pages={pages}
-        empty={
-          <Empty icon="key" title="No tokens">
-            Give each script its own, and you can revoke one alone.
-          </Empty>
-        }
+        empty={["key", "No tokens", "Give each script its own, and you can revoke one alone."]}
       >
         {(token) => (
           <Row

@@ -16,10 +16,9 @@ import {
 } from "./exchange.js";
 import { createGate, type Gate } from "./gate.js";
 import { reflectionRoutes } from "./reflection.js";
-import { sendPlainRefusal, toRefusal } from "./refusals.js";
-import { rpcRoutes } from "./rpc.js";
+import { rpcRoutes, toRefusal } from "./rpc.js";
 import { fileRoutes } from "./static-files.js";
-import { plainRoutes } from "./v1/serve.js";
+import { plainRoutes, sendPlainRefusal } from "./v1/serve.js";
 
 export type Dispatch = (request: NodeRequest, response: NodeResponse) => void;
 

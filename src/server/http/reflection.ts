@@ -17,8 +17,7 @@ import { MAX_MANAGEMENT_BODY_BYTES } from "../../protocol/limits.js";
 import type { Context } from "../context.js";
 import type { Route } from "./exchange.js";
 import type { Gate } from "./gate.js";
-import { toRefusal } from "./refusals.js";
-import { ROUTER_OPTIONS, refuse, sendUniversalResponse, toUniversalRequest } from "./rpc.js";
+import { ROUTER_OPTIONS, refuse, sendUniversalResponse, toRefusal, toUniversalRequest } from "./rpc.js";
 
 /** A client needs one question for each file and service; this is several times that. */
 const MAX_QUESTIONS = 200;

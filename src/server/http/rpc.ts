@@ -1,6 +1,7 @@
 import { brotliCompressSync, constants, gzipSync } from "node:zlib";
 import type { Message } from "@bufbuild/protobuf";
 import {
+  ConnectError,
   type ConnectRouter,
   type ConnectRouterOptions,
   createConnectRouter,
@@ -20,12 +21,12 @@ import {
   universalRequestFromNodeRequest,
   universalResponseToNodeResponse,
 } from "@connectrpc/connect-node";
-import { invalid, Refusal } from "../../protocol/refusal.js";
+import { ErrorDetailSchema } from "../../../gen/recall/v1/error_pb.js";
+import { invalid, REASONS, Refusal } from "../../protocol/refusal.js";
 import type { Context } from "../context.js";
 import type { Operation } from "../operation.js";
 import { discardBody, type Exchange, type Route } from "./exchange.js";
 import type { Admission, Gate } from "./gate.js";
-import { toConnectError, toRefusal } from "./refusals.js";
 
 /** Runs a decoded request. Only the dispatcher below provides one, so a handler reached any other way refuses. */
 const RUN = createContextKey<(request: Message, context: HandlerContext) => unknown>(() => {
@@ -181,4 +182,26 @@ export async function sendUniversalResponse(
   const body = response.body && exchange.metered(response.body);
   // It rejects only when the caller has gone, and then there is nobody to tell.
   await universalResponseToNodeResponse({ ...response, body }, exchange.response).catch(() => exchange.cut());
+}
+
+/** Whatever was thrown, as something that the caller may be told. A fault's details go to the log alone. */
+export function toRefusal({ log }: Context, exchange: Exchange, error: unknown): Refusal {
+  const refusal =
+    error instanceof Refusal
+      ? error
+      : new Refusal("internal", "the server failed; its log has the cause", { cause: error });
+  if (refusal.cause !== undefined)
+    log.error({ err: refusal.cause, call: exchange.logged.call }, refusal.message);
+  exchange.logged.reason = refusal.reason;
+  return refusal;
+}
+
+function toConnectError({ reason, message, details }: Refusal): ConnectError {
+  const { retryAfterSeconds, checkpoint } = details;
+  return new ConnectError(
+    message,
+    REASONS[reason][0],
+    retryAfterSeconds ? { "retry-after": `${retryAfterSeconds}` } : {},
+    [{ desc: ErrorDetailSchema, value: { reason, message, retryAfterSeconds, checkpoint } }],
+  );
 }

@@ -1,5 +1,5 @@
 import { create, type DescField, type DescMessage, type Message, ScalarType } from "@bufbuild/protobuf";
-import { invalid } from "../../../protocol/refusal.js";
+import { invalid, REASONS, type Reason, type Refusal } from "../../../protocol/refusal.js";
 import type { Operation } from "../../operation.js";
 import type { Exchange, Route } from "../exchange.js";
 import type { Gate } from "../gate.js";
@@ -7,6 +7,17 @@ import { PLAIN_ROUTES, type PlainRoute } from "./routes.js";
 
 /** A byte order mark is kept, and so refused as JSON: the log must hold a signed body exactly as it parses. */
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+
+/** The texts that clients of the plain routes match exactly. */
+const PLAIN_TEXTS: Partial<Record<Reason, string>> = {
+  unknown_device: "unauthorized: unknown device",
+  device_revoked: "unauthorized: this device has been revoked",
+  authorization_pending: "authorization_pending",
+  slow_down: "slow_down",
+  expired_token: "expired_token",
+  access_denied: "access_denied",
+  invalid_grant: "invalid_grant",
+};
 
 /** Returns a function that finds the plain route for a request. */
 export function plainRoutes(gate: Gate, operations: Operation[]): (exchange: Exchange) => Route | undefined {
@@ -25,6 +36,14 @@ export function plainRoutes(gate: Gate, operations: Operation[]): (exchange: Exc
     }
     return undefined;
   };
+}
+
+export function sendPlainRefusal(exchange: Exchange, { reason, message, details }: Refusal): void {
+  const status = REASONS[reason][1];
+  if (details.retryAfterSeconds) exchange.response.setHeader("retry-after", `${details.retryAfterSeconds}`);
+  exchange.sendJson(status, {
+    error: PLAIN_TEXTS[reason] ?? (status === 401 ? `unauthorized: ${message}` : message),
+  });
 }
 
 function compile(gate: Gate, { route, rpc, noStore, ...shapes }: PlainRoute, operation: Operation) {
