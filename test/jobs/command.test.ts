@@ -13,7 +13,7 @@ test("recall jobs lists a failed job as plain text, and retries it once", async 
   t.regex(stdout, new RegExp(`${id} +failed +4 .* acme/app +note.md +it \\\\u001b\\[2Jbroke`));
   t.regex(stderr, /recall jobs retry/);
 
-  t.regex(await recall("jobs", "retry", id), /note\.md in acme\/app/);
+  t.regex(await recall("jobs", "retry", id), /note\.md of acme\/app/);
   t.like(JSON.parse(await recall("jobs", "list", "--json")).jobs[0], {
     id,
     state: "queued",
