@@ -3,12 +3,12 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { thisMachine } from "../agents/claude/machine.js";
 import { explainPause } from "../agents/claude/pause.js";
 import { findProject, LOCAL_KEY_HINT, type Project, recordCheckout } from "../agents/claude/project.js";
-import { readRecords } from "../agents/claude/records.js";
-import { workspaceAt, workspaceOf } from "../agents/claude/workspace.js";
+import { checkoutsUsing, workspaceAt, workspaceOf } from "../agents/claude/workspace.js";
+import { savedFolder } from "../client/home/state-file.js";
 import { ProblemError } from "../client/problems.js";
 import { withOwnKey } from "../client/workspace/pairing.js";
-import { onServer, type Target, type Workspace } from "../client/workspace/workspace.js";
-import { placeOf } from "../platform/files.js";
+import { holdsNotes, onServer, type Target, type Workspace } from "../client/workspace/workspace.js";
+import { isSamePlace } from "../platform/files.js";
 import { shellWord } from "../platform/shell-word.js";
 import { warn } from "./output.js";
 
@@ -56,9 +56,11 @@ export function findWorkspace(options: TargetOptions, checkout = process.cwd()):
 
   function byHand(dir: string, key: string | Project): Workspace {
     const workspace = workspaceAt(dir, key, machine, options.shared);
-    const record = readRecords(dir, machine).find(({ key }) => key !== workspace.projectKey);
-    if (record)
-      throw new ProblemError({ kind: "otherKey", wanted: workspace, other: { dir, projectKey: record.key } });
+    const projectKey = checkoutsUsing(workspace, machine).find(
+      ({ key }) => key !== workspace.projectKey,
+    )?.key;
+    if (projectKey)
+      throw new ProblemError({ kind: "otherKey", wanted: workspace, other: { dir, projectKey } });
     return workspace;
   }
 
@@ -68,7 +70,7 @@ export function findWorkspace(options: TargetOptions, checkout = process.cwd()):
   const project = findProject(checkout, machine);
   if (options.project && options.project !== project.key) {
     throw new Error(
-      `the notes here sync with ${project.key}, and are not mixed with those of ${options.project}; give that ` +
+      `this checkout's project is ${project.key}, and its notes are not mixed with those of ${options.project}; give that ` +
         `project's own directory with --dir, or change this checkout's key with: recall link ${shellWord(options.project)}`,
     );
   }
@@ -76,7 +78,7 @@ export function findWorkspace(options: TargetOptions, checkout = process.cwd()):
     throw new Error(
       explainPause(project.pause, project) + (dir ? " (or give both --dir and --project)" : ""),
     );
-  if (!dir || placeOf(dir) === placeOf(project.dir)) return workspaceOf(project);
+  if (!dir || isSamePlace(dir, project.dir)) return workspaceOf(project);
   if (project.keySource === "local") throw new Error("give the directory's project with --project KEY");
   return byHand(dir, project);
 }
@@ -91,8 +93,11 @@ export async function useWorkspace(options: TargetOptions, checkout = process.cw
   return findWorkspace(options, checkout);
 }
 
-/** The same for a command that needs no directory. A project that is not the directory's own is the server's alone. */
-export function findTarget(options: TargetOptions): Target {
+/**
+ * The same for a command that needs no directory. A project that is not the directory's own is the server's alone.
+ * So is any project for a command that `syncs` on the side, if that would be the first upload of a `--dir`.
+ */
+export function findTarget(options: TargetOptions, { syncs = false } = {}): Target {
   const { project: key, dir } = options;
   if (key && !dir) {
     const project = findProject(process.cwd(), thisMachine());
@@ -100,7 +105,10 @@ export function findTarget(options: TargetOptions): Target {
       return onServer(project.pause ? project.ownEnv : project.env, key);
   }
   try {
-    return withOwnKey(findWorkspace(options));
+    const workspace = withOwnKey(findWorkspace(options));
+    const { env, projectKey, folders } = workspace;
+    const isNew = dir && !savedFolder(env, folders[0]) && holdsNotes(env, folders[0]);
+    return isNew && syncs ? onServer(env, projectKey) : workspace;
   } catch (error) {
     if (key && error instanceof ProblemError) return onServer(process.env, key);
     throw error;

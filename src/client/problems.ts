@@ -22,13 +22,13 @@ export type Problem =
   | { kind: "authkey"; expiresAt: string }
   /** A shared folder in a directory that synced it before, and has not been given `--shared`. */
   | { kind: "unshared"; path: string; hasEdits: boolean }
-  /** Notes that `wanted` would sync already sync as `other`. */
-  | { kind: "otherKey"; wanted: Pair; other: Pair };
+  /** Notes that `wanted` would sync already sync as `other`: the same directory, or one inside or around it. */
+  | { kind: "otherKey" | "nested"; wanted: Pair; other: Pair };
 
 /** The first column of `recall status`. */
 export const LABELS = {
   ...{ waiting: "waiting", missing: "missing", refilled: "missing", clash: "clash", declined: "kept" },
-  ...{ held: "held", skipped: "held", unshared: "held", otherKey: "held" },
+  ...{ held: "held", skipped: "held", unshared: "held", otherKey: "held", nested: "held" },
   ...{ setAside: "erased", fork: "log", authkey: "authkey" },
 } satisfies Record<Problem["kind"], string>;
 
@@ -36,7 +36,7 @@ export const LABELS = {
 export function needsPerson(problem: Problem): boolean {
   if (problem.kind === "fork") return problem.isNew;
   if (problem.kind === "unshared") return problem.hasEdits;
-  return ["held", "skipped", "setAside", "otherKey"].includes(problem.kind);
+  return ["held", "skipped", "setAside", "otherKey", "nested"].includes(problem.kind);
 }
 
 /** The one renderer: what happened, then the remedy, in a line. `flags` aim its commands at the same directory. */
@@ -73,15 +73,15 @@ export function explain(problem: Problem, flags = ""): string {
     case "unshared":
       return (
         `${problem.path} holds your shared notes, which outside an agent's memory directory sync only with --shared. ` +
-        `Nothing in it was sent or deleted; move it out of the directory, or go on syncing it with: ${sync} --shared`
+        `${problem.hasEdits ? "Its edits were not sent" : "It was left as it is"}; move it out of the directory, or go on syncing it with: ${sync} --shared`
       );
     case "otherKey": {
-      const { wanted, other } = problem;
-      return (
-        `the notes in ${other.dir} sync with ${other.projectKey}, and are not mixed with those of ${wanted.projectKey}; ` +
-        `use another directory, or change over with: recall link ${shellWord(wanted.projectKey)} --dir ${shellWord(wanted.dir)}`
-      );
+      const [was, now] = [problem.other.projectKey, problem.wanted.projectKey];
+      const link = `recall link ${shellWord(now)} --dir ${shellWord(problem.wanted.dir)}`;
+      return `the notes in ${problem.other.dir} sync with ${was}, and are not mixed with those of ${now}; keep to ${was}, or, if all of them belong in ${now}, change over with: ${link}`;
     }
+    case "nested":
+      return `the notes in ${problem.other.dir} sync with ${problem.other.projectKey}, and one of that and ${problem.wanted.dir} lies inside the other, so some would belong to two projects; move it out`;
   }
 }
 

@@ -1,3 +1,4 @@
+import { shellWord } from "../platform/shell-word.js";
 import { checkProjectKey } from "../protocol/names.js";
 import { invalid, Refusal } from "../protocol/refusal.js";
 import { dropUnusedContents } from "../store/erase.js";
@@ -71,15 +72,15 @@ export function joinProject(tx: Transaction, projectKey: string, remote: string)
 export function refuseRetired(db: Reader, projectKey: string): void {
   const retired = findRetired(db, projectKey);
   if (!retired) return;
-  throw retired.renamedTo === undefined
-    ? new Refusal(
-        "project_removed",
-        "the owner removed this project from the server; use another key, or have it brought back with 'recall-server admin restore'",
-      )
-    : new Refusal(
-        "project_renamed",
-        `the owner renamed this project to ${JSON.stringify(retired.renamedTo)}; use that key, with RECALL_PROJECT_KEY or --project`,
-      );
+  const { renamedTo } = retired;
+  if (renamedTo === undefined) {
+    const remedy =
+      "have it brought back with 'recall-server admin restore', or choose another key with 'recall link KEY'";
+    throw new Refusal("project_removed", `the owner removed this project from the server; ${remedy}`);
+  }
+  const remedy = `use that key, or in a checkout run: recall link ${shellWord(renamedTo)}`;
+  const message = `the owner renamed this project to ${JSON.stringify(renamedTo)}; ${remedy}`;
+  throw new Refusal("project_renamed", message, { renamedTo });
 }
 
 /** Moves a project, with its history and jobs, to a key that has no notes. */

@@ -26,6 +26,8 @@ export function realPath(given: string, follow: (path: string) => string = realp
 /** The one spelling of a place, however it is reached. Unlike `realPath`, it also has the case that the disk has. */
 export const placeOf = (path: string) => realPath(path, realpathSync.native);
 
+export const isSamePlace = (one: string, other: string) => placeOf(one) === placeOf(other);
+
 /** The way from `dir` down to `path`, with `/`. It is empty for `dir` itself, and undefined for a path outside it. */
 export function pathInside(dir: string, path: string): string | undefined {
   const way = relative(dir, path);

@@ -59,6 +59,7 @@ export type Reason = keyof typeof REASONS;
 export interface RefusalDetails {
   retryAfterSeconds?: number;
   checkpoint?: { treeSize: bigint; rootHash: Uint8Array; signedNote: string; verifierKey: string };
+  renamedTo?: string;
   cause?: unknown;
 }
 

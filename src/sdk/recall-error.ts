@@ -12,6 +12,8 @@ export class RecallError extends ConnectError {
   retryAfterSeconds: number | undefined;
   /** With `log_forked`: the server's own checkpoint. */
   checkpoint: Checkpoint | undefined;
+  /** With `project_renamed`: the key that the project has now. */
+  renamedTo: string | undefined;
 
   constructor(
     readonly reason: ErrorReason,
@@ -45,6 +47,12 @@ export function isPassing(error: unknown): boolean {
   return error instanceof RecallError && PASSING.includes(error.reason);
 }
 
+/** Whether the caller is kept out of one project, while others may be open to it. */
+export function isDenied(error: unknown): boolean {
+  const reasons: ErrorReason[] = ["project_forbidden", "project_removed", "project_renamed"];
+  return error instanceof RecallError && reasons.includes(error.reason);
+}
+
 export function toRecallError(thrown: unknown, url: string): RecallError {
   if (thrown instanceof RecallError) return thrown;
   // Connect takes `AbortSignal.timeout` for a cancellation.
@@ -58,6 +66,7 @@ export function toRecallError(thrown: unknown, url: string): RecallError {
   error.retryAfterSeconds =
     detail?.retryAfterSeconds || Number(cause.metadata.get("retry-after")) || undefined;
   error.checkpoint = detail?.checkpoint;
+  error.renamedTo = detail?.renamedTo;
   return error;
 }
 

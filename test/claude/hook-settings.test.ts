@@ -44,6 +44,26 @@ test("the owner's own text keeps its bytes, and new lines are indented as theirs
   t.is(read(file), text);
 });
 
+test("a file on one line, and the owner's own hook on one, come back as they were", (t) => {
+  const inline = `{\n  "hooks": {\n    "Stop": [{ "hooks": [${JSON.stringify(THEIRS)}] }]\n  }\n}\n`;
+  for (const text of ['{"model":"opus"}', JSON.stringify(SETTINGS), inline]) {
+    const file = write(join(tempDir(t), "settings.json"), text);
+    installHooks(file, "user");
+    t.true(hasHooks(file));
+    removeHooks(file, "user");
+    t.is(read(file), text);
+  }
+});
+
+test("settings that were added after the hooks keep their lines when the hooks go", (t) => {
+  const file = join(tempDir(t), "settings.json");
+  installHooks(file, "user");
+  t.is(read(file), `${JSON.stringify(JSON.parse(read(file)), null, 2)}\n`);
+  write(file, read(file).replace(/\n}\n$/, ',\n  "model": "opus"\n}\n'));
+  removeHooks(file, "user");
+  t.is(read(file), '{\n  "model": "opus"\n}\n');
+});
+
 test("an older hook of ours is replaced, even in a group with another tool's", (t) => {
   const old = { type: "command", command: "sh ~/.recall/recall-hook.sh" };
   const file = write(join(tempDir(t), "settings.json"), { hooks: { Stop: [{ hooks: [old, THEIRS] }] } });

@@ -1,9 +1,10 @@
-import { cpSync, existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
 import { checkoutAt, write } from "../claude/checkouts.js";
 import { cloneOn, startSyncServer, twoClones } from "../claude/sessions.js";
 import { createMachine } from "../support/cli.js";
+import { hostOf } from "../support/host.js";
 import { testWith } from "../support/programs.js";
 
 const KILN = { "kiln.md": "Cone 6.\n" };
@@ -105,13 +106,13 @@ test.serial("no command pairs a directory with a second key", async (t) => {
     ["sync", "--dir", plain, ...other],
     ["sync", "--dir", plain, "--dry-run", ...other],
     ["status", "--dir", plain, ...other],
-    ["sync", "--dir", join(plain, "sub"), ...other],
-    ["sync", "--dir", join(a.dir, ".."), ...other],
   ]) {
     const { code, stderr } = await a.recall(...args);
     t.is(code, 1, args.join(" "));
-    t.regex(stderr, /sync with acme\/(kiln|plain).*recall link /, args.join(" "));
+    t.regex(stderr, /(sync with|project is) acme\/(kiln|plain).*recall link /, args.join(" "));
   }
+  for (const dir of [join(plain, "sub"), join(a.dir, "..")])
+    t.regex((await a.recall("sync", "--dir", dir, ...other)).stderr, /lies inside the other/);
   t.is((await a.recall("sync", "--dir", plain, "--project", "")).code, 2);
   t.deepEqual([filesOf(a.machine), changesIn(server)], before);
 });
@@ -123,26 +124,29 @@ test.serial("a directory changes its key when the owner says so, or when it hold
   write(join(dir, "plain.md"), "Plain.\n");
   await syncAs("acme/typo");
 
-  t.regex(
-    (await a.recall("link", "acme/plain", "--dir", dir)).stderr,
-    /stops syncing with acme\/typo.*--yes/,
-  );
+  t.regex((await a.recall("link", "acme/plain", "--dir", dir)).stderr, /with no other.*--yes/);
   await a.recall("link", "acme/plain", "--dir", dir, "--yes");
   t.deepEqual([await syncAs("acme/plain"), await syncAs("acme/typo")], [0, 1]);
   t.deepEqual(await server.notes("acme/plain"), { "plain.md": "Plain.\n" });
 
   rmSync(dir, { recursive: true });
   t.deepEqual([await syncAs("acme/kiln"), await syncAs("acme/plain")], [0, 1]);
-  t.regex((await a.recall("link", "acme/plain", "--dir", a.dir, "--yes")).stderr, /the memory of .*kiln/);
+  await a.machine.recall("link", "acme/shop", "--dir", a.dir, "--yes");
+  t.is((await a.recall("sync")).code, 0);
+  t.deepEqual(await server.notes("acme/shop"), KILN);
 });
 
 test.serial(
   "a memory directory that was synced by hand is not also synced with its checkout's key",
   async (t) => {
     const server = await startSyncServer(t);
-    const kiln = cloneOn(createMachine(t, server.env));
+    const machine = createMachine(t, server.env);
+    const kiln = cloneOn(machine);
     kiln.save("other.md", "Other.\n");
-    await kiln.recall("sync", "--dir", kiln.dir, "--project", "acme/other");
+    const byHand = ["sync", "--dir", kiln.dir, "--project", "acme/other"];
+    t.regex((await kiln.recall(...byHand)).stderr, /sync with acme\/kiln/);
+    // Outside the checkout, nothing on this machine says whose the directory is.
+    await machine.recall(...byHand);
     await kiln.recall("init", "--yes");
     t.regex((await kiln.fire("SessionStart")).systemMessage, /sync with acme\/other.*recall link acme\/kiln/);
     t.deepEqual(await server.notes(), {});
@@ -226,8 +230,9 @@ test.serial("a copy of a memory directory does not give its shared notes to the 
   const { server, a } = await twoClones(t, { ...KILN, "global/tabs.md": "Use tabs.\n" }, ME);
   a.save("global/unsent.md", "Private.\n");
   cpSync(a.dir, join(a.root, "copy"), { recursive: true });
-  for (const _ of [1, 2]) {
-    const { code, stderr } = await a.recall("sync", "--dir", "copy", "--project", "team/docs");
+  for (const env of [{}, { RECALL_GLOBAL_NAME: "" }]) {
+    const args = ["sync", "--dir", "copy", "--project", "team/docs"];
+    const { code, stderr } = await a.machine.run(args, { cwd: a.root, env });
     t.is(code, 1);
     t.regex(stderr, /skipped global\/: tabs.md in it is one of your shared notes.*--shared/);
   }
@@ -262,4 +267,65 @@ test.serial("a command that only looks claims no key and saves nothing", async (
     ["sync", "--project", "backend/api"],
   ])
     t.regex((await visitor.recall(...args)).stderr, /another repository/);
+});
+
+/** A directory with one note, which has synced with acme/plain. */
+async function plainDirectory(t) {
+  const server = await startSyncServer(t);
+  const machine = createMachine(t, server.env);
+  write(join(machine.home, "plain/plain.md"), "Plain.\n");
+  const syncAs = (key) => machine.run(["sync", "--dir", "plain", "--project", key]);
+  await syncAs("acme/plain");
+  const states = join(machine.home, ".recall/state");
+  const [statePath] = readdirSync(states).flatMap((name) =>
+    name.endsWith(".json") ? join(states, name) : [],
+  );
+  return { server, machine, syncAs, statePath };
+}
+
+test.serial("after a rename, a directory goes over to the new key and to no other", async (t) => {
+  const { server, syncAs } = await plainDirectory(t);
+  await hostOf(t, server).succeeds("admin", "rename", "acme/plain", "acme/new", "--yes");
+  t.deepEqual([(await syncAs("acme/typo")).code, (await syncAs("acme/new")).code], [1, 0]);
+  t.deepEqual(await server.notes("acme/typo"), {});
+});
+
+test.serial("a damaged state does not free its directory for another key", async (t) => {
+  const { server, syncAs, statePath } = await plainDirectory(t);
+  writeFileSync(statePath, "{");
+  t.true((await syncAs("acme/other")).stderr.includes(statePath));
+  t.deepEqual(await server.notes("acme/other"), {});
+});
+
+test.serial("a directory that the first release had mixed goes on with its last key alone", async (t) => {
+  const { server, syncAs, statePath } = await plainDirectory(t);
+  await server.root.sync.push({ projectKey: "acme/other", filePath: "o.md", content: "Other.\n" });
+  // That release checked nothing, and kept a state for each key.
+  const unchecked = readFileSync(statePath, "utf8").replace(/,\s*"checked": true/, "");
+  rmSync(statePath);
+  await syncAs("acme/other");
+  writeFileSync(statePath, unchecked);
+
+  t.regex((await syncAs("acme/plain")).stderr, /sync with acme\/other/);
+  t.deepEqual(await server.notes("acme/plain"), { "plain.md": "Plain.\n" });
+});
+
+test.serial("a restore is never a directory's first upload", async (t) => {
+  const { server, a } = await besideOther(t);
+  const fresh = join(a.machine.home, "fresh");
+  write(join(fresh, "private.md"), "Private.\n");
+  const { stdout } = await a.recall("restore", "o.md", "--dir", fresh, "--project", "acme/other");
+  t.regex(stdout, /restored +o.md.*on the server alone/s);
+  t.deepEqual(await server.notes("acme/other"), { "o.md": "One.\n", "new.md": "New.\n" });
+  t.deepEqual(readdirSync(fresh), ["private.md"]);
+});
+
+test.serial("a memory directory that links into its checkout gets no shared notes", async (t) => {
+  const { a } = await twoClones(t, { "global/tabs.md": "Use tabs.\n" }, ME);
+  const shop = cloneOn(a.machine, "shop", "git@git.example:acme/shop.git");
+  write(join(shop.root, "notes/shop.md"), "Shop.\n");
+  write(join(shop.dir, "../session.jsonl"), "");
+  symlinkSync(join(shop.root, "notes"), shop.dir);
+  t.like(await shop.recall("sync"), { code: 0, stderr: "" });
+  t.deepEqual(readdirSync(join(shop.root, "notes")), ["shop.md"]);
 });

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file recall/v1/error.proto.
  */
 export const file_recall_v1_error: GenFile = /*@__PURE__*/
-  fileDesc("ChVyZWNhbGwvdjEvZXJyb3IucHJvdG8SCXJlY2FsbC52MSJ2CgtFcnJvckRldGFpbBIOCgZyZWFzb24YASABKAkSDwoHbWVzc2FnZRgCIAEoCRIbChNyZXRyeV9hZnRlcl9zZWNvbmRzGAMgASgNEikKCmNoZWNrcG9pbnQYBCABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludGIGcHJvdG8z", [file_recall_v1_checkpoint]);
+  fileDesc("ChVyZWNhbGwvdjEvZXJyb3IucHJvdG8SCXJlY2FsbC52MSKeAQoLRXJyb3JEZXRhaWwSDgoGcmVhc29uGAEgASgJEg8KB21lc3NhZ2UYAiABKAkSGwoTcmV0cnlfYWZ0ZXJfc2Vjb25kcxgDIAEoDRIpCgpjaGVja3BvaW50GAQgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSFwoKcmVuYW1lZF90bxgFIAEoCUgAiAEBQg0KC19yZW5hbWVkX3RvYgZwcm90bzM", [file_recall_v1_checkpoint]);
 
 /**
  * Why a call was refused. It is attached to the error as a detail.
@@ -47,6 +47,13 @@ export type ErrorDetail = Message<"recall.v1.ErrorDetail"> & {
    * @generated from field: recall.v1.Checkpoint checkpoint = 4;
    */
   checkpoint?: Checkpoint | undefined;
+
+  /**
+   * With `project_renamed`: the key that the project has now.
+   *
+   * @generated from field: optional string renamed_to = 5;
+   */
+  renamedTo?: string | undefined;
 };
 
 /**

@@ -1,7 +1,17 @@
 import { existsSync, lstatSync, mkdirSync, readFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { applyEdits, format, type JSONPath, modify, parse, parseTree } from "jsonc-parser";
+import {
+  applyEdits,
+  type Edit,
+  findNodeAtLocation,
+  format,
+  type JSONPath,
+  modify,
+  type Node,
+  parse,
+  parseTree,
+} from "jsonc-parser";
 import writeFileAtomic from "write-file-atomic";
 import { isObject, type JsonObject, readJson } from "./settings.js";
 
@@ -28,33 +38,46 @@ export function editJson(file: string, edit: (value: JsonObject) => object): boo
   return true;
 }
 
-/** The smallest values to set, or with `undefined` to remove. A list that does not just grow is set whole. */
+/** The smallest values to set, or with `undefined` to remove. */
 function differences(before: unknown, after: unknown, path: JSONPath): [JSONPath, unknown][] {
   if (isDeepStrictEqual(before, after)) return [];
-  if (isObject(before) && isObject(after) && Object.keys(after).length > 0)
-    return Object.keys({ ...before, ...after }).flatMap((name) =>
-      differences(before[name], after[name], [...path, name]),
-    );
-  if (
-    Array.isArray(before) &&
-    Array.isArray(after) &&
-    isDeepStrictEqual(before, after.slice(0, before.length))
-  )
-    return after.slice(before.length).map((item) => [[...path, -1], item]);
-  return [[path, after]];
+  if (isObject(before) && isObject(after) && Object.keys(after).length > 0) {
+    const names = Object.keys({ ...before, ...after });
+    return names.flatMap((name) => differences(before[name], after[name], [...path, name]));
+  }
+  if (!Array.isArray(before) || !Array.isArray(after)) return [[path, after]];
+  // The items that keep their order stay. The others go, the last first, and the new ones are added at the end.
+  let kept = 0;
+  const gone = [...before.keys()].filter((at) => !(isDeepStrictEqual(before[at], after[kept]) && ++kept));
+  if (kept === 0) return [[path, after]];
+  const removals = gone.reverse().map((at): [JSONPath, unknown] => [[...path, at], undefined]);
+  return [...removals, ...after.slice(kept).map((item): [JSONPath, unknown] => [[...path, -1], item])];
 }
 
 /** `modify` can lay out what it writes, but would do so for whole lines, the owner's text on them included. */
 function setValue(text: string, [path, value]: [JSONPath, unknown]): string {
-  const edits = modify(text, path, value, {});
-  const edited = applyEdits(text, edits);
-  const { offset = 0, content = "" } = edits[0] ?? {};
-  // New lines are indented as the file's first name is.
-  const indent = /\n([ \t]+)$/.exec(text.slice(0, parseTree(text)?.children?.[0]?.offset))?.[1] ?? "  ";
+  const root = parseTree(text) as Node;
+  if (value === undefined) return applyEdits(text, [removalOf(findNodeAtLocation(root, path) as Node)]);
+  const [edit] = modify(text, path, value, {}) as [Edit];
+  const edited = applyEdits(text, [edit]);
+  // New lines are indented as the file's first name is. If that has no line of its own, neither do they.
+  const first = root.children?.[0];
+  const indent = first ? /\n([ \t]+)$/.exec(text.slice(0, first.offset))?.[1] : "  ";
+  if (!indent) return edited;
   const layout = format(edited, undefined, { insertSpaces: indent[0] === " ", tabSize: indent.length });
-  const isNew = (at: number) => content !== "" && at >= offset && at <= offset + content.length;
+  const end = edit.offset + edit.content.length + (edit.length === 0 && edit.content[0] !== "," ? 1 : 0);
   return applyEdits(
     edited,
-    layout.filter((change) => isNew(change.offset) && change.length === 0),
+    layout.filter(({ offset, length }) => length === 0 && offset >= edit.offset && offset < end),
   );
+}
+
+/** Takes out a member with one comma. `modify` would take the space around it too, and cuts a compact list short. */
+function removalOf(value: Node): Edit {
+  const member = value.parent?.type === "property" ? value.parent : value;
+  const members = member.parent?.children ?? [];
+  const [previous, next] = [members[members.indexOf(member) - 1], members[members.indexOf(member) + 1]];
+  const offset = previous ? previous.offset + previous.length : member.offset;
+  const end = next && !previous ? next.offset : member.offset + member.length;
+  return { offset, length: end - offset, content: "" };
 }

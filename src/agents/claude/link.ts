@@ -8,7 +8,6 @@ import type { Project } from "./project.js";
 import { saveRecord } from "./records.js";
 import { localSettingsFile } from "./settings.js";
 import { type Claim, claimDigest } from "./trust.js";
-import { workspaceOf } from "./workspace.js";
 
 /** From now on the checkout, and the notes in its directory, sync under `key`. */
 export async function chooseKey(project: Project, key: string, machine: Machine): Promise<void> {
@@ -18,7 +17,7 @@ export async function chooseKey(project: Project, key: string, machine: Machine)
 
 /** From now on the notes in the checkout's directory are its project's, whichever they have synced with. */
 export async function takeNotes(project: Project, machine: Machine): Promise<void> {
-  pairAfresh(project.env, workspaceOf(project).folders[0]);
+  pairAfresh(project.env, { dir: project.dir, projectKey: project.key });
   await saveRecord(project.dir, project, machine);
 }
 

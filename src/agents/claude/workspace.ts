@@ -1,11 +1,13 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { serverUrl } from "../../client/home/settings.js";
+import { savedFolder } from "../../client/home/state-file.js";
 import { INDEX, openWorkspace, type Workspace } from "../../client/workspace/workspace.js";
-import { listDirectory, pathInside, placeOf } from "../../platform/files.js";
-import { claudeHome, type Machine } from "./machine.js";
+import { isSamePlace, listDirectory, pathInside, placeOf } from "../../platform/files.js";
+import { discoverProjects } from "./discover.js";
+import { claudeHome, type Machine, thisMachine } from "./machine.js";
 import type { Project } from "./project.js";
-import { readRecords } from "./records.js";
+import { type CheckoutRecord, readRecords } from "./records.js";
 import { isVouchedFor } from "./trust.js";
 
 /** Claude Code may keep a team's notes and its own logs here, and neither is the owner's memory. */
@@ -37,24 +39,41 @@ function keyOf({ key, keySource, remote }: Project) {
 
 const sharingOf = (project: Project) => ({ env: project.ownEnv, closed: whyClosed(project) });
 
-/** A repository that was trusted with its own notes must still neither read nor write those of every project. */
-function whyClosed({ claims, env, ownEnv, dir, root }: Project): string | undefined {
+/** A repository, even one that is trusted with its own notes, must neither read nor write those of every project. */
+function whyClosed({ claims, env, ownEnv, dir, root, checkout }: Project): string | undefined {
   const claim = (wanted: string) => claims.find(({ name }) => name.toUpperCase() === wanted.toUpperCase());
   const server = claim("RECALL_URL");
   const bare = (url = "") => url.replace(/\/+$/, "");
   if (server && !isVouchedFor(server, ownEnv) && bare(serverUrl(env)) !== bare(serverUrl(ownEnv)))
     return "shared notes do not go to a server that a repository names; move them to another project";
-  if (claim("autoMemoryDirectory") && isInside(root, dir))
+  // They would be one `git add` from being published. A home that is itself a repository is the owner's own affair.
+  const isInCheckout = checkout.gitConfig && !isInside(root, claudeHome({ ...thisMachine(), env: ownEnv }));
+  if ((claim("autoMemoryDirectory") || isInCheckout) && isInside(root, dir))
     return "shared notes are not kept inside a checkout; move them to another project";
   return undefined;
 }
 
-/** Whether it lies where Claude Code keeps memory, or checkouts have used it for that and it lies in none of them. */
+function isUsualMemoryDir(dir: string, machine: Machine): boolean {
+  const projects = join(claudeHome(machine), "projects");
+  const ways = [pathInside(projects, dir), pathInside(placeOf(projects), placeOf(dir))];
+  return ways.some((way) => /^[^/]+\/memory$/.test(way ?? ""));
+}
+
+/** Whether it lies where Claude Code keeps memory, or checkouts have used it for that, and it lies in none of them. */
 function isMemoryDir(dir: string, machine: Machine): boolean {
-  const isUsual = /^[^/]+\/memory$/.test(pathInside(join(claudeHome(machine), "projects"), dir) ?? "");
   const records = readRecords(dir, machine);
-  const isUsed = records.length > 0 && !records.some(({ root }) => isInside(root, dir));
-  return isUsual || isUsed;
+  return (
+    (isUsualMemoryDir(dir, machine) || records.length > 0) && !records.some(({ root }) => isInside(root, dir))
+  );
+}
+
+/** The checkouts whose memory a directory is. Until it has synced, that includes those with no record yet. */
+export function checkoutsUsing({ env, dir, folders }: Workspace, machine: Machine): CheckoutRecord[] {
+  const records = readRecords(dir, machine);
+  if (records.length > 0 || !isUsualMemoryDir(dir, machine) || savedFolder(env, folders[0])) return records;
+  return discoverProjects(machine, { cwd: process.cwd() }).projects.filter((project) =>
+    isSamePlace(project.dir, dir),
+  );
 }
 
 /**

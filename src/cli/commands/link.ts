@@ -1,17 +1,16 @@
-import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
+import { discoverProjects } from "../../agents/claude/discover.js";
 import { chooseKey, moveToOwnDirectory, takeNotes, trustClaims } from "../../agents/claude/link.js";
 import { type Machine, thisMachine } from "../../agents/claude/machine.js";
 import { explainPause } from "../../agents/claude/pause.js";
 import { findProject, type Project } from "../../agents/claude/project.js";
 import { readRecords, removeRecord } from "../../agents/claude/records.js";
 import { describeClaim } from "../../agents/claude/trust.js";
-import { workspaceAt } from "../../agents/claude/workspace.js";
 import { withServer } from "../../client/server.js";
 import { isReservedKey } from "../../client/shared-folders.js";
-import { overlapping, pairAfresh } from "../../client/workspace/pairing.js";
-import { shellWord } from "../../platform/shell-word.js";
+import { pairAfresh } from "../../client/workspace/pairing.js";
+import { isSamePlace } from "../../platform/files.js";
 import { checkProjectKey } from "../../protocol/names.js";
 import { examples } from "../options.js";
 import { printJson, say } from "../output.js";
@@ -44,7 +43,7 @@ export function define(command: Command): void {
     command.addOption(new Option(`--${name}`, help).conflicts(others));
   }
   command
-    .option("--dir <dir>", "with a key: change the project of a directory that you sync by hand", notEmpty)
+    .option("--dir <dir>", "with a key: change the project of this directory instead", notEmpty)
     .option("-y, --yes", "do not ask")
     .option("--json", "print JSON")
     .action(async (key: string | undefined, options: Options) => {
@@ -53,11 +52,13 @@ export function define(command: Command): void {
       if (options.dir && key === undefined) command.error("error: --dir goes with a key");
 
       const machine = thisMachine();
-      if (options.dir && key !== undefined) return linkDirectory(resolve(options.dir), key, machine, options);
-      const project = findProject(process.cwd(), machine);
+      const dir = options.dir && resolve(options.dir);
+      const root = dir ? checkoutOf(dir, machine) : process.cwd();
+      if (root === undefined) return linkDirectory(dir ?? "", key ?? "", machine, options);
+      const project = findProject(root, machine);
       const context = { project, machine, ask: (question: string) => confirm(question, options) };
       await (key === undefined ? action?.run(context) : useKey(context, key));
-      show(findProject(process.cwd(), machine), options);
+      show(findProject(root, machine), options);
     });
 }
 
@@ -72,20 +73,18 @@ async function useKey(context: Context, key: string): Promise<void> {
   await chooseKey(project, key, machine);
 }
 
+/** The checkout that uses a directory as its memory now, if one does. */
+function checkoutOf(dir: string, machine: Machine): string | undefined {
+  const roots = readRecords(dir, machine).map(({ root }) => root);
+  const { projects } = discoverProjects(machine, { cwd: process.cwd(), roots });
+  return projects.find((project) => isSamePlace(project.dir, dir))?.root;
+}
+
 async function linkDirectory(dir: string, key: string, machine: Machine, options: Options): Promise<void> {
   checkProjectKey(key);
-  const records = readRecords(dir, machine).filter((record) => record.key !== key);
-  const user = records.find(({ root }) => existsSync(root) && findProject(root, machine).dir === dir);
-  if (user)
-    throw new Error(`this is the memory of ${user.root}; run 'recall link ${shellWord(key)}' there instead`);
-
-  const [folder] = workspaceAt(dir, key, machine).folders;
-  const ended = overlapping(machine.env, folder).map(
-    (other) => ` ${other.dir} stops syncing with ${other.projectKey}.`,
-  );
-  await confirm(`Sync the notes in ${dir} with the project ${key}?${ended.join("")}`, options);
-  for (const record of records) removeRecord(dir, record, machine);
-  pairAfresh(machine.env, folder);
+  await confirm(`Sync the notes in ${dir} with the project ${key}, and with no other?`, options);
+  for (const record of readRecords(dir, machine)) removeRecord(dir, record, machine);
+  pairAfresh(machine.env, { dir, projectKey: key });
   if (options.json) printJson({ project_key: key, dir });
   else say(`The next sync of ${dir} with ${key} sends its notes there.`);
 }

@@ -36,12 +36,14 @@ export function define(command: Command): void {
       if ((file === undefined) === (at === undefined)) command.error("error: give a file or --at, not both");
       if (dryRun && !at) command.error("error: --dry-run goes with --at; for one note, see 'recall diff'");
 
-      const target = findTarget(options);
+      const target = findTarget(options, { syncs: true });
       if (at && dryRun) return print(await previewRestore(target, at), options);
       const done = await (at
         ? restoreTo(target, at, options)
         : restoreNote(target, findNote(target, file ?? ""), version));
       print(done, options);
+      if (!target.dir && !options.json)
+        say(`This was on the server alone. Directories of ${target.projectKey} get it at their next sync.`);
       await endSync(target, done.report, options);
     });
 }

@@ -7,7 +7,7 @@ import { serverUrl } from "../../client/home/settings.js";
 import { explain, LABELS, type Problem, pathsOf } from "../../client/problems.js";
 import { ownFolders, withOwnKey } from "../../client/workspace/pairing.js";
 import { statusOf } from "../../client/workspace/status.js";
-import { placeOf } from "../../platform/files.js";
+import { isSamePlace } from "../../platform/files.js";
 import { statusJson } from "../json.js";
 import { examples } from "../options.js";
 import { printJson, printTable, say, shortTime, warn } from "../output.js";
@@ -62,7 +62,7 @@ function findAll() {
     .filter(({ pause }) => !pause)
     .map((project) => ({ workspace: workspaceOf(project), root: project.root }));
   const byHand = synced
-    .filter(({ dir }) => !discovery.projects.some((project) => placeOf(project.dir) === placeOf(dir)))
+    .filter(({ dir }) => !discovery.projects.some((project) => isSamePlace(project.dir, dir)))
     .map(({ dir, projectKey }) => {
       // If it was the memory of a checkout that is gone, the record has the key that it was last given.
       const key = readRecords(dir, machine)[0]?.key ?? projectKey;
@@ -99,7 +99,9 @@ function showAll({ json }: Options): void {
       const totals = [total("waiting"), total("held", "skipped"), total("clash")];
       return [workspace.projectKey, lastSync(lastSyncAt), ...totals, root ?? workspace.dir];
     }),
-    "No project syncs on this machine yet; run 'recall init', or 'recall sync' in a checkout.",
+    paused.length + problems.length > 0
+      ? "No project is syncing."
+      : "No project syncs on this machine yet; run 'recall init', or 'recall sync' in a checkout.",
   );
   for (const { workspace, status, root } of found) {
     const flags = root ? "" : flagsFor({ dir: workspace.dir, project: workspace.projectKey });

@@ -18,9 +18,10 @@ export function recallHome(env: NodeJS.ProcessEnv, ...names: string[]): string {
 export function readSaved<T>(path: string, shape: GenericSchema<unknown, T>, remedy: string): T | undefined {
   const damaged = (problem: string, cause?: unknown) =>
     new Error(`cannot read ${path}: ${problem}; ${remedy}`, { cause });
-  let saved: { format?: unknown };
+  let [text, saved]: [string, { format?: unknown }] = ["", {}];
   try {
-    saved = { ...JSON.parse(new TextDecoder().decode(readFileSync(path))) };
+    text = new TextDecoder().decode(readFileSync(path));
+    saved = { ...JSON.parse(text) };
   } catch (cause) {
     if ((cause as NodeJS.ErrnoException).code === "ENOENT") return undefined;
     throw cause instanceof SyntaxError
@@ -29,16 +30,27 @@ export function readSaved<T>(path: string, shape: GenericSchema<unknown, T>, rem
   }
   const { format, ...fields } = saved;
   if (format !== FORMAT)
-    throw damaged(`it is not in format ${FORMAT}, so a later Recall may have written it`);
+    throw damaged(`it lacks "format": ${FORMAT}, so it is damaged or from a later Recall`);
+  // Of a name that is given twice the parser keeps the last, and the colon of the other goes missing.
+  if (text.split(":").length > JSON.stringify(saved).split(":").length)
+    throw damaged("it gives one name twice");
   const { success, output, issues } = safeParse(shape, fields, { abortEarly: true });
   if (!success) throw damaged(describeIssue(issues[0]));
   return output;
 }
 
+const KINDS: Record<string, string> = {
+  array: "a list in [ ]",
+  string: "text in quotes",
+  boolean: "true or false",
+};
+
 function describeIssue(issue: BaseIssue<unknown>): string {
   const field = JSON.stringify(getDotPath(issue));
   if (issue.expected === "never") return `Recall does not know the name ${field}`;
-  return issue.input === undefined ? `${field} is missing` : `${field} must be of the kind ${issue.expected}`;
+  return issue.input === undefined
+    ? `${field} is missing`
+    : `${field} must be ${KINDS[issue.type] ?? issue.expected}`;
 }
 
 /** Replaces the file atomically and durably. Only its owner can read it. */

@@ -18,6 +18,8 @@ export interface Folder {
   skipFolders?: readonly string[];
   /** For a shared folder: its name inside the project's directory. */
   name?: SharedName;
+  /** A sync has made sure that no other key has these notes. */
+  isChecked?: boolean;
 }
 
 /** A note's path as the owner knows it: from the project's directory. */
@@ -50,6 +52,7 @@ const SAVED = v.strictObject({
     remote: v.optional(text),
     skipFolders: v.optional(v.array(text)),
     folder: v.optional(v.picklist(SHARED_NAMES)),
+    checked: flag,
   }),
   state: v.strictObject({
     forks: v.array(
@@ -77,7 +80,7 @@ const SAVED = v.strictObject({
 type Saved = v.InferOutput<typeof SAVED>;
 
 function toSaved(folder: Folder, { needsBases, outbox, unwritten, files, ...state }: SyncState): Saved {
-  const { dir, projectKey, remote, skipFolders, name } = folder;
+  const { dir, projectKey, remote, skipFolders, name, isChecked: checked } = folder;
   const worded = (path: string, cause: Cause) => ({
     reason: describeCause(cause, shownPath(folder, path)),
     secrets: cause.kind === "secret" ? cause.places : undefined,
@@ -87,7 +90,7 @@ function toSaved(folder: Folder, { needsBases, outbox, unwritten, files, ...stat
     { ...file, withheld: withheld && { sha256: withheld.sha256, ...worded(path, withheld.cause) } },
   ]);
   return {
-    target: { dir, projectKey, remote, skipFolders: skipFolders && [...skipFolders], folder: name },
+    target: { dir, projectKey, remote, skipFolders: skipFolders && [...skipFolders], folder: name, checked },
     state: {
       ...state,
       adrift: needsBases,
@@ -112,12 +115,18 @@ function fromSaved({ target, state: { adrift, unanswered, unwritten, files, ...r
     unwritten: unwritten.map((entry) => ({ path: entry.path, cause: causeOf(entry) })),
     files: Object.fromEntries(fileStates),
   };
-  const { folder: name, ...folder } = target;
-  return { folder: { ...folder, name } satisfies Folder, state };
+  const { folder: name, checked: isChecked, ...folder } = target;
+  return { folder: { ...folder, name, isChecked } satisfies Folder, state };
 }
 
-function readStateFile(path: string): { folder: Folder; state: SyncState } | undefined {
-  const saved = readSaved(path, SAVED, "remove it; the next sync finds its place again and loses nothing");
+export type SavedFolder = { folder: Folder; state: SyncState };
+
+function readStateFile(path: string): SavedFolder | undefined {
+  const saved = readSaved(
+    path,
+    SAVED,
+    "remove it. The next sync loses nothing, but takes whichever key you give it",
+  );
   return saved && fromSaved(saved);
 }
 
@@ -134,41 +143,35 @@ export function stateFile(env: NodeJS.ProcessEnv, folder: Folder): StateStore {
   };
 }
 
-/** The folder as its last sync saved it. Undefined until one has reached the server. */
-export function savedFolder(env: NodeJS.ProcessEnv, folder: Folder): Folder | undefined {
+/** The folder and its state as its last sync saved them. Undefined until one has reached the server. */
+export function savedFolder(env: NodeJS.ProcessEnv, folder: Folder): SavedFolder | undefined {
   const saved = readStateFile(statePath(env, folder));
-  return saved && hasSynced(saved.state) ? saved.folder : undefined;
+  return saved && hasSynced(saved) ? saved : undefined;
 }
 
-function hasSynced({ lastSyncAt, files }: SyncState): boolean {
-  return lastSyncAt !== undefined || Object.keys(files).length > 0;
-}
+const hasSynced = ({ state }: SavedFolder) =>
+  state.lastSyncAt !== undefined || Object.keys(state.files).length > 0;
 
 export function removeState(env: NodeJS.ProcessEnv, folder: Folder): void {
   for (const kind of ["state", "told"]) rmSync(statePath(env, folder, kind), { force: true });
 }
 
-/** Every folder that this machine has a state for. A file that cannot be read goes to `onDamaged`, which may throw. */
-export function savedStates(env: NodeJS.ProcessEnv, onDamaged: (error: Error) => void) {
+/** Every folder that has a state. A file that cannot be read throws, unless `onDamaged` takes the error. */
+export function savedFolders(env: NodeJS.ProcessEnv, onDamaged?: (error: Error) => void): SavedFolder[] {
   const dir = recallHome(env, "state");
   function read(name: string) {
     try {
       return readStateFile(join(dir, name)) ?? [];
     } catch (error) {
+      if (!onDamaged) throw error;
       onDamaged(error as Error);
       return [];
     }
   }
-  return listDirectory(dir)
-    .filter((name) => name.endsWith(".json"))
-    .flatMap(read)
-    .sort(
-      ({ folder: a }, { folder: b }) =>
-        a.projectKey.localeCompare(b.projectKey) || a.dir.localeCompare(b.dir),
-    );
+  const all = listDirectory(dir).flatMap((name) => (name.endsWith(".json") ? read(name) : []));
+  const order = ({ folder }: SavedFolder) => `${folder.projectKey}\0${folder.dir}`;
+  return all.sort((a, b) => (order(a) < order(b) ? -1 : 1));
 }
 
-/** Those that have reached the server. A damaged state counts as a lost one, so that it stops no other folder. */
-export function syncedFolders(env: NodeJS.ProcessEnv): Folder[] {
-  return savedStates(env, () => {}).flatMap(({ folder, state }) => (hasSynced(state) ? [folder] : []));
-}
+/** Those that have reached the server. A damaged state may be the very one that matters, so it is not passed over. */
+export const syncedFolders = (env: NodeJS.ProcessEnv) => savedFolders(env).filter(hasSynced);

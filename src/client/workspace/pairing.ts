@@ -1,11 +1,24 @@
 // A note syncs with one key. The saved states are the record of which: there is one for each folder and its key.
-import { dirname } from "node:path";
-import { pathInside, placeOf } from "../../platform/files.js";
-import { type Folder, removeState, savedFolder, savedStates, syncedFolders } from "../home/state-file.js";
+import { dirname, join } from "node:path";
+import { isSamePlace, pathInside, placeOf } from "../../platform/files.js";
+import { allItems } from "../../sdk/pages.js";
+import { isDenied, RecallError } from "../../sdk/recall-error.js";
+import {
+  type Folder,
+  removeState,
+  type SavedFolder,
+  savedFolder,
+  savedFolders,
+  syncedFolders,
+} from "../home/state-file.js";
 import { ProblemError } from "../problems.js";
-import { holdsNotes, type Workspace } from "./workspace.js";
+import type { Server } from "../server.js";
+import { SHARED_FOLDERS, SHARED_NAMES } from "../shared-folders.js";
+import { holdsNotes, type IdleFolder, NEEDS_SHARED, scanFolder, type Workspace } from "./workspace.js";
 
 type Env = NodeJS.ProcessEnv;
+
+const syncedAt = (saved: SavedFolder | undefined) => saved?.state.lastSyncAt ?? "";
 
 function covers(outer: Folder, inner: Folder): boolean {
   const names = pathInside(placeOf(outer.dir), placeOf(inner.dir))?.toLowerCase().split("/");
@@ -13,42 +26,89 @@ function covers(outer: Folder, inner: Folder): boolean {
   return !outer.skipFolders?.includes(names[0] ?? "");
 }
 
-/** The other folders that have synced files which this one would: its own under another key, or one in or around it. */
-export function overlapping(env: Env, folder: Folder): Folder[] {
-  const isAt = (other: Folder, dir: string) => placeOf(other.dir) === placeOf(dir);
-  const isSelf = (other: Folder) => other.projectKey === folder.projectKey && isAt(other, folder.dir);
-  // A shared folder's project skips it, though the state that the project saved last may not say so yet.
-  const isItsProject = (other: Folder) => folder.name && isAt(other, dirname(folder.dir));
-  return syncedFolders(env)
-    .filter((other) => !isSelf(other) && !isItsProject(other))
-    .filter((other) => covers(folder, other) || covers(other, folder));
+/**
+ * The other folders that have synced files which this one would: its own directory under another key, or one inside
+ * or around it. Each is `outdated` if it holds no note, or if its directory has since synced with this folder's key.
+ */
+function overlapping(env: Env, folder: Folder): { other: Folder; outdated: boolean }[] {
+  const saved = savedFolder(env, folder);
+  // This spares most syncs the reading of every state.
+  const skipsAsBefore = (saved?.folder.skipFolders ?? []).every((name) => folder.skipFolders?.includes(name));
+  if (saved?.folder.isChecked && skipsAsBefore) return [];
+
+  return syncedFolders(env).flatMap((theirs) => {
+    const other = theirs.folder;
+    const isHere = isSamePlace(other.dir, folder.dir);
+    if (isHere && other.projectKey === folder.projectKey) return [];
+    // A shared folder's project skips it, though the state that the project saved last may not say so yet.
+    if (folder.name && isSamePlace(other.dir, dirname(folder.dir))) return [];
+    if (!covers(folder, other) && !covers(other, folder)) return [];
+    return { other, outdated: (isHere && syncedAt(theirs) < syncedAt(saved)) || !holdsNotes(env, other) };
+  });
 }
 
-/** The same, but none for a folder that has synced these files before. That spares most syncs reading every state. */
-export function newlyOverlapping(env: Env, folder: Folder): Folder[] {
-  const saved = savedFolder(env, folder);
-  const isKnown = saved && (saved.skipFolders ?? []).every((name) => folder.skipFolders?.includes(name));
-  return isKnown ? [] : overlapping(env, folder);
-}
+const mixing = (wanted: Folder, other: Folder) =>
+  new ProblemError({ kind: isSamePlace(wanted.dir, other.dir) ? "otherKey" : "nested", wanted, other });
 
 /** Throws, as a sync would, if some of the directory's notes belong to another project than the one named. */
 export function withOwnKey(workspace: Workspace): Workspace {
-  const { env, folders } = workspace;
-  const other = newlyOverlapping(env, folders[0]).find((other) => holdsNotes(env, other));
-  if (other) throw new ProblemError({ kind: "otherKey", wanted: workspace, other });
+  const [folder] = workspace.folders;
+  const found = overlapping(workspace.env, folder).find(({ outdated }) => !outdated);
+  if (found) throw mixing(folder, found.other);
   return workspace;
 }
 
-/** Lets the folder's notes sync with its key from now on, and with no other. The owner must have asked for it. */
-export function pairAfresh(env: Env, folder: Folder): void {
-  for (const other of overlapping(env, folder)) removeState(env, other);
+/** The same before a sync, but a project may have been renamed to this key. Returns the states to be removed. */
+export async function checkKey({ client }: Server, env: Env, folder: Folder, signal?: AbortSignal) {
+  const wasRenamed = ({ projectKey }: Folder) =>
+    client.sync.findBases({ projectKey }, { signal }).then(
+      () => false,
+      (error) => error instanceof RecallError && error.renamedTo === folder.projectKey,
+    );
+  const found = overlapping(env, folder);
+  for (const { other } of found.filter(({ outdated }) => !outdated))
+    if (!(isSamePlace(other.dir, folder.dir) && (await wasRenamed(other)))) throw mixing(folder, other);
+  return found.map(({ other }) => other);
+}
+
+/** Lets the directory's notes sync with this key from now on, and with no other. The owner must have asked for it. */
+export function pairAfresh(env: Env, { dir, projectKey }: Pick<Folder, "dir" | "projectKey">): void {
+  for (const { folder } of savedFolders(env))
+    if (folder.projectKey !== projectKey && isSamePlace(folder.dir, dir)) removeState(env, folder);
 }
 
 /** The project's folder in each directory that has a state. Of two keys for one directory, the last synced counts. */
 export function ownFolders(env: Env, onDamaged: (error: Error) => void): Folder[] {
-  const all = savedStates(env, onDamaged).filter(({ folder }) => !folder.name);
-  const syncedAt = ({ state }: (typeof all)[number]) => Date.parse(state.lastSyncAt ?? "1970");
-  const oldestFirst = all.toSorted((a, b) => syncedAt(a) - syncedAt(b)).map(({ folder }) => folder);
-  const latest = new Map(oldestFirst.map((folder) => [placeOf(folder.dir), folder]));
+  const all = savedFolders(env, onDamaged).filter(({ folder }) => !folder.name);
+  const oldestFirst = all.toSorted((a, b) => (syncedAt(a) < syncedAt(b) ? -1 : 1));
+  const latest = new Map(oldestFirst.map(({ folder }) => [placeOf(folder.dir), folder]));
   return all.map(({ folder }) => folder).filter((folder) => latest.get(placeOf(folder.dir)) === folder);
+}
+
+/**
+ * A copy of a memory directory has the owner's shared notes in it, and no state that says so. Before `global/` first
+ * goes to a project as an ordinary folder, it is therefore compared with the shared notes on the server.
+ */
+export async function copiesOfShared({ client }: Server, env: Env, folder: Folder, signal?: AbortSignal) {
+  const copies: IdleFolder[] = [];
+  for (const name of SHARED_NAMES.filter((name) => !folder.skipFolders?.includes(name))) {
+    const dir = join(folder.dir, name);
+    if (!holdsNotes(env, { dir })) continue;
+    const files = Object.entries(savedFolder(env, folder)?.state.files ?? {});
+    if (files.some(([path, { bases }]) => path.startsWith(`${name}/`) && bases[0])) continue;
+
+    const owner = SHARED_FOLDERS[name].nameIn(env);
+    const used = syncedFolders(env).flatMap(({ folder }) => (folder.name === name ? folder.projectKey : []));
+    const { notes } = scanFolder(env, { dir });
+    for (const projectKey of new Set(owner ? [`${name}:${owner}`, ...used] : used)) {
+      const shared = await allItems("files", (pageToken) =>
+        client.sync.listFiles({ projectKey, pageToken }, { signal }),
+      ).catch((error) => (isDenied(error) ? [] : Promise.reject(error)));
+      const same = shared.find(({ filePath }) => notes.has(filePath))?.filePath;
+      if (!same) continue;
+      copies.push({ name, dir, reason: `${same} in it is one of your shared notes, and ${NEEDS_SHARED}` });
+      break;
+    }
+  }
+  return copies;
 }

@@ -4,15 +4,9 @@ import { verifyCheckpoint } from "../../sync/exchange.js";
 import { type Fork, openFork, startOver } from "../../sync/state.js";
 import { withLock } from "../home/lock.js";
 import { readPin, savePin } from "../home/settings.js";
-import { type Folder, savedStates, stateFile, statePath } from "../home/state-file.js";
+import { type Folder, savedFolders, stateFile, statePath } from "../home/state-file.js";
 import type { Server } from "../server.js";
 import { asProblem } from "./sync.js";
-
-/** A damaged state may hold the very checkpoint that would show a fork, so it is not passed over. */
-const allStates = (env: NodeJS.ProcessEnv) =>
-  savedStates(env, (error) => {
-    throw error;
-  });
 
 /** The log's key, and the checkpoints that it must still extend. */
 export function seenLog(
@@ -20,7 +14,7 @@ export function seenLog(
   url: string,
 ): { verifierKey?: string; checkpoints: TreeHead[] } {
   const verifierKey = readPin(env, url)?.verifierKey;
-  const checkpoints = allStates(env)
+  const checkpoints = savedFolders(env)
     .flatMap(({ state }) => openFork(state)?.held ?? state.checkpoint ?? [])
     .filter((seen) => seen.verifierKey === verifierKey && seen.treeSize > 0)
     .map(({ treeSize, rootHash }) => ({ size: treeSize, root: Buffer.from(rootHash, "base64") }));
@@ -36,7 +30,7 @@ export async function acceptLog(env: NodeJS.ProcessEnv, { url, client }: Server)
   await savePin(env, url, { verifierKey: checkpoint.verifierKey, accepted: true });
 
   const cleared: { folder: Folder; fork: Fork }[] = [];
-  for (const { folder } of allStates(env)) {
+  for (const { folder } of savedFolders(env)) {
     await withLock(statePath(env, folder), undefined, async () => {
       const store = stateFile(env, folder);
       const state = store.load();

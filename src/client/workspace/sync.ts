@@ -1,10 +1,7 @@
-import { join } from "node:path";
 import { systemClock } from "../../platform/clock.js";
-import { placeOf } from "../../platform/files.js";
 import { checkProjectKey } from "../../protocol/names.js";
 import { sha256 } from "../../protocol/sha256.js";
-import { allItems } from "../../sdk/pages.js";
-import { type ErrorReason, RecallError } from "../../sdk/recall-error.js";
+import { isDenied, RecallError } from "../../sdk/recall-error.js";
 import { uniqueId } from "../../signing/unique-id.js";
 import { type Changes, type SyncChoices, type SyncReport, syncNotes } from "../../sync/engine.js";
 import { ForkError } from "../../sync/exchange.js";
@@ -14,10 +11,9 @@ import { readAllowed, readPin, savePin } from "../home/settings.js";
 import { type Folder, removeState, shownPath, stateFile, statePath } from "../home/state-file.js";
 import { ProblemError } from "../problems.js";
 import { type Server, type ServerOptions, withServer } from "../server.js";
-import { SHARED_FOLDERS, SHARED_NAMES } from "../shared-folders.js";
-import { newlyOverlapping } from "./pairing.js";
+import { checkKey, copiesOfShared } from "./pairing.js";
 import { type Findings, joinFindings, pendingIn, type Status } from "./status.js";
-import { diskOf, holdsNotes, type IdleFolder, NEEDS_SHARED, scanFolder, type Target } from "./workspace.js";
+import { diskOf, type IdleFolder, type Target } from "./workspace.js";
 
 export type { Changes, SyncChoices };
 
@@ -71,40 +67,11 @@ export async function syncWith(server: Server, target: Target, choices: SyncChoi
   return { changes, ...joinFindings({ ...target, idle }, found) };
 }
 
-/**
- * A copy of a memory directory has the owner's shared notes in it, and no state that says so. Before `global/` first
- * goes to a project as an ordinary folder, it is therefore compared with the notes of that name on the server.
- */
-async function copiesOfShared(
-  { client }: Server,
-  env: NodeJS.ProcessEnv,
-  folder: Folder,
-  signal?: AbortSignal,
-) {
-  const copies: IdleFolder[] = [];
-  for (const name of SHARED_NAMES.filter((name) => !folder.skipFolders?.includes(name))) {
-    const [dir, owner] = [join(folder.dir, name), SHARED_FOLDERS[name].nameIn(env)];
-    if (!owner || !holdsNotes(env, { dir })) continue;
-    const { files } = stateFile(env, folder).load();
-    if (Object.keys(files).some((path) => path.startsWith(`${name}/`) && files[path]?.bases[0])) continue;
-    const shared = await allItems("files", (pageToken) =>
-      client.sync.listFiles({ projectKey: `${name}:${owner}`, pageToken }, { signal }),
-    ).catch((error) => (stopsOnly({ name }, error) ? [] : Promise.reject(error)));
-    const { notes } = scanFolder(env, { dir });
-    const same = shared.find(({ filePath }) => notes.has(filePath))?.filePath;
-    if (same)
-      copies.push({ name, dir, reason: `${same} in it is one of your shared notes, and ${NEEDS_SHARED}` });
-  }
-  return copies;
-}
-
-const DENIED: ErrorReason[] = ["project_forbidden", "project_removed", "project_renamed"];
-
 /** Whether the error keeps this machine out of one shared folder, which is no reason for the rest to stop. */
-export function stopsOnly({ name }: Pick<Folder, "name">, error: unknown): error is Error {
-  const isDenied = error instanceof RecallError && DENIED.includes(error.reason);
+export function stopsOnly({ name }: Folder, error: unknown): error is Error {
   return (
-    name !== undefined && (isDenied || (error instanceof ProblemError && error.problem.kind === "otherKey"))
+    name !== undefined &&
+    (isDenied(error) || (error instanceof ProblemError && error.problem.kind !== "fork"))
   );
 }
 
@@ -117,11 +84,11 @@ export async function syncFolder(
 ) {
   const { url, client, sourceEnv } = server;
   checkProjectKey(folder.projectKey);
-  const superseded = await requireOwnKey(server, env, folder, choices.signal);
+  const superseded = await checkKey(server, env, folder, choices.signal);
   if (!choices.dryRun) for (const other of superseded) removeState(env, other);
 
   async function sync(signal?: AbortSignal): Promise<SyncReport> {
-    const [store, pin] = [stateFile(env, folder), readPin(env, url)];
+    const [store, pin] = [stateFile(env, { ...folder, isChecked: true }), readPin(env, url)];
     const report = await syncNotes({
       ...folder,
       ...choices,
@@ -143,30 +110,6 @@ export function asProblem(error: unknown): unknown {
   return error instanceof ForkError
     ? new ProblemError({ kind: "fork", fork: error.fork, isNew: true })
     : error;
-}
-
-/**
- * Throws if some of the folder's notes sync with another key. Otherwise it returns the states that the folder takes
- * the place of: those of a directory that is now empty, and its own from before the project was renamed.
- */
-async function requireOwnKey(
-  { client }: Server,
-  env: NodeJS.ProcessEnv,
-  folder: Folder,
-  signal?: AbortSignal,
-) {
-  const wasRenamed = async ({ dir, projectKey }: Folder) =>
-    placeOf(dir) === placeOf(folder.dir) &&
-    client.sync.findBases({ projectKey }, { signal }).then(
-      () => false,
-      (error) => error instanceof RecallError && error.reason === "project_renamed",
-    );
-  const others = newlyOverlapping(env, folder);
-  for (const other of others) {
-    if (holdsNotes(env, other) && !(await wasRenamed(other)))
-      throw new ProblemError({ kind: "otherKey", wanted: folder, other });
-  }
-  return others;
 }
 
 interface Outgoing {

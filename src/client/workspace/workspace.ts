@@ -1,8 +1,8 @@
 // A Workspace is a value, and what can be done with one is functions in this folder, so that a hook loads only those
-// that it calls. This file, pairing.ts and status.ts make no request and load no SDK.
+// that it calls. This file and status.ts make no request and load no SDK.
 import { mkdirSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
-import { pathInside, placeOf } from "../../platform/files.js";
+import { isSamePlace, pathInside } from "../../platform/files.js";
 import { checkFilePath } from "../../protocol/names.js";
 import { type Disk, localDisk } from "../../sync/disk.js";
 import { readNote, scan, whyUnread } from "../../sync/scan.js";
@@ -70,9 +70,8 @@ export function openWorkspace(env: Env, project: Folder, sharing?: Sharing): Wor
       else idle.push({ name, dir, reason: sharing.closed ?? SHARED_FOLDERS[name].unnamed });
     } else if (holdsNotes(env, { dir })) {
       // If it has synced as a shared folder, it holds the owner's own notes, and they must not pass for the project's.
-      const formerly = syncedFolders(env).find(
-        (other) => isReservedKey(other.projectKey) && placeOf(other.dir) === placeOf(dir),
-      );
+      const synced = syncedFolders(env).map(({ folder }) => folder);
+      const formerly = synced.find((other) => isReservedKey(other.projectKey) && isSamePlace(other.dir, dir));
       if (formerly)
         idle.push({ name, dir, reason: `${name}/ holds your shared notes, and ${NEEDS_SHARED}`, formerly });
     }

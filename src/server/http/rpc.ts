@@ -197,11 +197,11 @@ export function toRefusal({ log }: Context, exchange: Exchange, error: unknown):
 }
 
 function toConnectError({ reason, message, details }: Refusal): ConnectError {
-  const { retryAfterSeconds, checkpoint } = details;
+  const { retryAfterSeconds, checkpoint, renamedTo } = details;
   return new ConnectError(
     message,
     REASONS[reason][0],
     retryAfterSeconds ? { "retry-after": `${retryAfterSeconds}` } : {},
-    [{ desc: ErrorDetailSchema, value: { reason, message, retryAfterSeconds, checkpoint } }],
+    [{ desc: ErrorDetailSchema, value: { reason, message, retryAfterSeconds, checkpoint, renamedTo } }],
   );
 }
