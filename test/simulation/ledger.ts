@@ -16,8 +16,9 @@ export class Ledger {
   /** The note that each line was written in, by tag. */
   #homes = new Map();
   #removed = new Set();
+  /** The lines that a disk lost by accident. */
   #wiped = new Set();
-  /** The removed lines that were ever let stay on the server, or return to it. */
+  /** The removed lines that were ever allowed to stay on the server, or to return to it. */
   #excused = new Set();
   /** For each device, its copies by path. */
   #copies = new Map();
@@ -248,7 +249,7 @@ export class Ledger {
   #copiesOn = (device) => [...this.#copies.get(device).values()];
 }
 
-/** The lines of each clash that two sides settled, in ways that between them keep none. It becomes a clash again. */
+/** If two sides settle a clash and each drops what the other keeps, it becomes a clash again. These are its lines. */
 function disputedLines(base, stored, incoming) {
   const isKeptByBoth = (tag) => tagsIn(stored).includes(tag) && tagsIn(incoming).includes(tag);
   const isSettled = (text) => clashesIn(text).length < clashesIn(base).length;

@@ -18,7 +18,7 @@ const MAX_LAST_ROUNDS = 10;
 
 // Each kind of step has a weight, and a function of the world and one of its devices.
 
-/** These tell the ledger what they do to a disk or a state. They change the server by pushes, each of which is checked. */
+/** These tell the ledger what they do to a disk or a state. The server's notes are read again after each push. */
 const DEVICE_STEPS = {
   edits: [27, (world, device) => edit(world, device)],
   "edits and sends": [4, editAndSend],
@@ -146,7 +146,7 @@ async function readNotes(world) {
 }
 
 async function step(world, device, name, act) {
-  world.trace.push(`${device.name}: ${name}`);
+  world.trace.push(name in SERVER_STEPS ? name : `${device.name}: ${name}`);
   const result = await act(world, device);
   if (name in SERVER_STEPS && result !== false) world.ledger.check(await world.readNotes());
   return result;
@@ -180,7 +180,7 @@ async function provokeClash(world) {
   await worker?.claim();
 }
 
-/** An accident takes all the notes, or all but one. Nobody meant to remove their lines, so the server has to keep them. */
+/** An accident takes all the notes, or all but one. Nobody removed their lines, so the server has to keep them. */
 async function loseNotes(world, device) {
   await sync(world, device);
   if (PATHS.some((path) => device.read(path) === undefined)) return;
