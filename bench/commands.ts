@@ -2,7 +2,7 @@ import { execFileSync } from "node:child_process";
 import { mkdirSync, readdirSync, readFileSync, watch, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
-import { HOOK_COMMAND } from "../src/agents/claude/hook-settings.js";
+import { HOOK_COMMAND } from "../src/agents/claude/hooks.js";
 import { amount, medians, quantile, type Row, ratio, timed } from "./figures.js";
 import { newText } from "./notes.js";
 import { findProgram, freePort, newDir, type Recall, start, startRecall, TOKEN } from "./rig.js";

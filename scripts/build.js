@@ -50,7 +50,7 @@ const inPieces = {
 const { "hook-files": hookFiles, zod, ...ofHook } = PIECES;
 const hook = await build({
   ...inPieces,
-  entryPoints: { hook: "src/hook/standalone.ts", run: "src/hook/run.ts", ...ofHook },
+  entryPoints: { hook: "src/hook/standalone.ts", run: "src/hook/hook.ts", ...ofHook },
   write: false,
 });
 const hookTexts = Object.fromEntries(hook.outputFiles.map(({ path, text }) => [basename(path), text]));

@@ -6,8 +6,7 @@ import { type Project, recordCheckout } from "../agents/claude/project.js";
 import { workspaceOf } from "../agents/claude/workspace.js";
 import { savedFolder } from "../client/home/state-file.js";
 import { count } from "../platform/text.js";
-import { printTable, say, warn } from "./output.js";
-import { confirm } from "./prompt.js";
+import { confirm, printTable, say, warn } from "./terminal.js";
 
 interface Options {
   yes?: boolean;

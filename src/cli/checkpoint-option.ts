@@ -1,7 +1,7 @@
 import { InvalidArgumentError, Option } from "commander";
 import { parseTreeHead } from "../audit/export-format.js";
 import type { TreeHead } from "../audit/verifier.js";
-import { count } from "./output.js";
+import { count } from "../platform/text.js";
 
 /** `--checkpoint SIZE:ROOT`, which may be given many times. */
 export function checkpointOption(): Option {

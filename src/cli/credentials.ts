@@ -1,10 +1,10 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Limits } from "../../gen/recall/v1/credential_pb.js";
-import { withServer } from "../client/server.js";
+import { type Server, withServer } from "../client/server.js";
 import { MAX_CREDENTIAL_DAYS } from "../protocol/limits.js";
 import type { RecallClient } from "../sdk/client.js";
 import { examples, positiveInteger } from "./options.js";
-import { printJson, say, shortTime } from "./output.js";
+import { printJson, say, shortTime } from "./terminal.js";
 
 /** What devices, authkeys and tokens have in common. */
 interface Credential {
@@ -20,13 +20,24 @@ export interface Kind<Item extends Credential> {
   command: string;
   /** A name for the examples. */
   example: string;
+  /** The help of each subcommand that they all have. */
+  help: { list: string; all: string; revoke: string; limit: string };
   nameOf(item: Item): string;
   list(client: RecallClient): Promise<Item[]>;
+  /** Prints them, newest first. */
+  print(items: Item[], server: Server, options: Options): void | Promise<void>;
+  /** Asks, revokes it and says so. */
+  revoke(item: Item, server: Server, options: Options): Promise<void>;
 }
 
-export interface LimitOptions {
+export interface Options {
   project?: string[];
   readOnly?: boolean;
+  scope?: string;
+  days?: number;
+  devices?: boolean;
+  yes?: boolean;
+  json?: boolean;
 }
 
 export function limitOptions(command: Command): Command {
@@ -49,7 +60,7 @@ export function daysOption(): Option {
     });
 }
 
-export function limitsOf({ project = [], readOnly = false }: LimitOptions) {
+export function limitsOf({ project = [], readOnly = false }: Options) {
   return { projects: project, readOnly };
 }
 
@@ -67,22 +78,8 @@ function isLive({ revokedAt, expiresAt }: Credential): boolean {
   return !revokedAt && (!expiresAt || Date.parse(expiresAt) > Date.now());
 }
 
-/** Newest first. Revoked and expired ones are left out unless `all` are wanted. */
-export async function listCredentials<Item extends Credential>(
-  kind: Kind<Item>,
-  client: RecallClient,
-  all = false,
-) {
-  const items = await kind.list(client);
-  return all ? items : items.filter(isLive);
-}
-
 /** Finds one by its id or its name. A live one wins over dead ones of the same name. */
-export async function findCredential<Item extends Credential>(
-  kind: Kind<Item>,
-  client: RecallClient,
-  wanted: string,
-) {
+async function findOne<Item extends Credential>(kind: Kind<Item>, client: RecallClient, wanted: string) {
   const items = await kind.list(client);
   const named = items.filter((item) => wanted !== "" && kind.nameOf(item) === wanted.normalize("NFC"));
   const byId = items.filter(({ id }) => id === wanted);
@@ -96,20 +93,37 @@ export async function findCredential<Item extends Credential>(
   return found;
 }
 
-/** Adds the `limit` subcommand, which changes only what its options name. */
-export function defineLimit<Item extends Credential>(
-  parent: Command,
-  kind: Kind<Item>,
-  description: string,
-): void {
+/** Adds `list`, `revoke` and `limit`, and returns `revoke` for options of the kind's own. */
+export function defineUpkeep<Item extends Credential>(parent: Command, kind: Kind<Item>): Command {
+  examples(parent.command("list", { isDefault: true }), `recall ${kind.command} list --all`)
+    .description(kind.help.list)
+    .option("--all", kind.help.all)
+    .option("--json", "print JSON")
+    .action(({ all, ...options }) =>
+      withServer(process.env, async (server) => {
+        const items = await kind.list(server.client);
+        await kind.print(all ? items : items.filter(isLive), server, options);
+      }),
+    );
+  const revoke = examples(parent.command("revoke"), `recall ${kind.command} revoke ${kind.example}`)
+    .description(kind.help.revoke)
+    .argument(`<${kind.noun}>`, "its name or id")
+    .option("-y, --yes", "do not ask")
+    .option("--json", "print JSON")
+    .action((wanted: string, options: Options) =>
+      withServer(process.env, async (server) =>
+        kind.revoke(await findOne(kind, server.client, wanted), server, options),
+      ),
+    );
+  defineLimit(parent, kind);
+  return revoke;
+}
+
+function defineLimit<Item extends Credential>(parent: Command, kind: Kind<Item>): void {
   const start = `recall ${kind.command} limit ${kind.example}`;
-  const command = examples(
-    parent.command("limit"),
-    `${start} --project 'acme/*'`,
-    `${start} --all-projects --read-write`,
-  );
-  limitOptions(command)
-    .description(`${description} What no option names stays as it is.`)
+  const command = limitOptions(parent.command("limit"));
+  examples(command, `${start} --project 'acme/*'`, `${start} --all-projects --read-write`)
+    .description(`${kind.help.limit} What no option names stays as it is.`)
     .argument(`<${kind.noun}>`, "its name or id")
     .addOption(new Option("--all-projects", "let it reach every project").conflicts("project"))
     .addOption(new Option("--read-write", "let it write").conflicts("readOnly"))
@@ -119,7 +133,7 @@ export function defineLimit<Item extends Credential>(
         command.error("error: give --project, --all-projects, --read-only or --read-write");
       }
       await withServer(process.env, async ({ client }) => {
-        const { id, limits: old } = await findCredential(kind, client, wanted);
+        const { id, limits: old } = await findOne(kind, client, wanted);
         const limits = limitsOf({
           project: options.allProjects ? [] : (options.project ?? old?.projects),
           readOnly: options.readWrite ? false : (options.readOnly ?? old?.readOnly),

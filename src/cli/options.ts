@@ -1,4 +1,20 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { Command, CommanderError, InvalidArgumentError } from "commander";
+import { VERSION } from "../protocol/version.js";
+import { note } from "./terminal.js";
+
+export function createProgram(name: string, description: string, ...example: string[]): Command {
+  const program = new Command(name).description(description).version(VERSION).exitOverride();
+  return examples(program, ...example).showHelpAfterError("(add --help to see the options)");
+}
+
+/** Ends a program that has thrown: with exit code 2 for wrong usage, and otherwise 1 and the message. */
+export function exitWith(program: Command, error: unknown): void {
+  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
+  else {
+    note(`${program.name()}: ${error instanceof Error ? error.message : error}`);
+    process.exitCode = 1;
+  }
+}
 
 /** Ends a command's help with examples. */
 export function examples(command: Command, ...lines: string[]): Command {

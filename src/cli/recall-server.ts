@@ -1,7 +1,6 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from "commander";
-import { VERSION } from "../protocol/version.js";
-import { note } from "./output.js";
+import type { Command } from "commander";
+import { createProgram, exitWith } from "./options.js";
 
 const admin = () => import("./host/admin.js");
 const backup = () => import("./host/backup.js");
@@ -25,17 +24,17 @@ const COMMANDS: [name: string, summary: string, load: () => Promise<(command: Co
   ["import", "read a pimlabs/recall database", async () => (await replace()).defineImport],
 ];
 
-const program = new Command("recall-server")
-  .description("Serves Recall. Every setting is a RECALL_* variable; the common ones are also flags.")
-  .version(VERSION)
+const description = "Serves Recall. Every setting is a RECALL_* variable; the common ones are also flags.";
+const program = createProgram(
+  "recall-server",
+  description,
+  "recall-server --port 8787 --db /var/lib/recall/recall.db",
+)
   .option("--host <address>", "the address to listen on (RECALL_HOST, default 127.0.0.1)")
   .option("--port <number>", "the port to listen on (RECALL_PORT, default 8787)")
   .option("--db <path>", "the database file (RECALL_DB_PATH, default data/recall.db)")
   .option("--public-url <url>", "the address that browsers use (RECALL_PUBLIC_URL)")
-  .addHelpText("after", "\nExample:\n  recall-server --port 8787 --db /var/lib/recall/recall.db")
-  .showHelpAfterError("(add --help to see the options)")
-  .helpCommand(true)
-  .exitOverride();
+  .helpCommand(true);
 
 program.allowExcessArguments().action(async () => {
   if (program.args.length > 0) program.error(`error: unknown command '${program.args[0]}'`);
@@ -47,14 +46,10 @@ program.allowExcessArguments().action(async () => {
 });
 
 /** npm leaves SQLite out when it cannot build it, so that the client installs without a compiler. */
-function explain(error: unknown): unknown {
-  if (!(error instanceof Error)) return error;
-  return /Cannot find package 'better-sqlite3'|Could not locate the bindings file|NODE_MODULE_VERSION/.test(
-    error.message,
-  )
-    ? "SQLite is not installed for this version of Node; get python3, make and a C++ compiler, then install Recall again with install scripts allowed"
-    : error.message;
-}
+const NO_SQLITE =
+  /Cannot find package 'better-sqlite3'|Could not locate the bindings file|NODE_MODULE_VERSION/;
+const GET_SQLITE =
+  "SQLite is not installed for this version of Node; get python3, make and a C++ compiler, then install Recall again with install scripts allowed";
 
 try {
   for (const [name, summary, load] of COMMANDS) {
@@ -63,9 +58,5 @@ try {
   }
   await program.parseAsync();
 } catch (error) {
-  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
-  else {
-    note(`recall-server: ${explain(error)}`);
-    process.exitCode = 1;
-  }
+  exitWith(program, NO_SQLITE.test(`${error}`) ? GET_SQLITE : error);
 }

@@ -1,28 +1,25 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from "commander";
 import { pino } from "pino";
 import { SECOND_MS, systemClock } from "../platform/clock.js";
-import { VERSION } from "../protocol/version.js";
 import { createClaude } from "../worker/claude.js";
 import { readWorkerConfig } from "../worker/config.js";
 import { runWorker } from "../worker/worker.js";
+import { createProgram, exitWith } from "./options.js";
 
 /** Less than the 10 s after which container runtimes kill a process that they asked to stop. */
 const STOP_MS = 8 * SECOND_MS;
 
-const program = new Command("recall-worker")
-  .description("Asks Claude Code to combine the edits that clashed on a Recall server.")
-  .version(VERSION)
+const description = "Asks Claude Code to combine the edits that clash on a Recall server.";
+const program = createProgram(
+  "recall-worker",
+  description,
+  "recall-worker --server https://recall.example.com --name desk",
+)
   .option("--server <url>", "the server's URL (RECALL_WORKER_SERVER)")
   .option("--dir <path>", "where the worker keeps its key (RECALL_WORKER_DIR, default ~/.recall/worker)")
   .option("--name <name>", "the name to enroll under (RECALL_WORKER_NAME, default worker)")
   .option("--allow-cleartext", "allow http to another machine (RECALL_ALLOW_CLEARTEXT)")
-  .addHelpText("after", "\nExample:\n  recall-worker --server https://recall.example.com --name desk")
-  .showHelpAfterError("(add --help to see the options)")
-  .exitOverride()
   .action(work);
-
-const messageOf = (error: unknown) => `recall-worker: ${error instanceof Error ? error.message : error}`;
 
 /** The settings, with flags beating the environment. */
 function settings() {
@@ -36,7 +33,7 @@ function settings() {
   try {
     return readWorkerConfig({ ...process.env, ...Object.fromEntries(flags) });
   } catch (error) {
-    return program.error(messageOf(error));
+    return program.error(`recall-worker: ${(error as Error).message}`);
   }
 }
 
@@ -60,16 +57,8 @@ async function work(): Promise<void> {
 }
 
 function giveUp(): never {
-  console.error(messageOf("the server did not answer; the jobs held here return when their leases run out"));
-  process.exit(1);
+  exitWith(program, "the server did not answer; the jobs held here return when their leases run out");
+  process.exit();
 }
 
-try {
-  await program.parseAsync();
-} catch (error) {
-  if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? 0 : 2;
-  else {
-    console.error(messageOf(error));
-    process.exitCode = 1;
-  }
-}
+await program.parseAsync().catch((error) => exitWith(program, error));

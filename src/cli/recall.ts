@@ -3,7 +3,7 @@ const args = process.argv.slice(2);
 
 // A hook runs after every turn, and has no options to parse.
 if (args.join(" ") === "hook") {
-  void import("../hook/run.js").then(({ runHook }) => runHook(() => import("../hook/try-sync.js")));
+  void import("../hook/hook.js").then(({ runHook }) => runHook(() => import("../hook/try-sync.js")));
 } else {
   void import("./program.js").then(({ runProgram }) => runProgram(args));
 }

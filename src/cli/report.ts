@@ -3,8 +3,8 @@ import { markTold } from "../client/workspace/status.js";
 import { type Changes, type Report, syncWorkspace } from "../client/workspace/sync.js";
 import type { Target } from "../client/workspace/workspace.js";
 import { isPassing } from "../sdk/recall-error.js";
-import { say, warn } from "./output.js";
 import { flagsFor, type TargetOptions } from "./target.js";
+import { say, warn } from "./terminal.js";
 
 /** A longer list of files is cut short. `--json` has them all. */
 const MAX_LISTED = 20;

@@ -9,8 +9,8 @@ import { ProblemError } from "../client/problems.js";
 import { withOwnKey } from "../client/workspace/pairing.js";
 import { holdsNotes, onServer, type Target, type Workspace } from "../client/workspace/workspace.js";
 import { isSamePlace } from "../platform/files.js";
-import { shellWord } from "../platform/shell-word.js";
-import { warn } from "./output.js";
+import { shellWord } from "../platform/text.js";
+import { warn } from "./terminal.js";
 
 export interface TargetOptions {
   dir?: string;

@@ -1,6 +1,5 @@
 import { DAY_MS } from "../platform/clock.js";
-import { shellWord } from "../platform/shell-word.js";
-import { count, someOf } from "../platform/text.js";
+import { count, shellWord, someOf } from "../platform/text.js";
 import type { Cause, Fork, Notice } from "../sync/state.js";
 
 export type { Fork };

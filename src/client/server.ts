@@ -9,6 +9,8 @@ import { devicePath, readDevice, type SavedDevice, saveDevice, serverUrl } from 
 
 /** The server that this machine uses, ready to call. */
 export interface Server {
+  /** The environment that it was reached with. */
+  env: NodeJS.ProcessEnv;
   url: string;
   client: RecallClient;
   /** What this machine's writes are credited to. */
@@ -61,7 +63,7 @@ export async function withServer<T>(
   const call = <R>(credential: Credential | undefined, use: (client: RecallClient) => Promise<R>) =>
     withClient({ ...options, url, credential, allowCleartext }, use);
   const workAs = (device: SavedDevice) =>
-    call(device, (client) => work({ url, client, device, sourceEnv: device.name }));
+    call(device, (client) => work({ env, url, client, device, sourceEnv: device.name }));
 
   /** Under a lock, so that two hooks at once make one device. */
   const enroll = () =>
@@ -77,7 +79,7 @@ export async function withServer<T>(
       return device;
     });
 
-  if (token) return call({ token }, (client) => work({ url, client, sourceEnv: machine }));
+  if (token) return call({ token }, (client) => work({ env, url, client, sourceEnv: machine }));
   if (saved) {
     try {
       return await workAs(saved);

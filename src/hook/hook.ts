@@ -1,5 +1,5 @@
-import { mkdirSync } from "node:fs";
-import { isCloud, type Machine } from "../agents/claude/machine.js";
+import { mkdirSync, readFileSync, writeSync } from "node:fs";
+import { isCloud, type Machine, thisMachine } from "../agents/claude/machine.js";
 import { readIndex, warnOfLongIndex } from "../agents/claude/memory-index.js";
 import { explainPause } from "../agents/claude/pause.js";
 import { findProject, LOCAL_KEY_HINT, recordCheckout } from "../agents/claude/project.js";
@@ -8,9 +8,61 @@ import { explain, ofKind, type Problem, pathsOf } from "../client/problems.js";
 import { markTold, statusOf, untold } from "../client/workspace/status.js";
 import type { Workspace } from "../client/workspace/workspace.js";
 import { SECOND_MS } from "../platform/clock.js";
-import { count, someOf } from "../platform/text.js";
+import { count, printable, someOf } from "../platform/text.js";
 import { contextFor, newIndexLines } from "./context.js";
 import type { trySync } from "./try-sync.js";
+
+/** Answers the Claude Code event on standard input, and ends the process. Nothing that goes wrong fails the hook. */
+export async function runHook(loadSync: HookCall["loadSync"]): Promise<never> {
+  // The Claude Code that a merge worker starts must not sync, or a merge could set off another.
+  if (process.env.RECALL_IN_WORKER === "1") process.exit(0);
+
+  let event = "";
+  let answer: HookAnswer;
+  try {
+    const payload = readPayload();
+    event = payload.event;
+    // The payload's directory follows the model's `cd`, and the variable does not.
+    const directory = process.env.CLAUDE_PROJECT_DIR || payload.cwd;
+    answer = await answerHook({ event, directory, machine: thisMachine(), loadSync });
+  } catch (error) {
+    answer = { warnings: [`nothing was synced: ${(error as Error).message}`] };
+  }
+  try {
+    if (!BACKGROUND_EVENTS.includes(event)) print(event, answer);
+    await answer.onTold?.();
+  } finally {
+    // Whatever failed just now, the worst that follows is that a problem is told twice.
+    exit();
+  }
+}
+
+function readPayload(): { event: string; cwd: string } {
+  try {
+    const { hook_event_name: event, cwd = "." } = JSON.parse(readFileSync(0, "utf8"));
+    if (typeof event === "string") return { event, cwd };
+  } catch {
+    // The remedy is the same whatever was wrong with it.
+  }
+  throw new Error(
+    "a hook expects Claude Code's event as JSON on standard input; 'recall sync' syncs by hand",
+  );
+}
+
+function print(hookEventName: string, { warnings = [], context, watch }: HookAnswer): void {
+  const systemMessage = warnings.length > 0 ? printable(`Recall: ${warnings.join(". Also, ")}`) : undefined;
+  const hookSpecificOutput = watch && { hookEventName, additionalContext: context, watchPaths: [watch] };
+  if (systemMessage || hookSpecificOutput)
+    writeSync(1, `${JSON.stringify({ systemMessage, hookSpecificOutput })}\n`);
+  // By then there is no session left to show it in, but the debug log keeps this.
+  if (systemMessage && hookEventName === "SessionEnd") writeSync(2, `${systemMessage}\n`);
+}
+
+function exit(): never {
+  // Node waits at exit for a name lookup, which on a dead network takes far longer than a hook may.
+  if (process.getActiveResourcesInfo().includes("GetAddrInfoReqWrap")) process.kill(process.pid, "SIGKILL");
+  process.exit(0);
+}
 
 /** From the start of the process. It leaves time to answer within the 3 s that a session may be kept waiting. */
 const DEADLINE_MS = 2500;
@@ -22,14 +74,14 @@ const MARK_TOLD_MS = 250;
 const MAX_EXPLAINED = 3;
 
 /** What these print would reach the model and not the person, so they print nothing. */
-export const BACKGROUND_EVENTS = ["PostToolUse", "FileChanged"];
+const BACKGROUND_EVENTS = ["PostToolUse", "FileChanged"];
 /** Only after these does the person see a hook's message. */
 const ATTENDED_EVENTS = ["SessionStart", "Stop"];
 
 const MEMORY_OFF_IN_CLOUD =
   "memory is off in this cloud session; run 'recall init --repo' in the repository, and commit the result";
 
-export interface HookCall {
+interface HookCall {
   event: string;
   /** Where the session was started. */
   directory: string;
@@ -38,7 +90,7 @@ export interface HookCall {
   loadSync(event: string): Promise<{ trySync: typeof trySync }>;
 }
 
-export interface HookAnswer {
+interface HookAnswer {
   /** For the person. */
   warnings?: string[];
   /** For the model. */
@@ -49,7 +101,7 @@ export interface HookAnswer {
   onTold?(): Promise<void>;
 }
 
-export async function answerHook(call: HookCall): Promise<HookAnswer> {
+async function answerHook(call: HookCall): Promise<HookAnswer> {
   const { event, machine } = call;
   const project = findProject(call.directory, machine);
   const { pause, memoryOn } = project;

@@ -1,7 +1,7 @@
 // The hook that `recall init` installs. It is bundled without the commands, because it runs after every turn.
 import { join } from "node:path";
 import { requireCompiled } from "../client/home/code-cache.js";
-import type * as Run from "./run.js";
+import type * as Run from "./hook.js";
 
 const { runHook } = requireCompiled<typeof Run>(join(__dirname, "run.cjs"), "hook");
 void runHook(async (event) => {

@@ -1,4 +1,4 @@
-import { shellWord } from "../platform/shell-word.js";
+import { shellWord } from "../platform/text.js";
 import { checkProjectKey } from "../protocol/names.js";
 import { invalid, Refusal } from "../protocol/refusal.js";
 import { dropUnusedContents } from "../store/erase.js";

@@ -18,3 +18,8 @@ export function count(amount: number, noun: string): string {
 export function someOf(items: string[], most = 5): string {
   return items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
 }
+
+/** A word that a POSIX shell takes as it is, for commands that we suggest. */
+export function shellWord(word: string): string {
+  return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}

@@ -1,7 +1,7 @@
 import { chmodSync, lstatSync, readFileSync, statSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
-import { HOOK_COMMAND, hasHooks, installHooks, removeHooks } from "../../src/agents/claude/hook-settings.js";
+import { HOOK_COMMAND, hasHooks, installHooks, removeHooks } from "../../src/agents/claude/hooks.js";
 import { tempDir } from "../support/temp.js";
 import { write } from "./checkouts.js";
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
-import { hasHooks } from "../../src/agents/claude/hook-settings.js";
+import { hasHooks } from "../../src/agents/claude/hooks.js";
 import { createMachine } from "../support/cli.js";
 import { write } from "./checkouts.js";
 import { cloneOn, startSyncServer } from "./sessions.js";

@@ -5,7 +5,7 @@ import { discoverProjects } from "../../src/agents/claude/discover.js";
 import { slugOf } from "../../src/agents/claude/machine.js";
 import { explainPause } from "../../src/agents/claude/pause.js";
 import { findProject, recordCheckout } from "../../src/agents/claude/project.js";
-import { claimDigest } from "../../src/agents/claude/trust.js";
+import { claimDigest } from "../../src/agents/claude/settings.js";
 import { checkoutAt, fakeMachine, write } from "./checkouts.js";
 
 /** A checkout with these settings, as a hook meets it: with the settings' variables in its environment. */

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import test from "ava";
+import { parseRemote, readGitConfig } from "../../src/agents/claude/checkout.js";
 import { findProject } from "../../src/agents/claude/project.js";
-import { parseRemote, readGitConfig } from "../../src/agents/claude/remote.js";
 import { checkoutAt, fakeMachine, git, write } from "./checkouts.js";
 
 test("every way to clone a repository gives one path", (t) => {

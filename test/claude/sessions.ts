@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { text } from "node:stream/consumers";
-import { HOOK_COMMAND } from "../../src/agents/claude/hook-settings.js";
+import { HOOK_COMMAND } from "../../src/agents/claude/hooks.js";
 import { slugOf } from "../../src/agents/claude/machine.js";
 import { systemClock } from "../../src/platform/clock.js";
 import { createMachine } from "../support/cli.js";

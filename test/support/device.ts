@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { syncNotes } from "../../src/sync/engine.js";
-import { findPending } from "../../src/sync/pending.js";
+import { findPending } from "../../src/sync/plan.js";
 import { newState } from "../../src/sync/state.js";
 import { createMemoryDisk } from "./memory-disk.js";
 import { projectKey } from "./notes.js";

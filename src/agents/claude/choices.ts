@@ -4,8 +4,8 @@ import { readSaved, recallHome, writeSaved } from "../../client/home/saved-file.
 import { realPath } from "../../platform/files.js";
 import { matchesPattern } from "../../protocol/pattern.js";
 import type { Checkout } from "./checkout.js";
+import { parseRemote, type Remote, type Remotes } from "./checkout.js";
 import { expandHome, type Machine } from "./machine.js";
-import { parseRemote, type Remote, type Remotes } from "./remote.js";
 
 /** What the owner decided about one checkout. It lapses if another repository takes the checkout's place. */
 export type Link = v.InferOutput<typeof LINK>;

@@ -6,8 +6,7 @@ import { editJson } from "./edit-json.js";
 import { claudeHome, foldPath, type Machine, slugOf } from "./machine.js";
 import type { Project } from "./project.js";
 import { saveRecord } from "./records.js";
-import { localSettingsFile } from "./settings.js";
-import { type Claim, claimDigest } from "./trust.js";
+import { type Claim, claimDigest, localSettingsFile } from "./settings.js";
 
 /** From now on the checkout, and the notes in its directory, sync under `key`. */
 export async function chooseKey(project: Project, key: string, machine: Machine): Promise<void> {

@@ -1,5 +1,5 @@
 import type { CheckoutRecord } from "./records.js";
-import { type Claim, describeClaim } from "./trust.js";
+import { type Claim, describeClaim } from "./settings.js";
 
 /** A reason why a checkout does not sync. */
 export type Pause =

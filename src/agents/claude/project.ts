@@ -1,14 +1,23 @@
 import { basename } from "node:path";
 import { isReservedKey } from "../../client/shared-folders.js";
 import { sha256 } from "../../protocol/sha256.js";
-import { type Checkout, findCheckout } from "./checkout.js";
+import { type Checkout, findCheckout, keyOfRemote, readRemotes } from "./checkout.js";
 import { excludedBy, readChoices } from "./choices.js";
 import { type Env, foldPath, isMemoryOn, type Machine, memoryDir } from "./machine.js";
 import type { Pause } from "./pause.js";
 import { type CheckoutRecord, readRecords, saveRecord } from "./records.js";
-import { keyOfRemote, readRemotes } from "./remote.js";
-import { layer, readRepositorySettings, readSettings, userSettingsFile } from "./settings.js";
-import { applyClaims, type Claim, claimDigest, claimsOf, forbiddenVariable, isVouchedFor } from "./trust.js";
+import {
+  applyClaims,
+  type Claim,
+  claimDigest,
+  claimsOf,
+  forbiddenVariable,
+  isVouchedFor,
+  layer,
+  readRepositorySettings,
+  readSettings,
+  userSettingsFile,
+} from "./settings.js";
 
 /** A checkout's memory, and the project on the server that it syncs with. */
 export interface Project extends CheckoutRecord {

@@ -8,7 +8,7 @@ import { discoverProjects } from "./discover.js";
 import { claudeHome, type Machine, thisMachine } from "./machine.js";
 import type { Project } from "./project.js";
 import { type CheckoutRecord, readRecords } from "./records.js";
-import { isVouchedFor } from "./trust.js";
+import { isVouchedFor } from "./settings.js";
 
 /** Claude Code may keep a team's notes and its own logs here, and neither is the owner's memory. */
 const SKIP_FOLDERS = ["team", "logs"];

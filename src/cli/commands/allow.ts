@@ -5,9 +5,9 @@ import { findSecrets } from "../../client/secrets.js";
 import { findNote, requireText } from "../../client/workspace/workspace.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { examples } from "../options.js";
-import { say } from "../output.js";
 import { sendEdit } from "../report.js";
 import { type TargetOptions, targetOptions, useWorkspace } from "../target.js";
+import { say } from "../terminal.js";
 
 export function define(command: Command): void {
   targetOptions(examples(command, "recall allow test-accounts.md"))

@@ -6,7 +6,7 @@ import { withServer } from "../../client/server.js";
 import { MAX_PAGE_ITEMS } from "../../protocol/limits.js";
 import type { RecallClient } from "../../sdk/client.js";
 import { examples, positiveInteger, time } from "../options.js";
-import { note, say, shortTime } from "../output.js";
+import { note, say, shortTime } from "../terminal.js";
 
 interface Options {
   project?: string;

@@ -9,13 +9,12 @@ import { exportLog, latestCheckpoint } from "../../client/audit-log.js";
 import { statePath } from "../../client/home/state-file.js";
 import { withServer } from "../../client/server.js";
 import { acceptLog, seenLog } from "../../client/workspace/seen-log.js";
-import { shellWord } from "../../platform/shell-word.js";
+import { shellWord } from "../../platform/text.js";
 import { checkpointOption, describeLog } from "../checkpoint-option.js";
 import { checkpointJson, folderJson, forkJson } from "../json.js";
 import { examples } from "../options.js";
-import { note, printJson, say, warn } from "../output.js";
-import { progress } from "../progress.js";
 import { targetOptions } from "../target.js";
+import { note, printJson, progress, say, warn } from "../terminal.js";
 import { defineLog } from "./audit-log.js";
 
 export function define(command: Command): void {
@@ -136,9 +135,10 @@ async function verify(file: string | undefined, { checkpoint, key, json }: Verif
 }
 
 function verifyServer({ checkpoints = [], verifierKey, onProgress }: Expectations) {
-  return withServer(process.env, async ({ client, url }) => {
+  return withServer(process.env, async (server) => {
+    const { client } = server;
     // First, or a sync in between could leave a checkpoint that is newer than the log that is read.
-    const seen = seenLog(process.env, url);
+    const seen = seenLog(server);
     return verifyExport(exportLog(client, await latestCheckpoint(client)), {
       checkpoints: [...checkpoints, ...seen.checkpoints],
       verifierKey: verifierKey ?? seen.verifierKey,
@@ -169,7 +169,7 @@ function defineReset(command: Command): void {
 
 async function reset({ json }: { json?: boolean }): Promise<void> {
   const { env } = process;
-  const { checkpoint, cleared } = await withServer(env, (server) => acceptLog(env, server));
+  const { checkpoint, cleared } = await withServer(env, acceptLog);
   if (json) {
     const forks = cleared.map(({ folder, fork }) => ({ target: folderJson(folder), fork: forkJson(fork) }));
     return printJson({ checkpoint: checkpointJson(checkpoint), cleared: forks });

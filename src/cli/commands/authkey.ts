@@ -5,19 +5,16 @@ import { count } from "../../platform/text.js";
 import { allItems } from "../../sdk/pages.js";
 import {
   daysOption,
-  defineLimit,
+  defineUpkeep,
   describeExpiry,
   describeLimits,
-  findCredential,
   type Kind,
-  type LimitOptions,
   limitOptions,
   limitsOf,
-  listCredentials,
+  type Options,
 } from "../credentials.js";
 import { examples, positiveInteger } from "../options.js";
-import { note, printJson, printTable, say } from "../output.js";
-import { confirm } from "../prompt.js";
+import { confirm, note, printJson, printTable, say } from "../terminal.js";
 
 /** Each cloud session holds a place until it has been idle for a day, and a busy day has many. */
 const USUAL_MAX_DEVICES = 500;
@@ -26,20 +23,38 @@ const AUTHKEYS: Kind<Authkey> = {
   noun: "authkey",
   command: "authkey",
   example: "cloud",
+  help: {
+    list: "Lists the authkeys, without their secrets.",
+    all: "include revoked and expired ones",
+    revoke: "Stops an authkey from enrolling any more machines. Its name is its tag.",
+    limit: "Changes the limits of an authkey, and gives them to all its devices.",
+  },
   nameOf: ({ tag }) => tag,
   list: ({ enrollment }) => allItems("authkeys", (pageToken) => enrollment.listAuthkeys({ pageToken })),
+  print(authkeys, _, { json }) {
+    if (json) return printJson({ authkeys });
+    printTable(
+      ["TAG", "REACHES", "PLACES", "EPHEMERAL", "EXPIRES", "ID"],
+      authkeys.map((key) => [
+        ...[key.tag, describeLimits(key.limits), `${key.maxDevices}`],
+        ...[key.ephemeral ? "yes" : "no", describeExpiry(key), key.id],
+      ]),
+      "There are no live authkeys. 'recall authkey create' makes one.",
+    );
+  },
+  async revoke({ id, tag }, { client }, { devices: revokeDevices, ...options }) {
+    const authkey = `the authkey ${tag || id}`;
+    await confirm(`Revoke ${authkey}${revokeDevices ? " and all its devices" : ""}?`, options);
+    const revoked = await client.enrollment.revokeAuthkey({ authkeyId: id, revokeDevices });
+    if (options.json) return printJson(revoked);
+    if (revokeDevices)
+      return say(`Revoked ${authkey} and ${count(revoked.revokedDevices.length, "device")}.`);
+    say(`Revoked ${authkey}.`);
+    note(`Its devices still work. To revoke them too: recall authkey revoke ${id} --devices`);
+  },
 };
 
-interface Options extends LimitOptions {
-  tag?: string;
-  days?: number;
-  maxDevices?: number;
-  ephemeral?: boolean;
-  devices?: boolean;
-  all?: boolean;
-  yes?: boolean;
-  json?: boolean;
-}
+type CreateOptions = Options & { tag?: string; maxDevices?: number; ephemeral?: boolean };
 
 export function define(command: Command): void {
   const example = "recall authkey create --tag cloud --project acme/app";
@@ -54,62 +69,18 @@ export function define(command: Command): void {
     .option("--no-ephemeral", "keep its devices when they have been idle for a day")
     .option("--json", "print JSON")
     .action(create);
-  examples(command.command("list", { isDefault: true }), "recall authkey list --all")
-    .description("Lists the authkeys, without their secrets.")
-    .option("--all", "include revoked and expired ones")
-    .option("--json", "print JSON")
-    .action(list);
-  examples(command.command("revoke"), "recall authkey revoke cloud --devices")
-    .description("Stops an authkey from enrolling any more machines.")
-    .argument("<authkey>", "its tag or id")
-    .option("--devices", "also revoke every device that it enrolled")
-    .option("-y, --yes", "do not ask")
-    .option("--json", "print JSON")
-    .action(revoke);
-  defineLimit(command, AUTHKEYS, "Changes the limits of an authkey, and gives them to all its devices.");
+  defineUpkeep(command, AUTHKEYS).option("--devices", "also revoke every device that it enrolled");
 }
 
-function create({ tag, days, maxDevices, ephemeral, json, ...options }: Options): Promise<void> {
+function create({ tag, days: expiresInDays, maxDevices, ephemeral, json, ...options }: CreateOptions) {
   return withServer(process.env, async ({ client, url }) => {
     const limits = limitsOf(options);
-    const made = await client.enrollment.createAuthkey({
-      tag,
-      expiresInDays: days,
-      maxDevices,
-      ephemeral,
-      limits,
-    });
+    const made = await client.enrollment.createAuthkey({ tag, expiresInDays, maxDevices, ephemeral, limits });
     if (json) return printJson(made);
     say(made.key);
     note(
       `This secret is shown only once. Its id is ${made.authkey?.id}, and it reaches ${describeLimits(limits)}.`,
     );
     note(`Set it as RECALL_AUTHKEY, with RECALL_URL=${url}, where machines should enroll by themselves.`);
-  });
-}
-
-async function list({ all, json }: Options): Promise<void> {
-  const authkeys = await withServer(process.env, ({ client }) => listCredentials(AUTHKEYS, client, all));
-  if (json) return printJson({ authkeys });
-  printTable(
-    ["TAG", "REACHES", "PLACES", "EPHEMERAL", "EXPIRES", "ID"],
-    authkeys.map((key) => [
-      ...[key.tag, describeLimits(key.limits), `${key.maxDevices}`],
-      ...[key.ephemeral ? "yes" : "no", describeExpiry(key), key.id],
-    ]),
-    "There are no live authkeys. 'recall authkey create' makes one.",
-  );
-}
-
-function revoke(wanted: string, { devices: revokeDevices, ...options }: Options): Promise<void> {
-  return withServer(process.env, async ({ client }) => {
-    const { id } = await findCredential(AUTHKEYS, client, wanted);
-    await confirm(`Revoke the authkey ${wanted}${revokeDevices ? " and all its devices" : ""}?`, options);
-    const revoked = await client.enrollment.revokeAuthkey({ authkeyId: id, revokeDevices });
-    if (options.json) return printJson(revoked);
-    if (revokeDevices)
-      return say(`Revoked the authkey ${wanted} and ${count(revoked.revokedDevices.length, "device")}.`);
-    say(`Revoked the authkey ${wanted}.`);
-    note(`Its devices still work. To revoke them too: recall authkey revoke ${id} --devices`);
   });
 }

@@ -18,7 +18,7 @@ import { type ErrorReason, RecallError } from "../../sdk/recall-error.js";
 import { parseServerUrl } from "../../sdk/server-url.js";
 import { fingerprint, generateDeviceKey } from "../../signing/keys.js";
 import { examples } from "../options.js";
-import { note, printJson, say, warn } from "../output.js";
+import { note, printJson, say, warn } from "../terminal.js";
 
 /** Leaves room, within a name's 64 characters, for a number. */
 const MAX_HOST_CHARACTERS = 56;

@@ -1,46 +1,44 @@
 import { type Command, Option } from "commander";
 import type { Device } from "../../../gen/recall/v1/credential_pb.js";
-import { withServer } from "../../client/server.js";
+import { type Server, withServer } from "../../client/server.js";
 import { allItems } from "../../sdk/pages.js";
 import {
-  defineLimit,
+  defineUpkeep,
   describeLimits,
-  findCredential,
   type Kind,
-  type LimitOptions,
   limitOptions,
   limitsOf,
-  listCredentials,
+  type Options,
 } from "../credentials.js";
 import { examples } from "../options.js";
-import { note, printJson, printTable, say, shortTime } from "../output.js";
-import { confirm } from "../prompt.js";
+import { confirm, note, printJson, printTable, say, shortTime } from "../terminal.js";
 
 const DEVICES: Kind<Device> = {
   noun: "device",
   command: "devices",
   example: "laptop",
+  help: {
+    list: "Lists the devices, and the machines that wait for approval.",
+    all: "include revoked devices",
+    revoke: "Shuts a device out at once, and for good. What it has written stays.",
+    limit: "Changes the limits of a device with the sync scope.",
+  },
   nameOf: ({ name }) => name,
   list: ({ enrollment }) => allItems("devices", (pageToken) => enrollment.listDevices({ pageToken })),
+  print,
+  async revoke({ id, name, authkeyId }, { client, device: own }, options) {
+    await confirm(`Revoke ${name}${id === own?.deviceId ? ", which is this machine" : ""}?`, options);
+    const { device } = await client.enrollment.revokeDevice({ deviceId: id });
+    if (options.json) printJson({ device });
+    else say(`Revoked ${name}.`);
+    if (authkeyId) note(`If its authkey may have leaked too: recall authkey revoke ${authkeyId}`);
+  },
 };
-
-interface Options extends LimitOptions {
-  all?: boolean;
-  scope?: string;
-  fingerprint?: string;
-  yes?: boolean;
-  json?: boolean;
-}
 
 export function define(command: Command): void {
   examples(command, "recall devices approve BCDF-GHJK").description(
     "Lets machines in, and shuts them out. It needs the root token or the admin scope.",
   );
-  examples(command.command("list", { isDefault: true }), "recall devices list --all")
-    .description("Lists the devices, and the machines that wait for approval.")
-    .option("--all", "include revoked devices")
-    .option("--json", "print JSON")
-    .action(list);
   limitOptions(examples(command.command("approve"), "recall devices approve BCDF-GHJK --project 'acme/*'"))
     .description("Lets in the machine that shows this code, once you have compared its fingerprint.")
     .argument("<code>", "the code on its screen")
@@ -56,48 +54,39 @@ export function define(command: Command): void {
     .argument("<code>", "the code on its screen")
     .option("--json", "print JSON")
     .action(deny);
-  examples(command.command("revoke"), "recall devices revoke laptop")
-    .description("Shuts a device out at once, and for good. What it has written stays.")
-    .argument("<device>", "its name or id")
-    .option("-y, --yes", "do not ask")
-    .option("--json", "print JSON")
-    .action(revoke);
-  defineLimit(command, DEVICES, "Changes the limits of a device with the sync scope.");
+  defineUpkeep(command, DEVICES);
 }
 
-function list({ all, json }: Options): Promise<void> {
-  return withServer(process.env, async ({ client, device: own }) => {
-    const devices = await listCredentials(DEVICES, client, all);
-    const { enrollments } = await client.enrollment.listEnrollments({});
-    if (json) return printJson({ devices, enrollments });
+async function print(devices: Device[], { client, device: own }: Server, { json }: Options): Promise<void> {
+  const { enrollments } = await client.enrollment.listEnrollments({});
+  if (json) return printJson({ devices, enrollments });
 
-    // The server notes a call only once it has worked out the answer.
-    const lastSeen = ({ id, lastSeen }: Device) =>
-      id === own?.deviceId ? "now" : shortTime(lastSeen ?? "never");
-    const remark = ({ id, revokedAt, ephemeral }: Device) =>
-      revokedAt ? "revoked" : id === own?.deviceId ? "this machine" : ephemeral ? "ephemeral" : "";
-    printTable(
-      ["NAME", "SCOPE", "REACHES", "LAST SEEN", "ID", ""],
-      devices.map((device) => [
-        ...[device.name, device.scope, describeLimits(device.limits)],
-        ...[lastSeen(device), device.id, remark(device)],
-      ]),
-      "There are no devices. 'recall connect URL' makes one of a machine.",
-    );
-    if (enrollments.length === 0) return;
-    say();
-    printTable(
-      ["WAITING", "CODE", "FINGERPRINT", "EXPIRES IN"],
-      enrollments.map(({ name, userCode, fingerprint, expiresIn }) => [
-        ...[name, userCode, fingerprint],
-        `${Math.ceil(expiresIn / 60)} min`,
-      ]),
-      "",
-    );
-  });
+  // The server notes a call only once it has worked out the answer.
+  const lastSeen = ({ id, lastSeen }: Device) =>
+    id === own?.deviceId ? "now" : shortTime(lastSeen ?? "never");
+  const remark = ({ id, revokedAt, ephemeral }: Device) =>
+    revokedAt ? "revoked" : id === own?.deviceId ? "this machine" : ephemeral ? "ephemeral" : "";
+  printTable(
+    ["NAME", "SCOPE", "REACHES", "LAST SEEN", "ID", ""],
+    devices.map((device) => [
+      ...[device.name, device.scope, describeLimits(device.limits)],
+      ...[lastSeen(device), device.id, remark(device)],
+    ]),
+    "There are no devices. 'recall connect URL' makes one of a machine.",
+  );
+  if (enrollments.length === 0) return;
+  say();
+  printTable(
+    ["WAITING", "CODE", "FINGERPRINT", "EXPIRES IN"],
+    enrollments.map(({ name, userCode, fingerprint, expiresIn }) => [
+      ...[name, userCode, fingerprint],
+      `${Math.ceil(expiresIn / 60)} min`,
+    ]),
+    "",
+  );
 }
 
-function approve(userCode: string, { scope, fingerprint, ...options }: Options): Promise<void> {
+function approve(userCode: string, { scope, fingerprint, ...options }: Options & { fingerprint?: string }) {
   return withServer(process.env, async ({ client }) => {
     const limits = limitsOf(options);
     const grant = `the ${scope} scope, for ${describeLimits(limits)}`;
@@ -120,15 +109,4 @@ async function deny(userCode: string, { json }: Options): Promise<void> {
   );
   if (json) printJson(denied);
   else say(`Denied ${denied.name}.`);
-}
-
-function revoke(wanted: string, options: Options): Promise<void> {
-  return withServer(process.env, async ({ client, device: own }) => {
-    const { id, name, authkeyId } = await findCredential(DEVICES, client, wanted);
-    await confirm(`Revoke ${name}${id === own?.deviceId ? ", which is this machine" : ""}?`, options);
-    const { device } = await client.enrollment.revokeDevice({ deviceId: id });
-    if (options.json) printJson({ device });
-    else say(`Revoked ${name}.`);
-    if (authkeyId) note(`If its authkey may have leaked too: recall authkey revoke ${authkeyId}`);
-  });
 }

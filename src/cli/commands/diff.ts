@@ -5,8 +5,8 @@ import { findNote } from "../../client/workspace/workspace.js";
 import { SECOND_MS } from "../../platform/clock.js";
 import { hunkJson } from "../json.js";
 import { examples, positiveInteger } from "../options.js";
-import { note, printJson, say } from "../output.js";
 import { findTarget, type TargetOptions, targetOptions } from "../target.js";
+import { note, printJson, say } from "../terminal.js";
 
 const MAX_DIFF_MS = 5 * SECOND_MS;
 

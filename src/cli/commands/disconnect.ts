@@ -11,8 +11,7 @@ import { withClient } from "../../client/server.js";
 import { RecallError } from "../../sdk/recall-error.js";
 import { parseServerUrl } from "../../sdk/server-url.js";
 import { examples } from "../options.js";
-import { note, printJson, say, warn } from "../output.js";
-import { confirm } from "../prompt.js";
+import { confirm, note, printJson, say, warn } from "../terminal.js";
 
 interface Options {
   local?: boolean;

@@ -1,9 +1,32 @@
+import { statSync } from "node:fs";
 import type { Command } from "commander";
-import { count } from "../../platform/text.js";
-import { examine } from "../doctor.js";
+import { hasHooks, isHookProgramCurrent } from "../../agents/claude/hooks.js";
+import { thisMachine } from "../../agents/claude/machine.js";
+import { checkNotes, readIndex, warnOfLongIndex } from "../../agents/claude/memory-index.js";
+import { findProject } from "../../agents/claude/project.js";
+import {
+  localSettingsFile,
+  readJson,
+  sharedSettingsFile,
+  userSettingsFile,
+} from "../../agents/claude/settings.js";
+import { latestCheckpoint } from "../../client/audit-log.js";
+import { devicePath } from "../../client/home/settings.js";
+import { type Folder, shownPath } from "../../client/home/state-file.js";
+import { authkeyProblems, explain, LABELS, needsPerson, ofKind } from "../../client/problems.js";
+import { requireServerUrl, type Server, withClient, withServer } from "../../client/server.js";
+import { withOwnKey } from "../../client/workspace/pairing.js";
+import { statusOf } from "../../client/workspace/status.js";
+import { syncWith } from "../../client/workspace/sync.js";
+import { INDEX, readTexts, type Workspace } from "../../client/workspace/workspace.js";
+import { SECOND_MS } from "../../platform/clock.js";
+import { count, shellWord, someOf } from "../../platform/text.js";
+import { isEarlier, VERSION } from "../../protocol/version.js";
+import type { RecallClient } from "../../sdk/client.js";
+import { MAX_AGE_SECONDS, MAX_AHEAD_SECONDS } from "../../signing/verify-request.js";
 import { examples } from "../options.js";
-import { printJson, say } from "../output.js";
-import { type TargetOptions, targetOptions } from "../target.js";
+import { findWorkspace, flagsFor, type TargetOptions, targetOptions } from "../target.js";
+import { printJson, say } from "../terminal.js";
 
 const STYLES = { ok: undefined, skipped: "dim", warning: "yellow", problem: "red" } as const;
 
@@ -25,4 +48,186 @@ export function define(command: Command): void {
       say();
       say(problems > 0 ? `${count(problems, "problem")} to mend.` : "No problems.");
     });
+}
+
+const QUICKLY = { timeoutMs: 5 * SECOND_MS, retries: 0 };
+const MAX_NAMED = 10;
+
+interface Finding {
+  check: "server" | "version" | "clock" | "key" | "log" | "hooks" | "project" | "notes";
+  /** A warning fails nothing. A check is skipped when it depends on one that failed, or does not apply. */
+  status: "ok" | "warning" | "problem" | "skipped";
+  /** Unless all is well, it ends with the remedy. */
+  message: string;
+}
+
+const finding =
+  (status: Finding["status"]) =>
+  (check: Finding["check"], message: string): Finding => ({ check, status, message });
+
+const ok = finding("ok");
+const warning = finding("warning");
+const problem = finding("problem");
+const skipped = finding("skipped");
+
+/** Whatever a check throws has a cause and a remedy already, and is its finding. */
+async function attempt(
+  check: Finding["check"],
+  run: () => Finding[] | Promise<Finding[]>,
+): Promise<Finding[]> {
+  try {
+    return await run();
+  } catch (error) {
+    return [problem(check, (error as Error).message)];
+  }
+}
+
+/** Runs every check. It changes nothing, here or on the server. */
+async function examine(options: TargetOptions): Promise<Finding[]> {
+  let workspace: Workspace | undefined;
+  const project = await attempt("project", () => {
+    workspace = withOwnKey(findWorkspace(options));
+    return [ok("project", `${workspace.projectKey}, in ${workspace.dir}`)];
+  });
+  return [
+    ...(await checkServer(workspace?.env ?? process.env, workspace)),
+    ...(options.dir ? [skipped("hooks", "they do not sync a --dir")] : await attempt("hooks", checkHooks)),
+    ...project,
+    ...(await attempt("notes", () =>
+      workspace ? checkWorkspace(workspace, flagsFor(options)) : [skipped("notes", "needs the project")],
+    )),
+  ];
+}
+
+/** Checks all that needs the server. Without `workspace`, the log is not compared with what a directory has seen. */
+async function checkServer(env: NodeJS.ProcessEnv, workspace: Workspace | undefined): Promise<Finding[]> {
+  const open = await attempt("server", () => checkWithoutKey(env));
+  if (open[0]?.status === "problem")
+    return [
+      ...open,
+      ...(["version", "clock", "key", "log"] as const).map((check) => skipped(check, "needs the server")),
+    ];
+
+  const key = await attempt("key", () => withServer(env, checkKey, QUICKLY));
+  if (key[0]?.status === "problem") return [...open, ...key, skipped("log", "needs the key")];
+  if (!workspace) return [...open, ...key, skipped("log", "needs the project")];
+  return [
+    ...open,
+    ...key,
+    ...(await attempt("log", () => withServer(env, (server) => checkLog(server, workspace), QUICKLY))),
+  ];
+}
+
+function checkWithoutKey(env: NodeJS.ProcessEnv): Promise<Finding[]> {
+  const url = requireServerUrl(env);
+  // These calls carry no secret.
+  return withClient({ ...QUICKLY, url, allowCleartext: true }, async (client) => {
+    let date: string | null = null;
+    const { merge } = await client.status.getHealth(
+      {},
+      { onHeader: (headers) => (date = headers.get("date")) },
+    );
+    const clock = checkClock(date);
+    const failed = merge?.queue?.failed;
+    const jobs = failed
+      ? [warning("server", `${count(failed, "merge")} failed; see 'recall jobs list'`)]
+      : [];
+    return [ok("server", `${url} is healthy`), ...jobs, await checkVersion(client), clock];
+  });
+}
+
+async function checkVersion({ status }: RecallClient): Promise<Finding> {
+  const { server, minClient } = await status.getDiscovery({});
+  const isBefore = (version = "") => isEarlier(VERSION, version);
+  const both = `this is ${VERSION}, and the server is ${server?.version}`;
+  const remedy = "upgrade Recall here, and run 'recall init' again";
+  if (isBefore(minClient)) return problem("version", `${both}, which needs ${minClient}; ${remedy}`);
+  return isBefore(server?.version) ? warning("version", `${both}; ${remedy}`) : ok("version", both);
+}
+
+function checkClock(date: string | null): Finding {
+  if (!date) return skipped("clock", "the server's answer has no date");
+  // The header has whole seconds.
+  const ahead = Math.floor((Date.now() - Date.parse(date)) / SECOND_MS);
+  if (ahead <= MAX_AHEAD_SECONDS && -ahead <= MAX_AGE_SECONDS)
+    return ok("clock", "close enough to the server's");
+  const offset = `${count(Math.abs(ahead), "second")} ${ahead > 0 ? "ahead of" : "behind"}`;
+  return problem(
+    "clock",
+    `this machine is ${offset} the server, which then refuses its signatures; set the clock`,
+  );
+}
+
+async function checkKey({ env, url, client, device }: Server): Promise<Finding[]> {
+  if (!device) {
+    await client.sync.listProjects({ pageSize: 1 });
+    return [ok("key", "the server accepts RECALL_TOKEN")];
+  }
+  const { name, scope, authkeyExpiresAt } = await client.enrollment.getOwnDevice({});
+  const path = devicePath(env, url);
+  const isExposed = process.platform !== "win32" && (statSync(path).mode & 0o077) !== 0;
+  return [
+    ok("key", `this machine is ${name}, with the ${scope} scope`),
+    ...(isExposed ? [problem("key", `other users can read it; run: chmod 600 ${shellWord(path)}`)] : []),
+    ...authkeyProblems(authkeyExpiresAt).map((expiry) => warning("key", explain(expiry))),
+  ];
+}
+
+async function checkLog(server: Server, workspace: Workspace): Promise<Finding[]> {
+  const [fork] = ofKind((await syncWith(server, workspace, { dryRun: true })).problems, "fork");
+  if (fork) return [problem("log", explain(fork))];
+  const { size } = await latestCheckpoint(server.client);
+  return [ok("log", `it extends what this machine has seen, up to leaf ${size - 1}`)];
+}
+
+/** Whether a Claude Code session started here would sync. */
+async function checkHooks(): Promise<Finding[]> {
+  const machine = thisMachine();
+  const { checkout, root, memoryOn } = findProject(process.cwd(), machine);
+  const files = [userSettingsFile(machine), sharedSettingsFile(checkout.top), localSettingsFile(root)];
+  const installed = files.find(hasHooks);
+  const disabled = [...files, machine.policyFile].find((file) => readJson(file).disableAllHooks === true);
+
+  const faults = [
+    !installed && "they are not installed, or not all of them; run 'recall init'",
+    installed &&
+      !(await isHookProgramCurrent(machine.env)) &&
+      "the program that they run is missing, or from another version; run 'recall init'",
+    disabled && `${disabled} switches all hooks off; remove disableAllHooks there, or run 'recall watch'`,
+    !memoryOn &&
+      "Claude Code's memory is off here; remove autoMemoryEnabled and CLAUDE_CODE_DISABLE_AUTO_MEMORY from its settings",
+  ].filter((fault) => typeof fault === "string");
+  return faults.length > 0
+    ? faults.map((fault) => problem("hooks", fault))
+    : [ok("hooks", `installed in ${installed}`)];
+}
+
+/** Whether the notes sync, and whether Claude Code can find its way to each. */
+function checkWorkspace(workspace: Workspace, flags: string): Finding[] {
+  const folders = workspace.folders.map((folder) => ({ folder, notes: readTexts(workspace, folder) }));
+  // Those two have checks of their own.
+  const problems = statusOf(workspace).problems.filter(({ kind }) => kind !== "fork" && kind !== "authkey");
+  const findings = [
+    ...problems.map((found) => {
+      const finding = needsPerson(found) || found.kind === "clash" ? problem : warning;
+      return finding("notes", `${LABELS[found.kind]}: ${explain(found, flags)}`);
+    }),
+    ...folders.flatMap(({ folder, notes }) => checkFolder(folder, notes)),
+  ];
+  const total = folders.reduce((sum, { notes }) => sum + notes.size, 0);
+  return findings.length > 0 ? findings : [ok("notes", `${count(total, "file")}, with nothing amiss`)];
+}
+
+function checkFolder(folder: Folder, notes: Map<string, string>): Finding[] {
+  const show = (path: string) => shownPath(folder, path);
+  const { deadLinks, unlisted } = checkNotes(notes, [folder.dir, process.cwd()]);
+  const dead = deadLinks.map(({ path, link }) => `${link} in ${show(path)}`);
+  const longIndex = warnOfLongIndex(readIndex(folder.dir));
+  return [
+    dead.length > 0 &&
+      `${count(dead.length, "dead link")}: ${someOf(dead, MAX_NAMED)}; remove each, or bring its note back with 'recall restore FILE'`,
+    unlisted.length > 0 &&
+      `missing from ${show(INDEX)}, and so unknown to Claude: ${someOf(unlisted.map(show), MAX_NAMED)}; add a line "- [Title](FILE) — summary" for each`,
+    longIndex && show(longIndex),
+  ].flatMap((fault) => (fault ? problem("notes", fault) : []));
 }

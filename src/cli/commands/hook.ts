@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { runHook } from "../../hook/run.js";
+import { runHook } from "../../hook/hook.js";
 import { examples } from "../options.js";
 
 export function define(command: Command): void {

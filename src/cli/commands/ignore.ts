@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { readRemotes } from "../../agents/claude/checkout.js";
 import {
   excludedBy,
   parsePattern,
@@ -8,9 +9,8 @@ import {
 } from "../../agents/claude/choices.js";
 import { discoverProjects } from "../../agents/claude/discover.js";
 import { type Machine, thisMachine } from "../../agents/claude/machine.js";
-import { readRemotes } from "../../agents/claude/remote.js";
 import { examples } from "../options.js";
-import { note, printJson, printTable } from "../output.js";
+import { note, printJson, printTable } from "../terminal.js";
 
 interface Options {
   remove?: boolean;

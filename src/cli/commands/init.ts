@@ -2,20 +2,23 @@ import { type Command, Option } from "commander";
 import { findCheckout } from "../../agents/claude/checkout.js";
 import { parsePattern, readChoices, saveChoices } from "../../agents/claude/choices.js";
 import { discoverProjects } from "../../agents/claude/discover.js";
-import { installHookProgram, removeHookProgram } from "../../agents/claude/hook-program.js";
-import { hasHooks, installHooks, removeHooks } from "../../agents/claude/hook-settings.js";
+import {
+  hasHooks,
+  installHookProgram,
+  installHooks,
+  removeHookProgram,
+  removeHooks,
+} from "../../agents/claude/hooks.js";
 import { type Machine, thisMachine } from "../../agents/claude/machine.js";
 import { explainPause } from "../../agents/claude/pause.js";
 import { findProject, type Project, recordCheckout } from "../../agents/claude/project.js";
-import { sharedSettingsFile, userSettingsFile } from "../../agents/claude/settings.js";
-import { isSecret } from "../../agents/claude/trust.js";
+import { isSecret, sharedSettingsFile, userSettingsFile } from "../../agents/claude/settings.js";
 import { serverUrl } from "../../client/home/settings.js";
-import { shellWord } from "../../platform/shell-word.js";
+import { shellWord } from "../../platform/text.js";
 import { isLoopback, parseServerUrl } from "../../sdk/server-url.js";
 import { countNotes, preview } from "../all-projects.js";
 import { examples } from "../options.js";
-import { say } from "../output.js";
-import { confirm } from "../prompt.js";
+import { confirm, say } from "../terminal.js";
 
 interface Options {
   repo?: boolean;

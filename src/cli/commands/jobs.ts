@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import { withServer } from "../../client/server.js";
 import { count } from "../../platform/text.js";
 import { examples } from "../options.js";
-import { note, printJson, printTable, say, shortTime } from "../output.js";
+import { note, printJson, printTable, say, shortTime } from "../terminal.js";
 
 interface Options {
   state?: string;
@@ -51,5 +51,10 @@ async function list({ state, json }: Options): Promise<void> {
 async function retry(jobId: string, { json }: Options): Promise<void> {
   const { job } = await withServer(process.env, ({ client }) => client.jobs.retryJob({ jobId }));
   if (json) return printJson({ job });
-  say(`Queued the clash in ${job?.filePath} of ${job?.projectKey} again.`);
+  const where = `${job?.filePath} of ${job?.projectKey}`;
+  say(
+    job?.state === "done"
+      ? `The clash in ${where} is gone, so the job is done.`
+      : `Queued the clash in ${where} again.`,
+  );
 }

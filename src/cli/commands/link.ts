@@ -6,16 +6,15 @@ import { type Machine, thisMachine } from "../../agents/claude/machine.js";
 import { explainPause } from "../../agents/claude/pause.js";
 import { findProject, type Project } from "../../agents/claude/project.js";
 import { readRecords, removeRecord } from "../../agents/claude/records.js";
-import { describeClaim } from "../../agents/claude/trust.js";
+import { describeClaim } from "../../agents/claude/settings.js";
 import { withServer } from "../../client/server.js";
 import { isReservedKey } from "../../client/shared-folders.js";
 import { pairAfresh } from "../../client/workspace/pairing.js";
 import { isSamePlace } from "../../platform/files.js";
 import { checkProjectKey } from "../../protocol/names.js";
 import { examples } from "../options.js";
-import { printJson, say } from "../output.js";
-import { confirm } from "../prompt.js";
 import { notEmpty } from "../target.js";
+import { confirm, printJson, say } from "../terminal.js";
 
 interface Context {
   project: Project;

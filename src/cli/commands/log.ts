@@ -2,8 +2,8 @@ import type { Command } from "commander";
 import { listVersions } from "../../client/workspace/history.js";
 import { findNote } from "../../client/workspace/workspace.js";
 import { examples, positiveInteger } from "../options.js";
-import { note, printJson, printTable } from "../output.js";
 import { findTarget, type TargetOptions, targetOptions } from "../target.js";
+import { note, printJson, printTable } from "../terminal.js";
 
 interface Options extends TargetOptions {
   limit: number;

@@ -3,9 +3,9 @@ import { SHARED_NAMES, type SharedName } from "../../client/shared-folders.js";
 import { promoteNote } from "../../client/workspace/promote.js";
 import { findNote } from "../../client/workspace/workspace.js";
 import { examples } from "../options.js";
-import { printJson, say } from "../output.js";
 import { endSync } from "../report.js";
 import { type TargetOptions, targetOptions, useWorkspace } from "../target.js";
+import { printJson, say } from "../terminal.js";
 
 interface Options extends TargetOptions {
   to: SharedName;

@@ -14,10 +14,9 @@ import {
 import { findClashes, hasClash, resolveClashes } from "../../merge/clash.js";
 import { count } from "../../platform/text.js";
 import { examples } from "../options.js";
-import { say, note as tell } from "../output.js";
-import { ask } from "../prompt.js";
 import { endSync, printChanges, sendEdit } from "../report.js";
 import { findWorkspace, type TargetOptions, targetOptions } from "../target.js";
+import { ask, say, note as tell } from "../terminal.js";
 
 type Side = "first" | "second";
 

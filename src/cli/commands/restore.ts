@@ -3,10 +3,9 @@ import { previewRestore, type Restore, restoreNote, restoreProject } from "../..
 import { findNote, type Target } from "../../client/workspace/workspace.js";
 import { count, someOf } from "../../platform/text.js";
 import { examples, positiveInteger, time } from "../options.js";
-import { printJson, say } from "../output.js";
-import { confirm } from "../prompt.js";
 import { endSync } from "../report.js";
 import { findTarget, type TargetOptions, targetOptions } from "../target.js";
+import { confirm, printJson, say } from "../terminal.js";
 
 interface Options extends TargetOptions {
   at?: string;

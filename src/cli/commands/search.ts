@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { searchNotes } from "../../client/workspace/history.js";
 import { onServer } from "../../client/workspace/workspace.js";
 import { examples, positiveInteger } from "../options.js";
-import { note, printJson, say } from "../output.js";
+import { note, printJson, say } from "../terminal.js";
 
 interface Options {
   project?: string;

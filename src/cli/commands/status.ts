@@ -10,8 +10,8 @@ import { statusOf } from "../../client/workspace/status.js";
 import { isSamePlace } from "../../platform/files.js";
 import { statusJson } from "../json.js";
 import { examples } from "../options.js";
-import { printJson, printTable, say, shortTime, warn } from "../output.js";
 import { allOption, findWorkspace, flagsFor, type TargetOptions, targetOptions } from "../target.js";
+import { printJson, printTable, say, shortTime, warn } from "../terminal.js";
 
 interface Options extends TargetOptions {
   all?: boolean;

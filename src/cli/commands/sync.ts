@@ -9,10 +9,9 @@ import { isPassing } from "../../sdk/recall-error.js";
 import { adoptProjects } from "../all-projects.js";
 import { reportJson } from "../json.js";
 import { examples } from "../options.js";
-import { note, printJson, say, warn } from "../output.js";
-import { progress } from "../progress.js";
 import { endSync, failSync, printChanges } from "../report.js";
 import { allOption, findWorkspace, type TargetOptions, targetOptions, useWorkspace } from "../target.js";
+import { note, printJson, progress, say, warn } from "../terminal.js";
 
 interface Options extends TargetOptions {
   all?: boolean;

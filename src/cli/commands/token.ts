@@ -4,35 +4,44 @@ import { withServer } from "../../client/server.js";
 import { allItems } from "../../sdk/pages.js";
 import {
   daysOption,
-  defineLimit,
+  defineUpkeep,
   describeExpiry,
   describeLimits,
-  findCredential,
   type Kind,
-  type LimitOptions,
   limitOptions,
   limitsOf,
-  listCredentials,
+  type Options,
 } from "../credentials.js";
 import { examples } from "../options.js";
-import { note, printJson, printTable, say } from "../output.js";
-import { confirm } from "../prompt.js";
+import { confirm, note, printJson, printTable, say } from "../terminal.js";
 
 const TOKENS: Kind<Token> = {
   noun: "token",
   command: "token",
   example: "nightly",
+  help: {
+    list: "Lists the tokens, without their secrets.",
+    all: "include revoked and expired ones",
+    revoke: "Ends a token at once.",
+    limit: "Changes the limits of a token with the sync scope.",
+  },
   nameOf: ({ name }) => name,
   list: ({ enrollment }) => allItems("tokens", (pageToken) => enrollment.listTokens({ pageToken })),
+  print(tokens, _, { json }) {
+    if (json) return printJson({ tokens });
+    printTable(
+      ["NAME", "SCOPE", "REACHES", "EXPIRES", "ID"],
+      tokens.map((one) => [one.name, one.scope, describeLimits(one.limits), describeExpiry(one), one.id]),
+      "There are no live tokens. 'recall token create NAME' makes one.",
+    );
+  },
+  async revoke({ id, name }, { client }, options) {
+    await confirm(`Revoke the token ${name}?`, options);
+    const revoked = await client.enrollment.revokeToken({ tokenId: id });
+    if (options.json) printJson(revoked);
+    else say(`Revoked the token ${name}.`);
+  },
 };
-
-interface Options extends LimitOptions {
-  scope?: string;
-  days?: number;
-  all?: boolean;
-  yes?: boolean;
-  json?: boolean;
-}
 
 export function define(command: Command): void {
   const example = "recall token create nightly --project 'acme/*' --read-only";
@@ -46,18 +55,7 @@ export function define(command: Command): void {
     .addOption(daysOption())
     .option("--json", "print JSON")
     .action(create);
-  examples(command.command("list", { isDefault: true }), "recall token list --all")
-    .description("Lists the tokens, without their secrets.")
-    .option("--all", "include revoked and expired ones")
-    .option("--json", "print JSON")
-    .action(list);
-  examples(command.command("revoke"), "recall token revoke nightly")
-    .description("Ends a token at once.")
-    .argument("<token>", "its name or id")
-    .option("-y, --yes", "do not ask")
-    .option("--json", "print JSON")
-    .action(revoke);
-  defineLimit(command, TOKENS, "Changes the limits of a token with the sync scope.");
+  defineUpkeep(command, TOKENS);
 }
 
 async function create(name: string, { scope, days, json, ...options }: Options): Promise<void> {
@@ -69,30 +67,4 @@ async function create(name: string, { scope, days, json, ...options }: Options):
   say(made.secret);
   note(`This secret is shown only once. It has the ${scope} scope, for ${describeLimits(limits)}.`);
   note("Send it as 'Authorization: Bearer TOKEN', or set it as RECALL_TOKEN.");
-}
-
-async function list({ all, json }: Options): Promise<void> {
-  const tokens = await withServer(process.env, ({ client }) => listCredentials(TOKENS, client, all));
-  if (json) return printJson({ tokens });
-  printTable(
-    ["NAME", "SCOPE", "REACHES", "EXPIRES", "ID"],
-    tokens.map((token) => [
-      token.name,
-      token.scope,
-      describeLimits(token.limits),
-      describeExpiry(token),
-      token.id,
-    ]),
-    "There are no live tokens. 'recall token create NAME' makes one.",
-  );
-}
-
-function revoke(wanted: string, options: Options): Promise<void> {
-  return withServer(process.env, async ({ client }) => {
-    const { id, name } = await findCredential(TOKENS, client, wanted);
-    await confirm(`Revoke the token ${name}?`, options);
-    const revoked = await client.enrollment.revokeToken({ tokenId: id });
-    if (options.json) printJson(revoked);
-    else say(`Revoked the token ${name}.`);
-  });
 }

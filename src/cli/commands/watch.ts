@@ -5,9 +5,9 @@ import { systemClock } from "../../platform/clock.js";
 import { adoptProjects } from "../all-projects.js";
 import { reportJson } from "../json.js";
 import { examples } from "../options.js";
-import { note, printJson, warn } from "../output.js";
 import { endSync, failSync, printChanges } from "../report.js";
 import { allOption, type TargetOptions, targetOptions, useWorkspace } from "../target.js";
+import { note, printJson, warn } from "../terminal.js";
 
 interface Options extends TargetOptions {
   all?: boolean;

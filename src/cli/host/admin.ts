@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import type { Command } from "commander";
 import { type Backup, removeProject, renameProject, reopenProject } from "../../notes/projects.js";
 import { restoreFromSnapshot } from "../../notes/restore.js";
-import { shellWord } from "../../platform/shell-word.js";
+import { count, shellWord } from "../../platform/text.js";
 import { backUpBeforeChange } from "../../server/backups.js";
 import type { Config } from "../../server/config.js";
 import { readDatabase } from "../../store/database.js";
@@ -10,8 +10,7 @@ import { hasFiles } from "../../store/files.js";
 import { projectKeys, projectStats, retiredProjects } from "../../store/projects.js";
 import { HOST, type Transaction } from "../../store/transaction.js";
 import { examples } from "../options.js";
-import { count, note, printJson, printTable, say, shortTime } from "../output.js";
-import { confirm } from "../prompt.js";
+import { confirm, note, printJson, printTable, say, shortTime } from "../terminal.js";
 import {
   type ChangeOptions,
   changeOptions,

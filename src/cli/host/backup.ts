@@ -2,13 +2,13 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { formatTreeHead } from "../../audit/export-format.js";
 import type { TreeHead } from "../../audit/verifier.js";
+import { count } from "../../platform/text.js";
 import { backUp } from "../../server/backups.js";
 import { checkDatabase, MAX_PROBLEMS } from "../../store/check.js";
 import { readDatabase } from "../../store/database.js";
 import { checkpointOption, describeLog } from "../checkpoint-option.js";
 import { examples } from "../options.js";
-import { count, note, printJson, say } from "../output.js";
-import { progress } from "../progress.js";
+import { note, printJson, progress, say } from "../terminal.js";
 import { configOf, requireDatabase } from "./host-store.js";
 
 export function defineBackup(command: Command): void {

@@ -1,10 +1,11 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
+import { count } from "../../platform/text.js";
 import { generateRootToken, loadRootToken } from "../../server/auth/root-token.js";
 import { resetPasskeys } from "../../store/passkeys.js";
 import { HOST } from "../../store/transaction.js";
 import { examples } from "../options.js";
-import { count, note, printJson, say, shortTime } from "../output.js";
+import { note, printJson, say, shortTime } from "../terminal.js";
 import { configOf, withStore } from "./host-store.js";
 
 export function defineToken(command: Command): void {

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { type Command, Option } from "commander";
 import { type CopyPolicy, forgetNote, nameOf } from "../../notes/forget.js";
+import { count } from "../../platform/text.js";
 import { namesIn } from "../../server/backups.js";
 import type { Config } from "../../server/config.js";
 import { readDatabase } from "../../store/database.js";
@@ -8,8 +9,7 @@ import { holdsAnyText, scrub } from "../../store/erase.js";
 import { HOST, type Transaction } from "../../store/transaction.js";
 import type { FileRef } from "../../store/versions.js";
 import { examples } from "../options.js";
-import { count, printJson, say } from "../output.js";
-import { confirm } from "../prompt.js";
+import { confirm, printJson, say } from "../terminal.js";
 import { type ChangeOptions, changeOptions, configOf, rehearse, withStore } from "./host-store.js";
 import { setAsideDatabases } from "./replace.js";
 

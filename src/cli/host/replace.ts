@@ -10,6 +10,7 @@ import {
   withdrawAgain,
 } from "../../notes/withdrawals.js";
 import { isoTime } from "../../platform/clock.js";
+import { count } from "../../platform/text.js";
 import { fileTime, namesIn } from "../../server/backups.js";
 import type { Config } from "../../server/config.js";
 import { lastLeafTime } from "../../store/audit-log.js";
@@ -30,8 +31,7 @@ import type { Reader } from "../../store/sql.js";
 import { Store } from "../../store/store.js";
 import { HOST } from "../../store/transaction.js";
 import { examples } from "../options.js";
-import { count, note, printJson, printTable, say, shortTime } from "../output.js";
-import { progress } from "../progress.js";
+import { note, printJson, printTable, progress, say, shortTime } from "../terminal.js";
 import { configOf } from "./host-store.js";
 
 // The two commands that put another database in the place of the server's.

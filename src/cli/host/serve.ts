@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { setFlagsFromString } from "node:v8";
-import { shellWord } from "../../platform/shell-word.js";
+import { shellWord } from "../../platform/text.js";
 import { passkeysOffReason, publicUrl } from "../../server/auth/webauthn.js";
 import type { Config } from "../../server/config.js";
 import { type RunningServer, startServer } from "../../server/server.js";

@@ -59,7 +59,7 @@ export function withOwnKey(workspace: Workspace): Workspace {
 }
 
 /** The same before a sync, but a project may have been renamed to this key. Returns the states to be removed. */
-export async function checkKey({ client }: Server, env: Env, folder: Folder, signal?: AbortSignal) {
+export async function checkKey({ env, client }: Server, folder: Folder, signal?: AbortSignal) {
   const wasRenamed = ({ projectKey }: Folder) =>
     client.sync.findBases({ projectKey }, { signal }).then(
       () => false,
@@ -89,7 +89,7 @@ export function ownFolders(env: Env, onDamaged: (error: Error) => void): Folder[
  * A copy of a memory directory has the owner's shared notes in it, and no state that says so. Before `global/` first
  * goes to a project as an ordinary folder, it is therefore compared with the shared notes on the server.
  */
-export async function copiesOfShared({ client }: Server, env: Env, folder: Folder, signal?: AbortSignal) {
+export async function copiesOfShared({ env, client }: Server, folder: Folder, signal?: AbortSignal) {
   const copies: IdleFolder[] = [];
   for (const name of SHARED_NAMES.filter((name) => !folder.skipFolders?.includes(name))) {
     const dir = join(folder.dir, name);

@@ -41,7 +41,7 @@ export async function promoteNote(workspace: Workspace, from: LocalNote, name: S
   return withServer(env, async (server) => {
     /** Syncs the note's folder, and says why the note was skipped, if it was. */
     async function sync({ folder, filePath, path }: LocalNote, choices?: SyncChoices) {
-      const { skipped } = await syncFolder(server, env, folder, choices);
+      const { skipped } = await syncFolder(server, folder, choices);
       const cause = skipped.find((entry) => entry.path === filePath)?.cause;
       return cause && describeCause(cause, path);
     }

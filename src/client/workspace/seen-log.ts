@@ -9,10 +9,7 @@ import type { Server } from "../server.js";
 import { asProblem } from "./sync.js";
 
 /** The log's key, and the checkpoints that it must still extend. */
-export function seenLog(
-  env: NodeJS.ProcessEnv,
-  url: string,
-): { verifierKey?: string; checkpoints: TreeHead[] } {
+export function seenLog({ env, url }: Server): { verifierKey?: string; checkpoints: TreeHead[] } {
   const verifierKey = readPin(env, url)?.verifierKey;
   const checkpoints = savedFolders(env)
     .flatMap(({ state }) => openFork(state)?.held ?? state.checkpoint ?? [])
@@ -22,7 +19,7 @@ export function seenLog(
 }
 
 /** Takes the server's log as it is now, for every folder. Returns the forks that were open, which stay on file. */
-export async function acceptLog(env: NodeJS.ProcessEnv, { url, client }: Server) {
+export async function acceptLog({ env, url, client }: Server) {
   const checkpoint = await client.audit
     .getCheckpoint({})
     .then((answer) => verifyCheckpoint(undefined, answer))

@@ -1,6 +1,6 @@
 import * as v from "valibot";
 import { sha256 } from "../../protocol/sha256.js";
-import { findPending, type Pending } from "../../sync/pending.js";
+import { findPending, type Pending } from "../../sync/plan.js";
 import type { Notice, Standing } from "../../sync/state.js";
 import { withLock } from "../home/lock.js";
 import { readSaved, writeSaved } from "../home/saved-file.js";

@@ -23,15 +23,9 @@ export interface Report extends Status {
 }
 
 /** Syncs a directory's folders side by side, each with its own key, state and delete guard. */
-export function syncWorkspace(
-  target: Target,
-  choices: SyncChoices = {},
-  options: ServerOptions = {},
-): Promise<Report> {
-  return withServer(target.env, (server) => syncWith(server, target, choices), {
-    signal: choices.signal,
-    ...options,
-  });
+export function syncWorkspace(target: Target, choices: SyncChoices = {}, options: ServerOptions = {}) {
+  const { signal } = choices;
+  return withServer(target.env, (server) => syncWith(server, target, choices), { signal, ...options });
 }
 
 /** The same, for work that has the server in hand. */
@@ -43,10 +37,10 @@ export async function syncWith(server: Server, target: Target, choices: SyncChoi
     try {
       const pending = choices.sendOnly && pendingIn(env, folder);
       if (pending && pending.waiting.length === 0) return [folder, pending];
-      const copies = folder.name ? [] : await copiesOfShared(server, env, folder, choices.signal);
+      const copies = folder.name ? [] : await copiesOfShared(server, folder, choices.signal);
       idle.push(...copies);
       const skipFolders = folder.skipFolders?.concat(copies.map(({ name }) => name));
-      return [folder, await syncFolder(server, env, { ...folder, skipFolders }, choices)];
+      return [folder, await syncFolder(server, { ...folder, skipFolders }, choices)];
     } catch (error) {
       if (!folder.name || !stopsOnly(folder, error)) throw error;
       idle.push({ name: folder.name, dir: folder.dir, reason: error.message });
@@ -76,15 +70,10 @@ export function stopsOnly({ name }: Folder, error: unknown): error is Error {
 }
 
 /** The engine's only caller. It waits until no other Recall process is syncing the folder. */
-export async function syncFolder(
-  server: Server,
-  env: NodeJS.ProcessEnv,
-  folder: Folder,
-  choices: SyncChoices = {},
-) {
-  const { url, client, sourceEnv } = server;
+export async function syncFolder(server: Server, folder: Folder, choices: SyncChoices = {}) {
+  const { env, url, client, sourceEnv } = server;
   checkProjectKey(folder.projectKey);
-  const superseded = await checkKey(server, env, folder, choices.signal);
+  const superseded = await checkKey(server, folder, choices.signal);
   if (!choices.dryRun) for (const other of superseded) removeState(env, other);
 
   async function sync(signal?: AbortSignal): Promise<SyncReport> {
@@ -94,7 +83,7 @@ export async function syncFolder(
       ...choices,
       ...{ signal, store, pin, sourceEnv, client: client.sync, clock: systemClock, newId: uniqueId },
       disk: diskOf(env, folder),
-      screen: (filePath, content) => screen({ env, server, folder, filePath, content, signal }),
+      screen: (filePath, content) => screen({ server, folder, filePath, content, signal }),
     }).catch((error) => Promise.reject(asProblem(error)));
     const verifierKey = !pin && !choices.dryRun && store.load().checkpoint?.verifierKey;
     if (verifierKey) await savePin(env, url, { verifierKey });
@@ -113,7 +102,6 @@ export function asProblem(error: unknown): unknown {
 }
 
 interface Outgoing {
-  env: NodeJS.ProcessEnv;
   server: Server;
   folder: Folder;
   filePath: string;
@@ -132,14 +120,8 @@ async function screen(note: Outgoing): Promise<Cause | undefined> {
   return undefined;
 }
 
-async function holdSecrets({
-  env,
-  server,
-  folder,
-  filePath,
-  content,
-  signal,
-}: Outgoing): Promise<Cause | undefined> {
+async function holdSecrets(note: Outgoing): Promise<Cause | undefined> {
+  const { server, folder, filePath, content, signal } = note;
   const { findSecrets } = await import("../secrets.js");
   const found = await findSecrets(content);
   if (found.length === 0) return undefined;
@@ -151,7 +133,7 @@ async function holdSecrets({
       ({ file }) => file?.content?.replace(/\r\n?/g, "\n") ?? "",
       (error) => (error instanceof RecallError && error.reason === "not_found" ? "" : Promise.reject(error)),
     );
-  const allowed = readAllowed(env);
+  const allowed = readAllowed(server.env);
   const secrets = found.filter(
     ({ passage }) => !allowed.includes(sha256(passage)) && !known.includes(passage),
   );

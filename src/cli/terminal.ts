@@ -1,7 +1,6 @@
+import { createInterface } from "node:readline/promises";
 import { styleText } from "node:util";
 import { printable } from "../platform/text.js";
-
-export { count } from "../platform/text.js";
 
 type Style = Parameters<typeof styleText>[0];
 
@@ -55,4 +54,34 @@ export function printJson(value: unknown, { oneLine = false } = {}): void {
 /** A time from the server, to the second, in a form that can be given back to a command. */
 export function shortTime(iso: string): string {
   return iso.replace(/\.\d+Z$/, "Z");
+}
+
+/** Asks the person at the terminal. With nobody there, throws `remedy`. */
+export async function ask(question: string, remedy: string): Promise<string> {
+  if (!process.stdin.isTTY) throw new Error(`there is no terminal to ask "${question}"; ${remedy}`);
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const closed = new Promise<string>((resolve) => terminal.once("close", () => resolve("")));
+  try {
+    return (await Promise.race([closed, terminal.question(`${printable(question)} `)])).trim();
+  } finally {
+    terminal.close();
+  }
+}
+
+/** Returns if the answer is yes, or `--yes` was given. Otherwise it throws. */
+export async function confirm(question: string, { yes }: { yes?: boolean }): Promise<void> {
+  if (yes || /^y(es)?$/i.test(await ask(`${question} [y/N]`, "add --yes to go ahead"))) return;
+  throw new Error("cancelled; nothing was changed");
+}
+
+const PROGRESS_MS = 2000;
+
+/** Returns a function to call at each step of long work. It says how far the work is, at most every two seconds. */
+export function progress(verb: string, noun: string): (done: number, total: number) => void {
+  let due = performance.now() + PROGRESS_MS;
+  return (done, total) => {
+    if (performance.now() < due) return;
+    due = performance.now() + PROGRESS_MS;
+    note(`${verb} ${done.toLocaleString("en")} of ${total.toLocaleString("en")} ${noun}`);
+  };
 }
