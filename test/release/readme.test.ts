@@ -34,7 +34,12 @@ test("the demo ends with both edits, the history and a checkpoint", async (t) =>
 });
 
 test("every link between the docs leads to a file, and to a heading there", (t) => {
-  const pages = ["README.md", "deploy/README.md", ...readdirSync("docs").map((name) => `docs/${name}`)];
+  const pages = [
+    "README.md",
+    "CHANGELOG.md",
+    "deploy/README.md",
+    ...readdirSync("docs").map((name) => `docs/${name}`),
+  ];
   const anchorsIn = (page) =>
     readFileSync(page, "utf8")
       .match(/(?<=^#+ ).*/gm)
@@ -54,4 +59,20 @@ test("every link between the docs leads to a file, and to a heading there", (t) 
       });
     });
   t.deepEqual(dead, []);
+});
+
+test("every file that the architecture page names exists, and has what the page finds in it", (t) => {
+  const page = readFileSync("docs/architecture.md", "utf8");
+  const named = [...page.matchAll(/(?:`(\w+)` in )?`([\w-]+\/[\w/-]*(?:\.ts)?)`/g)].filter(([, , path]) =>
+    /\/$|\.ts$/.test(path),
+  );
+  const wrong = named.filter(([, name, path]) => {
+    const file = path.startsWith("test/") || path === "src/" || path === "gen/" ? path : `src/${path}`;
+    return !existsSync(file) || (name && !readFileSync(file, "utf8").includes(name));
+  });
+  t.true(named.length > 30);
+  t.deepEqual(
+    wrong.map(([text]) => text),
+    [],
+  );
 });
