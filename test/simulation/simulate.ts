@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { MINUTE_MS } from "../../src/platform/clock.js";
+import { listFiles } from "../../src/store/files.js";
 import { createTestClock } from "../support/clock.js";
 import { backUp, createDevice } from "../support/device.js";
 import { projectKey } from "../support/notes.js";
@@ -18,7 +19,7 @@ const MAX_LAST_ROUNDS = 10;
 
 // Each kind of step has a weight, and a function of the world and one of its devices.
 
-/** These tell the ledger what they do to a disk or a state. The server's notes are read again after each push. */
+/** These tell the ledger what they do to a disk or a state. The notes are also checked after each push within one. */
 const DEVICE_STEPS = {
   edits: [27, (world, device) => edit(world, device)],
   "edits and sends": [4, editAndSend],
@@ -46,7 +47,6 @@ const DEVICE_STEPS = {
   "has a push arrive late": [3, (world) => world.onTheWire.length > 0 && deliverLate(world)],
 };
 
-/** The server's notes are read again after each of these, unless it returns false: it found nothing to do. */
 const SERVER_STEPS = {
   "the clock jumps": [
     2,
@@ -65,7 +65,7 @@ const SERVER_STEPS = {
   "the server is restored": [
     1.2,
     async ({ backup }) => {
-      if (!backup) return false;
+      if (!backup) return;
       await backup.restore();
       backup.tellLedger();
     },
@@ -141,15 +141,22 @@ async function readNotes(world) {
     if (clashesIn(notes[path]).length > 0) count("clashes in a body");
     if (/^recall-clash \w+:/m.test(notes[path] ?? "")) count("clashes in frontmatter");
   }
-  world.notes = notes;
+  Object.assign(world, { notes, readAtHashes: hashesOn(server) });
   return notes;
 }
 
 async function step(world, device, name, act) {
   world.trace.push(name in SERVER_STEPS ? name : `${device.name}: ${name}`);
   const result = await act(world, device);
-  if (name in SERVER_STEPS && result !== false) world.ledger.check(await world.readNotes());
+  world.ledger.check(hashesOn(world.server) === world.readAtHashes ? world.notes : await world.readNotes());
   return result;
+}
+
+/** Most steps change no note, which the store can tell far sooner than a pull. */
+function hashesOn({ context }) {
+  return listFiles(context.store.db, projectKey)
+    .map(({ filePath, deleted, sha256 }) => `${filePath} ${deleted || sha256}`)
+    .join();
 }
 
 function syncIfOnline(world, device, options = {}) {
