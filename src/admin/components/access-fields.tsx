@@ -23,8 +23,9 @@ export function ScopeFields({ scopes }: { scopes: (keyof typeof SCOPES)[] }) {
             checked={scope === chosen}
             onChange={() => setChosen(scope)}
             label={SCOPES[scope][0]}
-            hint={SCOPES[scope][1]}
-          />
+          >
+            {SCOPES[scope][1]}
+          </Choice>
         ))}
       </fieldset>
       {chosen === "sync" && <LimitFields />}
@@ -35,12 +36,9 @@ export function ScopeFields({ scopes }: { scopes: (keyof typeof SCOPES)[] }) {
 export function LimitFields() {
   return (
     <>
-      <Field
-        label="Only these projects"
-        name="projects"
-        placeholder="Every project"
-        hint="Separate them with commas. A * stands for any text, as in acme/*."
-      />
+      <Field label="Only these projects" name="projects" placeholder="Every project">
+        Separate them with commas. A * stands for any text, as in acme/*.
+      </Field>
       <Choice type="checkbox" name="readOnly" label="Read only" />
     </>
   );

@@ -9,6 +9,7 @@ const totals = (days: Day[]) => {
   const sum = (kind: "edits" | "merges") => days.reduce((total, day) => total + day[kind], 0);
   return `${count(sum("edits"), "edit")} and ${count(sum("merges"), "merge")}`;
 };
+const describe = (day: Day) => `${dateOf(day)}: ${totals([day])}`;
 
 /** The top of the axis: a round number whose half is whole. */
 function ceiling(most: number): number {
@@ -38,9 +39,7 @@ export function Chart({ days }: { days: Day[] }) {
     >
       <figure class="chart">
         <figcaption class="quiet">
-          {pointed
-            ? `${dateOf(pointed)}: ${totals([pointed])}`
-            : `${totals(days)} in the last ${days.length} days`}
+          {pointed ? describe(pointed) : `${totals(days)} in the last ${days.length} days`}
         </figcaption>
         <div class="scale" aria-hidden="true">
           {[top, top / 2, 0].map((mark) => (
@@ -50,7 +49,7 @@ export function Chart({ days }: { days: Day[] }) {
         <ol onPointerLeave={({ pointerType }) => pointerType === "mouse" && setPointed(undefined)}>
           {days.map((day) => (
             <li key={day.date} onPointerEnter={() => setPointed(day)}>
-              <span class="unseen">{`${dateOf(day)}: ${totals([day])}`}</span>
+              <span class="unseen">{describe(day)}</span>
               {day.merges > 0 && <i class="merges" style={height(day.merges)} />}
               {day.edits > 0 && <i class="edits" style={height(day.edits)} />}
             </li>

@@ -1,6 +1,7 @@
 import type { ComponentChildren, ComponentProps } from "preact";
 import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { reload } from "../load.js";
+import { Icon } from "./icon.js";
 import { Problem, toast } from "./states.js";
 
 /** Reads a field of the submitted form, trimmed. An unticked box reads as empty. */
@@ -14,8 +15,8 @@ export interface FormProps {
   run(fields: Fields): unknown;
   /** What to say once it is done. */
   done?: string;
-  /** Other buttons. */
-  beside?: ComponentChildren;
+  /** A second button, which does not submit. */
+  beside?: [label: string, onClick: () => void];
   children?: ComponentChildren;
 }
 
@@ -47,7 +48,11 @@ export function Form({ submit, tone = "primary", run, done, beside, children }: 
       {children}
       {error !== undefined && <Problem error={error} />}
       <div class="actions">
-        {beside}
+        {beside && (
+          <button type="button" onClick={beside[1]}>
+            {beside[0]}
+          </button>
+        )}
         <button type="submit" class={tone} aria-busy={busy}>
           {submit}
         </button>
@@ -56,11 +61,10 @@ export function Form({ submit, tone = "primary", run, done, beside, children }: 
   );
 }
 
-export function Field({
-  label,
-  hint,
-  ...input
-}: { label: string; hint?: ComponentChildren } & ComponentProps<"input">) {
+/** An input's children are its hint. */
+type InputProps = ComponentProps<"input"> & { label: string };
+
+export function Field({ label, children: hint, ...input }: InputProps) {
   const id = useId();
   return (
     <div class="field">
@@ -79,11 +83,7 @@ export function Field({
 }
 
 /** A checkbox or a radio button, with its label. */
-export function Choice({
-  label,
-  hint,
-  ...input
-}: { label: string; hint?: string } & ComponentProps<"input">) {
+export function Choice({ label, children: hint, ...input }: InputProps) {
   return (
     <label class="choice">
       <input {...input} />
@@ -92,6 +92,15 @@ export function Choice({
         {hint && <small>{hint}</small>}
       </span>
     </label>
+  );
+}
+
+export function SearchInput(input: Omit<ComponentProps<"input">, "type" | "role" | "list">) {
+  return (
+    <div class="search">
+      <Icon name="search" />
+      <input type="search" {...input} />
+    </div>
   );
 }
 
@@ -116,16 +125,17 @@ export function Dialog({ title, onClose, children }: DialogProps) {
 
 interface AskProps extends FormProps {
   /** The label of the button that opens the dialog. */
-  label: ComponentChildren;
+  label: string;
   /** That button's name for screen readers, where several have one label. */
   name?: string;
   /** It is the main thing to do in this view. */
   prominent?: boolean;
-  title: string;
+  /** The dialog's heading, where it differs from the label. */
+  title?: string;
 }
 
 /** A button whose work is done only once a dialog has been confirmed or filled in. */
-export function Ask({ label, name, prominent, title, run, ...form }: AskProps) {
+export function Ask({ label, name, prominent, title = label, run, ...form }: AskProps) {
   const [open, setOpen] = useState(false);
   return (
     <>
@@ -147,11 +157,7 @@ export function Ask({ label, name, prominent, title, run, ...form }: AskProps) {
                 await run(fields);
                 close();
               }}
-              beside={
-                <button type="button" onClick={close}>
-                  Cancel
-                </button>
-              }
+              beside={["Cancel", close]}
             />
           )}
         </Dialog>
@@ -160,20 +166,13 @@ export function Ask({ label, name, prominent, title, run, ...form }: AskProps) {
   );
 }
 
-/** A row's button for taking something away, such as "Revoke". Its children say what that will do. */
-export function AskToEnd({
-  verb,
-  name,
-  ...form
-}: { verb: string; name: string } & Omit<FormProps, "submit">) {
-  return (
-    <Ask
-      label={verb}
-      name={`${verb} ${name}`}
-      title={`${verb} ${name}?`}
-      submit={verb}
-      tone="danger"
-      {...form}
-    />
-  );
+interface AskToEndProps extends Omit<FormProps, "submit"> {
+  verb?: string;
+  name: string;
+}
+
+/** A row's button for taking something away. Its children say what that will do. */
+export function AskToEnd({ verb = "Revoke", name, ...form }: AskToEndProps) {
+  const action = `${verb} ${name}`;
+  return <Ask label={verb} name={action} title={`${action}?`} submit={verb} tone="danger" {...form} />;
 }

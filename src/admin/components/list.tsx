@@ -1,7 +1,7 @@
 import type { ComponentChildren } from "preact";
 import type { Pages } from "../load.js";
 import { Icon, type IconName } from "./icon.js";
-import { Card } from "./layout.js";
+import { Badge, Card } from "./layout.js";
 import { Empty, Loaded } from "./states.js";
 
 interface RowProps {
@@ -12,16 +12,16 @@ interface RowProps {
   badges?: ComponentChildren;
   /** Short facts for the second line. Those that are missing are left out. */
   details: ComponentChildren[];
-  /** Greys the row out, for something that is deleted, revoked or expired. */
-  past?: boolean;
+  /** Why it is no longer in use, as "Revoked". This greys the row out, and takes the place of its badges. */
+  ended?: string;
   selected?: boolean;
   actions?: ComponentChildren;
   children?: ComponentChildren;
 }
 
-export function Row({ icon, title, href, badges, details, past, selected, actions, children }: RowProps) {
+export function Row({ icon, title, href, badges, details, ended, selected, actions, children }: RowProps) {
   return (
-    <li class={past ? "row past" : "row"}>
+    <li class={ended ? "row past" : "row"}>
       {icon && <Icon name={icon} />}
       <div class="row-text">
         <div class="row-title">
@@ -32,7 +32,7 @@ export function Row({ icon, title, href, badges, details, past, selected, action
           ) : (
             <strong>{title}</strong>
           )}
-          {badges}
+          {ended ? <Badge>{ended}</Badge> : badges}
         </div>
         <div class="details">
           {details.map((detail, index) => detail && <span key={index}>{detail}</span>)}

@@ -1,19 +1,17 @@
-import type { ComponentChildren } from "preact";
+import type { ComponentChildren, RenderableProps } from "preact";
 import { useEffect } from "preact/hooks";
 import { explain } from "../api.js";
 import { type Load, reload } from "../load.js";
 import { sharedValue } from "../shared-value.js";
 import { Icon, type IconName } from "./icon.js";
 
-/** Shows a value once it has loaded, and until then that it is loading or why it failed. */
-export function Loaded<Value>({
-  load,
-  children,
-}: {
+interface LoadedProps<Value> {
   load: Load<Value>;
   children(value: NonNullable<Value>): ComponentChildren;
-}) {
-  const { value, error } = load;
+}
+
+/** Shows a value once it has loaded, and until then that it is loading or why it failed. */
+export function Loaded<Value>({ load: { value, error }, children }: LoadedProps<Value>) {
   return (
     <>
       {error !== undefined && (
@@ -35,7 +33,7 @@ export function Loaded<Value>({
   );
 }
 
-export function Problem({ error, children }: { error: unknown; children?: ComponentChildren }) {
+export function Problem({ error, children }: RenderableProps<{ error: unknown }>) {
   return (
     <div class="notice bad" role="alert">
       <Icon name="alert" />
@@ -45,15 +43,7 @@ export function Problem({ error, children }: { error: unknown; children?: Compon
   );
 }
 
-export function Empty({
-  icon,
-  title,
-  children,
-}: {
-  icon: IconName;
-  title: string;
-  children: ComponentChildren;
-}) {
+export function Empty({ icon, title, children }: RenderableProps<{ icon: IconName; title: string }>) {
   return (
     <div class="empty">
       <Icon name={icon} />

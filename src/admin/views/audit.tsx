@@ -1,8 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Checkpoint } from "../../../gen/recall/v1/checkpoint_pb.js";
 import { type Leaf, useAuditFeed } from "../audit-feed.js";
-import { Form } from "../components/form.js";
-import { Icon } from "../components/icon.js";
+import { Form, SearchInput } from "../components/form.js";
 import { Badge, Card, Copyable, Page, Time } from "../components/layout.js";
 import { Empty, Loaded } from "../components/states.js";
 import { count } from "../format.js";
@@ -51,16 +50,12 @@ export function Audit({ query }: { query: URLSearchParams }) {
           <>
             <CheckpointCard checkpoint={checkpoint} />
             <search class="toolbar">
-              <div class="search">
-                <Icon name="search" />
-                <input
-                  type="search"
-                  aria-label="Filter by project, file, device or action"
-                  placeholder="Project, file or device"
-                  value={text}
-                  onInput={({ currentTarget }) => setQuery({ q: currentTarget.value })}
-                />
-              </div>
+              <SearchInput
+                aria-label="Filter by project, file, device or action"
+                placeholder="Project, file or device"
+                value={text}
+                onInput={({ currentTarget }) => setQuery({ q: currentTarget.value })}
+              />
               <select
                 aria-label="Show"
                 value={show}
@@ -128,7 +123,7 @@ function Entry({ leaf }: { leaf: Leaf }) {
           <span>
             <Badge>{leaf.action}</Badge>
           </span>
-          <span class="subject">
+          <span>
             <bdi>{subject}</bdi> <bdi class="quiet">{context.join(" ")}</bdi>
           </span>
           <span class="details">

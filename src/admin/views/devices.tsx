@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import type { Device } from "../../../gen/recall/v1/credential_pb.js";
 import type { Enrollment } from "../../../gen/recall/v1/enrollment_service_pb.js";
 import { api, SERVER_URL } from "../api.js";
 import { limitsFrom, ScopeFields } from "../components/access-fields.js";
@@ -38,27 +39,7 @@ export function Devices() {
     <AccessPage
       title="Devices"
       about="Machines that sign their requests with a key of their own."
-      actions={
-        <Ask
-          label="Enter a code"
-          prominent
-          title="Approve a device"
-          submit="Look it up"
-          run={(fields) => go(href(["approve", fields("code")]))}
-        >
-          <Field
-            label="Code"
-            name="code"
-            required
-            placeholder="XXXX-XXXX"
-            hint={
-              <>
-                What <code>recall connect</code> printed on that machine.
-              </>
-            }
-          />
-        </Ask>
-      }
+      actions={<EnterCode />}
     >
       <Waiting />
       <ListCard
@@ -72,52 +53,56 @@ export function Devices() {
           </>,
         ]}
       >
-        {({ id, name, scope, ephemeral, agent, fingerprint, limits, createdAt, lastSeen, revokedAt }) => (
-          <Row
-            key={id}
-            icon="device"
-            title={name}
-            past={Boolean(revokedAt)}
-            badges={
-              revokedAt ? (
-                <Badge>Revoked</Badge>
-              ) : (
-                <>
-                  <Badge tone={scope === "sync" ? "plain" : "info"}>{scope}</Badge>
-                  {ephemeral && <Badge>ephemeral</Badge>}
-                </>
-              )
-            }
-            details={[
-              <Time
-                key="at"
-                label={revokedAt ? "Revoked" : lastSeen ? "Seen" : "Enrolled"}
-                at={revokedAt ?? lastSeen ?? createdAt}
-              />,
-              describeLimits(limits),
-              agent,
-            ]}
-            actions={
-              !revokedAt && (
-                <AskToEnd
-                  verb="Revoke"
-                  name={name}
-                  done="Device revoked"
-                  run={() => api.enrollment.revokeDevice({ deviceId: id })}
-                >
-                  <p>
-                    It is cut off at once, and can come back only by enrolling again. The notes on its disk
-                    stay there.
-                  </p>
-                </AskToEnd>
-              )
-            }
-          >
-            <code class="fingerprint">{fingerprint}</code>
-          </Row>
-        )}
+        {(device) => <DeviceRow key={device.id} {...device} />}
       </ListCard>
     </AccessPage>
+  );
+}
+
+function EnterCode() {
+  const run = (fields: Fields) => go(href(["approve", fields("code")]));
+  return (
+    <Ask label="Enter a code" prominent title="Approve a device" submit="Look it up" run={run}>
+      <Field label="Code" name="code" required placeholder="XXXX-XXXX">
+        What <code>recall connect</code> printed on that machine.
+      </Field>
+    </Ask>
+  );
+}
+
+function DeviceRow(device: Device) {
+  const { name, scope, lastSeen, revokedAt } = device;
+  const event = revokedAt ? "Revoked" : lastSeen ? "Seen" : "Enrolled";
+  return (
+    <Row
+      icon="device"
+      title={name}
+      ended={revokedAt && "Revoked"}
+      badges={
+        <>
+          <Badge tone={scope === "sync" ? "plain" : "info"}>{scope}</Badge>
+          {device.ephemeral && <Badge>ephemeral</Badge>}
+        </>
+      }
+      details={[
+        <Time key="at" label={event} at={revokedAt ?? lastSeen ?? device.createdAt} />,
+        describeLimits(device.limits),
+        device.agent,
+      ]}
+      actions={!revokedAt && <RevokeDevice {...device} />}
+    >
+      <code class="fingerprint">{device.fingerprint}</code>
+    </Row>
+  );
+}
+
+function RevokeDevice({ id, name }: Device) {
+  return (
+    <AskToEnd name={name} done="Device revoked" run={() => api.enrollment.revokeDevice({ deviceId: id })}>
+      <p>
+        It is cut off at once, and can come back only by enrolling again. The notes on its disk stay there.
+      </p>
+    </AskToEnd>
   );
 }
 
@@ -160,13 +145,9 @@ export function Approve({ userCode }: { userCode: string }) {
 
 function Decision({ userCode, name, agent, fingerprint, expiresIn }: Enrollment) {
   async function approve(fields: Fields) {
+    const access = { scope: fields("scope"), limits: limitsFrom(fields) };
     // With the fingerprint, so that only the key on this screen can be let in.
-    await api.enrollment.approveEnrollment({
-      userCode,
-      fingerprint,
-      scope: fields("scope"),
-      limits: limitsFrom(fields),
-    });
+    await api.enrollment.approveEnrollment({ userCode, fingerprint, ...access });
     go("#/devices");
   }
 

@@ -21,12 +21,6 @@ const SHOWS = [
   ["Full text", "text"],
 ] as const;
 
-interface Props {
-  note: NoteRef;
-  file: File;
-  query: URLSearchParams;
-}
-
 /** Finds a version, or the newest, together with the file as it was before it. */
 async function loadVersion(note: NoteRef, id: string | undefined) {
   let version: Version | undefined;
@@ -52,17 +46,12 @@ async function loadVersion(note: NoteRef, id: string | undefined) {
   return { version, text, before };
 }
 
-export function History({ note, file, query }: Props) {
+export function History({ note, file, query }: { note: NoteRef; file: File; query: URLSearchParams }) {
   const [id, show] = [query.get("version") ?? undefined, query.get("show") ?? ""];
   const pages = usePages("versions", (page) => api.sync.listVersions({ ...note, ...page, pageSize: 10 }));
   const opened = useLoad(() => loadVersion(note, id), [id]);
   const link = (version: string | undefined, show: string) =>
     noteHref(note, { view: "history", version, show });
-
-  async function restore(versionId: bigint) {
-    await api.sync.restoreFile({ ...note, versionId, sourceEnv: SOURCE_ENV });
-    go(link(undefined, ""));
-  }
 
   return (
     <div class="history">
@@ -73,11 +62,7 @@ export function History({ note, file, query }: Props) {
             title={writer(version)}
             href={link(`${version.id}`, show)}
             selected={version.id === opened.value?.version.id}
-            badges={
-              version.kind !== "sent" && version.seq === file.seq ? (
-                <Badge tone="good">Current</Badge>
-              ) : undefined
-            }
+            badges={version.kind !== "sent" && version.seq === file.seq && <Badge tone="good">Current</Badge>}
             details={[
               <Time key="at" at={version.createdAt} />,
               KINDS[version.kind],
@@ -93,21 +78,7 @@ export function History({ note, file, query }: Props) {
             title={exactTime(version.createdAt)}
             actions={
               text !== undefined &&
-              version.sha256 !== file.sha256 && (
-                <Ask
-                  label="Restore this version"
-                  prominent
-                  title="Restore this version?"
-                  submit="Restore"
-                  done="Version restored"
-                  run={() => restore(version.id)}
-                >
-                  <p>
-                    It becomes the note's text on every machine. The text that it replaces stays in the
-                    history.
-                  </p>
-                </Ask>
-              )
+              version.sha256 !== file.sha256 && <Restore note={note} versionId={version.id} />
             }
           >
             <Tabs
@@ -124,5 +95,24 @@ export function History({ note, file, query }: Props) {
         )}
       </Loaded>
     </div>
+  );
+}
+
+function Restore({ note, versionId }: { note: NoteRef; versionId: bigint }) {
+  async function run() {
+    await api.sync.restoreFile({ ...note, versionId, sourceEnv: SOURCE_ENV });
+    go(noteHref(note, { view: "history" }));
+  }
+  return (
+    <Ask
+      label="Restore this version"
+      prominent
+      title="Restore this version?"
+      submit="Restore"
+      done="Version restored"
+      run={run}
+    >
+      <p>It becomes the note's text on every machine. The text that it replaces stays in the history.</p>
+    </Ask>
   );
 }

@@ -48,20 +48,15 @@ function JobList({ state }: { state?: string }) {
             job.attempt > 0 && count(job.attempt, "attempt"),
             <Time key="at" at={job.updatedAt} />,
           ]}
-          actions={
-            job.state === "failed" && (
-              <Form
-                submit="Retry"
-                tone="plain"
-                done="Job retried"
-                run={() => api.jobs.retryJob({ jobId: job.id })}
-              />
-            )
-          }
+          actions={job.state === "failed" && <Retry jobId={job.id} />}
         >
           {job.error && <p class="failure">{job.error}</p>}
         </Row>
       )}
     </ListCard>
   );
+}
+
+function Retry({ jobId }: { jobId: string }) {
+  return <Form submit="Retry" tone="plain" done="Job retried" run={() => api.jobs.retryJob({ jobId })} />;
 }

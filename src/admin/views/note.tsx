@@ -2,13 +2,19 @@ import { useId, useState } from "preact/hooks";
 import type { File } from "../../../gen/recall/v1/file_pb.js";
 import { type Clash, findClashes, resolveClashes, withoutMarkers } from "../../merge/clash.js";
 import { api, SOURCE_ENV } from "../api.js";
-import { Ask, Form } from "../components/form.js";
+import { Ask, Choice, Form } from "../components/form.js";
 import { Badge, Card, Page, Tabs, Time } from "../components/layout.js";
 import { Empty, Loaded, toast } from "../components/states.js";
 import { count, writer } from "../format.js";
 import { useLoad } from "../load.js";
 import { href, type NoteRef, noteHref } from "../route.js";
 import { History } from "./history.js";
+
+interface Opened {
+  note: NoteRef;
+  /** The version that the reader is looking at. */
+  file: File;
+}
 
 export function Note({ query, ...note }: NoteRef & { query: URLSearchParams }) {
   const load = useLoad(async () => (await api.sync.getFile(note)).file);
@@ -49,26 +55,20 @@ export function Note({ query, ...note }: NoteRef & { query: URLSearchParams }) {
   );
 }
 
-function Text({ note, file }: { note: NoteRef; file: File }) {
+function Text(opened: Opened) {
   const [draft, setDraft] = useState<string>();
-  const { content = "" } = file;
+  const { content = "", clash } = opened.file;
 
-  if (draft !== undefined)
-    return <Editor note={note} file={file} draft={draft} onEnd={() => setDraft(undefined)} />;
+  if (draft !== undefined) return <Editor {...opened} draft={draft} onEnd={() => setDraft(undefined)} />;
 
   async function remove() {
-    const { declined } = await api.sync.push({
-      ...note,
-      deleted: true,
-      baseSha256: file.sha256,
-      sourceEnv: SOURCE_ENV,
-    });
+    const { declined } = await push(opened, { deleted: true });
     if (declined) throw new Error("The note has changed meanwhile, so it was kept. Reload to see it.");
   }
 
   return (
     <>
-      {file.clash && <Clashes note={note} file={file} onEdit={setDraft} />}
+      {clash && <Clashes {...opened} onEdit={setDraft} />}
       <Card
         title="Current text"
         actions={
@@ -110,29 +110,21 @@ function Deleted({ note }: { note: NoteRef }) {
   );
 }
 
-interface Opened {
-  note: NoteRef;
-  /** The version that the reader is looking at. */
-  file: File;
+function push({ note, file }: Opened, change: { content: string } | { deleted: true }) {
+  return api.sync.push({ ...note, ...change, baseSha256: file.sha256, sourceEnv: SOURCE_ENV });
 }
 
 /** An edit that some machine made meanwhile is merged with this one, like any other. */
-async function save({ note, file }: Opened, content: string): Promise<void> {
-  const { merged } = await api.sync.push({
-    ...note,
-    content,
-    baseSha256: file.sha256,
-    sourceEnv: SOURCE_ENV,
-  });
+async function save(opened: Opened, content: string): Promise<void> {
+  const { merged } = await push(opened, { content });
   toast(merged ? "Saved, and merged with a newer edit" : "Note saved");
 }
 
-function optionsFor(
-  content: string,
-  { start, end, stored, incoming }: Clash,
-): [label: string, text: string][] {
+type Option = [label: string, text: string];
+
+function optionsFor(content: string, { start, end, stored, incoming }: Clash): Option[] {
   const passage = content.slice(start, end);
-  const sides: [string, string][] = [
+  const sides: Option[] = [
     ["Keep the first", stored],
     ["Keep the second", incoming],
   ];
@@ -155,28 +147,22 @@ function Clashes({ onEdit, ...opened }: Opened & { onEdit(draft: string): void }
         <Form
           submit="Settle"
           run={() => save(opened, settled())}
-          beside={
-            <button type="button" onClick={() => onEdit(settled())}>
-              Edit by hand
-            </button>
-          }
+          beside={["Edit by hand", () => onEdit(settled())]}
         >
           {clashes.map((clash, index) => (
             <fieldset key={clash.start} class="sides">
               <legend>At line {content.slice(0, clash.start).split("\n").length}</legend>
               {optionsFor(content, clash).map(([label, text], side) => (
-                <label key={label} class="choice">
-                  <input
-                    type="radio"
-                    name={`clash-${index}`}
-                    required
-                    onChange={() => setChosen({ ...chosen, [index]: text })}
-                  />
-                  <span>
-                    {label}
-                    {side < 2 && <samp>{text.trimEnd() || "(nothing)"}</samp>}
-                  </span>
-                </label>
+                <Choice
+                  key={label}
+                  type="radio"
+                  name={`clash-${index}`}
+                  label={label}
+                  required
+                  onChange={() => setChosen({ ...chosen, [index]: text })}
+                >
+                  {side < 2 && <samp>{text.trimEnd() || "(nothing)"}</samp>}
+                </Choice>
               ))}
             </fieldset>
           ))}
@@ -192,24 +178,14 @@ function Editor({ draft, onEnd, ...opened }: Opened & { draft: string; onEnd(): 
 
   async function run() {
     // A text area gives every line an LF, whatever it had.
-    await save(
-      opened,
-      /(?<!\r)\n/.test(draft) || !draft.includes("\r\n") ? text : text.replace(/\r?\n/g, "\r\n"),
-    );
+    const hadOnlyCrlf = draft.includes("\r\n") && !/(?<!\r)\n/.test(draft);
+    await save(opened, hadOnlyCrlf ? text.replace(/\r?\n/g, "\r\n") : text);
     onEnd();
   }
 
   return (
     <div class="card padded">
-      <Form
-        submit="Save"
-        run={run}
-        beside={
-          <button type="button" onClick={onEnd}>
-            Cancel
-          </button>
-        }
-      >
+      <Form submit="Save" run={run} beside={["Cancel", onEnd]}>
         <div class="field">
           <label for={id}>Note text</label>
           <textarea

@@ -1,5 +1,5 @@
 import { api } from "../api.js";
-import { Icon } from "../components/icon.js";
+import { SearchInput } from "../components/form.js";
 import { Badge, Page, Time } from "../components/layout.js";
 import { ListCard, Row } from "../components/list.js";
 import { count, writer } from "../format.js";
@@ -72,8 +72,8 @@ function Files({ projectKey }: { projectKey: string }) {
           icon="note"
           title={file.filePath}
           href={noteHref({ projectKey, ...file })}
-          past={file.deleted}
-          badges={file.deleted ? <Badge>Deleted</Badge> : file.clash && <Badge tone="warn">Clash</Badge>}
+          ended={file.deleted ? "Deleted" : undefined}
+          badges={file.clash && <Badge tone="warn">Clash</Badge>}
           details={[writer(file), <Time key="at" at={file.updatedAt} />]}
         />
       )}
@@ -91,17 +91,13 @@ function SearchBox({ label, text }: { label: string; text: string }) {
           setQuery({ q: String(new FormData(event.currentTarget).get("q")).trim() });
         }}
       >
-        <div class="search">
-          <Icon name="search" />
-          <input
-            type="search"
-            name="q"
-            aria-label={label}
-            placeholder={label}
-            defaultValue={text}
-            onInput={({ currentTarget }) => currentTarget.value || setQuery({ q: "" })}
-          />
-        </div>
+        <SearchInput
+          name="q"
+          aria-label={label}
+          placeholder={label}
+          defaultValue={text}
+          onInput={({ currentTarget }) => currentTarget.value || setQuery({ q: "" })}
+        />
         <button type="submit">Search</button>
       </form>
     </search>

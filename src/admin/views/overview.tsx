@@ -25,42 +25,17 @@ async function loadOverview() {
 export function Overview() {
   const overview = useLoad(loadOverview, [], OVERVIEW_POLL_MS);
   const health = useLoad(() => api.status.getHealth({}), [], OVERVIEW_POLL_MS);
+  const verdict = health.error ? (
+    <Badge tone="bad">Failing</Badge>
+  ) : (
+    health.value && <Badge tone="good">Healthy</Badge>
+  );
 
   return (
     <Page title="Overview">
       <Waiting />
       <Loaded load={overview}>
-        {({ days, latest, clashes, clashCount, totals }) =>
-          latest.length === 0 ? (
-            <FirstMachine />
-          ) : (
-            <>
-              <ul class="figures">
-                <Figure label="Projects" value={totals?.projectCount} href="#/notes" />
-                <Figure label="Notes" value={totals?.fileCount} href="#/notes" />
-                <Figure
-                  label="Changes today"
-                  value={days.slice(-1).map(({ edits, merges }) => edits + merges)[0]}
-                  href="#/audit?show=notes"
-                />
-                <Figure
-                  label="Clashes"
-                  value={clashCount}
-                  href={clashes[0] ? noteHref(clashes[0]) : "#/notes"}
-                />
-              </ul>
-              {clashes.length > 0 && (
-                <Card
-                  title="Clashes to settle"
-                  actions={<Badge tone="warn">{count(clashCount, "note")}</Badge>}
-                >
-                  <NoteList notes={clashes} icon="alert" />
-                </Card>
-              )}
-              <Chart days={days} />
-            </>
-          )
-        }
+        {(value) => (value.latest.length === 0 ? <FirstMachine /> : <Activity {...value} />)}
       </Loaded>
       <div class="columns">
         {overview.value?.latest[0] && (
@@ -68,20 +43,31 @@ export function Overview() {
             <NoteList notes={overview.value.latest} icon="note" view="history" />
           </Card>
         )}
-        <Card
-          title="Server"
-          actions={
-            health.error ? (
-              <Badge tone="bad">Failing</Badge>
-            ) : (
-              health.value && <Badge tone="good">Healthy</Badge>
-            )
-          }
-        >
+        <Card title="Server" actions={verdict}>
           <Loaded load={health}>{(value) => <Health {...value} />}</Loaded>
         </Card>
       </div>
     </Page>
+  );
+}
+
+function Activity({ days, clashes, clashCount, totals }: Awaited<ReturnType<typeof loadOverview>>) {
+  const { edits = 0, merges = 0 } = days.at(-1) ?? {};
+  return (
+    <>
+      <ul class="figures">
+        <Figure label="Projects" value={totals?.projectCount} href="#/notes" />
+        <Figure label="Notes" value={totals?.fileCount} href="#/notes" />
+        <Figure label="Changes today" value={edits + merges} href="#/audit?show=notes" />
+        <Figure label="Clashes" value={clashCount} href={clashes[0] ? noteHref(clashes[0]) : "#/notes"} />
+      </ul>
+      {clashes.length > 0 && (
+        <Card title="Clashes to settle" actions={<Badge tone="warn">{count(clashCount, "note")}</Badge>}>
+          <NoteList notes={clashes} icon="alert" />
+        </Card>
+      )}
+      <Chart days={days} />
+    </>
   );
 }
 

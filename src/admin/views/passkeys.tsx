@@ -1,6 +1,6 @@
 import type { Passkey } from "../../../gen/recall/v1/admin_service_pb.js";
 import { api, sessionStatus, setToken, token } from "../api.js";
-import { Ask, AskToEnd, Field, Form } from "../components/form.js";
+import { Ask, AskToEnd, Field, type Fields, Form } from "../components/form.js";
 import { Badge, Card, Page, Time } from "../components/layout.js";
 import { Row } from "../components/list.js";
 import { Empty, Loaded } from "../components/states.js";
@@ -39,24 +39,7 @@ function WithSession() {
     <Page
       title="Passkeys"
       about="What signs you in to this page. Keep two, in case you lose one."
-      actions={
-        <Ask
-          label="Add a passkey"
-          prominent
-          title="Add a passkey"
-          submit="Continue"
-          done="Passkey added"
-          run={(fields) => addPasskey(fields("name"))}
-        >
-          <Field
-            label="Passkey name"
-            name="name"
-            maxLength={64}
-            placeholder="Laptop"
-            hint="You may be asked for a passkey that you already have first."
-          />
-        </Ask>
-      }
+      actions={<Add />}
     >
       <Loaded load={load}>
         {([{ passkeys }, { sessions }]) => (
@@ -64,21 +47,7 @@ function WithSession() {
             <Card title="Registered">
               <ul>
                 {passkeys.map((passkey) => (
-                  <Row
-                    key={passkey.id}
-                    icon="key"
-                    title={passkey.name}
-                    badges={passkey.current && <Badge tone="good">In use here</Badge>}
-                    details={[
-                      <Time key="added" label="Added" at={passkey.createdAt} />,
-                      passkey.lastUsedAt ? (
-                        <Time key="used" label="Used" at={passkey.lastUsedAt} />
-                      ) : (
-                        "Never used"
-                      ),
-                    ]}
-                    actions={passkeys.length > 1 && <Remove passkey={passkey} />}
-                  />
+                  <PasskeyRow key={passkey.id} passkey={passkey} removable={passkeys.length > 1} />
                 ))}
               </ul>
             </Card>
@@ -105,7 +74,34 @@ function WithSession() {
   );
 }
 
-function Remove({ passkey: { id, name, current } }: { passkey: Passkey }) {
+function PasskeyRow({ passkey, removable }: { passkey: Passkey; removable: boolean }) {
+  const { name, current, createdAt, lastUsedAt } = passkey;
+  return (
+    <Row
+      icon="key"
+      title={name}
+      badges={current && <Badge tone="good">In use here</Badge>}
+      details={[
+        <Time key="added" label="Added" at={createdAt} />,
+        lastUsedAt ? <Time key="used" label="Used" at={lastUsedAt} /> : "Never used",
+      ]}
+      actions={removable && <Remove {...passkey} />}
+    />
+  );
+}
+
+function Add() {
+  const run = (fields: Fields) => addPasskey(fields("name"));
+  return (
+    <Ask label="Add a passkey" prominent submit="Continue" done="Passkey added" run={run}>
+      <Field label="Passkey name" name="name" maxLength={64} placeholder="Laptop">
+        You may be asked for a passkey that you already have first.
+      </Field>
+    </Ask>
+  );
+}
+
+function Remove({ id, name, current }: Passkey) {
   const run = () => withRecentSignIn(() => api.admin.removePasskey({ passkeyId: id }));
   return (
     <AskToEnd verb="Remove" name={name} done="Passkey removed" run={run}>

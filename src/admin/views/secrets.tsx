@@ -30,13 +30,9 @@ export function Authkeys() {
       about="Secrets with which containers and cloud sessions enroll unattended."
       actions={
         <NewSecret what="authkey" variable="RECALL_AUTHKEY" create={create}>
-          <Field
-            label="Tag"
-            name="tag"
-            maxLength={32}
-            placeholder="cloud"
-            hint="Its devices' names start with this."
-          />
+          <Field label="Tag" name="tag" maxLength={32} placeholder="cloud">
+            Its devices' names start with this.
+          </Field>
           <div class="pair">
             <DaysField />
             <Field
@@ -49,13 +45,9 @@ export function Authkeys() {
               required
             />
           </div>
-          <Choice
-            type="checkbox"
-            name="ephemeral"
-            defaultChecked
-            label="Ephemeral"
-            hint="Remove its devices once they go idle."
-          />
+          <Choice type="checkbox" name="ephemeral" defaultChecked label="Ephemeral">
+            Remove its devices once they go idle.
+          </Choice>
           <LimitFields />
         </NewSecret>
       }
@@ -65,27 +57,24 @@ export function Authkeys() {
         pages={pages}
         empty={["key", "No authkeys", "Make one for machines that come and go."]}
       >
-        {(authkey) => (
-          <Row
-            key={authkey.id}
-            icon="key"
-            title={authkey.tag || authkey.id}
-            past={Boolean(endOf(authkey))}
-            badges={
-              endOf(authkey) ? <Badge>{endOf(authkey)}</Badge> : authkey.ephemeral && <Badge>ephemeral</Badge>
-            }
-            details={[
-              <Lifetime key="ends" {...authkey} />,
-              `Up to ${count(authkey.maxDevices, "device")}`,
-              describeLimits(authkey.limits),
-            ]}
-            actions={
-              !authkey.revokedAt && <RevokeAuthkey authkeyId={authkey.id} name={authkey.tag || authkey.id} />
-            }
-          />
-        )}
+        {(authkey) => <AuthkeyRow key={authkey.id} {...authkey} />}
       </ListCard>
     </AccessPage>
+  );
+}
+
+function AuthkeyRow(authkey: Authkey) {
+  const { id, tag, maxDevices, limits } = authkey;
+  const name = tag || id;
+  return (
+    <Row
+      icon="key"
+      title={name}
+      ended={endOf(authkey)}
+      badges={authkey.ephemeral && <Badge>ephemeral</Badge>}
+      details={[lifetimeOf(authkey), `Up to ${count(maxDevices, "device")}`, describeLimits(limits)]}
+      actions={!authkey.revokedAt && <RevokeAuthkey authkeyId={id} name={name} />}
+    />
   );
 }
 
@@ -93,14 +82,11 @@ function RevokeAuthkey({ authkeyId, name }: { authkeyId: string; name: string })
   const run = (fields: Fields) =>
     api.enrollment.revokeAuthkey({ authkeyId, revokeDevices: fields("devices") !== "" });
   return (
-    <AskToEnd verb="Revoke" name={name} done="Authkey revoked" run={run}>
+    <AskToEnd name={name} done="Authkey revoked" run={run}>
       <p>No further machine can enroll with it.</p>
-      <Choice
-        type="checkbox"
-        name="devices"
-        label="Also revoke the devices that it enrolled"
-        hint="Do this if the key has leaked."
-      />
+      <Choice type="checkbox" name="devices" label="Also revoke the devices that it enrolled">
+        Do this if the key has leaked.
+      </Choice>
     </AskToEnd>
   );
 }
@@ -137,29 +123,22 @@ export function Tokens() {
             key={token.id}
             icon="key"
             title={token.name}
-            past={Boolean(endOf(token))}
-            badges={
-              <Badge tone={token.scope === "admin" && !endOf(token) ? "info" : "plain"}>
-                {endOf(token) ?? token.scope}
-              </Badge>
-            }
-            details={[<Lifetime key="ends" {...token} />, describeLimits(token.limits)]}
-            actions={
-              !endOf(token) && (
-                <AskToEnd
-                  verb="Revoke"
-                  name={token.name}
-                  done="Token revoked"
-                  run={() => api.enrollment.revokeToken({ tokenId: token.id })}
-                >
-                  <p>Whatever uses it is cut off at once. This cannot be undone.</p>
-                </AskToEnd>
-              )
-            }
+            ended={endOf(token)}
+            badges={<Badge tone={token.scope === "admin" ? "info" : "plain"}>{token.scope}</Badge>}
+            details={[lifetimeOf(token), describeLimits(token.limits)]}
+            actions={!endOf(token) && <RevokeToken {...token} />}
           />
         )}
       </ListCard>
     </AccessPage>
+  );
+}
+
+function RevokeToken({ id, name }: Token) {
+  return (
+    <AskToEnd name={name} done="Token revoked" run={() => api.enrollment.revokeToken({ tokenId: id })}>
+      <p>Whatever uses it is cut off at once. This cannot be undone.</p>
+    </AskToEnd>
   );
 }
 
@@ -169,7 +148,7 @@ function endOf({ revokedAt, expiresAt }: Authkey | Token): "Revoked" | "Expired"
   return Date.parse(expiresAt) <= Date.now() ? "Expired" : undefined;
 }
 
-function Lifetime(secret: Authkey | Token) {
+function lifetimeOf(secret: Authkey | Token) {
   return <Time label={endOf(secret) ?? "Expires"} at={secret.revokedAt ?? secret.expiresAt} />;
 }
 
@@ -190,16 +169,9 @@ interface NewSecretProps {
 /** A button that asks for a new secret's terms, and then shows it, once. */
 function NewSecret({ what, variable, create, children }: NewSecretProps) {
   const [secret, setSecret] = useState<string>();
-  const title = `New ${what}`;
   return (
     <>
-      <Ask
-        label={title}
-        prominent
-        title={title}
-        submit="Create"
-        run={(fields) => create(fields).then(setSecret)}
-      >
+      <Ask label={`New ${what}`} prominent submit="Create" run={(fields) => create(fields).then(setSecret)}>
         {children}
       </Ask>
       {secret && (

@@ -48,17 +48,9 @@ function WithToken() {
   return (
     <Page title="Sign in with a token" about="This tab keeps the token until you close it or sign out.">
       <Form submit="Sign in" run={(fields) => signInWithToken(fields("token"))}>
-        <Field
-          label="Token"
-          name="token"
-          type="password"
-          required
-          hint={
-            <>
-              An admin token, or the root token from <code>recall-server token</code>.
-            </>
-          }
-        />
+        <Field label="Token" name="token" type="password" required>
+          An admin token, or the root token from <code>recall-server token</code>.
+        </Field>
       </Form>
     </Page>
   );
@@ -74,28 +66,12 @@ function FirstPasskey() {
           toast("Passkey created. Now sign in with it.");
         }}
       >
-        <Field
-          label="Root token"
-          name="token"
-          type="password"
-          required
-          hint={
-            <>
-              Your <code>RECALL_TOKEN</code>, or what <code>recall-server token</code> prints.
-            </>
-          }
-        />
-        <Field
-          label="Bootstrap code"
-          name="code"
-          required
-          placeholder="XXXX-XXXX-XXXX-XXXX"
-          hint={
-            <>
-              Printed when the server starts, and by <code>recall-server reset-passkeys</code>.
-            </>
-          }
-        />
+        <Field label="Root token" name="token" type="password" required>
+          Your <code>RECALL_TOKEN</code>, or what <code>recall-server token</code> prints.
+        </Field>
+        <Field label="Bootstrap code" name="code" required placeholder="XXXX-XXXX-XXXX-XXXX">
+          Printed when the server starts, and by <code>recall-server reset-passkeys</code>.
+        </Field>
         <Field label="Passkey name" name="name" maxLength={64} placeholder="Phone" />
       </Form>
     </Page>
