@@ -40,7 +40,7 @@ export function App() {
 
 function Starting() {
   return (
-    <main class="sign-in">
+    <main class="grid sign-in">
       <Loaded load={useLoad(checkSession)}>{() => null}</Loaded>
     </main>
   );
@@ -69,7 +69,7 @@ function Frame() {
         </nav>
         <Form submit="Sign out" tone="plain" run={signOut} />
       </header>
-      <main>
+      <main class="grid">
         <View key={JSON.stringify(here.path)} {...here} />
       </main>
     </div>

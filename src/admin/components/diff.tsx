@@ -14,7 +14,12 @@ interface Line {
   counterpart?: string;
 }
 
-const SIGNS = { added: "+", removed: "−", same: "", gap: "" };
+const LOOKS = {
+  added: { sign: "+", Text: "ins", tone: "good" },
+  removed: { sign: "−", Text: "del", tone: "bad" },
+  same: { sign: "", Text: "span", tone: undefined },
+  gap: { sign: "", Text: "span", tone: "gap" },
+} as const;
 
 function compare(before: string, after: string): Line[] | undefined {
   const patch = structuredPatch("", "", before, after, "", "", {
@@ -55,13 +60,9 @@ function Words({ text, counterpart }: Line) {
     : undefined;
   const shared =
     parts?.reduce((sum, part) => sum + (part.added || part.removed ? 0 : part.value.length), 0) ?? 0;
-  if (!parts || shared < text.length / 2) return <>{text}</>;
-  return (
-    <>
-      {parts.map((part, index) =>
-        part.added ? <mark key={index}>{part.value}</mark> : !part.removed && part.value,
-      )}
-    </>
+  if (!parts || shared < text.length / 2) return text;
+  return parts.map((part, index) =>
+    part.added ? <mark key={index}>{part.value}</mark> : !part.removed && part.value,
   );
 }
 
@@ -78,10 +79,10 @@ export function Diff({ before, after }: { before: string; after: string }) {
     <>
       <div class="diff">
         {lines.slice(0, shown).map((line, index) => {
-          const Text = line.kind === "added" ? "ins" : line.kind === "removed" ? "del" : "span";
+          const { sign, Text, tone } = LOOKS[line.kind];
           return (
-            <div key={index} class={line.kind}>
-              <span>{SIGNS[line.kind]}</span>
+            <div key={index} class={tone}>
+              <span>{sign}</span>
               <Text>
                 <Words {...line} />
               </Text>

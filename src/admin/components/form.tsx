@@ -39,7 +39,7 @@ export function Form({ submit, tone = "primary", run, done, beside, children }: 
 
   return (
     <form
-      class="form"
+      class="grid"
       onSubmit={(event) => {
         event.preventDefault();
         if (!busy) void send(event.currentTarget);

@@ -35,7 +35,7 @@ export function Loaded<Value>({ load: { value, error }, children }: LoadedProps<
 
 export function Problem({ error, children }: RenderableProps<{ error: unknown }>) {
   return (
-    <div class="notice bad" role="alert">
+    <div class="problem" role="alert">
       <Icon name="alert" />
       <p>{explain(error)}</p>
       {children}

@@ -102,7 +102,7 @@ export function Audit({ query }: { query: URLSearchParams }) {
 function CheckpointCard({ checkpoint: { treeSize, rootHash } }: { checkpoint: Checkpoint }) {
   return (
     <Card title="Checkpoint" actions={<span class="quiet">{count(treeSize, "leaf", "leaves")}</span>}>
-      <div class="padded form">
+      <div class="grid padded">
         <Copyable what="the checkpoint" text={`${treeSize}:${btoa(String.fromCharCode(...rootHash))}`} />
         <p class="quiet">
           Keep it, and <code>recall audit verify --checkpoint</code> can later prove that nothing up to here

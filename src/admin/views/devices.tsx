@@ -157,7 +157,7 @@ function Decision({ userCode, name, agent, fingerprint, expiresIn }: Enrollment)
   }
 
   return (
-    <div class="columns">
+    <div class="grid columns">
       <Card title={name}>
         <Facts
           facts={{

@@ -54,7 +54,7 @@ export function History({ note, file, query }: { note: NoteRef; file: File; quer
     noteHref(note, { view: "history", version, show });
 
   return (
-    <div class="history">
+    <div class="grid history">
       <ListCard title="Versions" pages={pages} empty={["note", "No versions", "None is kept."]}>
         {(version) => (
           <Row

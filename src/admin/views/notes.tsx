@@ -122,7 +122,7 @@ function Matches({ text, projectKey }: { text: string; projectKey?: string }) {
         >
           {match.lines.map((line) => (
             <p key={line.number} class="excerpt">
-              <span>{line.number}</span>
+              <span class="quiet">{line.number}</span>
               <span>{marked(line.text, text)}</span>
             </p>
           ))}
@@ -137,9 +137,13 @@ function marked(line: string, text: string) {
   const WORD = /([\p{L}\p{N}\p{M}]+)/gu;
   const fold = (word: string) => word.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
   const sought = (text.match(WORD) ?? []).map(fold);
-  return line
-    .split(WORD)
-    .map((part, index) =>
-      sought.some((word) => fold(part).startsWith(word)) ? <mark key={index}>{part}</mark> : part,
-    );
+  return line.split(WORD).map((part, index) =>
+    sought.some((word) => fold(part).startsWith(word)) ? (
+      <mark key={index} class="warn">
+        {part}
+      </mark>
+    ) : (
+      part
+    ),
+  );
 }

@@ -37,7 +37,7 @@ export function Overview() {
       <Loaded load={overview}>
         {(value) => (value.latest.length === 0 ? <FirstMachine /> : <Activity {...value} />)}
       </Loaded>
-      <div class="columns">
+      <div class="grid columns">
         {overview.value?.latest[0] && (
           <Card title="Latest changes">
             <NoteList notes={overview.value.latest} icon="note" view="history" />
@@ -55,7 +55,7 @@ function Activity({ days, clashes, clashCount, totals }: Awaited<ReturnType<type
   const { edits = 0, merges = 0 } = days.at(-1) ?? {};
   return (
     <>
-      <ul class="figures">
+      <ul class="grid figures">
         <Figure label="Projects" value={totals?.projectCount} href="#/notes" />
         <Figure label="Notes" value={totals?.fileCount} href="#/notes" />
         <Figure label="Changes today" value={edits + merges} href="#/audit?show=notes" />

@@ -33,7 +33,7 @@ export function Authkeys() {
           <Field label="Tag" name="tag" maxLength={32} placeholder="cloud">
             Its devices' names start with this.
           </Field>
-          <div class="pair">
+          <div class="grid pair">
             <DaysField />
             <Field
               label="Most devices"
@@ -105,7 +105,7 @@ export function Tokens() {
       about="Named bearer tokens, for scripts."
       actions={
         <NewSecret what="token" variable="RECALL_TOKEN" create={create}>
-          <div class="pair">
+          <div class="grid pair">
             <Field label="Name" name="name" maxLength={64} required placeholder="nightly-export" />
             <DaysField />
           </div>

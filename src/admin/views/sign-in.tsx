@@ -11,12 +11,12 @@ export function SignIn({ status }: { status: GetSessionResponse }) {
   const passkeysWork = status.passkeyOrigin === location.origin;
 
   return (
-    <main class="sign-in">
+    <main class="grid sign-in">
       <div class="brand">
         <img src="admin/icon.svg" alt="" />
         Recall
       </div>
-      <div class="card padded">
+      <div class="card grid">
         {wantsToken || !passkeysWork ? (
           <WithToken />
         ) : status.bootstrapped ? (
