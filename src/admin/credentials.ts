@@ -10,10 +10,8 @@ async function prompt(
 ) {
   const { id = "", optionsJson = "" } = started.ceremony ?? {};
   try {
-    return {
-      ceremonyId: id,
-      credentialJson: JSON.stringify(await ask({ optionsJSON: JSON.parse(optionsJson) })),
-    };
+    const credential = await ask({ optionsJSON: JSON.parse(optionsJson) });
+    return { ceremonyId: id, credentialJson: JSON.stringify(credential) };
   } catch (cause) {
     const name = cause instanceof Error ? cause.name : "";
     if (name === "NotAllowedError") throw new Error("The passkey prompt was closed or timed out.", { cause });
@@ -55,11 +53,8 @@ export async function signOut(): Promise<void> {
 
 export async function createFirstPasskey(secret: string, bootstrapCode: string, name: string): Promise<void> {
   await withToken(secret, async (options) => {
-    const answer = await prompt(
-      startRegistration,
-      await signInApi.startBootstrap({ bootstrapCode }, options),
-    );
-    await signInApi.finishBootstrap({ ...answer, name }, options);
+    const started = await signInApi.startBootstrap({ bootstrapCode }, options);
+    await signInApi.finishBootstrap({ ...(await prompt(startRegistration, started)), name }, options);
   });
   await checkSession();
 }

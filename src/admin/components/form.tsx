@@ -7,7 +7,7 @@ import { Problem, toast } from "./states.js";
 /** Reads a field of the submitted form, trimmed. An unticked box reads as empty. */
 export type Fields = (name: string) => string;
 
-export interface FormProps {
+interface FormProps {
   /** The button's label. */
   submit: string;
   tone?: "primary" | "danger" | "plain";
@@ -104,21 +104,30 @@ export function SearchInput(input: Omit<ComponentProps<"input">, "type" | "role"
   );
 }
 
-interface DialogProps {
+interface DialogProps extends Omit<FormProps, "run"> {
   title: string;
+  /** Without it the dialog only tells the reader something, so it offers no Cancel. */
+  run?: FormProps["run"];
   onClose(): void;
-  /** Closing through `close` hands the focus back to where it was. */
-  children(close: () => void): ComponentChildren;
 }
 
-export function Dialog({ title, onClose, children }: DialogProps) {
+/** A form in a dialog, which closes once the work is done. */
+export function Dialog({ title, run, onClose, ...form }: DialogProps) {
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
   useLayoutEffect(() => dialog.current?.showModal(), []);
+  // Closing the element, rather than just removing it, hands the focus back to where it was.
+  const close = () => dialog.current?.close();
+
+  async function runAndClose(fields: Fields) {
+    await run?.(fields);
+    close();
+  }
+
   return (
     <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
       <h2 id={id}>{title}</h2>
-      {children(() => dialog.current?.close())}
+      <Form {...form} run={runAndClose} beside={run && ["Cancel", close]} />
     </dialog>
   );
 }
@@ -135,7 +144,7 @@ interface AskProps extends FormProps {
 }
 
 /** A button whose work is done only once a dialog has been confirmed or filled in. */
-export function Ask({ label, name, prominent, title = label, run, ...form }: AskProps) {
+export function Ask({ label, name, prominent, title = label, ...form }: AskProps) {
   const [open, setOpen] = useState(false);
   return (
     <>
@@ -148,20 +157,7 @@ export function Ask({ label, name, prominent, title = label, run, ...form }: Ask
       >
         {label}
       </button>
-      {open && (
-        <Dialog title={title} onClose={() => setOpen(false)}>
-          {(close) => (
-            <Form
-              {...form}
-              run={async (fields) => {
-                await run(fields);
-                close();
-              }}
-              beside={["Cancel", close]}
-            />
-          )}
-        </Dialog>
-      )}
+      {open && <Dialog {...form} title={title} onClose={() => setOpen(false)} />}
     </>
   );
 }

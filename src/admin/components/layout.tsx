@@ -5,7 +5,15 @@ import { Icon } from "./icon.js";
 
 type Links = [label: string, href: string][];
 
-interface PageProps {
+function anchors(links: Links, current?: string) {
+  return links.map(([label, link]) => (
+    <a key={link} href={link} aria-current={link === current ? "page" : undefined}>
+      {label}
+    </a>
+  ));
+}
+
+export interface PageProps {
   title: string;
   about?: ComponentChildren;
   /** The views above this one. */
@@ -29,11 +37,7 @@ export function Page({ title, about, trail, actions, children }: PageProps) {
         <div>
           {trail && (
             <nav class="trail" aria-label="Breadcrumb">
-              {trail.map(([label, link]) => (
-                <a key={link} href={link}>
-                  {label}
-                </a>
-              ))}
+              {anchors(trail)}
             </nav>
           )}
           <h1 ref={heading} tabIndex={-1}>
@@ -64,11 +68,7 @@ export function Card(props: { title: string; actions?: ComponentChildren; childr
 export function Tabs({ label, links, current }: { label: string; links: Links; current: string }) {
   return (
     <nav class="tabs" aria-label={label}>
-      {links.map(([text, link]) => (
-        <a key={link} href={link} aria-current={link === current ? "page" : undefined}>
-          {text}
-        </a>
-      ))}
+      {anchors(links, current)}
     </nav>
   );
 }

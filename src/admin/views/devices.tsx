@@ -1,25 +1,17 @@
-import type { ComponentChildren } from "preact";
 import type { Device } from "../../../gen/recall/v1/credential_pb.js";
 import type { Enrollment } from "../../../gen/recall/v1/enrollment_service_pb.js";
 import { api, SERVER_URL } from "../api.js";
 import { limitsFrom, ScopeFields } from "../components/access-fields.js";
 import { Ask, AskToEnd, Field, type Fields, Form } from "../components/form.js";
-import { Badge, Card, Facts, Page, Tabs, Time } from "../components/layout.js";
+import { Badge, Card, Facts, Page, type PageProps, Tabs, Time } from "../components/layout.js";
 import { ListCard, Row } from "../components/list.js";
 import { Loaded } from "../components/states.js";
 import { count, describeLimits } from "../format.js";
 import { POLL_MS, useLoad, usePages, usePagesOf } from "../load.js";
 import { go, href } from "../route.js";
 
-interface AccessPageProps {
-  title: "Devices" | "Authkeys" | "Tokens";
-  about: string;
-  actions: ComponentChildren;
-  children: ComponentChildren;
-}
-
 /** The page for one kind of credential, with tabs that lead to the other two. */
-export function AccessPage({ children, ...page }: AccessPageProps) {
+export function AccessPage({ children, ...page }: PageProps & { title: "Devices" | "Authkeys" | "Tokens" }) {
   const linkTo = (title: string) => href([title.toLowerCase()]);
   return (
     <Page {...page}>

@@ -6,22 +6,19 @@ import { count, writer } from "../format.js";
 import { usePages } from "../load.js";
 import { href, noteHref, setQuery } from "../route.js";
 
-export function Notes({ query }: { query: URLSearchParams }) {
+/** Every project, or the files of one, with a search that reaches as far. */
+export function Notes({ projectKey, query }: { projectKey?: string; query: URLSearchParams }) {
   const text = query.get("q") ?? "";
-  return (
-    <Page title="Notes" about="What Claude Code remembers, project by project.">
-      <SearchBox label="Search all notes" text={text} />
-      {text ? <Matches key={text} text={text} /> : <Projects />}
-    </Page>
-  );
-}
-
-export function Project({ projectKey, query }: { projectKey: string; query: URLSearchParams }) {
-  const text = query.get("q") ?? "";
-  return (
+  const matches = text && <Matches key={text} text={text} projectKey={projectKey} />;
+  return projectKey ? (
     <Page title={projectKey} trail={[["Notes", "#/notes"]]}>
       <SearchBox label="Search this project" text={text} />
-      {text ? <Matches key={text} text={text} projectKey={projectKey} /> : <Files projectKey={projectKey} />}
+      {matches || <Files projectKey={projectKey} />}
+    </Page>
+  ) : (
+    <Page title="Notes" about="What Claude Code remembers, project by project.">
+      <SearchBox label="Search all notes" text={text} />
+      {matches || <Projects />}
     </Page>
   );
 }

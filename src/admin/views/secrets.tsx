@@ -3,7 +3,7 @@ import { useState } from "preact/hooks";
 import type { Authkey, Token } from "../../../gen/recall/v1/credential_pb.js";
 import { api } from "../api.js";
 import { LimitFields, limitsFrom, ScopeFields } from "../components/access-fields.js";
-import { Ask, AskToEnd, Choice, Dialog, Field, type Fields, Form } from "../components/form.js";
+import { Ask, AskToEnd, Choice, Dialog, Field, type Fields } from "../components/form.js";
 import { Badge, Copyable, Time } from "../components/layout.js";
 import { ListCard, Row } from "../components/list.js";
 import { count, describeLimits } from "../format.js";
@@ -175,16 +175,11 @@ function NewSecret({ what, variable, create, children }: NewSecretProps) {
         {children}
       </Ask>
       {secret && (
-        <Dialog title={`Copy your new ${what}`} onClose={() => setSecret(undefined)}>
-          {(close) => (
-            <Form submit="Done" run={close}>
-              <p>
-                Set it as <code>{variable}</code>. The server keeps only its hash, so you will not see it
-                again.
-              </p>
-              <Copyable what={`the ${what}`} text={secret} />
-            </Form>
-          )}
+        <Dialog title={`Copy your new ${what}`} submit="Done" onClose={() => setSecret(undefined)}>
+          <p>
+            Set it as <code>{variable}</code>. The server keeps only its hash, so you will not see it again.
+          </p>
+          <Copyable what={`the ${what}`} text={secret} />
         </Dialog>
       )}
     </>

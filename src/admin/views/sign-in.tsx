@@ -2,7 +2,6 @@ import { useState } from "preact/hooks";
 import type { GetSessionResponse } from "../../../gen/recall/v1/admin_service_pb.js";
 import { Field, Form } from "../components/form.js";
 import { Page } from "../components/layout.js";
-import { toast } from "../components/states.js";
 import { createFirstPasskey, signInWithPasskey, signInWithToken } from "../credentials.js";
 
 /** Shown in place of any view, whose link it keeps, until the reader has signed in. */
@@ -61,10 +60,8 @@ function FirstPasskey() {
     <Page title="Create your first passkey" about="From then on, your fingerprint, face or PIN signs you in.">
       <Form
         submit="Create passkey"
-        run={async (fields) => {
-          await createFirstPasskey(fields("token"), fields("code"), fields("name"));
-          toast("Passkey created. Now sign in with it.");
-        }}
+        done="Passkey created. Now sign in with it."
+        run={(fields) => createFirstPasskey(fields("token"), fields("code"), fields("name"))}
       >
         <Field label="Root token" name="token" type="password" required>
           Your <code>RECALL_TOKEN</code>, or what <code>recall-server token</code> prints.
