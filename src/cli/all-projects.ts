@@ -6,19 +6,14 @@ import { type Project, recordCheckout } from "../agents/claude/project.js";
 import { workspaceOf } from "../agents/claude/workspace.js";
 import { savedFolder } from "../client/home/state-file.js";
 import { count } from "../platform/text.js";
+import type { CommonOptions } from "./options.js";
 import { confirm, printTable, say, warn } from "./terminal.js";
-
-interface Options {
-  yes?: boolean;
-  json?: boolean;
-  dryRun?: boolean;
-}
 
 /**
  * Finds the projects that may sync, one for each memory directory, and shows them. It asks before notes leave the
  * machine for the first time.
  */
-export async function adoptProjects(options: Options): Promise<Discovery & { ready: Project[] }> {
+export async function adoptProjects(options: CommonOptions): Promise<Discovery & { ready: Project[] }> {
   const machine = thisMachine();
   const discovery = discoverProjects(machine, { cwd: process.cwd() });
   const ready = discovery.projects

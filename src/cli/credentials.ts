@@ -3,7 +3,7 @@ import type { Limits } from "../../gen/recall/v1/credential_pb.js";
 import { type Server, withServer } from "../client/server.js";
 import { MAX_CREDENTIAL_DAYS } from "../protocol/limits.js";
 import type { RecallClient } from "../sdk/client.js";
-import { examples, positiveInteger } from "./options.js";
+import { type CommonOptions, examples, positiveInteger } from "./options.js";
 import { printJson, say, shortTime } from "./terminal.js";
 
 /** What devices, authkeys and tokens have in common. */
@@ -30,14 +30,12 @@ export interface Kind<Item extends Credential> {
   revoke(item: Item, server: Server, options: Options): Promise<void>;
 }
 
-export interface Options {
+export interface Options extends CommonOptions {
   project?: string[];
   readOnly?: boolean;
   scope?: string;
   days?: number;
   devices?: boolean;
-  yes?: boolean;
-  json?: boolean;
 }
 
 export function limitOptions(command: Command): Command {

@@ -2,6 +2,9 @@ import { Command, CommanderError, InvalidArgumentError } from "commander";
 import { VERSION } from "../protocol/version.js";
 import { note } from "./terminal.js";
 
+/** The flags that mean the same in every command that has them. */
+export type CommonOptions = Partial<Record<"all" | "dryRun" | "yes" | "json", boolean>>;
+
 export function createProgram(name: string, description: string, ...example: string[]): Command {
   const program = new Command(name).description(description).version(VERSION).exitOverride();
   return examples(program, ...example).showHelpAfterError("(add --help to see the options)");

@@ -35,7 +35,7 @@ const unsettled = new Set<string | undefined>();
 export async function endSync(
   target: Target,
   { problems }: Report,
-  options: TargetOptions & { dryRun?: boolean },
+  options: TargetOptions,
   tell = (lines: string[]) => lines.forEach(warn),
 ): Promise<void> {
   tell(problems.map((problem) => explain(problem, flagsFor(options))));

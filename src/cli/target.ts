@@ -10,9 +10,10 @@ import { withOwnKey } from "../client/workspace/pairing.js";
 import { holdsNotes, onServer, type Target, type Workspace } from "../client/workspace/workspace.js";
 import { isSamePlace } from "../platform/files.js";
 import { shellWord } from "../platform/text.js";
+import type { CommonOptions } from "./options.js";
 import { warn } from "./terminal.js";
 
-export interface TargetOptions {
+export interface TargetOptions extends CommonOptions {
   dir?: string;
   project?: string;
   shared?: boolean;
@@ -38,12 +39,8 @@ export function allOption(): Option {
 
 /** The options that make a suggested command act on the same directory. */
 export function flagsFor({ dir, project, shared }: TargetOptions): string {
-  const flags = [
-    dir && `--dir ${shellWord(dir)}`,
-    project && `--project ${shellWord(project)}`,
-    shared && "--shared",
-  ];
-  return flags.map((flag) => (flag ? ` ${flag}` : "")).join("");
+  const flag = (name: string, value?: string) => (value ? ` ${name} ${shellWord(value)}` : "");
+  return flag("--dir", dir) + flag("--project", project) + (shared ? " --shared" : "");
 }
 
 /**
@@ -56,12 +53,9 @@ export function findWorkspace(options: TargetOptions, checkout = process.cwd()):
 
   function byHand(dir: string, key: string | Project): Workspace {
     const workspace = workspaceAt(dir, key, machine, options.shared);
-    const projectKey = checkoutsUsing(workspace, machine).find(
-      ({ key }) => key !== workspace.projectKey,
-    )?.key;
-    if (projectKey)
-      throw new ProblemError({ kind: "otherKey", wanted: workspace, other: { dir, projectKey } });
-    return workspace;
+    const user = checkoutsUsing(workspace, machine).find(({ key }) => key !== workspace.projectKey);
+    if (!user) return workspace;
+    throw new ProblemError({ kind: "otherKey", wanted: workspace, other: { dir, projectKey: user.key } });
   }
 
   const named = options.project ?? machine.env.RECALL_PROJECT_KEY;
@@ -74,10 +68,8 @@ export function findWorkspace(options: TargetOptions, checkout = process.cwd()):
         `project's own directory with --dir, or change this checkout's key with: recall link ${shellWord(options.project)}`,
     );
   }
-  if (project.pause)
-    throw new Error(
-      explainPause(project.pause, project) + (dir ? " (or give both --dir and --project)" : ""),
-    );
+  const otherwise = dir ? " (or give both --dir and --project)" : "";
+  if (project.pause) throw new Error(explainPause(project.pause, project) + otherwise);
   if (!dir || isSamePlace(dir, project.dir)) return workspaceOf(project);
   if (project.keySource === "local") throw new Error("give the directory's project with --project KEY");
   return byHand(dir, project);

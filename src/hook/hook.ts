@@ -12,6 +12,43 @@ import { count, printable, someOf } from "../platform/text.js";
 import { contextFor, newIndexLines } from "./context.js";
 import type { trySync } from "./try-sync.js";
 
+/** From the start of the process. It leaves time to answer within the 3 s that a session may be kept waiting. */
+const DEADLINE_MS = 2500;
+/** For a cloud session's last chance. Claude Code is told to wait 30 s. */
+const LAST_PUSH_DEADLINE_MS = 20_000;
+/** For a lock, once the answer has been given. */
+const MARK_TOLD_MS = 250;
+/** The skipped notes and the clashes that one line explains. The others are only named. */
+const MAX_EXPLAINED = 3;
+
+/** What these print would reach the model and not the person, so they print nothing. */
+const BACKGROUND_EVENTS = ["PostToolUse", "FileChanged"];
+/** Only after these does the person see a hook's message. */
+const ATTENDED_EVENTS = ["SessionStart", "Stop"];
+
+const MEMORY_OFF_IN_CLOUD =
+  "memory is off in this cloud session; run 'recall init --repo' in the repository, and commit the result";
+
+interface HookCall {
+  event: string;
+  /** Where the session was started. */
+  directory: string;
+  machine: Machine;
+  /** Loads the SDK, which costs more than all the rest. */
+  loadSync(event: string): Promise<{ trySync: typeof trySync }>;
+}
+
+interface HookAnswer {
+  /** For the person. */
+  warnings?: string[];
+  /** For the model. */
+  context?: string;
+  /** The directory whose changes Claude Code should report. */
+  watch?: string;
+  /** To be called once the warnings have been printed. */
+  onTold?(): Promise<void>;
+}
+
 /** Answers the Claude Code event on standard input, and ends the process. Nothing that goes wrong fails the hook. */
 export async function runHook(loadSync: HookCall["loadSync"]): Promise<never> {
   // The Claude Code that a merge worker starts must not sync, or a merge could set off another.
@@ -64,43 +101,6 @@ function exit(): never {
   process.exit(0);
 }
 
-/** From the start of the process. It leaves time to answer within the 3 s that a session may be kept waiting. */
-const DEADLINE_MS = 2500;
-/** For a cloud session's last chance. Claude Code is told to wait 30 s. */
-const LAST_PUSH_DEADLINE_MS = 20_000;
-/** For a lock, once the answer has been given. */
-const MARK_TOLD_MS = 250;
-/** The skipped notes and the clashes that one line explains. The others are only named. */
-const MAX_EXPLAINED = 3;
-
-/** What these print would reach the model and not the person, so they print nothing. */
-const BACKGROUND_EVENTS = ["PostToolUse", "FileChanged"];
-/** Only after these does the person see a hook's message. */
-const ATTENDED_EVENTS = ["SessionStart", "Stop"];
-
-const MEMORY_OFF_IN_CLOUD =
-  "memory is off in this cloud session; run 'recall init --repo' in the repository, and commit the result";
-
-interface HookCall {
-  event: string;
-  /** Where the session was started. */
-  directory: string;
-  machine: Machine;
-  /** Loads the SDK, which costs more than all the rest. */
-  loadSync(event: string): Promise<{ trySync: typeof trySync }>;
-}
-
-interface HookAnswer {
-  /** For the person. */
-  warnings?: string[];
-  /** For the model. */
-  context?: string;
-  /** The directory whose changes Claude Code should report. */
-  watch?: string;
-  /** To be called once the warnings have been printed. */
-  onTold?(): Promise<void>;
-}
-
 async function answerHook(call: HookCall): Promise<HookAnswer> {
   const { event, machine } = call;
   const project = findProject(call.directory, machine);
@@ -149,7 +149,7 @@ async function startSession(call: HookCall, workspace: Workspace, hints: string[
   const index = readIndex(dir);
   const warnings = [
     failure && `this session may lack other machines' notes, and ${edits}: ${failure}`,
-    ...inBrief(toTell(problems)),
+    ...inBrief(toTell(problems)).filter((line) => line !== failure),
     warnOfLongIndex(index),
     ...hints,
   ].filter((line) => line !== undefined);
@@ -176,7 +176,7 @@ async function sendChanges(call: HookCall, workspace: Workspace, isLastChance: b
   const why = failure ?? inBrief(ofKind(problems, "skipped"))[0];
   // An authkey's end concerns the next session, which is told at its start.
   const news = untold(workspace, toTell(problems)).filter(({ kind }) => kind !== "authkey");
-  const warnings = inBrief(news).filter((line) => lost.length === 0 || line !== why);
+  const warnings = inBrief(news).filter((line) => line !== (lost.length > 0 ? why : failure));
   if (lost.length > 0)
     warnings.unshift(`changes to ${someOf(lost, 20)} will be lost when this cloud session ends: ${why}`);
   else if (waiting.length > 0)

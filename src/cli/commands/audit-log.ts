@@ -5,10 +5,10 @@ import { latestCheckpoint, readEntries } from "../../client/audit-log.js";
 import { withServer } from "../../client/server.js";
 import { MAX_PAGE_ITEMS } from "../../protocol/limits.js";
 import type { RecallClient } from "../../sdk/client.js";
-import { examples, positiveInteger, time } from "../options.js";
+import { type CommonOptions, examples, positiveInteger, time } from "../options.js";
 import { note, say, shortTime } from "../terminal.js";
 
-interface Options {
+interface Options extends CommonOptions {
   project?: string;
   device?: string;
   action?: string[];
@@ -16,7 +16,6 @@ interface Options {
   until?: string;
   limit: number;
   follow?: boolean;
-  json?: boolean;
 }
 
 export function defineLog(command: Command): void {

@@ -12,7 +12,7 @@ import { acceptLog, seenLog } from "../../client/workspace/seen-log.js";
 import { shellWord } from "../../platform/text.js";
 import { checkpointOption, describeLog } from "../checkpoint-option.js";
 import { checkpointJson, folderJson, forkJson } from "../json.js";
-import { examples } from "../options.js";
+import { type CommonOptions, examples } from "../options.js";
 import { targetOptions } from "../target.js";
 import { note, printJson, progress, say, warn } from "../terminal.js";
 import { defineLog } from "./audit-log.js";
@@ -27,11 +27,7 @@ export function define(command: Command): void {
   defineReset(command.command("reset").summary("accept a restored or different server"));
 }
 
-interface ExportOptions {
-  output: string;
-  format: string;
-  json?: boolean;
-}
+type ExportOptions = CommonOptions & { output: string; format: string };
 
 function defineExport(command: Command): void {
   examples(command, "recall audit export -o audit.jsonl")
@@ -81,11 +77,7 @@ async function writeWhole(path: string, chunks: AsyncIterable<Buffer>): Promise<
   }
 }
 
-interface VerifyOptions {
-  checkpoint?: TreeHead[];
-  key?: string;
-  json?: boolean;
-}
+type VerifyOptions = CommonOptions & { checkpoint?: TreeHead[]; key?: string };
 
 const FORK_REMEDY =
   "If you restored or replaced the server, run 'recall sync' in each project and then 'recall audit reset'.";
@@ -167,7 +159,7 @@ function defineReset(command: Command): void {
   for (const option of command.options) option.hidden ||= option.long !== "--json";
 }
 
-async function reset({ json }: { json?: boolean }): Promise<void> {
+async function reset({ json }: CommonOptions): Promise<void> {
   const { env } = process;
   const { checkpoint, cleared } = await withServer(env, acceptLog);
   if (json) {

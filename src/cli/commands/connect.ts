@@ -17,7 +17,7 @@ import { Refusal } from "../../protocol/refusal.js";
 import { type ErrorReason, RecallError } from "../../sdk/recall-error.js";
 import { parseServerUrl } from "../../sdk/server-url.js";
 import { fingerprint, generateDeviceKey } from "../../signing/keys.js";
-import { examples } from "../options.js";
+import { type CommonOptions, examples } from "../options.js";
 import { note, printJson, say, warn } from "../terminal.js";
 
 /** Leaves room, within a name's 64 characters, for a number. */
@@ -25,13 +25,7 @@ const MAX_HOST_CHARACTERS = 56;
 /** After these a saved key is of no use. The last means that it was approved as a worker's. */
 const DEAD_KEY: ErrorReason[] = ["unknown_device", "device_revoked", "forbidden"];
 
-interface Options {
-  name?: string;
-  scope: string;
-  global?: string;
-  allowCleartext?: boolean;
-  json?: boolean;
-}
+type Options = CommonOptions & { name?: string; scope: string; global?: string; allowCleartext?: boolean };
 
 interface Address {
   url: string;

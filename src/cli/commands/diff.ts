@@ -23,12 +23,7 @@ export function define(command: Command): void {
     .action(diff);
 }
 
-async function diff(
-  file: string,
-  from: number | undefined,
-  to: number | undefined,
-  options: TargetOptions & { json?: boolean },
-): Promise<void> {
+async function diff(file: string, from: number | undefined, to: number | undefined, options: TargetOptions) {
   const target = findTarget(options);
   const wanted = findNote(target, file);
   const { filePath } = wanted;

@@ -10,14 +10,10 @@ import {
 import { withClient } from "../../client/server.js";
 import { RecallError } from "../../sdk/recall-error.js";
 import { parseServerUrl } from "../../sdk/server-url.js";
-import { examples } from "../options.js";
+import { type CommonOptions, examples } from "../options.js";
 import { confirm, note, printJson, say, warn } from "../terminal.js";
 
-interface Options {
-  local?: boolean;
-  yes?: boolean;
-  json?: boolean;
-}
+type Options = CommonOptions & { local?: boolean };
 
 export function define(command: Command): void {
   examples(command, "recall disconnect --yes")

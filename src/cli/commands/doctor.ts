@@ -37,7 +37,7 @@ export function define(command: Command): void {
         "gives a remedy for each fault. It exits 1 if there is a problem.",
     )
     .option("--json", "print JSON")
-    .action(async (options: TargetOptions & { json?: boolean }) => {
+    .action(async (options: TargetOptions) => {
       const findings = await examine(options);
       const problems = findings.filter(({ status }) => status === "problem").length;
       if (problems > 0) process.exitCode = 1;

@@ -9,13 +9,10 @@ import {
 } from "../../agents/claude/choices.js";
 import { discoverProjects } from "../../agents/claude/discover.js";
 import { type Machine, thisMachine } from "../../agents/claude/machine.js";
-import { examples } from "../options.js";
+import { type CommonOptions, examples } from "../options.js";
 import { note, printJson, printTable } from "../terminal.js";
 
-interface Options {
-  remove?: boolean;
-  json?: boolean;
-}
+type Options = CommonOptions & { remove?: boolean };
 
 export function define(command: Command): void {
   examples(

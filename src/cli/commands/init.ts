@@ -17,15 +17,10 @@ import { serverUrl } from "../../client/home/settings.js";
 import { shellWord } from "../../platform/text.js";
 import { isLoopback, parseServerUrl } from "../../sdk/server-url.js";
 import { countNotes, preview } from "../all-projects.js";
-import { examples } from "../options.js";
+import { type CommonOptions, examples } from "../options.js";
 import { confirm, say } from "../terminal.js";
 
-interface Options {
-  repo?: boolean;
-  remove?: boolean;
-  only?: string[];
-  yes?: boolean;
-}
+type Options = CommonOptions & { repo?: boolean; remove?: boolean; only?: string[] };
 
 export function define(command: Command): void {
   examples(command, "recall init", "recall init --only 'github.com/me/*'", "recall init --repo")

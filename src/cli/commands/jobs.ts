@@ -1,13 +1,10 @@
 import { type Command, Option } from "commander";
 import { withServer } from "../../client/server.js";
 import { count } from "../../platform/text.js";
-import { examples } from "../options.js";
+import { type CommonOptions, examples } from "../options.js";
 import { note, printJson, printTable, say, shortTime } from "../terminal.js";
 
-interface Options {
-  state?: string;
-  json?: boolean;
-}
+type Options = CommonOptions & { state?: string };
 
 export function define(command: Command): void {
   examples(command, "recall jobs list --state failed").description(

@@ -5,10 +5,7 @@ import { examples, positiveInteger } from "../options.js";
 import { findTarget, type TargetOptions, targetOptions } from "../target.js";
 import { note, printJson, printTable } from "../terminal.js";
 
-interface Options extends TargetOptions {
-  limit: number;
-  json?: boolean;
-}
+type Options = TargetOptions & { limit: number };
 
 export function define(command: Command): void {
   targetOptions(examples(command, "recall log MEMORY.md"))

@@ -7,10 +7,7 @@ import { endSync } from "../report.js";
 import { type TargetOptions, targetOptions, useWorkspace } from "../target.js";
 import { printJson, say } from "../terminal.js";
 
-interface Options extends TargetOptions {
-  to: SharedName;
-  json?: boolean;
-}
+type Options = TargetOptions & { to: SharedName };
 
 export function define(command: Command): void {
   targetOptions(examples(command, "recall promote prefers-tabs.md", "recall promote paths.md --to machine"))

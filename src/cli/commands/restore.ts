@@ -7,12 +7,7 @@ import { endSync } from "../report.js";
 import { findTarget, type TargetOptions, targetOptions } from "../target.js";
 import { confirm, printJson, say } from "../terminal.js";
 
-interface Options extends TargetOptions {
-  at?: string;
-  dryRun?: boolean;
-  yes?: boolean;
-  json?: boolean;
-}
+type Options = TargetOptions & { at?: string };
 
 export function define(command: Command): void {
   targetOptions(

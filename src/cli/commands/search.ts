@@ -1,14 +1,10 @@
 import type { Command } from "commander";
 import { searchNotes } from "../../client/workspace/history.js";
 import { onServer } from "../../client/workspace/workspace.js";
-import { examples, positiveInteger } from "../options.js";
+import { type CommonOptions, examples, positiveInteger } from "../options.js";
 import { note, printJson, say } from "../terminal.js";
 
-interface Options {
-  project?: string;
-  limit: number;
-  json?: boolean;
-}
+type Options = CommonOptions & { project?: string; limit: number };
 
 export function define(command: Command): void {
   examples(command, "recall search flaky test", "recall search --project acme/app -- --force")

@@ -6,17 +6,13 @@ import { workspaceAt, workspaceOf } from "../../agents/claude/workspace.js";
 import { serverUrl } from "../../client/home/settings.js";
 import { explain, LABELS, type Problem, pathsOf } from "../../client/problems.js";
 import { ownFolders, withOwnKey } from "../../client/workspace/pairing.js";
-import { statusOf } from "../../client/workspace/status.js";
+import { type Status, statusOf } from "../../client/workspace/status.js";
+import type { Workspace } from "../../client/workspace/workspace.js";
 import { isSamePlace } from "../../platform/files.js";
 import { statusJson } from "../json.js";
 import { examples } from "../options.js";
 import { allOption, findWorkspace, flagsFor, type TargetOptions, targetOptions } from "../target.js";
 import { printJson, printTable, say, shortTime, warn } from "../terminal.js";
-
-interface Options extends TargetOptions {
-  all?: boolean;
-  json?: boolean;
-}
 
 export function define(command: Command): void {
   targetOptions(examples(command, "recall status", "recall status --all"))
@@ -25,12 +21,12 @@ export function define(command: Command): void {
     )
     .addOption(allOption())
     .option("--json", "print JSON")
-    .action((options: Options) => (options.all ? showAll(options) : showOne(options)));
+    .action((options: TargetOptions) => (options.all ? showAll(options) : showOne(options)));
 }
 
 const lastSync = (at: string | undefined) => (at ? shortTime(at) : "never");
 
-function showOne(options: Options): void {
+function showOne(options: TargetOptions): void {
   const workspace = withOwnKey(findWorkspace(options));
   const [status, server] = [statusOf(workspace), serverUrl(workspace.env)];
   if (options.json) {
@@ -58,29 +54,27 @@ function findAll() {
   const synced = ownFolders(machine.env, ({ message }) => problems.add(message));
   const roots = synced.flatMap(({ dir }) => readRecords(dir, machine).map(({ root }) => root));
   const discovery = discoverProjects(machine, { cwd: process.cwd(), roots });
-  const checkouts = discovery.projects
-    .filter(({ pause }) => !pause)
-    .map((project) => ({ workspace: workspaceOf(project), root: project.root }));
-  const byHand = synced
-    .filter(({ dir }) => !discovery.projects.some((project) => isSamePlace(project.dir, dir)))
-    .map(({ dir, projectKey }) => {
-      // If it was the memory of a checkout that is gone, the record has the key that it was last given.
-      const key = readRecords(dir, machine)[0]?.key ?? projectKey;
-      return { workspace: workspaceAt(dir, key, machine), root: undefined };
-    });
-  const found = [...checkouts, ...byHand].flatMap((place) => {
+  const found: { workspace: Workspace; status: Status; root?: string }[] = [];
+  function look(open: () => Workspace, root?: string): void {
     try {
-      return { ...place, status: statusOf(withOwnKey(place.workspace)) };
+      const workspace = withOwnKey(open());
+      found.push({ workspace, status: statusOf(workspace), root });
     } catch (error) {
       problems.add((error as Error).message);
-      return [];
     }
-  });
+  }
+  for (const project of discovery.projects)
+    if (!project.pause) look(() => workspaceOf(project), project.root);
+  for (const { dir, projectKey } of synced) {
+    if (discovery.projects.some((project) => isSamePlace(project.dir, dir))) continue;
+    // If it was the memory of a checkout that is gone, the record has the key that it was last given.
+    look(() => workspaceAt(dir, readRecords(dir, machine)[0]?.key ?? projectKey, machine));
+  }
   if (problems.size > 0) process.exitCode = 1;
   return { found, paused: pausedIn(discovery), problems: [...discovery.problems, ...problems] };
 }
 
-function showAll({ json }: Options): void {
+function showAll({ json }: TargetOptions): void {
   const { found, paused, problems } = findAll();
   if (json) {
     const projects = found.map(({ workspace, status, root }) => ({

@@ -14,10 +14,6 @@ import { allOption, findWorkspace, type TargetOptions, targetOptions, useWorkspa
 import { note, printJson, progress, say, warn } from "../terminal.js";
 
 interface Options extends TargetOptions {
-  all?: boolean;
-  yes?: boolean;
-  dryRun?: boolean;
-  json?: boolean;
   confirmDeletes?: boolean;
   restoreMissing?: boolean;
   allowCleartext?: boolean;

@@ -9,12 +9,6 @@ import { endSync, failSync, printChanges } from "../report.js";
 import { allOption, type TargetOptions, targetOptions, useWorkspace } from "../target.js";
 import { note, printJson, warn } from "../terminal.js";
 
-interface Options extends TargetOptions {
-  all?: boolean;
-  yes?: boolean;
-  json?: boolean;
-}
-
 export function define(command: Command): void {
   targetOptions(examples(command, "recall watch", "recall watch --all --yes"))
     .description(
@@ -27,7 +21,7 @@ export function define(command: Command): void {
     .action(watch);
 }
 
-async function watch(options: Options): Promise<void> {
+async function watch(options: TargetOptions): Promise<void> {
   const checkouts = options.all
     ? (await adoptProjects(options)).ready.map(({ root }) => root)
     : [process.cwd()];
@@ -45,7 +39,7 @@ async function watch(options: Options): Promise<void> {
   );
 }
 
-function watchOne(checkout: string, options: Options, signal: AbortSignal): Promise<void> {
+function watchOne(checkout: string, options: TargetOptions, signal: AbortSignal): Promise<void> {
   const where = options.all ? `${checkout}: ` : "";
   /** What still holds is said once, and not at every sync or attempt. */
   let said: string[] = [];

@@ -28,7 +28,7 @@ export function shownPath({ name }: Pick<Folder, "name">, filePath: string): str
 }
 
 // The file's format. Its names are fixed, whatever the code calls these things.
-const [text, flag] = [v.string(), v.optional(v.boolean())];
+const [text, maybeText, flag] = [v.string(), v.optional(v.string()), v.optional(v.boolean())];
 const whole = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 const CHECKPOINT = v.strictObject({ treeSize: whole, rootHash: text, signedNote: text, verifierKey: text });
 const CAUSE = { reason: text, secrets: v.optional(v.array(v.strictObject({ line: whole, rule: text }))) };
@@ -44,35 +44,28 @@ const NOTICE = v.variant("kind", [
   v.strictObject({ kind: v.literal("setAside"), path: text, movedTo: text }),
   v.strictObject({ kind: v.literal("healed") }),
 ]);
-const FORK_KIND = v.picklist(["restored", "different", "unproven"]);
+const KINDS = v.picklist(["restored", "different", "unproven"]);
+const FORK = v.strictObject({ kind: KINDS, at: text, held: CHECKPOINT, offered: CHECKPOINT, accepted: flag });
+const WRITE = v.strictObject({ pushId: text, filePath: text, content: maybeText, baseSha256: maybeText });
 const SAVED = v.strictObject({
   target: v.strictObject({
     dir: text,
     projectKey: text,
-    remote: v.optional(text),
+    remote: maybeText,
     skipFolders: v.optional(v.array(text)),
     folder: v.optional(v.picklist(SHARED_NAMES)),
     checked: flag,
   }),
   state: v.strictObject({
-    forks: v.array(
-      v.strictObject({ kind: FORK_KIND, at: text, held: CHECKPOINT, offered: CHECKPOINT, accepted: flag }),
-    ),
+    forks: v.array(FORK),
     checkpoint: v.optional(CHECKPOINT),
     cursor: whole,
     adrift: v.boolean(),
-    lastSyncAt: v.optional(text),
-    authkeyExpiresAt: v.optional(text),
+    lastSyncAt: maybeText,
+    authkeyExpiresAt: maybeText,
     unwritten: v.array(v.strictObject({ path: text, ...CAUSE })),
-    unanswered: v.array(
-      v.strictObject({
-        pushId: text,
-        filePath: text,
-        content: v.optional(text),
-        baseSha256: v.optional(text),
-      }),
-    ),
-    incoming: v.array(v.strictObject({ path: text, sha256: text, stagedId: v.optional(text) })),
+    unanswered: v.array(WRITE),
+    incoming: v.array(v.strictObject({ path: text, sha256: text, stagedId: maybeText })),
     notices: v.optional(v.array(NOTICE), []),
     files: v.record(text, FILE),
   }),
@@ -122,11 +115,8 @@ function fromSaved({ target, state: { adrift, unanswered, unwritten, files, ...r
 export type SavedFolder = { folder: Folder; state: SyncState };
 
 function readStateFile(path: string): SavedFolder | undefined {
-  const saved = readSaved(
-    path,
-    SAVED,
-    "remove it. The next sync loses nothing, but takes whichever key you give it",
-  );
+  const remedy = "remove it. The next sync loses nothing, but takes whichever key you give it";
+  const saved = readSaved(path, SAVED, remedy);
   return saved && fromSaved(saved);
 }
 

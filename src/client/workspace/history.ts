@@ -9,30 +9,25 @@ import { type Note, readText, type Target } from "./workspace.js";
 const MAX_SEARCH_PAGE = 100;
 
 /** Reads pages of at most `maxPageSize` until it has `limit` items, or there are no more. */
-async function firstItems<
-  Field extends string,
-  Page extends Record<Field, unknown[]> & { nextPageToken: string },
->(
-  field: Field,
-  { limit, maxPageSize }: { limit: number; maxPageSize: number },
-  read: (page: { pageSize: number; pageToken: string }) => Promise<Page>,
-): Promise<{ items: Page[Field][number][]; hasMore: boolean }> {
-  const items = [];
-  let pageToken = "";
-  do {
-    const page = await read({ pageSize: Math.min(limit - items.length, maxPageSize), pageToken });
-    items.push(...page[field]);
-    pageToken = page.nextPageToken;
-  } while (pageToken && items.length < limit);
-  return { items, hasMore: pageToken !== "" };
+async function firstItems<Item>(
+  limit: number,
+  maxPageSize: number,
+  read: (page: { pageSize: number; pageToken: string }) => Promise<[Item[], nextPageToken: string]>,
+) {
+  const items: Item[] = [];
+  for (let pageToken = ""; ; ) {
+    const [page, next] = await read({ pageSize: Math.min(limit - items.length, maxPageSize), pageToken });
+    if (items.push(...page) >= limit || next === "") return { items, hasMore: next !== "" };
+    pageToken = next;
+  }
 }
 
 /** The newest versions of one note, or of all in the project. */
 export function listVersions(target: Target, note: Note | undefined, limit: number) {
-  const { projectKey } = note ?? target;
+  const of = { projectKey: (note ?? target).projectKey, filePath: note?.filePath };
   return withServer(target.env, ({ client }) =>
-    firstItems("versions", { limit, maxPageSize: MAX_PAGE_ITEMS }, (page) =>
-      client.sync.listVersions({ projectKey, filePath: note?.filePath, ...page }),
+    firstItems(limit, MAX_PAGE_ITEMS, (page) =>
+      client.sync.listVersions({ ...of, ...page }).then((found) => [found.versions, found.nextPageToken]),
     ),
   );
 }
@@ -40,8 +35,8 @@ export function listVersions(target: Target, note: Note | undefined, limit: numb
 /** The notes that hold every word, best first. With an empty key, in every project that this machine may read. */
 export function searchNotes({ env, projectKey }: Target, text: string, limit: number) {
   return withServer(env, ({ client }) =>
-    firstItems("matches", { limit, maxPageSize: MAX_SEARCH_PAGE }, (page) =>
-      client.sync.search({ text, projectKey, ...page }),
+    firstItems(limit, MAX_SEARCH_PAGE, (page) =>
+      client.sync.search({ text, projectKey, ...page }).then((found) => [found.matches, found.nextPageToken]),
     ),
   );
 }
@@ -58,16 +53,15 @@ export function sidesOf(target: Target, note: Note, from?: number, to?: number):
     async function read(versionId: bigint | undefined): Promise<Side> {
       if (versionId === undefined) return { label: "nothing", text: "" };
       const { version, content } = await sync.getVersion({ projectKey, versionId });
+      const name = `version ${versionId}`;
       if (version?.filePath !== filePath)
-        throw new Error(
-          `version ${versionId} is not one of ${filePath}; 'recall log FILE' lists those that are`,
-        );
+        throw new Error(`${name} is not one of ${filePath}; 'recall log FILE' lists those that are`);
       if ((content === undefined ? "" : sha256(content)) !== version.sha256)
-        throw new Error(
-          `version ${versionId} does not match its hash; run 'recall-server check' on the server`,
-        );
-      const label = `version ${versionId}, ${version.kind} from ${version.sourceEnv || "unknown"}`;
-      return { label, text: content ?? "" };
+        throw new Error(`${name} does not match its hash; run 'recall-server check' on the server`);
+      return {
+        label: `${name}, ${version.kind} from ${version.sourceEnv || "unknown"}`,
+        text: content ?? "",
+      };
     }
 
     const { versions } = await sync.listVersions({ projectKey, filePath });
@@ -100,12 +94,8 @@ function restoreBetweenSyncs(target: Target, restore: (server: Server) => Promis
 /** Brings back a version of a note. Without one, it is the version before the current text. */
 export function restoreNote(target: Target, { path, projectKey, filePath }: Note, version = 0) {
   return restoreBetweenSyncs(target, async ({ client, sourceEnv }) => {
-    const { restored } = await client.sync.restoreFile({
-      projectKey,
-      filePath,
-      sourceEnv,
-      versionId: BigInt(version),
-    });
+    const versionId = BigInt(version);
+    const { restored } = await client.sync.restoreFile({ projectKey, filePath, sourceEnv, versionId });
     const [written, deleted] = restored?.sha256 ? [[path], []] : [[], [path]];
     return { restored: written, deleted, versionId: restored?.id };
   });

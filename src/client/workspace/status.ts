@@ -24,22 +24,19 @@ export function pendingIn(env: NodeJS.ProcessEnv, folder: Folder): Pending {
 /** What is waiting, held or clashing. Quick: it takes no lock, makes no request and changes nothing. */
 export function statusOf(workspace: Workspace): Status {
   const { env, folders } = workspace;
-  return joinFindings(
-    workspace,
-    folders.map((folder) => [folder, pendingIn(env, folder)]),
-  );
+  const found = folders.map((folder): [Folder, Findings] => [folder, pendingIn(env, folder)]);
+  return joinFindings(workspace, found);
 }
+
+const LISTED = ["waiting", "missing", "refilled", "held"] as const;
 
 /** Makes one status of the folders' findings, with each path as the owner knows it. */
 export function joinFindings({ env, idle }: Target, all: [Folder, Findings][]): Status {
   const first = <Field extends keyof Standing>(field: Field) =>
     all.find(([, found]) => found[field])?.[1][field];
-  const paths = (field: "waiting" | "missing" | "refilled" | "held" | "clashes") =>
+  const paths = (field: (typeof LISTED)[number] | "clashes") =>
     all.flatMap(([folder, found]) => found[field]?.map((path) => shownPath(folder, path)) ?? []);
-  const lists = (["waiting", "missing", "refilled", "held"] as const).map((kind) => ({
-    kind,
-    paths: paths(kind),
-  }));
+  const lists = LISTED.map((kind) => ({ kind, paths: paths(kind) }));
   const skipped = all.flatMap(([folder, { skipped = [] }]) =>
     skipped.map(({ path, cause }) => ({ kind: "skipped" as const, path: shownPath(folder, path), cause })),
   );
@@ -96,11 +93,7 @@ export function untold({ env, folders }: Workspace, problems: Problem[]): Proble
  * Records that somebody has been told these problems, which are all that there are now. Until then they stay saved,
  * however often a hook in the background has met them.
  */
-export async function markTold(
-  { env, folders }: Target,
-  problems: Problem[],
-  signal?: AbortSignal,
-): Promise<void> {
+export async function markTold({ env, folders }: Target, problems: Problem[], signal?: AbortSignal) {
   const isEvent = ({ kind }: Problem) => kind === "declined" || kind === "setAside";
   const events = new Set(problems.filter(isEvent).map(digest));
   const isHealed = ofKind(problems, "fork").some(({ isNew }) => isNew);

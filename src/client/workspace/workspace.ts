@@ -42,12 +42,9 @@ export interface Workspace extends Target {
   folders: [project: Folder, ...shared: Folder[]];
 }
 
-export const onServer = (env: Env, projectKey: string): Target => ({
-  env,
-  projectKey,
-  folders: [],
-  idle: [],
-});
+export function onServer(env: Env, projectKey: string): Target {
+  return { env, projectKey, folders: [], idle: [] };
+}
 
 export interface Sharing {
   /** The environment that names the shared folders, in which a repository has had no say. */
