@@ -9,7 +9,7 @@ const FRONT_END = [...PURE, "sdk", "client", "agents"];
 const ALLOWED = {
   platform: [],
   protocol: [],
-  signing: [],
+  signing: ["protocol"],
   merge: [],
   audit: ["platform", "protocol", "signing"],
   store: PURE,

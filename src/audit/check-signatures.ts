@@ -7,7 +7,7 @@ import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
 import { isStrongPoint, parsePublicKey } from "../signing/keys.js";
 import { COMPONENTS } from "../signing/sign-request.js";
 import type { ActionRule, Body } from "./actions/action.js";
-import type { Leaf, LeafRequest } from "./leaf.js";
+import type { Leaf, Signed } from "./leaf.js";
 import type { Ledger } from "./ledger.js";
 import { must, Violation } from "./violation.js";
 
@@ -43,12 +43,7 @@ export class SignatureChecker {
     else this.#checkFirst(leaf, rule, actor.id, request);
   }
 
-  #checkFirst(
-    leaf: Leaf,
-    rule: ActionRule,
-    deviceId: string,
-    request: Exclude<LeafRequest, { first_seq: number }>,
-  ): void {
+  #checkFirst(leaf: Leaf, rule: ActionRule, deviceId: string, request: Signed): void {
     const publicKey = parsePublicKey(this.ledger.live(this.ledger.devices, deviceId).publicKey);
     must(publicKey, `the key of ${deviceId} is too weak to prove anything`);
     const signature = Buffer.from(request.signature, "base64");
@@ -107,14 +102,8 @@ function isPlainRouteOf({ action, subject }: Leaf, { route }: ActionRule, signed
 /** A flag byte and a length come before each gRPC message. */
 const ENVELOPE_BYTES = 5;
 
-interface Kept {
-  body: string | null;
-  body_sha256: string;
-  content_type?: string;
-}
-
 /** Throws a `Violation` unless the leaf records what its signed body asked for. `rpc` is missing on a plain route. */
-function checkKeptBody(leaf: Leaf, rule: ActionRule, kept: Kept, rpc: DescMethod | undefined): void {
+function checkKeptBody(leaf: Leaf, rule: ActionRule, kept: Signed, rpc: DescMethod | undefined): void {
   must(rule.asks || kept.body === null, `a ${leaf.action} leaf keeps no body`);
   if (!rule.asks) return;
   must(kept.body !== null, "the signed body is missing");

@@ -1,6 +1,7 @@
 import { z } from "zod";
+import { parseJson } from "../protocol/json.js";
 import { openCheckpoint } from "./signed-checkpoint.js";
-import { type TreeHead, Verifier } from "./verifier.js";
+import { type TreeHead, Verifier, type VerifyOptions } from "./verifier.js";
 import { must, Violation } from "./violation.js";
 
 // An export is a header line, then every leaf from the first, one a line. Format 1's header is protocol 1's
@@ -48,12 +49,9 @@ export function parseTreeHead(text: string): TreeHead | undefined {
 
 export const formatTreeHead = ({ size, root }: TreeHead) => `${size}:${root.toString("base64")}`;
 
-export interface Expectations {
-  /** Checkpoints from elsewhere, which the log must extend. */
-  checkpoints?: TreeHead[];
+export interface Expectations extends VerifyOptions {
   /** The key that must have signed the export. */
   verifierKey?: string;
-  onProgress?(done: number, total: number): void;
 }
 
 /** Checks an export as it streams past. Throws a `Violation` for a bad log, and `NotAnExport` for anything else. */
@@ -85,7 +83,7 @@ function readHeader(line: Buffer | undefined): ExportHeader {
   const head = parseTreeHead(text);
   if (head) return head;
 
-  const json = parseOrUndefined(text);
+  const json = parseJson(text);
   const version = VERSIONED.safeParse(json).data?.version;
   if (version !== undefined && version > 2) {
     throw new NotAnExport(
@@ -106,14 +104,6 @@ function readHeader(line: Buffer | undefined): ExportHeader {
     "the header's size and root are not the signed ones",
   );
   return { ...signed, signedNote, verifierKey };
-}
-
-function parseOrUndefined(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 /** Yields bytes, because a leaf's hash is of its bytes. No leaf is blank or holds a raw CR, so both are dropped. */

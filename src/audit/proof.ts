@@ -1,4 +1,4 @@
-import { HASH_BYTES, nodeHash } from "./hash.js";
+import { HASH_BYTES, nodeHash } from "./tree.js";
 
 type Size = number | bigint;
 

@@ -1,4 +1,21 @@
-import { EMPTY_ROOT, HASH_BYTES, nodeHash } from "./hash.js";
+import { hash } from "node:crypto";
+
+export const HASH_BYTES = 32;
+
+/** The root of a log with no leaves. */
+const EMPTY_ROOT = hash("sha256", "", "buffer");
+
+const LEAF_PREFIX = Buffer.of(0);
+const NODE_PREFIX = Buffer.of(1);
+
+export function leafHash(leaf: string | Uint8Array): Buffer {
+  const bytes = typeof leaf === "string" ? Buffer.from(leaf) : leaf;
+  return hash("sha256", Buffer.concat([LEAF_PREFIX, bytes]), "buffer");
+}
+
+export function nodeHash(left: Uint8Array, right: Uint8Array): Buffer {
+  return hash("sha256", Buffer.concat([NODE_PREFIX, left, right]), "buffer");
+}
 
 export const TILE_LEAVES = 1024;
 /** A tile is a binary heap: its root in slot 1, the children of slot n in 2n and 2n + 1, and slot 0 unused. */

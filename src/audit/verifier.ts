@@ -1,18 +1,24 @@
-import { z } from "zod";
-import { matchesPattern } from "../protocol/pattern.js";
-import { type ActionRule, count, id, type Role, text, time } from "./actions/action.js";
+import type { z } from "zod";
+import { parseJson } from "../protocol/json.js";
+import { coversProject } from "../protocol/pattern.js";
+import type { ActionRule, Role } from "./actions/action.js";
 import { ACTIONS } from "./actions/index.js";
 import { SignatureChecker } from "./check-signatures.js";
-import { leafHash } from "./hash.js";
-import { type Actor, encodeLeaf, type Leaf, type LeafLimits } from "./leaf.js";
+import { type Actor, ENVELOPE, encodeLeaf, type Leaf, type LeafLimits } from "./leaf.js";
 import { Ledger } from "./ledger.js";
-import { Frontier } from "./tree.js";
+import { Frontier, leafHash } from "./tree.js";
 import { must, Violation } from "./violation.js";
 
 /** The log at one size. */
 export interface TreeHead {
   size: number;
   root: Buffer;
+}
+
+export interface VerifyOptions {
+  /** Checkpoints from elsewhere, which the log must extend. */
+  checkpoints?: TreeHead[];
+  onProgress?(done: number, total: number): void;
 }
 
 /**
@@ -85,10 +91,7 @@ function checkActor(ledger: Ledger, { actor, action, subject }: Leaf, rule: Acti
   const project = subject.project_key;
   if (!limits || typeof project !== "string") return;
   must(!limits.read_only || action === "pull", "the actor may only read");
-  must(
-    limits.projects.length === 0 || limits.projects.some((pattern) => matchesPattern(pattern, project)),
-    "the actor is limited to other projects",
-  );
+  must(coversProject(limits.projects, project), "the actor is limited to other projects");
 }
 
 function identify(ledger: Ledger, actor: Actor): { role: Role; limits?: LeafLimits } {
@@ -104,40 +107,11 @@ function identify(ledger: Ledger, actor: Actor): { role: Role; limits?: LeafLimi
   return { role: actor.kind };
 }
 
-const base64 = (bytes: number) =>
-  text.refine((value) => {
-    const decoded = Buffer.from(value, "base64");
-    return decoded.length === bytes && decoded.toString("base64") === value;
-  }, `expected ${bytes} bytes in canonical base64`);
-
-const signed = {
-  body_sha256: base64(32),
-  signature_base: text,
-  signature: base64(64),
-  body: text.nullable(),
-};
-
-const ENVELOPE = z.strictObject({
-  v: z.literal([1, 2], "unknown version; a newer Recall may know it"),
-  seq: count,
-  at: time,
-  action: text,
-  actor: z.discriminatedUnion("kind", [
-    z.strictObject({ kind: z.literal("device"), id, name: id, agent: text }),
-    z.strictObject({ kind: z.literal("token"), id, name: id }),
-    z.strictObject({ kind: z.literal("authkey"), id, tag: text }),
-    z.strictObject({ kind: z.literal("session"), credential_id: id }),
-    z.strictObject({ kind: z.literal(["operator", "server", "host"]) }),
-  ]),
-  subject: z.unknown(),
-  request: z
-    .union([z.strictObject({ ...signed, content_type: id.optional() }), z.strictObject({ first_seq: count })])
-    .nullable(),
-});
-
 /** Parses a leaf, and throws a `Violation` unless these are the very bytes that a server would write for it. */
 export function readLeaf(bytes: Buffer): { leaf: Leaf; rule: ActionRule } {
-  const envelope = parse(ENVELOPE, parseJson(bytes), []);
+  const json = parseJson(bytes.toString());
+  must(json !== undefined, "it is not valid JSON");
+  const envelope = parse(ENVELOPE, json, []);
   const rule = ACTIONS.get(envelope.action);
   must(rule, `unknown action ${JSON.stringify(envelope.action)}; a newer Recall may know it`);
   const leaf = { ...envelope, subject: parse(rule.subject, envelope.subject, ["subject"]) };
@@ -147,14 +121,6 @@ export function readLeaf(bytes: Buffer): { leaf: Leaf; rule: ActionRule } {
     "it is not in canonical form: its version, the order of its keys or their spelling is off",
   );
   return { leaf, rule };
-}
-
-function parseJson(bytes: Buffer): unknown {
-  try {
-    return JSON.parse(bytes.toString());
-  } catch {
-    throw new Violation("it is not valid JSON");
-  }
 }
 
 function parse<Value>(schema: z.ZodType<Value>, value: unknown, path: string[]): Value {

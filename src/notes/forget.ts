@@ -1,4 +1,4 @@
-import { invalid, Refusal } from "../protocol/refusal.js";
+import { invalid, notFound } from "../protocol/refusal.js";
 import { copiesOf, eraseContents, filesHolding, jobsUsing, textsOf } from "../store/erase.js";
 import { findFile, findLiveFile, HOST_SOURCE, setTombstone } from "../store/files.js";
 import { updateJob } from "../store/jobs.js";
@@ -25,8 +25,7 @@ export const nameOf = ({ projectKey, filePath }: FileRef) => `${filePath} (${pro
 /** Deletes a note and erases every text that it has had. A text that another note shares needs a `policy`. */
 export function forgetNote(tx: Transaction, note: FileRef, policy: CopyPolicy | undefined): Forgotten {
   if (!findFile(tx, note)) {
-    throw new Refusal(
-      "not_found",
+    throw notFound(
       findRetired(tx, note.projectKey)
         ? `${note.projectKey} was renamed or removed; give its new key, or restore it first`
         : `there is no note ${nameOf(note)}; check the key with 'recall-server admin list', and the path with 'recall log'`,

@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { parseJson } from "../protocol/json.js";
 import { checkFilePath, checkProjectKey } from "../protocol/names.js";
-import { Refusal } from "../protocol/refusal.js";
-import { fingerprint, parsePublicKey } from "../signing/keys.js";
+import { notFound, Refusal } from "../protocol/refusal.js";
+import { parsePublicKey } from "../signing/keys.js";
 import { hashed } from "../store/contents.js";
 import { insertAuthkey } from "../store/credentials.js";
 import { insertDevice } from "../store/devices.js";
@@ -18,17 +19,10 @@ const DEFAULT_MAX_DEVICES = 25;
 const flag = z.number().default(0).transform(Boolean);
 const time = z.iso.datetime({ precision: 3 });
 const note = { projectKey: z.string(), filePath: z.string() };
-const json = <Shape extends z.ZodType>(shape: Shape) =>
-  z
-    .string()
-    .transform((text, { issues }) => {
-      try {
-        return JSON.parse(text);
-      } catch {
-        issues.push({ code: "custom", input: text, message: "not JSON" });
-      }
-    })
-    .pipe(shape);
+const json = z
+  .string()
+  .transform(parseJson)
+  .refine((value) => value !== undefined, "not JSON");
 
 const FILE = z.object({
   ...note,
@@ -64,46 +58,37 @@ const JOB = z.object({
   ...note,
   id: z.string(),
   state: z.enum(["queued", "leased", "failed"]),
-  payload: json(z.object({ stored: SIDE, incoming: SIDE })),
-  result: json(SIDE).optional(),
+  payload: json.pipe(z.object({ stored: SIDE, incoming: SIDE })),
+  result: json.pipe(SIDE).optional(),
   attempt: z.number(),
   link: z.number().default(0),
   error: z.string().optional(),
   createdAt: time,
 });
 
-export interface LeftRow {
-  table: string;
-  name: string;
-  reason: string;
-}
-
 type RawRow = Record<string, unknown>;
 
 /** Brings the source's rows across, each with a leaf, since its log may have begun after they were written. */
 export function importRows(tx: Transaction, source: Source, name: string) {
-  const invalidRows: LeftRow[] = [];
+  const invalidRows: { table: string; name: string; reason: string }[] = [];
 
   function importEach<Row>(
     table: string,
     shape: z.ZodType<Row>,
-    add: (row: Row) => void,
+    add: (tx: Transaction, row: Row) => void,
     wanted = (_: RawRow) => true,
   ) {
     let added = 0;
     for (const raw of source.rows<RawRow>(table)) {
       if (!wanted(raw)) continue;
       try {
-        tx.attempt(() => add(shape.parse(raw)));
+        tx.attempt(() => add(tx, shape.parse(raw)));
         added++;
       } catch (error) {
         if (!(error instanceof z.ZodError || error instanceof Refusal)) throw error;
         const reason = error instanceof Refusal ? error.message.split(";")[0] : describe(error);
-        invalidRows.push({
-          table,
-          name: `${raw.id ?? `${raw.filePath} (${raw.projectKey})`}`,
-          reason: `${reason}`,
-        });
+        const id = raw.id ?? `${raw.filePath} (${raw.projectKey})`;
+        invalidRows.push({ table, name: `${id}`, reason: `${reason}` });
       }
     }
     return added;
@@ -111,24 +96,14 @@ export function importRows(tx: Transaction, source: Source, name: string) {
 
   const seq = tx.record({ action: "import", subject: { source: name } });
   const importFiles = (deleted: boolean) =>
-    importEach(
-      "memory_files",
-      FILE,
-      (file) => importFile(tx, file),
-      (row) => Boolean(row.deleted) === deleted,
-    );
+    importEach("memory_files", FILE, importFile, (row) => Boolean(row.deleted) === deleted);
   const imported = {
     leaves: seq,
     notes: importFiles(false),
     tombstones: importFiles(true),
-    authkeys: importEach("authkeys", AUTHKEY, (key) => importAuthkey(tx, key)),
-    devices: importEach("devices", DEVICE, (device) => importDevice(tx, device)),
-    jobs: importEach(
-      "jobs",
-      JOB,
-      (job) => importJob(tx, job),
-      ({ kind, state }) => kind === "merge" && state !== "done",
-    ),
+    authkeys: importEach("authkeys", AUTHKEY, importAuthkey),
+    devices: importEach("devices", DEVICE, importDevice),
+    jobs: importEach("jobs", JOB, importJob, ({ kind, state }) => kind === "merge" && state !== "done"),
   };
   // The source's text of these notes lacked an edit, so no restore may take it for a state to go back to.
   for (const note of mergeHiddenEdits(tx)) markWritesAsSent(tx, note);
@@ -164,27 +139,14 @@ function importAuthkey(tx: Transaction, { keySha256, ...key }: z.infer<typeof AU
 }
 
 function importDevice(tx: Transaction, device: z.infer<typeof DEVICE>): void {
-  const { id, name, scope, publicKey, ephemeral, authkeyId = null, revokedAt } = device;
-  insertDevice(tx, device);
-  tx.record({
-    action: "device_import",
-    subject: {
-      device_id: id,
-      name,
-      scope,
-      public_key: publicKey,
-      fingerprint: fingerprint(publicKey),
-      ephemeral,
-      authkey_id: authkeyId,
-      revoked: revokedAt !== undefined,
-    },
-  });
+  const subject = { ...insertDevice(tx, device), revoked: device.revokedAt !== undefined };
+  tx.record({ action: "device_import", subject });
 }
 
 /** A leased job is queued again, since its worker is talking to the old server. */
 function importJob(tx: Transaction, job: z.infer<typeof JOB>): void {
   const { payload, result, link: depth, ...row } = job;
-  if (!findFile(tx, job)) throw new Refusal("not_found", "its note did not come across");
+  if (!findFile(tx, job)) throw notFound("its note did not come across");
   const state = job.state === "failed" ? "failed" : "queued";
   const seq = tx.record({
     action: "job_import",

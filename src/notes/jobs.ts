@@ -3,7 +3,7 @@ import { isoTime, MINUTE_MS } from "../platform/clock.js";
 import { newId } from "../protocol/ids.js";
 import { MAX_BODY_BYTES } from "../protocol/limits.js";
 import { cutToBytes } from "../protocol/names.js";
-import { Refusal } from "../protocol/refusal.js";
+import { notFound, Refusal } from "../protocol/refusal.js";
 import { hashed, putContent, readContent } from "../store/contents.js";
 import { fileSubject, findLiveFile, writeFile } from "../store/files.js";
 import {
@@ -219,8 +219,7 @@ function currentText(db: Reader, note: FileRef): string {
 
 function requireJob(db: Reader, id: string): JobRow {
   const job = findJob(db, id);
-  if (!job)
-    throw new Refusal("not_found", "there is no such job; 'recall jobs list' shows the jobs and their ids");
+  if (!job) throw notFound("there is no such job; 'recall jobs list' shows the jobs and their ids");
   return job;
 }
 

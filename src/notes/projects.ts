@@ -1,6 +1,6 @@
 import { shellWord } from "../platform/text.js";
 import { checkProjectKey } from "../protocol/names.js";
-import { invalid, Refusal } from "../protocol/refusal.js";
+import { invalid, notFound, Refusal } from "../protocol/refusal.js";
 import { dropUnusedContents } from "../store/erase.js";
 import { hasChanges, hasFiles, listFiles, restateFile } from "../store/files.js";
 import { unfinishedJobs, updateJob } from "../store/jobs.js";
@@ -127,5 +127,5 @@ export function reopenProject(tx: Transaction, projectKey: string): void {
 
 function requireProject(db: Reader, projectKey: string): void {
   if (!hasFiles(db, projectKey))
-    throw new Refusal("not_found", `there is no project ${projectKey}; see 'recall-server admin list'`);
+    throw notFound(`there is no project ${projectKey}; see 'recall-server admin list'`);
 }

@@ -1,4 +1,4 @@
-import { invalid, Refusal } from "../protocol/refusal.js";
+import { invalid, notFound, type Refusal } from "../protocol/refusal.js";
 import { EMPTY_SHA256 } from "../protocol/sha256.js";
 import { type Content, isForgotten } from "../store/contents.js";
 import {
@@ -51,8 +51,7 @@ export function restoreFile(
   sourceEnv: string,
 ): VersionRow {
   const file = findFile(tx, note);
-  if (!file)
-    throw new Refusal("not_found", "the project has never had that note; 'recall log' lists its notes");
+  if (!file) throw notFound("the project has never had that note; 'recall log' lists its notes");
   const version = note.versionId
     ? findVersion(tx, note.projectKey, note.versionId)
     : previousVersion(tx, file);
@@ -68,7 +67,7 @@ export function restoreProject(
   sourceEnv: string,
 ): { restored: string[]; deleted: string[] } {
   const start = historyStart(tx, projectKey);
-  if (!start) throw new Refusal("not_found", "this project has no history on the server; check its key");
+  if (!start) throw notFound("this project has no history on the server; check its key");
   if (at < start) throw invalid(`this project's history begins at ${start}; give that time or a later one`);
 
   const [restored, deleted]: [string[], string[]] = [[], []];
@@ -118,7 +117,7 @@ export function restoreFromSnapshot(
 }
 
 export function noSuchVersion(): Refusal {
-  return new Refusal("not_found", "there is no such version; 'recall log FILE' lists a note's versions");
+  return notFound("there is no such version; 'recall log FILE' lists a note's versions");
 }
 
 const currentHash = (file: FileRow | undefined) => (file?.deleted ? undefined : file?.sha256);

@@ -1,14 +1,6 @@
 import type { AuditEvent } from "../audit/actions/index.js";
 import { findEvents, sharedLeaves } from "../store/audit-log.js";
-import {
-  type CredentialTable,
-  findAuthkey,
-  findToken,
-  liveDevicesOf,
-  replaceLimits,
-  revokeAuthkey,
-  revokeToken,
-} from "../store/credentials.js";
+import { findAuthkey, revokeAuthkey, revokeToken, setLimits } from "../store/credentials.js";
 import { clearEnrollments, findDevice, listNonces, revokeDevice, spendNonce } from "../store/devices.js";
 import {
   clearBootstrapCode,
@@ -69,22 +61,14 @@ export function withdrawAgain(tx: Transaction, { events, nonces }: Withdrawals):
 
 function withdraw(tx: Transaction, { action, subject }: AuditEvent): void {
   if (action === "revoke") {
-    const device = findDevice(tx, subject.device_id);
-    if (device) revokeDevice(tx, device);
+    revokeDevice(tx, subject.device_id);
   } else if (action === "authkey_revoke") {
     if (findAuthkey(tx, subject.authkey_id)) revokeAuthkey(tx, subject.authkey_id, subject.revoke_devices);
   } else if (action === "token_revoke") {
-    const token = findToken(tx, subject.token_id);
-    if (token) revokeToken(tx, token);
+    revokeToken(tx, subject.token_id);
   } else if (action === "limits_set") {
     const { projects, read_only: readOnly } = subject.limits;
-    const limits = projects.length > 0 || readOnly ? { projects, readOnly } : undefined;
-    const tables: CredentialTable[] = ["devices", "authkeys", "tokens"];
-    const devices = liveDevicesOf(tx, subject.id);
-    const changed = [subject.id, ...devices].filter((id) =>
-      tables.some((table) => replaceLimits(tx, table, id, limits)),
-    );
-    if (changed.length > 0) tx.record({ action, subject: { ...subject, devices } });
+    setLimits(tx, subject.id, projects.length > 0 || readOnly ? { projects, readOnly } : undefined);
   } else if (action === "passkey_remove") {
     const passkey = findPasskey(tx, subject.credential_id);
     if (passkey) removePasskey(tx, passkey);

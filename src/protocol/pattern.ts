@@ -1,3 +1,8 @@
+/** Whether a credential that is limited to these patterns reaches the project. No patterns means every project. */
+export function coversProject(patterns: string[], projectKey: string): boolean {
+  return patterns.length === 0 || patterns.some((pattern) => matchesPattern(pattern, projectKey));
+}
+
 /** Whether `text` is `pattern`, in which each `*` stands for any text, slashes included. It never backtracks. */
 export function matchesPattern(pattern: string, text: string): boolean {
   const [head = "", ...parts] = pattern.split("*");

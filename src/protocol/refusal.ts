@@ -76,6 +76,7 @@ export class Refusal extends Error {
   }
 }
 
-export function invalid(message: string): Refusal {
-  return new Refusal("invalid_argument", message);
-}
+export const invalid = (message: string) => new Refusal("invalid_argument", message);
+export const notFound = (message: string) => new Refusal("not_found", message);
+/** Workers stop for good on the word "revoked" in a 401, so `message` must not hold it, nor any text of the caller's. */
+export const unauthenticated = (message: string) => new Refusal("unauthenticated", message);

@@ -67,12 +67,9 @@ export function unaryPost(
   };
 }
 
-interface Answer {
-  response: IncomingMessage;
-  bytes: Buffer;
-}
+type Answer = Awaited<ReturnType<typeof readAnswer>>;
 
-async function readAnswer(response: IncomingMessage): Promise<Answer> {
+async function readAnswer(response: IncomingMessage) {
   const chunks: Buffer[] = [];
   let size = 0;
   for await (const chunk of response) {

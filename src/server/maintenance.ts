@@ -16,14 +16,8 @@ export interface Task {
   run(): unknown;
 }
 
-export interface Schedule {
-  /** Resolves once the runs that are under way have ended. */
-  settled(): Promise<void>;
-  stop(): Promise<void>;
-}
-
 /** A run that fails is logged, and the next one comes as usual. */
-export function schedule({ clock, log }: Context, tasks: Task[]): Schedule {
+export function schedule({ clock, log }: Context, tasks: Task[]) {
   const running = new Map<Task, Promise<void>>();
   const timers = new Map<Task, () => void>();
   let stopped = false;
@@ -34,13 +28,12 @@ export function schedule({ clock, log }: Context, tasks: Task[]): Schedule {
     } catch (error) {
       log.error({ err: error, task: task.name }, "maintenance failed");
     }
-    if (!stopped)
-      timers.set(
-        task,
-        clock.after(task.everyMs, () => start(task)),
-      );
+    if (stopped) return;
+    const cancel = clock.after(task.everyMs, () => start(task));
+    timers.set(task, cancel);
   }
   const start = (task: Task) => running.set(task, run(task));
+  /** Resolves once the runs that are under way have ended. */
   const settled = async () => void (await Promise.all(running.values()));
 
   for (const task of tasks) start(task);

@@ -1,7 +1,12 @@
 import type { Action, AuditEvent } from "../audit/actions/index.js";
-import { leafHash } from "../audit/hash.js";
-import { MerkleTree, TILE_LEAVES } from "../audit/tree.js";
+import { leafHash, MerkleTree, TILE_LEAVES } from "../audit/tree.js";
 import type { Reader, Sql } from "./sql.js";
+
+export interface LeafRow {
+  seq: number;
+  leaf: Buffer;
+  leafHash: Buffer;
+}
 
 /** Builds the tree from its saved tiles and the leaves after them. */
 export function loadTree(db: Reader): MerkleTree {

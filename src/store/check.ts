@@ -1,9 +1,9 @@
-import { leafHash } from "../audit/hash.js";
 import { type CredentialFacts, Ledger } from "../audit/ledger.js";
-import { MerkleTree, TILE_LEAVES } from "../audit/tree.js";
-import { readLeaf, type TreeHead, Verifier } from "../audit/verifier.js";
+import { leafHash, MerkleTree, TILE_LEAVES } from "../audit/tree.js";
+import { readLeaf, type TreeHead, Verifier, type VerifyOptions } from "../audit/verifier.js";
 import { must, Violation } from "../audit/violation.js";
 import { sha256 } from "../protocol/sha256.js";
+import type { LeafRow } from "./audit-log.js";
 import { type CredentialRow, leafLimits } from "./credentials.js";
 import { sqliteCode } from "./database.js";
 import type { JobRow } from "./jobs.js";
@@ -22,14 +22,8 @@ export interface CheckReport {
   problems: string[];
 }
 
-export interface CheckOptions {
-  /** Checkpoints from elsewhere, which the log must extend. */
-  checkpoints?: TreeHead[];
-  onProgress?(done: number, total: number): void;
-}
-
 /** Checks the file, then the log, then the tables against the log. `db` must show one moment throughout. */
-export function checkDatabase(db: Reader, options: CheckOptions = {}): CheckReport {
+export function checkDatabase(db: Reader, options: VerifyOptions = {}): CheckReport {
   const report: CheckReport = { problems: [] };
   try {
     const damage = db
@@ -52,11 +46,11 @@ export function checkDatabase(db: Reader, options: CheckOptions = {}): CheckRepo
   return report;
 }
 
-function replayLog(db: Reader, ledger: Ledger, { checkpoints, onProgress }: CheckOptions) {
+function replayLog(db: Reader, ledger: Ledger, { checkpoints, onProgress }: VerifyOptions) {
   const total = db.value<number>("SELECT count(*) FROM audit_log") ?? 0;
   const verifier = new Verifier(checkpoints, ledger);
   let tile = new MerkleTree();
-  for (const row of db.each<{ seq: number; leaf: Buffer; leafHash: Buffer }>(
+  for (const row of db.each<LeafRow>(
     "SELECT seq, CAST(leaf AS BLOB) AS leaf, CAST(leaf_hash AS BLOB) AS leaf_hash FROM audit_log ORDER BY seq",
   )) {
     if (row.seq !== verifier.size) throw new Violation("it is missing", verifier.size);
@@ -107,7 +101,7 @@ function addCredentialsOlderThanLog(db: Reader, ledger: Ledger): void {
 }
 
 /** Yields each way in which the tables differ from what the log says that they hold. */
-export function* compareWithLog(db: Reader, ledger: Ledger): Iterable<string> {
+function* compareWithLog(db: Reader, ledger: Ledger): Iterable<string> {
   yield* compareNotes(db, ledger);
   yield* checkHistory(db, ledger);
   yield* checkContents(db, ledger);
@@ -230,15 +224,8 @@ function* compareJobs(db: Reader, { jobs, ended }: Ledger): Iterable<string> {
     const logged = jobs.get(id)?.texts;
     // In format 1, the push that queued a job was stored as sent, and not as the flagged text.
     const after = logged?.after === job.incoming.sha256 ? logged.after : job.flaggedSha256;
-    rows.push({
-      id,
-      state,
-      projectKey,
-      filePath,
-      attempt,
-      holder,
-      texts: logged && { before: job.stored.sha256, after },
-    });
+    const texts = logged && { before: job.stored.sha256, after };
+    rows.push({ id, state, projectKey, filePath, attempt, holder, texts });
   }
   yield* compare("job", rows, jobs);
 }

@@ -16,7 +16,8 @@ export interface CredentialRow {
   revokedAt?: string;
 }
 
-export type CredentialTable = "devices" | "authkeys" | "tokens";
+const TABLES = ["devices", "authkeys", "tokens"] as const;
+export type CredentialTable = (typeof TABLES)[number];
 
 export function leafLimits(limits: Limits | undefined): LeafLimits | undefined {
   return limits && { projects: limits.projects, read_only: limits.readOnly };
@@ -40,9 +41,15 @@ export function markRevoked(tx: Transaction, table: CredentialTable, id: string)
   return tx.run(`UPDATE ${table} SET revoked_at = ? WHERE id = ? AND revoked_at IS NULL`, tx.at, id) > 0;
 }
 
-/** Returns whether anything changed. */
-export function replaceLimits(tx: Transaction, table: CredentialTable, id: string, limits?: Limits): boolean {
-  return tx.run(`UPDATE ${table} SET limits = ? WHERE id = ? AND limits IS NOT ?`, limits, id, limits) > 0;
+/** Limits a device, a token, or an authkey with its live devices. Appends a leaf unless nothing changed. */
+export function setLimits(tx: Transaction, id: string, limits: Limits | undefined): void {
+  const devices = liveDevicesOf(tx, id);
+  const replace = (table: CredentialTable, id: string) =>
+    tx.run(`UPDATE ${table} SET limits = ? WHERE id = ? AND limits IS NOT ?`, limits, id, limits) > 0;
+  const changed = [id, ...devices].filter((id) => TABLES.some((table) => replace(table, id)));
+  if (changed.length === 0) return;
+  const subject = { id, limits: leafLimits(limits) ?? { projects: [], read_only: false }, devices };
+  tx.record({ action: "limits_set", subject });
 }
 
 /** The ids of an authkey's unrevoked devices, oldest first. */
@@ -107,10 +114,11 @@ export function liveTokens(db: Reader, now: string): TokenRow[] {
 
 export const insertToken = (tx: Transaction, token: TokenRow) => insertRow(tx, "tokens", token);
 
-/** Revokes a token with its leaf. A repeat changes and appends nothing. */
-export function revokeToken(tx: Transaction, token: TokenRow): TokenRow {
-  if (!markRevoked(tx, "tokens", token.id)) return token;
-  tx.record({ action: "token_revoke", subject: { token_id: token.id, name: token.name } });
+/** Revokes a token with its leaf, and returns it, if it exists. A repeat changes and appends nothing. */
+export function revokeToken(tx: Transaction, id: string): TokenRow | undefined {
+  const token = findToken(tx, id);
+  if (!token || !markRevoked(tx, "tokens", id)) return token;
+  tx.record({ action: "token_revoke", subject: { token_id: id, name: token.name } });
   return { ...token, revokedAt: tx.at };
 }
 

@@ -70,7 +70,7 @@ export async function readDatabase<T>(
   try {
     connection.exec("BEGIN");
     checkFormat(connection);
-    if (connection.pragma("user_version", { simple: true }) === 0) throw new Error(`${path} is empty`);
+    if (formatOf(connection) === 0) throw new Error(`${path} is empty`);
     return await read(createSql(connection), connection);
   } finally {
     connection.close();

@@ -1,5 +1,6 @@
 import type { Scope } from "../audit/leaf.js";
 import { skeletons } from "../protocol/skeletons.js";
+import { fingerprint } from "../signing/keys.js";
 import { type CredentialRow, markRevoked } from "./credentials.js";
 import { insertRow, type Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
@@ -34,15 +35,20 @@ export function enrolledWorker(db: Reader): DeviceRow | undefined {
   );
 }
 
-export function insertDevice(tx: Transaction, device: DeviceRow): void {
-  const [skeletonLower, skeletonUpper] = skeletons(device.name);
+/** Returns what the device's first leaf says of it. The key lets its signatures be checked after the row is gone. */
+export function insertDevice(tx: Transaction, device: DeviceRow) {
+  const { id, name, scope, publicKey, ephemeral, authkeyId = null } = device;
+  const [skeletonLower, skeletonUpper] = skeletons(name);
   insertRow(tx, "devices", { ...device, skeletonLower, skeletonUpper });
+  const key = { public_key: publicKey, fingerprint: fingerprint(publicKey) };
+  return { device_id: id, name, scope, ...key, ephemeral, authkey_id: authkeyId };
 }
 
-/** Revokes a device with its leaf. A repeat changes and appends nothing. */
-export function revokeDevice(tx: Transaction, device: DeviceRow): DeviceRow {
-  if (!markRevoked(tx, "devices", device.id)) return device;
-  tx.record({ action: "revoke", subject: { device_id: device.id, name: device.name } });
+/** Revokes a device with its leaf, and returns it, if it exists. A repeat changes and appends nothing. */
+export function revokeDevice(tx: Transaction, id: string): DeviceRow | undefined {
+  const device = findDevice(tx, id);
+  if (!device || !markRevoked(tx, "devices", id)) return device;
+  tx.record({ action: "revoke", subject: { device_id: id, name: device.name } });
   return { ...device, revokedAt: tx.at };
 }
 
@@ -55,7 +61,7 @@ export function touchDevice(tx: Transaction, id: string, seenAt: string): void {
  * Removes the ephemeral devices that have been idle since `idleBefore`, each with its leaf. A revoked one stays
  * while its authkey works: told `unknown device`, it would enroll again.
  */
-export function sweepDevices(tx: Transaction, idleBefore: string): number {
+export function sweepDevices(tx: Transaction, idleBefore: string): void {
   const swept = tx.all<{ id: string; name: string }>(
     `DELETE FROM devices WHERE ephemeral AND coalesce(last_seen, created_at) < ?
        AND (revoked_at IS NULL OR NOT EXISTS (
@@ -68,7 +74,6 @@ export function sweepDevices(tx: Transaction, idleBefore: string): number {
     tx.run("DELETE FROM nonces WHERE device_id = ?", id);
     tx.record({ action: "sweep", subject: { device_id: id, name } });
   }
-  return swept.length;
 }
 
 export interface EnrollmentRow {
@@ -101,14 +106,10 @@ export function waitingEnrollments(db: Reader, now: string): EnrollmentRow[] {
   return db.all(`SELECT * ${WAITING} ORDER BY rowid DESC`, now);
 }
 
-export function countWaiting(
-  db: Reader,
-  now: string,
-  address: string,
-): { total: number; fromAddress: number } {
+export function countWaiting(db: Reader, now: string, address: string) {
   return {
-    total: db.value(`SELECT count(*) ${WAITING}`, now) ?? 0,
-    fromAddress: db.value(`SELECT count(*) ${WAITING} AND address = ?`, now, address) ?? 0,
+    total: db.value<number>(`SELECT count(*) ${WAITING}`, now) ?? 0,
+    fromAddress: db.value<number>(`SELECT count(*) ${WAITING} AND address = ?`, now, address) ?? 0,
   };
 }
 

@@ -2,7 +2,7 @@ import { chmodSync, copyFileSync, existsSync, mkdtempSync, realpathSync, rmSync,
 import { join } from "node:path";
 import Database from "better-sqlite3";
 import { readSignatureBase } from "../audit/check-signatures.js";
-import { insertLeaf } from "./audit-log.js";
+import { insertLeaf, type LeafRow } from "./audit-log.js";
 import { openDatabase } from "./database.js";
 import { createSql, type Reader } from "./sql.js";
 
@@ -85,9 +85,7 @@ export function importLog(source: Source, path: string): void {
   try {
     connection.transaction(() => {
       let next = 0;
-      for (const { seq, leaf, leafHash } of source.rows<{ seq: number; leaf: Buffer; leafHash: Buffer }>(
-        "audit_log",
-      )) {
+      for (const { seq, leaf, leafHash } of source.rows<LeafRow>("audit_log")) {
         if (seq !== next || !insertLeaf(db, seq, leaf).equals(leafHash)) {
           throw new Error(
             `the source's audit log is damaged at leaf ${next}; import one of its server's backups`,

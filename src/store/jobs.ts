@@ -43,13 +43,6 @@ export interface JobRow extends FileRef, JobSides {
 type NewJob = Pick<JobRow, "id" | "projectKey" | "filePath" | "stored" | "incoming" | "depth"> &
   Partial<JobRow>;
 
-export interface QueueStatus {
-  queued: number;
-  leased: number;
-  failed: number;
-  oldestQueuedAt?: string;
-}
-
 const OPEN = "state IN ('queued', 'leased')";
 
 export function sideOf({ sha256, sourceEnv, updatedAt }: Side): Side {
@@ -114,14 +107,16 @@ export function listJobs(db: Reader, state: string | undefined, limit: number): 
   );
 }
 
-export function queueStatus(db: Reader): QueueStatus {
+export function queueStatus(db: Reader) {
   const count = (state: JobState) =>
     db.value<number>("SELECT count(*) FROM jobs WHERE state = ?", state) ?? 0;
   return {
     queued: count("queued"),
     leased: count("leased"),
     failed: count("failed"),
-    oldestQueuedAt: db.value("SELECT created_at FROM jobs WHERE state = 'queued' ORDER BY rowid LIMIT 1"),
+    oldestQueuedAt: db.value<string>(
+      "SELECT created_at FROM jobs WHERE state = 'queued' ORDER BY rowid LIMIT 1",
+    ),
   };
 }
 

@@ -55,7 +55,7 @@ export function recordSignIn(tx: Transaction, id: string, signCount: number): bo
 /** Removes a passkey and the sessions that it signed in, with its leaf. */
 export function removePasskey(tx: Transaction, { id, name }: Pick<PasskeyRow, "id" | "name">): void {
   tx.run("DELETE FROM passkeys WHERE id = ?", id);
-  endSessionsOf(tx, id);
+  tx.run("DELETE FROM sessions WHERE passkey_id = ?", id);
   tx.record({ action: "passkey_remove", subject: { credential_id: id, name } });
 }
 
@@ -121,10 +121,6 @@ export function touchSession(tx: Transaction, secretSha256: string): void {
 
 export function endSession(tx: Transaction, secretSha256: string): void {
   tx.run("DELETE FROM sessions WHERE secret_sha256 = ?", secretSha256);
-}
-
-function endSessionsOf(tx: Transaction, passkeyId: string): void {
-  tx.run("DELETE FROM sessions WHERE passkey_id = ?", passkeyId);
 }
 
 /** Ends every live session but one, with a leaf unless there was none. Returns how many ended. */

@@ -2,23 +2,15 @@ import type { FileRow } from "./files.js";
 import type { Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
 
-export interface ProjectStats {
-  projectKey: string;
-  fileCount: number;
-  deletedCount: number;
-  clashCount: number;
-  sources: string[];
-  lastUpdatedAt: string;
-  remotes: string[];
-}
+const NO_FILES = { fileCount: 0, deletedCount: 0, clashCount: 0, lastUpdatedAt: "" };
 
 /** Every project that has a file or a tombstone, in order. */
 export function projectKeys(db: Reader, after = ""): string[] {
   return db.values("SELECT DISTINCT project_key FROM files WHERE project_key > ? ORDER BY 1", after);
 }
 
-export function projectStats(db: Reader, projectKey: string): ProjectStats {
-  const counts = db.get<Pick<ProjectStats, "fileCount" | "deletedCount" | "clashCount" | "lastUpdatedAt">>(
+export function projectStats(db: Reader, projectKey: string) {
+  const counts = db.get<typeof NO_FILES>(
     `SELECT sum(NOT deleted) AS file_count, sum(deleted) AS deleted_count, sum(clash) AS clash_count,
        max(updated_at) AS last_updated_at
      FROM files WHERE project_key = ? GROUP BY project_key`,
@@ -28,12 +20,7 @@ export function projectStats(db: Reader, projectKey: string): ProjectStats {
     "SELECT DISTINCT source_env FROM files WHERE project_key = ? AND source_env != '' ORDER BY 1",
     projectKey,
   );
-  return {
-    projectKey,
-    ...(counts ?? { fileCount: 0, deletedCount: 0, clashCount: 0, lastUpdatedAt: "" }),
-    sources,
-    remotes: projectRemotes(db, projectKey),
-  };
+  return { projectKey, ...(counts ?? NO_FILES), sources, remotes: projectRemotes(db, projectKey) };
 }
 
 export function projectRemotes(db: Reader, projectKey: string): string[] {
@@ -84,16 +71,10 @@ export function reopen(tx: Transaction, projectKey: string): boolean {
   return tx.run("DELETE FROM retired_projects WHERE project_key = ?", projectKey) > 0;
 }
 
-export interface DayCount {
-  date: string;
-  edits: number;
-  merges: number;
-}
-
 /** Counts the versions that became a current file, by local date. Days without any are left out. */
-export function countByDay(db: Reader, since: string, utcOffsetMinutes: number): DayCount[] {
+export function countByDay(db: Reader, since: string, utcOffsetMinutes: number) {
   // Ids rise with time, so this reads back from the newest version and no further than `since`.
-  return db.all(
+  return db.all<{ date: string; edits: number; merges: number }>(
     `SELECT date(created_at, ?) AS date, sum(kind != 'merge') AS edits, sum(kind = 'merge') AS merges
      FROM versions
      WHERE id > coalesce((SELECT id FROM versions WHERE created_at < ? ORDER BY id DESC LIMIT 1), 0) AND kind != 'sent'

@@ -1,4 +1,4 @@
-import type { Database, Statement } from "better-sqlite3";
+import type { Database } from "better-sqlite3";
 
 export type Connection = Database;
 
@@ -28,67 +28,66 @@ export interface Page {
   size: number;
 }
 
-interface Prepared {
-  statement: Statement<unknown[], unknown[]>;
-  columns: { key: string; type: string | null }[];
-}
-
 function bind(parameter: Parameter): unknown {
   if (typeof parameter === "boolean") return Number(parameter);
   if (typeof parameter === "object" && !(parameter instanceof Uint8Array)) return JSON.stringify(parameter);
   return parameter ?? null;
 }
 
-function decode<Row>({ columns }: Prepared, values: unknown[]): Row {
-  const row: Record<string, unknown> = {};
-  columns.forEach(({ key, type }, index) => {
-    const value = values[index];
-    if (value === null) row[key] = undefined;
-    else if (type === "BOOLEAN") row[key] = value === 1;
-    else row[key] = type === "JSON TEXT" ? JSON.parse(String(value)) : value;
-  });
-  return row as Row;
+/** A statement, with what it takes to turn its arrays of values into rows. */
+function prepare(db: Connection, sql: string) {
+  const statement = db.prepare<unknown[], unknown[]>(sql);
+  const columns = (statement.reader ? statement.raw().columns() : []).map(({ name, type }) => ({
+    key: name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase()),
+    type,
+  }));
+
+  function decode<Row>(values: unknown[]): Row {
+    const row: Record<string, unknown> = {};
+    columns.forEach(({ key, type }, index) => {
+      const value = values[index];
+      if (value === null) row[key] = undefined;
+      else if (type === "BOOLEAN") row[key] = value === 1;
+      else row[key] = type === "JSON TEXT" ? JSON.parse(String(value)) : value;
+    });
+    return row as Row;
+  }
+  return { statement, decode };
 }
 
 export function createSql(db: Connection): Sql {
-  const cache = new Map<string, Prepared>();
+  const cache = new Map<string, ReturnType<typeof prepare>>();
 
-  function prepare(sql: string): Prepared {
-    let prepared = cache.get(sql);
-    if (!prepared) {
-      const statement = db.prepare<unknown[], unknown[]>(sql);
-      const columns = (statement.reader ? statement.raw().columns() : []).map(({ name, type }) => ({
-        key: name.replace(/_(.)/g, (_, letter: string) => letter.toUpperCase()),
-        type,
-      }));
-      prepared = { statement, columns };
-      cache.set(sql, prepared);
+  function prepared(sql: string) {
+    let entry = cache.get(sql);
+    if (!entry) {
+      entry = prepare(db, sql);
+      cache.set(sql, entry);
     }
-    return prepared;
+    return entry;
   }
 
   return {
     get<Row>(sql: string, ...parameters: Parameter[]) {
-      const prepared = prepare(sql);
-      const values = prepared.statement.get(parameters.map(bind));
-      return values && decode<Row>(prepared, values);
+      const { statement, decode } = prepared(sql);
+      const values = statement.get(parameters.map(bind));
+      return values && decode<Row>(values);
     },
     all<Row>(sql: string, ...parameters: Parameter[]) {
-      const prepared = prepare(sql);
-      return prepared.statement.all(parameters.map(bind)).map((values) => decode<Row>(prepared, values));
+      const { statement, decode } = prepared(sql);
+      return statement.all(parameters.map(bind)).map(decode<Row>);
     },
     *each<Row>(sql: string, ...parameters: Parameter[]) {
-      const prepared = prepare(sql);
-      for (const values of prepared.statement.iterate(parameters.map(bind)))
-        yield decode<Row>(prepared, values);
+      const { statement, decode } = prepared(sql);
+      for (const values of statement.iterate(parameters.map(bind))) yield decode<Row>(values);
     },
     value: <Value>(sql: string, ...parameters: Parameter[]) =>
-      (prepare(sql).statement.get(parameters.map(bind))?.[0] ?? undefined) as Value | undefined,
+      (prepared(sql).statement.get(parameters.map(bind))?.[0] ?? undefined) as Value | undefined,
     values: <Value>(sql: string, ...parameters: Parameter[]) =>
-      prepare(sql)
+      prepared(sql)
         .statement.all(parameters.map(bind))
         .map(([first]) => first as Value),
-    run: (sql, ...parameters) => prepare(sql).statement.run(parameters.map(bind)).changes,
+    run: (sql, ...parameters) => prepared(sql).statement.run(parameters.map(bind)).changes,
   };
 }
 

@@ -4,6 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { z } from "zod";
 import { SECOND_MS } from "../platform/clock.js";
+import { parseJson } from "../protocol/json.js";
 
 export interface Question {
   instructions: string;
@@ -55,7 +56,7 @@ const WHOLE_ANSWER = z.object({
   result: z.string(),
 });
 
-type Run = { kind: "ended"; succeeded: boolean; output: unknown } | { kind: "failed"; why: string };
+type Run = { kind: "ended"; succeeded: boolean; output: unknown } | ModelFailure;
 
 export interface ClaudeOptions {
   bin: string;
@@ -125,12 +126,4 @@ function resultIn(output: unknown): unknown {
 function explain({ code, signal }: { code?: unknown; signal?: unknown }): string {
   if (code === "ENOENT") return "claude was not found; install it, or set RECALL_CLAUDE_BIN";
   return code ? `claude could not be run (${code})` : `claude was stopped (${signal})`;
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }

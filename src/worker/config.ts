@@ -1,10 +1,12 @@
 import { homedir } from "node:os";
 import { basename, join, resolve } from "node:path";
+import type { Logger } from "pino";
 import { z } from "zod";
-import { MINUTE_MS, SECOND_MS } from "../platform/clock.js";
+import { type Clock, MINUTE_MS, SECOND_MS } from "../platform/clock.js";
 import { count, flag, parseSettings } from "../platform/settings.js";
 import { LEASE_SECONDS, MAX_LEASES } from "../protocol/limits.js";
 import { parseServerUrl } from "../sdk/server-url.js";
+import type { Model } from "./claude.js";
 import { DEFAULT_TIMEOUT_MS } from "./handle-job.js";
 
 /** How much longer a lease lasts than the model may take, so that a slow merge keeps its job. */
@@ -30,6 +32,17 @@ const SETTINGS = z.object({
 });
 
 export type WorkerConfig = ReturnType<typeof readWorkerConfig>;
+
+export interface WorkerOptions {
+  config: WorkerConfig;
+  model: Model;
+  clock: Clock;
+  log: Logger;
+  /** Says what needs a person. */
+  tell(message: string): void;
+  /** Stops the worker. */
+  signal: AbortSignal;
+}
 
 /** Throws, naming each setting that is bad. */
 export function readWorkerConfig(env: NodeJS.ProcessEnv) {

@@ -1,10 +1,9 @@
 import { createPrivateKey } from "node:crypto";
 import { existsSync, mkdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Logger } from "pino";
 import writeFileAtomic from "write-file-atomic";
 import { z } from "zod";
-import { type Clock, SECOND_MS, sleep } from "../platform/clock.js";
+import { SECOND_MS, sleep } from "../platform/clock.js";
 import { POLL_INTERVAL_SECONDS } from "../protocol/limits.js";
 import { backoffMs } from "../sdk/backoff.js";
 import {
@@ -15,7 +14,7 @@ import {
   type RecallClient,
   RecallError,
 } from "../sdk/index.js";
-import type { WorkerConfig } from "./config.js";
+import type { WorkerOptions } from "./config.js";
 
 const IDENTITY = z.object({
   url: z.string(),
@@ -57,20 +56,9 @@ export function saveIdentity(dir: string, identity: Identity): void {
 const WAITING: ErrorReason[] = ["authorization_pending", "slow_down"];
 const LAPSED: ErrorReason[] = ["expired_token", "invalid_grant"];
 
-interface Options {
-  config: WorkerConfig;
-  /** Needs no credential. */
-  client: RecallClient;
-  agent: string;
-  clock: Clock;
-  log: Logger;
-  tell(message: string): void;
-  signal: AbortSignal;
-}
-
 /** The saved credential, or a new one once the owner approves a code. Undefined if `signal` aborts first. */
-export async function enroll(options: Options): Promise<Credential | undefined> {
-  const { config, client, agent, clock, log, tell, signal } = options;
+export async function enroll(anonymous: RecallClient, agent: string, options: WorkerOptions) {
+  const { config, clock, log, tell, signal } = options;
   const { url, dir, name } = config;
   let identity = loadIdentity(dir, url);
   if (identity?.deviceId) return { deviceId: identity.deviceId, privateKey: identity.privateKey };
@@ -85,7 +73,7 @@ export async function enroll(options: Options): Promise<Credential | undefined> 
     const { privateKey, publicKey } = generateDeviceKey();
     // Saved before enrolling, so that a directory that cannot be written fails before the server issues a code.
     keep({ privateKey });
-    const answer = await client.enrollment.enroll({ name, publicKey, agent }, { signal });
+    const answer = await anonymous.enrollment.enroll({ name, publicKey, agent }, { signal });
     const { enrollmentId: id = "", userCode = "" } = answer;
     const enrollment = { id, userCode, fingerprint: fingerprint(publicKey) };
     keep({ privateKey, enrollment });
@@ -94,7 +82,7 @@ export async function enroll(options: Options): Promise<Credential | undefined> 
 
   async function poll(enrollmentId: string, privateKey: string): Promise<Credential | undefined> {
     try {
-      const { deviceId, scope } = await client.enrollment.pollEnrollment({ enrollmentId }, { signal });
+      const { deviceId, scope } = await anonymous.enrollment.pollEnrollment({ enrollmentId }, { signal });
       if (scope === "worker") {
         keep({ privateKey, deviceId });
         return { deviceId, privateKey };

@@ -1,5 +1,4 @@
-import type { Logger } from "pino";
-import { type Clock, isoTime, sleep } from "../platform/clock.js";
+import { isoTime, sleep } from "../platform/clock.js";
 import { VERSION } from "../protocol/version.js";
 import { backoffMs } from "../sdk/backoff.js";
 import {
@@ -9,8 +8,7 @@ import {
   type RecallClient,
   RecallError,
 } from "../sdk/index.js";
-import type { Model } from "./claude.js";
-import type { WorkerConfig } from "./config.js";
+import type { WorkerOptions } from "./config.js";
 import { enroll, identityPath } from "./enroll.js";
 import { handleJob } from "./handle-job.js";
 
@@ -23,17 +21,6 @@ const FINAL: Partial<Record<ErrorReason, string>> = {
   forbidden: "this device does not have the worker scope",
 };
 
-export interface WorkerOptions {
-  config: WorkerConfig;
-  model: Model;
-  clock: Clock;
-  log: Logger;
-  /** Says what needs a person. */
-  tell(message: string): void;
-  /** Stops the worker. */
-  signal: AbortSignal;
-}
-
 /**
  * Enrolls if it has to, then merges jobs until `signal` aborts, through any outage of the server. It resolves once
  * each job that it holds is settled or handed back, and throws if the server will never accept it again.
@@ -44,7 +31,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   const connection = { url, allowCleartext, agent: AGENT, clock: options.clock, retries: 0 };
 
   const anonymous = createRecallClient(connection);
-  const credential = await enroll({ ...options, client: anonymous, agent: AGENT }).finally(anonymous.close);
+  const credential = await enroll(anonymous, AGENT, options).finally(anonymous.close);
   if (!credential) return;
 
   const client = createRecallClient({ ...connection, credential });
@@ -64,19 +51,11 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
 }
 
 async function handleAndLog(job: LeasedJob, client: RecallClient, options: WorkerOptions): Promise<void> {
-  const { config, model, clock, log, signal } = options;
+  const { config, log } = options;
   try {
-    const { kind, ...details } = await handleJob(job, {
-      client,
-      model,
-      clock,
-      signal,
-      timeoutMs: config.timeoutMs,
-    });
-    log[kind === "failed" ? "warn" : "info"](
-      { job: job.id, attempt: job.attempt, ...details },
-      `job ${kind}`,
-    );
+    const { kind, ...details } = await handleJob(job, { ...options, client, timeoutMs: config.timeoutMs });
+    const level = kind === "failed" ? "warn" : "info";
+    log[level]({ job: job.id, attempt: job.attempt, ...details }, `job ${kind}`);
   } catch (error) {
     log.error({ job: job.id, error: String(error) }, "job not settled; it returns when its lease runs out");
   }

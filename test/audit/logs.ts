@@ -1,6 +1,5 @@
 import { verifyExport } from "../../src/audit/export-format.js";
-import { leafHash } from "../../src/audit/hash.js";
-import { MerkleTree } from "../../src/audit/tree.js";
+import { leafHash, MerkleTree } from "../../src/audit/tree.js";
 import { sha256 } from "../../src/protocol/sha256.js";
 import { generateDeviceKey } from "../../src/signing/keys.js";
 import { claim, fail, leaseOf, settle } from "../jobs/queue.js";

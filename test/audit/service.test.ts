@@ -1,5 +1,5 @@
 import test from "ava";
-import { leafHash } from "../../src/audit/hash.js";
+import { leafHash } from "../../src/audit/tree.js";
 import { openCheckpoint, verifyConsistency, verifyInclusion } from "../../src/sdk/index.js";
 import { SERVER } from "../../src/store/transaction.js";
 import { noteOf, openStream } from "../support/notes.js";

@@ -1,8 +1,7 @@
 import { createHash } from "node:crypto";
 import test from "ava";
-import { leafHash } from "../../src/audit/hash.js";
 import { verifyConsistency, verifyInclusion } from "../../src/audit/proof.js";
-import { Frontier, MerkleTree, TILE_LEAVES } from "../../src/audit/tree.js";
+import { Frontier, leafHash, MerkleTree, TILE_LEAVES } from "../../src/audit/tree.js";
 
 const MAX = 130;
 const sha = (...parts) => createHash("sha256").update(Buffer.concat(parts)).digest();

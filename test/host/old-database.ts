@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import Database from "better-sqlite3";
-import { leafHash } from "../../src/audit/hash.js";
+import { leafHash } from "../../src/audit/tree.js";
 import { sha256 } from "../../src/protocol/sha256.js";
 import { tempDir } from "../support/temp.js";
 

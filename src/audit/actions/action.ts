@@ -1,6 +1,6 @@
 import type { DescMethod } from "@bufbuild/protobuf";
 import { z } from "zod";
-import type { Actor, Leaf, Scope } from "../leaf.js";
+import { type Actor, id, type Leaf, type Scope } from "../leaf.js";
 import type { Ledger } from "../ledger.js";
 
 /** What an actor counts as: a device or a token by its scope, anything else by its kind. */
@@ -34,11 +34,7 @@ export function action<Shape extends z.ZodRawShape>(
   return { ...rule, subject: z.strictObject(rule.subject) };
 }
 
-export const text = z.string();
-export const id = z.string().min(1);
-export const flag = z.boolean();
-export const count = z.int().nonnegative();
-export const time = z.iso.datetime({ precision: 3 });
+// The fields that several subjects have. Those that a whole leaf needs too are in leaf.ts.
 export const sha256 = z.string().regex(/^[0-9a-f]{64}$/, "expected a SHA-256 in lowercase hex");
 export const fileName = z.string().regex(/^[^/\\]+$/, "expected a bare file name");
 export const file = { project_key: id, file_path: id };

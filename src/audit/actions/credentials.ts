@@ -3,10 +3,10 @@ import { z } from "zod";
 import { EnrollmentService } from "../../../gen/recall/v1/enrollment_service_pb.js";
 import { parseCode } from "../../protocol/ids.js";
 import { fingerprint } from "../../signing/keys.js";
-import type { LeafLimits } from "../leaf.js";
+import { count, flag, id, type LeafLimits, text, time } from "../leaf.js";
 import type { CredentialFacts, Ledger } from "../ledger.js";
 import { must } from "../violation.js";
-import { action, type Body, count, flag, id, OWNER, text, time } from "./action.js";
+import { action, type Body, OWNER } from "./action.js";
 
 const { method: enrollment } = EnrollmentService;
 
@@ -27,22 +27,21 @@ export const device = {
 
 const newDevice = { ...device, user_code: id.nullable(), limits: limits.optional() };
 
-export function addDevice(
-  ledger: Ledger,
-  subject: z.output<z.ZodObject<typeof device>> & CredentialFacts,
-): void {
+type DeviceSubject = z.output<z.ZodObject<typeof device>> & CredentialFacts;
+
+export function addDevice(ledger: Ledger, subject: DeviceSubject): void {
   const { name, scope, public_key: publicKey, ephemeral, limits, revoked } = subject;
   must(subject.fingerprint === fingerprint(publicKey), "the fingerprint is not that of the public key");
-  const authkeyId = subject.authkey_id ?? undefined;
-  ledger.introduce(ledger.devices, subject.device_id, {
+  const facts = {
     name,
     scope,
     publicKey,
     ephemeral,
-    authkeyId,
     limits,
     revoked,
-  });
+    authkeyId: subject.authkey_id ?? undefined,
+  };
+  ledger.introduce(ledger.devices, subject.device_id, facts);
 }
 
 const orNone = (limits: object) => (isDeepStrictEqual(limits, NO_LIMITS) ? undefined : limits);

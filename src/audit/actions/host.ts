@@ -1,7 +1,8 @@
 import { z } from "zod";
+import { count, flag, id, text } from "../leaf.js";
 import type { Ledger } from "../ledger.js";
 import { must } from "../violation.js";
-import { action, count, file, fileName, flag, id, sha256, text } from "./action.js";
+import { action, file, fileName, sha256 } from "./action.js";
 import { addDevice, device } from "./credentials.js";
 
 function moveProject(ledger: Ledger, from: string, to: string): void {

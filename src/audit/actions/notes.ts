@@ -2,29 +2,33 @@ import { z } from "zod";
 import { JobService } from "../../../gen/recall/v1/job_service_pb.js";
 import { SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
 import { EMPTY_SHA256 } from "../../protocol/sha256.js";
+import { count, flag, id, text, time } from "../leaf.js";
 import type { JobFacts, Ledger } from "../ledger.js";
 import { must } from "../violation.js";
-import { action, count, file, flag, id, OWNER, type Role, type Stamp, sha256, text, time } from "./action.js";
+import { action, file, OWNER, type Role, type Stamp, sha256 } from "./action.js";
 
 const { method: sync } = SyncService;
 
 const WRITERS: Role[] = [...OWNER, "sync"];
 
+/** A push and a delete come from the same calls, and have the same keys. */
 const change = {
-  ...file,
-  deleted: flag,
-  stored_sha256: sha256,
-  base_sha256: sha256.nullable(),
-  merged: flag,
-  merge_job: id.nullable(),
+  by: WRITERS,
+  subject: {
+    ...file,
+    deleted: flag,
+    stored_sha256: sha256,
+    base_sha256: sha256.nullable(),
+    merged: flag,
+    merge_job: id.nullable(),
+  },
+  route: "POST /sync",
+  rpcs: [sync.push, sync.batchPush],
 };
 
 export const NOTE_ACTIONS = {
   push: action({
-    by: WRITERS,
-    subject: change,
-    route: "POST /sync",
-    rpcs: [sync.push, sync.batchPush],
+    ...change,
     replay(ledger, push, stamp) {
       must(!push.deleted, "a push cannot delete");
       must(!(push.merged && push.merge_job), "a push cannot be both merged and queued");
@@ -38,10 +42,7 @@ export const NOTE_ACTIONS = {
   }),
 
   delete: action({
-    by: WRITERS,
-    subject: change,
-    route: "POST /sync",
-    rpcs: [sync.push, sync.batchPush],
+    ...change,
     replay(ledger, subject, stamp) {
       const { deleted, stored_sha256, merged, merge_job } = subject;
       must(

@@ -2,7 +2,7 @@ import { type DescMethod, getOption } from "@bufbuild/protobuf";
 import { access, Role } from "../../../gen/recall/v1/access_pb.js";
 import type { Actor, Scope } from "../../audit/leaf.js";
 import { MAX_BODY_BYTES, MAX_MANAGEMENT_BODY_BYTES, MAX_OPEN_BODY_BYTES } from "../../protocol/limits.js";
-import { matchesPattern } from "../../protocol/pattern.js";
+import { coversProject } from "../../protocol/pattern.js";
 import { Refusal } from "../../protocol/refusal.js";
 import type { Limits } from "../../store/credentials.js";
 import type { DeviceRow } from "../../store/devices.js";
@@ -102,5 +102,5 @@ export function authorize(caller: Caller, rule: Rule, request: object): void {
 }
 
 export function mayRead({ limits }: Caller, projectKey: string): boolean {
-  return !limits?.projects.length || limits.projects.some((pattern) => matchesPattern(pattern, projectKey));
+  return !limits || coversProject(limits.projects, projectKey);
 }

@@ -1,6 +1,6 @@
 import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
 import { isoTime, MINUTE_MS, SECOND_MS } from "../../platform/clock.js";
-import { Refusal } from "../../protocol/refusal.js";
+import { Refusal, unauthenticated } from "../../protocol/refusal.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { findTokenBySecret } from "../../store/credentials.js";
 import { findSession, SESSION_LIFETIME_MS, touchSession } from "../../store/passkeys.js";
@@ -32,8 +32,7 @@ export async function authenticate(context: Context, exchange: Exchange, rule: R
   const secret = authorization === undefined && !rule.ignoresCookie ? sessionSecret(exchange) : undefined;
   if (secret !== undefined) return { identify: await verifySession(context, exchange, secret) };
 
-  throw new Refusal(
-    "unauthenticated",
+  throw unauthenticated(
     authorization === undefined
       ? "no credential was sent; send 'Authorization: Bearer TOKEN', or run 'recall connect'"
       : "the bearer token is not one of this server's; check RECALL_TOKEN and RECALL_URL",
@@ -51,7 +50,7 @@ function bearer(context: Context, authorization: string): Identify | undefined {
   if (isRoot()) {
     return () => {
       if (isRoot()) return OPERATOR;
-      throw new Refusal("unauthenticated", "this token was rotated; 'recall-server token' shows the new one");
+      throw unauthenticated("this token was rotated; 'recall-server token' shows the new one");
     };
   }
   if (!findTokenBySecret(store.db, hash)) return undefined;
@@ -60,11 +59,7 @@ function bearer(context: Context, authorization: string): Identify | undefined {
     const token = findTokenBySecret(store.db, hash);
     // The log's time can be ahead of the clock. Going by it means that no leaf credits a token after its expiry.
     if (!token || token.revokedAt || token.expiresAt <= store.at) {
-      // Workers stop for good on the word "revoked" in a 401, so only a device's refusal may use it.
-      throw new Refusal(
-        "unauthenticated",
-        "this token has expired or was withdrawn; run 'recall token create'",
-      );
+      throw unauthenticated("this token has expired or was withdrawn; run 'recall token create'");
     }
     const { id, name, scope, limits } = token;
     return { roles: [SCOPE_ROLES[scope]], actor: { kind: "token", id, name }, limits };
@@ -108,7 +103,7 @@ async function verifySession(
   const secretSha256 = sha256(secret);
   function liveSession() {
     const session = findSession(store.db, secretSha256, clock.now());
-    if (!session) throw new Refusal("unauthenticated", "this session has ended; sign in again");
+    if (!session) throw unauthenticated("this session has ended; sign in again");
     return session;
   }
 

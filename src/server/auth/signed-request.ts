@@ -1,9 +1,9 @@
 import { hash } from "node:crypto";
 import type { LeafRequest } from "../../audit/leaf.js";
 import { isoTime, MINUTE_MS } from "../../platform/clock.js";
-import { Refusal } from "../../protocol/refusal.js";
+import { Refusal, unauthenticated } from "../../protocol/refusal.js";
 import { parsePublicKey } from "../../signing/keys.js";
-import { parseSignature, SignatureError, verifySignature } from "../../signing/verify-request.js";
+import { parseSignature, verifySignature } from "../../signing/verify-request.js";
 import { type DeviceRow, findDevice, isNonceSpent, spendNonce, touchDevice } from "../../store/devices.js";
 import type { Reader } from "../../store/sql.js";
 import { SERVER, type Transaction } from "../../store/transaction.js";
@@ -23,19 +23,14 @@ export class SignedRequest {
 
   /** Checks all that the headers can show. The body has not been read yet. */
   static async verify(context: Context, exchange: Exchange): Promise<SignedRequest> {
-    try {
-      const parsed = parseSignature(exchange.header);
-      const device = liveDevice(context.store.db, parsed.keyId);
-      const key = parsePublicKey(device.publicKey);
-      if (!key) throw new SignatureError("this device's stored key is unusable; run 'recall connect'");
-      const verified = await verifySignature(parsed, exchange, key, context.clock.now());
-      const request = new SignedRequest(context, device, verified);
-      request.#refuseReplay();
-      return request;
-    } catch (error) {
-      if (!(error instanceof SignatureError)) throw error;
-      throw new Refusal(error.kind === "clock" ? "clock_skew" : "unauthenticated", error.message);
-    }
+    const parsed = parseSignature(exchange.header);
+    const device = liveDevice(context.store.db, parsed.keyId);
+    const key = parsePublicKey(device.publicKey);
+    if (!key) throw unauthenticated("this device's stored key is unusable; run 'recall connect'");
+    const verified = await verifySignature(parsed, exchange, key, context.clock.now());
+    const request = new SignedRequest(context, device, verified);
+    request.#refuseReplay();
+    return request;
   }
 
   private constructor(
@@ -53,10 +48,7 @@ export class SignedRequest {
   /** Checks the body against the signed digest, and holds the nonce against other requests until `finish`. */
   accept(body: Uint8Array): void {
     if (hash("sha256", body, "base64") !== this.verified.digest) {
-      throw new Refusal(
-        "unauthenticated",
-        "the body does not match its Content-Digest; sign the exact bytes sent",
-      );
+      throw unauthenticated("the body does not match its Content-Digest; sign the exact bytes sent");
     }
     this.#refuseReplay();
     this.context.reservedNonces.add(this.#key);
@@ -77,7 +69,7 @@ export class SignedRequest {
   /** Spends the nonce within one of the call's own writes, which saves a commit. */
   spend(tx: Transaction, { inLeaf }: { inLeaf: boolean }): void {
     spendNonce(tx, this.device.id, this.verified.nonce, inLeaf ? undefined : isoTime(tx.now + NONCE_KEEP_MS));
-    if (this.#isUnseen(0)) this.#touch(tx);
+    if (this.#isLastSeenStale(0)) this.#touch(tx);
   }
 
   /** Says that a write which called `spend` has committed. */
@@ -95,14 +87,13 @@ export class SignedRequest {
   }
 
   async keepAlive(nextInMs: number): Promise<void> {
-    if (this.#isUnseen(nextInMs)) await this.context.store.write(SERVER, (tx) => this.#touch(tx));
+    if (this.#isLastSeenStale(nextInMs)) await this.context.store.write(SERVER, (tx) => this.#touch(tx));
   }
 
-  #isUnseen(inMs: number): boolean {
+  #isLastSeenStale(inMs: number): boolean {
     const { lastSeen } = this.device;
-    return (
-      !lastSeen || Math.abs(this.context.clock.now() + inMs - Date.parse(lastSeen)) >= LAST_SEEN_PRECISION_MS
-    );
+    const then = this.context.clock.now() + inMs;
+    return !lastSeen || Math.abs(then - Date.parse(lastSeen)) >= LAST_SEEN_PRECISION_MS;
   }
 
   #touch(tx: Transaction): void {

@@ -2,8 +2,10 @@ import { isIP } from "node:net";
 import type { AuthenticationResponseJSON, RegistrationResponseJSON } from "@simplewebauthn/server";
 import { type Clock, MINUTE_MS } from "../../platform/clock.js";
 import { newId } from "../../protocol/ids.js";
-import { invalid, Refusal } from "../../protocol/refusal.js";
-import type { PasskeyRow } from "../../store/passkeys.js";
+import { parseJson } from "../../protocol/json.js";
+import { invalid, Refusal, unauthenticated } from "../../protocol/refusal.js";
+import { findPasskey, type PasskeyRow } from "../../store/passkeys.js";
+import type { Reader } from "../../store/sql.js";
 import type { Context } from "../context.js";
 
 /** The site that passkeys are bound to. */
@@ -92,15 +94,10 @@ export async function verifyRegistration(party: RelyingParty, challenge: string,
 }
 
 /** Returns the passkey that signed the challenge, with the counter that it reported. The store judges that counter. */
-export async function verifySignIn(
-  party: RelyingParty,
-  challenge: string,
-  credentialJson: string,
-  findPasskey: (id: string) => PasskeyRow | undefined,
-) {
+export async function verifySignIn(db: Reader, party: RelyingParty, challenge: string, json: string) {
   const { verifyAuthenticationResponse } = await library();
-  const response = parseCredential<AuthenticationResponseJSON>(credentialJson);
-  const passkey = findPasskey(response.id);
+  const response = parseCredential<AuthenticationResponseJSON>(json);
+  const passkey = findPasskey(db, response.id);
   if (!passkey || passkey.userHandle !== response.response?.userHandle) throw unknownPasskey();
   const result = await verifyAuthenticationResponse({
     response,
@@ -108,8 +105,7 @@ export async function verifySignIn(
     ...expectations(party, challenge),
   }).catch(() => undefined);
   if (!result?.verified) {
-    throw new Refusal(
-      "unauthenticated",
+    throw unauthenticated(
       `the passkey's answer could not be verified; try again at ${party.origin}, with a PIN or biometrics`,
     );
   }
@@ -117,7 +113,7 @@ export async function verifySignIn(
 }
 
 export function unknownPasskey(): Refusal {
-  return new Refusal("unauthenticated", "this server does not know that passkey; choose another");
+  return unauthenticated("this server does not know that passkey; choose another");
 }
 
 function expectations({ id, origin }: RelyingParty, challenge: string) {
@@ -137,12 +133,8 @@ function parseCredential<Credential>(json: string): Credential {
       `credential_json is over ${MAX_CREDENTIAL_BYTES} bytes; send the browser's answer alone`,
     );
   }
-  try {
-    const credential = JSON.parse(json);
-    if (typeof credential.id === "string") return credential;
-  } catch {
-    // Refused below, like any other text that is not a credential.
-  }
+  const credential = parseJson(json) as { id?: unknown } | null | undefined;
+  if (typeof credential?.id === "string") return credential as Credential;
   throw invalid("credential_json is not a WebAuthn credential; send the browser's answer in its JSON form");
 }
 

@@ -1,7 +1,7 @@
 import { create } from "@bufbuild/protobuf";
 import type { Registry } from "prom-client";
 import { StatusService } from "../../../gen/recall/v1/status_service_pb.js";
-import { Refusal } from "../../protocol/refusal.js";
+import { notFound } from "../../protocol/refusal.js";
 import { ruleOf } from "../auth/access.js";
 import type { Context } from "../context.js";
 import { createMetrics } from "../metrics.js";
@@ -36,9 +36,9 @@ export function createDispatch(context: Context, operations: Operation[]): Dispa
   const files = fileRoutes(gate);
   const findPlain = plainRoutes(gate, operations);
 
-  const notFound: Route = async (exchange) => {
+  const noRoute: Route = async (exchange) => {
     await gate.count(exchange);
-    throw new Refusal("not_found", "no such route; check the method and the path");
+    throw notFound("no such route; check the method and the path");
   };
 
   return (request, response) => {
@@ -55,7 +55,7 @@ export function createDispatch(context: Context, operations: Operation[]): Dispa
       byPath.get(exchange.path) ??
       findPlain(exchange) ??
       files.get(`${exchange.method} ${exchange.path}`) ??
-      notFound;
+      noRoute;
     route(exchange).catch((error) => {
       discardBody(exchange);
       const refusal = toRefusal(context, exchange, error);

@@ -130,9 +130,8 @@ const SMALL_BODY_BYTES = 64 * 1024;
 /** How long the rest of a refused body is thrown away, so that its sender gets to read the answer. */
 const DISCARD_MS = 2 * SECOND_MS;
 
-export type ReadBody = (exchange: Exchange, maxBytes: number) => Promise<Buffer>;
-
-export function createBodyReader(clock: Clock): ReadBody {
+/** Returns a function that reads a whole body, under its own cap and the one that all requests share. */
+export function createBodyReader(clock: Clock): (exchange: Exchange, maxBytes: number) => Promise<Buffer> {
   let buffered = 0;
 
   return (exchange, maxBytes) =>

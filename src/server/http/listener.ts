@@ -24,16 +24,8 @@ const MAX_STREAMS_PER_SESSION = 2048;
 const MAX_PIPELINED = 32;
 const HTTP2_PREFACE = "PRI ";
 
-export interface Listener {
-  port: number;
-  /** Gives new connections the certificate that the files hold now. If they are bad, throws and keeps the old one. */
-  reloadCertificate(): void;
-  /** Stops accepting, lets requests under way finish, and cuts what is left at a deadline. */
-  close(): Promise<void>;
-}
-
 /** Serves HTTP/1.1 and HTTP/2 on one port: by ALPN under TLS, and otherwise by a connection's first bytes. */
-export async function listen(config: Config, dispatch: Dispatch, timeouts = TIMEOUTS): Promise<Listener> {
+export async function listen(config: Config, dispatch: Dispatch, timeouts = TIMEOUTS) {
   const certificate = config.tls && readCertificate(config.tls);
   const h1 = serveHttp1(dispatch, timeouts);
   const h2 = serveHttp2(dispatch, timeouts);
@@ -68,7 +60,9 @@ export async function listen(config: Config, dispatch: Dispatch, timeouts = TIME
 
   return {
     port: (server.address() as AddressInfo).port,
+    /** Gives new connections the certificate that the files hold now. If they are bad, throws and keeps the old one. */
     reloadCertificate: () => config.tls && secure?.setSecureContext(readCertificate(config.tls)),
+    /** Stops accepting, lets requests under way finish, and cuts what is left at a deadline. */
     async close() {
       const closed = once(server.close(), "close");
       h1.close();

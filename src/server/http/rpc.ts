@@ -56,39 +56,32 @@ export function rpcRoutes(context: Context, gate: Gate, operations: Operation[])
     router.rpc(operation.method, run as Parameters<ConnectRouter["rpc"]>[1]);
     return router.handlers.map((handler): [string, Route] => [
       handler.requestPath,
-      (exchange) => serve(context, gate, operation, handler, exchange),
+      rpcRoute(context, gate, operation, handler),
     ]);
   });
 }
 
-async function serve(
-  context: Context,
-  gate: Gate,
-  operation: Operation,
-  handler: UniversalHandler,
-  exchange: Exchange,
-) {
-  exchange.logged.call = operation.method.name;
-  const request = toUniversalRequest(exchange);
-  let response: UniversalServerResponse;
-  try {
-    const admission = await gate.admit(exchange, operation, false);
-    // A stream has produced its first message by the time that this settles, but nothing has been sent.
-    response = await admission.settle(() => answer(context, exchange, handler, request, admission));
-  } catch (error) {
-    discardBody(exchange);
-    response = await refuse(handler, request, toRefusal(context, exchange, error));
-  }
-  if (response.status === 405 || response.status === 415) explainUsage(exchange, handler, response.status);
-  else await sendUniversalResponse(exchange, response);
+function rpcRoute(context: Context, gate: Gate, operation: Operation, handler: UniversalHandler): Route {
+  return async (exchange) => {
+    exchange.logged.call = operation.method.name;
+    const request = toUniversalRequest(exchange);
+    const explain = (error: unknown) => toRefusal(context, exchange, error);
+    let response: UniversalServerResponse;
+    try {
+      const admission = await gate.admit(exchange, operation, false);
+      // A stream has produced its first message by the time that this settles, but nothing has been sent.
+      response = await admission.settle(() => answer(handler, request, admission, explain));
+    } catch (error) {
+      discardBody(exchange);
+      response = await refuse(handler, request, explain(error));
+    }
+    if (response.status === 405 || response.status === 415) explainUsage(exchange, handler, response.status);
+    else await sendUniversalResponse(exchange, response);
+  };
 }
 
 /** Connect answers a wrong method or content type with a bare status, which `curl` shows as nothing at all. */
-function explainUsage(
-  exchange: Exchange,
-  { method, allowedMethods }: UniversalHandler,
-  status: number,
-): void {
+function explainUsage(exchange: Exchange, { method, allowedMethods }: UniversalHandler, status: number) {
   exchange.logged.reason = "invalid_argument";
   exchange.response.setHeader("allow", allowedMethods.join(", "));
   exchange.sendJson(status, {
@@ -101,25 +94,23 @@ function explainUsage(
 }
 
 async function answer(
-  context: Context,
-  exchange: Exchange,
   handler: UniversalHandler,
   request: UniversalServerRequest,
   admission: Admission,
+  explain: (error: unknown) => Refusal,
 ): Promise<UniversalServerResponse> {
-  const translate = (error: unknown) => toConnectError(toRefusal(context, exchange, error));
   async function unary(message: Message, { signal }: HandlerContext) {
     try {
       return await admission.run(message, signal);
     } catch (error) {
-      throw translate(error);
+      throw toConnectError(explain(error));
     }
   }
   async function* stream(message: Message, { signal }: HandlerContext) {
     try {
       yield* admission.run(message, signal) as AsyncIterable<unknown>;
     } catch (error) {
-      throw translate(error);
+      throw toConnectError(explain(error));
     }
   }
 
@@ -175,10 +166,7 @@ export function toUniversalRequest({ request, response }: Exchange): UniversalSe
   }
 }
 
-export async function sendUniversalResponse(
-  exchange: Exchange,
-  response: UniversalServerResponse,
-): Promise<void> {
+export async function sendUniversalResponse(exchange: Exchange, response: UniversalServerResponse) {
   const body = response.body && exchange.metered(response.body);
   // It rejects only when the caller has gone, and then there is nobody to tell.
   await universalResponseToNodeResponse({ ...response, body }, exchange.response).catch(() => exchange.cut());

@@ -1,11 +1,10 @@
 import type { Limits as LimitsMessage } from "../../../gen/recall/v1/credential_pb.js";
 import type { EnrollmentService } from "../../../gen/recall/v1/enrollment_service_pb.js";
-import type { Subjects } from "../../audit/actions/index.js";
 import { DAY_MS, isoTime } from "../../platform/clock.js";
 import { newId } from "../../protocol/ids.js";
 import { MAX_CREDENTIAL_DAYS } from "../../protocol/limits.js";
 import { visibleName } from "../../protocol/names.js";
-import { invalid, Refusal } from "../../protocol/refusal.js";
+import { invalid, notFound, Refusal } from "../../protocol/refusal.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { readAlike } from "../../protocol/skeletons.js";
 import { fingerprint } from "../../signing/keys.js";
@@ -20,22 +19,14 @@ import {
   type Limits,
   leafLimits,
   listCredentials,
-  liveDevicesOf,
   liveTokens,
-  replaceLimits,
   revokeAuthkey,
   revokeToken,
+  setLimits,
   type TokenRow,
 } from "../../store/credentials.js";
-import {
-  type DeviceRow,
-  findDevice,
-  findLookAlike,
-  insertDevice,
-  revokeDevice,
-} from "../../store/devices.js";
-import type { Reader } from "../../store/sql.js";
-import type { Transaction } from "../../store/transaction.js";
+import { type DeviceRow, findDevice, revokeDevice } from "../../store/devices.js";
+import type { Page, Reader } from "../../store/sql.js";
 import type { Context } from "../context.js";
 import type { Call, Handlers } from "../operation.js";
 import { newestFirst, type PageRequest } from "./paging.js";
@@ -46,12 +37,18 @@ const USUAL_MAX_DEVICES = 25;
 export function credentialHandlers(context: Context) {
   const { db } = context.store;
 
+  /** Plain routes have no paging, and so get every row. */
+  function readPage<Row extends CredentialRow>(table: CredentialTable, request: PageRequest, call: Call) {
+    const size = call.plain ? Number.MAX_SAFE_INTEGER - 1 : undefined;
+    const read = (page: Page) => listCredentials<Row>(db, table, page);
+    return newestFirst(request, read, ({ position }) => position, size);
+  }
+
   async function revoke(call: Call, id: string) {
     const device = await call.write((tx) => {
-      const device = findDevice(tx, id);
-      if (!device)
-        throw new Refusal("not_found", "there is no such device; 'recall devices list' shows their ids");
-      return revokeDevice(tx, device);
+      const device = revokeDevice(tx, id);
+      if (!device) throw notFound("there is no such device; 'recall devices list' shows their ids");
+      return device;
     });
     if (device.scope === "worker") await context.merges.drain();
     return { device: toDevice(device) };
@@ -60,18 +57,12 @@ export function credentialHandlers(context: Context) {
   return {
     getOwnDevice(_, call) {
       const { id, name, scope, ephemeral, limits, authkeyId } = ownDevice(call);
-      return {
-        deviceId: id,
-        name,
-        scope,
-        ephemeral,
-        limits,
-        authkeyExpiresAt: authkeyId && findAuthkey(db, authkeyId)?.expiresAt,
-      };
+      const authkeyExpiresAt = authkeyId && findAuthkey(db, authkeyId)?.expiresAt;
+      return { deviceId: id, name, scope, ephemeral, limits, authkeyExpiresAt };
     },
 
     listDevices(request, call) {
-      const { items, nextPageToken } = credentialPage<DeviceRow>(db, "devices", request, call);
+      const { items, nextPageToken } = readPage<DeviceRow>("devices", request, call);
       return { devices: items.map(toDevice), nextPageToken };
     },
 
@@ -97,14 +88,14 @@ export function credentialHandlers(context: Context) {
     },
 
     listAuthkeys(request, call) {
-      const { items, nextPageToken } = credentialPage<AuthkeyRow>(db, "authkeys", request, call);
+      const { items, nextPageToken } = readPage<AuthkeyRow>("authkeys", request, call);
       return { authkeys: items, nextPageToken };
     },
 
     revokeAuthkey: ({ authkeyId, revokeDevices }, call) =>
       call.write((tx) => {
         if (!findAuthkey(tx, authkeyId)) {
-          throw new Refusal("not_found", "no authkey has that id; 'recall authkey list' shows their ids");
+          throw notFound("no authkey has that id; 'recall authkey list' shows their ids");
         }
         const revokedDevices = revokeAuthkey(tx, authkeyId, revokeDevices);
         return { authkey: findAuthkey(tx, authkeyId), revokedDevices };
@@ -134,39 +125,27 @@ export function credentialHandlers(context: Context) {
     },
 
     listTokens(request, call) {
-      const { items, nextPageToken } = credentialPage<TokenRow>(db, "tokens", request, call);
+      const { items, nextPageToken } = readPage<TokenRow>("tokens", request, call);
       return { tokens: items, nextPageToken };
     },
 
     revokeToken: ({ tokenId }, call) =>
       call.write((tx) => {
-        const token = findToken(tx, tokenId);
-        if (!token)
-          throw new Refusal("not_found", "no token has that id; 'recall token list' shows their ids");
-        return { token: revokeToken(tx, token) };
+        const token = revokeToken(tx, tokenId);
+        if (!token) throw notFound("no token has that id; 'recall token list' shows their ids");
+        return { token };
       }),
 
     setLimits: ({ id, ...request }, call) =>
       call.write((tx) => {
-        const { table, scope } = findLive(tx, id);
-        const limits = parseLimits(request.limits, scope);
-        const devices = table === "authkeys" ? liveDevicesOf(tx, id) : [];
-        const changed = [
-          replaceLimits(tx, table, id, limits),
-          ...devices.map((device) => replaceLimits(tx, "devices", device, limits)),
-        ];
-        if (changed.includes(true)) {
-          const subject = { id, limits: leafLimits(limits) ?? { projects: [], read_only: false }, devices };
-          tx.record({ action: "limits_set", subject });
-        }
+        setLimits(tx, id, parseLimits(request.limits, liveScopeOf(tx, id)));
         return {};
       }),
   } satisfies Partial<Handlers<typeof EnrollmentService>>;
 }
 
 function ownDevice({ caller }: Call): DeviceRow {
-  if (!caller.device)
-    throw new Refusal("not_found", "this credential is not a device; 'recall connect' enrolls one");
+  if (!caller.device) throw notFound("this credential is not a device; 'recall connect' enrolls one");
   return caller.device;
 }
 
@@ -174,37 +153,13 @@ export function toDevice(device: DeviceRow) {
   return { ...device, fingerprint: fingerprint(device.publicKey) };
 }
 
-/**
- * Stores a new device, unless its name reads like a live one's. Returns its leaf's subject, whose public key lets
- * its signatures be checked after the row is gone.
- */
-export function addDevice(tx: Transaction, device: DeviceRow, userCode: string | null): Subjects["approve"] {
-  if (findLookAlike(tx, device.name)) {
-    throw new Refusal(
-      "name_taken",
-      "a device whose name reads the same already exists; revoke it, or connect under another name",
-    );
-  }
-  insertDevice(tx, device);
-  return {
-    device_id: device.id,
-    name: device.name,
-    scope: device.scope,
-    public_key: device.publicKey,
-    fingerprint: fingerprint(device.publicKey),
-    ephemeral: device.ephemeral,
-    authkey_id: device.authkeyId ?? null,
-    user_code: userCode,
-    limits: leafLimits(device.limits),
-  };
-}
-
-function findLive(db: Reader, id: string): { table: CredentialTable; scope: string } {
+/** An authkey's scope is that of the devices that it enrolls. */
+function liveScopeOf(db: Reader, id: string): string {
   const [device, token, authkey] = [findDevice(db, id), findToken(db, id), findAuthkey(db, id)];
-  if (device && !device.revokedAt) return { table: "devices", scope: device.scope };
-  if (token && !token.revokedAt) return { table: "tokens", scope: token.scope };
-  if (authkey && !authkey.revokedAt) return { table: "authkeys", scope: "sync" };
-  throw new Refusal("not_found", "no live device, authkey or token has that id; list them to see their ids");
+  if (device && !device.revokedAt) return device.scope;
+  if (token && !token.revokedAt) return token.scope;
+  if (authkey && !authkey.revokedAt) return "sync";
+  throw notFound("no live device, authkey or token has that id; list them to see their ids");
 }
 
 const MAX_PATTERNS = 32;
@@ -232,20 +187,4 @@ function parseExpiry(days: number, from: string): string {
   if (days < 1 || days > MAX_CREDENTIAL_DAYS)
     throw invalid(`expires_in_days must be 1 to ${MAX_CREDENTIAL_DAYS}`);
   return isoTime(Date.parse(from) + days * DAY_MS);
-}
-
-/** A page of devices, authkeys or tokens. Plain routes have no paging, and so get them all. */
-function credentialPage<Row extends CredentialRow>(
-  db: Reader,
-  table: CredentialTable,
-  request: PageRequest,
-  call: Call,
-) {
-  const size = call.plain ? Number.MAX_SAFE_INTEGER - 1 : undefined;
-  return newestFirst(
-    request,
-    (page) => listCredentials<Row>(db, table, page),
-    ({ position }) => position,
-    size,
-  );
 }

@@ -3,16 +3,19 @@ import { isoTime, SECOND_MS } from "../../platform/clock.js";
 import { newCode, newId, parseCode } from "../../protocol/ids.js";
 import { CODE_TTL_SECONDS, POLL_INTERVAL_SECONDS } from "../../protocol/limits.js";
 import { visibleName } from "../../protocol/names.js";
-import { invalid, Refusal } from "../../protocol/refusal.js";
+import { invalid, notFound, Refusal } from "../../protocol/refusal.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { fingerprint, parsePublicKey } from "../../signing/keys.js";
-import { findAuthkeyBySecret, liveDevicesOf } from "../../store/credentials.js";
+import { findAuthkeyBySecret, leafLimits, liveDevicesOf } from "../../store/credentials.js";
 import {
   countWaiting,
+  type DeviceRow,
   type EnrollmentRow,
   findDevice,
   findEnrollment,
   findEnrollmentByCode,
+  findLookAlike,
+  insertDevice,
   insertEnrollment,
   updateEnrollment,
   waitingEnrollments,
@@ -21,18 +24,15 @@ import type { Reader } from "../../store/sql.js";
 import type { Transaction } from "../../store/transaction.js";
 import type { Context } from "../context.js";
 import type { Handlers } from "../operation.js";
-import { addDevice, parseLimits, parseScope, toDevice } from "./credentials.js";
+import { parseLimits, parseScope, toDevice } from "./credentials.js";
 
 const MAX_WAITING = 1000;
 const MAX_WAITING_PER_ADDRESS = 5;
 /** A client that sleeps exactly the interval arrives early if its last poll was delayed. This much is allowed for. */
 const POLL_SLACK_SECONDS = 1;
 
-interface Machine {
-  name: string;
-  publicKey: string;
-  agent: string;
-}
+type Machine = Pick<DeviceRow, "name" | "publicKey" | "agent">;
+type Terms = Pick<DeviceRow, "id" | "scope" | "ephemeral" | "limits" | "authkeyId">;
 
 /** A machine asks to join and polls, with no credential yet. The owner looks its code up, and decides. */
 export function enrollHandlers({ store, clock }: Context) {
@@ -75,24 +75,16 @@ export function enrollHandlers({ store, clock }: Context) {
       const limits = parseLimits(request.limits, scope);
       return call.write((tx) => {
         const enrollment = requireWaiting(tx, request.userCode, tx.now);
-        const { name, publicKey, agent, userCode } = enrollment;
+        const { publicKey, userCode } = enrollment;
         if (request.fingerprint !== undefined && request.fingerprint !== fingerprint(publicKey)) {
           throw new Refusal(
             "fingerprint_mismatch",
             "the machine with that code has a different fingerprint; compare both with its screen, or deny the code",
           );
         }
-        const device = {
-          id: newId("device"),
-          name,
-          publicKey,
-          agent,
-          scope,
-          limits,
-          ephemeral: false,
-          createdAt: tx.at,
-        };
-        tx.record({ action: "approve", subject: addDevice(tx, device, userCode) });
+        const terms = { id: newId("device"), scope, limits, ephemeral: false };
+        const { device, subject } = addDevice(tx, enrollment, terms, userCode);
+        tx.record({ action: "approve", subject });
         updateEnrollment(tx, { ...enrollment, deviceId: device.id });
         return { device: toDevice(device) };
       });
@@ -124,13 +116,8 @@ function requestCode(tx: Transaction, machine: Machine, address: string) {
   let userCode = newCode(2);
   while (findEnrollmentByCode(tx, userCode)) userCode = newCode(2);
   const id = newId("enrollment");
-  insertEnrollment(tx, {
-    ...machine,
-    id,
-    userCode,
-    address,
-    expiresAt: isoTime(tx.now + CODE_TTL_SECONDS * SECOND_MS),
-  });
+  const expiresAt = isoTime(tx.now + CODE_TTL_SECONDS * SECOND_MS);
+  insertEnrollment(tx, { ...machine, id, userCode, address, expiresAt });
   return { enrollmentId: id, userCode, expiresIn: CODE_TTL_SECONDS, interval: POLL_INTERVAL_SECONDS };
 }
 
@@ -154,21 +141,23 @@ function enrollByAuthkey(tx: Transaction, machine: Machine, secret: string) {
   const id = newId("device");
   const name = `${key.tag || "device"}-${id.slice("dev_".length).slice(0, 8)}`;
   const { ephemeral, limits } = key;
-  const device = {
-    ...machine,
-    id,
-    name,
-    scope: "sync" as const,
-    ephemeral,
-    limits,
-    authkeyId: key.id,
-    createdAt: tx.at,
-  };
-  tx.record(
-    { action: "enroll", subject: addDevice(tx, device, null) },
-    { actor: { kind: "authkey", id: key.id, tag: key.tag } },
-  );
-  return { deviceId: id, name, scope: device.scope, ephemeral };
+  const terms: Terms = { id, scope: "sync", ephemeral, limits, authkeyId: key.id };
+  const { subject } = addDevice(tx, { ...machine, name }, terms, null);
+  tx.record({ action: "enroll", subject }, { actor: { kind: "authkey", id: key.id, tag: key.tag } });
+  return { deviceId: id, name, scope: terms.scope, ephemeral };
+}
+
+/** Stores a new device, unless its name reads like a live one's. Returns it with the subject for its leaf. */
+function addDevice(tx: Transaction, { name, publicKey, agent }: Machine, terms: Terms, code: string | null) {
+  if (findLookAlike(tx, name)) {
+    throw new Refusal(
+      "name_taken",
+      "a device whose name reads the same already exists; revoke it, or connect under another name",
+    );
+  }
+  const device = { ...terms, name, publicKey, agent, createdAt: tx.at };
+  const subject = { ...insertDevice(tx, device), user_code: code, limits: leafLimits(terms.limits) };
+  return { device, subject };
 }
 
 function poll(tx: Transaction, id: string): Refusal | { deviceId: string; scope: string } {
@@ -193,8 +182,7 @@ function poll(tx: Transaction, id: string): Refusal | { deviceId: string; scope:
 /** Refuses a code that can no longer be decided. A look-up uses it too, so it shows no code that approval would refuse. */
 function requireWaiting(db: Reader, typedCode: string, now: number): EnrollmentRow {
   const enrollment = findEnrollmentByCode(db, parseCode(typedCode, 2));
-  if (!enrollment)
-    throw new Refusal("not_found", "no machine is waiting with that code; check it against its screen");
+  if (!enrollment) throw notFound("no machine is waiting with that code; check it against its screen");
   if (enrollment.denied || enrollment.deviceId) {
     throw new Refusal("code_decided", `that code was already ${enrollment.denied ? "denied" : "approved"}`);
   }

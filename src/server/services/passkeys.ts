@@ -1,8 +1,8 @@
-import type { AdminService } from "../../../gen/recall/v1/admin_service_pb.js";
+import type { AdminService, FinishBootstrapRequest } from "../../../gen/recall/v1/admin_service_pb.js";
 import { isoTime, MINUTE_MS } from "../../platform/clock.js";
 import { parseCode } from "../../protocol/ids.js";
 import { visibleName } from "../../protocol/names.js";
-import { invalid, Refusal } from "../../protocol/refusal.js";
+import { invalid, notFound, Refusal, unauthenticated } from "../../protocol/refusal.js";
 import { sha256 } from "../../protocol/sha256.js";
 import {
   BOOTSTRAP_CODE_GROUPS,
@@ -55,11 +55,7 @@ interface Registration {
   check(db: Reader, at: string): void;
 }
 
-interface Answer {
-  ceremonyId: string;
-  name: string;
-  credentialJson: string;
-}
+type Answer = Omit<FinishBootstrapRequest, "$typeName">;
 
 /** The admin page's passkeys, and the sessions that they sign in. */
 export function passkeyHandlers(context: Context) {
@@ -71,11 +67,8 @@ export function passkeyHandlers(context: Context) {
     const party = requireRelyingParty(context);
     check(store.db, store.at);
     const options = await registrationOptions(party, listPasskeys(store.db));
-    const id = registrations.start(starter, {
-      challenge: options.challenge,
-      userHandle: options.user.id,
-      check,
-    });
+    const { challenge, user } = options;
+    const id = registrations.start(starter, { challenge, userHandle: user.id, check });
     return { ceremony: { id, optionsJson: JSON.stringify(options) } };
   }
 
@@ -121,20 +114,16 @@ export function passkeyHandlers(context: Context) {
     },
 
     async finishSignIn({ ceremonyId, credentialJson }, call) {
-      const { passkeyId, signCount } = await verifySignIn(
-        requireRelyingParty(context),
-        challenges.finish(ceremonyId),
-        credentialJson,
-        (id) => findPasskey(store.db, id),
-      );
+      const party = requireRelyingParty(context);
+      const challenge = challenges.finish(ceremonyId);
+      const { passkeyId, signCount } = await verifySignIn(store.db, party, challenge, credentialJson);
       const { secret, setCookie } = newSessionCookie();
       const replaced = sessionSecret(call);
       const session = await call.write((tx) => {
         const session = insertSession(tx, sha256(secret), passkeyId);
         if (!session) throw unknownPasskey();
         if (!recordSignIn(tx, passkeyId, signCount)) {
-          throw new Refusal(
-            "unauthenticated",
+          throw unauthenticated(
             "that passkey's counter did not rise, so it may have been copied; sign in with another and remove it",
           );
         }
@@ -180,7 +169,7 @@ export function passkeyHandlers(context: Context) {
       call.write((tx) => {
         recentSessionOf(call, tx.now);
         const passkey = findPasskey(tx, passkeyId);
-        if (!passkey) throw new Refusal("not_found", "no passkey has that id; it may be removed already");
+        if (!passkey) throw notFound("no passkey has that id; it may be removed already");
         if (countPasskeys(tx) === 1) {
           throw new Refusal("last_passkey", "the last passkey cannot be removed; add another first");
         }

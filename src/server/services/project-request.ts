@@ -1,7 +1,7 @@
 import { enterProject, type ProjectEntry, refuseRetired } from "../../notes/projects.js";
 import { MAX_NAME_BYTES, MAX_SOURCE_ENV_BYTES } from "../../protocol/limits.js";
 import { checkProjectKey, checkText } from "../../protocol/names.js";
-import { Refusal } from "../../protocol/refusal.js";
+import { notFound } from "../../protocol/refusal.js";
 import { readContent } from "../../store/contents.js";
 import { type FileRow, findFile } from "../../store/files.js";
 import type { Reader } from "../../store/sql.js";
@@ -64,7 +64,7 @@ export function toFile(
 /** A file with its content. */
 export function readFile(db: Reader, ref: FileRef) {
   const file = findFile(db, ref);
-  if (!file) throw new Refusal("not_found", "this project has no such file; check project_key and file_path");
+  if (!file) throw notFound("this project has no such file; check project_key and file_path");
   return toFile(file, file.deleted ? undefined : readContent(db, file.sha256));
 }
 

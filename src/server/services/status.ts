@@ -9,7 +9,7 @@ import {
   MAX_PAGE_ITEMS,
   POLL_INTERVAL_SECONDS,
 } from "../../protocol/limits.js";
-import { invalid, Refusal } from "../../protocol/refusal.js";
+import { invalid, notFound } from "../../protocol/refusal.js";
 import { PROTOCOL, VERSION } from "../../protocol/version.js";
 import { enrolledWorker } from "../../store/devices.js";
 import { queueStatus } from "../../store/jobs.js";
@@ -118,8 +118,7 @@ export function healthService({ store, wakeups }: Context, served: Operation[]):
     Health,
     {
       check({ service }) {
-        if (!names.includes(service))
-          throw new Refusal("not_found", "no such service; leave it empty for the server");
+        if (!names.includes(service)) throw notFound("no such service; leave it empty for the server");
         return { status: statusOf(service) };
       },
       list: () => ({ statuses: Object.fromEntries(names.map((name) => [name, { status: statusOf(name) }])) }),

@@ -18,6 +18,8 @@ export interface PlainRoute {
   /** Read from the JSON body or, in a GET, from the query, where each key is required unless it has `?`. */
   request?: string;
   response: string;
+  /** The answer opens with `"ok": true`. */
+  ok?: true;
   /** The answer holds a secret or a code, so no cache may keep it. */
   noStore?: true;
   /** A session of the admin page may call it. */
@@ -43,7 +45,8 @@ export const PLAIN_ROUTES: PlainRoute[] = [
     route: "POST /sync",
     rpc: sync.push,
     request: "project_key file_path content source_env deleted base_sha256",
-    response: "ok=true project_key file_path deleted merged updated_at merge_job? declined?",
+    ok: true,
+    response: "project_key file_path deleted merged updated_at merge_job? declined?",
   },
   {
     route: "GET /sync",

@@ -1,4 +1,5 @@
 import { create, type DescField, type DescMessage, type Message, ScalarType } from "@bufbuild/protobuf";
+import { parseJson } from "../../../protocol/json.js";
 import { invalid, REASONS, type Reason, type Refusal } from "../../../protocol/refusal.js";
 import type { Operation } from "../../operation.js";
 import type { Exchange, Route } from "../exchange.js";
@@ -46,20 +47,17 @@ export function sendPlainRefusal(exchange: Exchange, { reason, message, details 
   });
 }
 
-function compile(gate: Gate, { route, rpc, noStore, ...shapes }: PlainRoute, operation: Operation) {
-  const segmentName = /\{(\w+)\}/.exec(route)?.[1];
-  const requestShape = parseShape(rpc.input, `${shapes.request ?? ""} ${segmentName ?? ""}`);
+function compile(gate: Gate, { route, rpc, ok, noStore, ...shapes }: PlainRoute, operation: Operation) {
+  const [segmentKey] = parseShape(rpc.input, /\{(\w+)\}/.exec(route)?.[1] ?? "");
+  const requestShape = parseShape(rpc.input, shapes.request ?? "");
   const responseShape = parseShape(rpc.output, shapes.response);
-  const queryShape = parseShape(rpc.input, shapes.request ?? "");
 
   function decode(exchange: Exchange, body: Buffer, segment: string | undefined): Message {
     const json =
-      exchange.method === "GET"
-        ? readQuery(queryShape, checkQuery(exchange.query))
-        : parseJson(exchange, body);
-    const request = readShape(rpc.input, queryShape, json);
-    if (segmentName === undefined) return request;
-    return readShape(rpc.input, requestShape, { ...(json as object), [segmentName]: segment });
+      exchange.method === "GET" ? readQuery(requestShape, exchange.query) : readBody(exchange, body);
+    const request = readShape(rpc.input, requestShape, json);
+    if (segmentKey) request[segmentKey.field.localName] = segment;
+    return request;
   }
 
   async function serve(exchange: Exchange, segment: string | undefined): Promise<void> {
@@ -67,23 +65,13 @@ function compile(gate: Gate, { route, rpc, noStore, ...shapes }: PlainRoute, ope
     if (noStore) exchange.response.setHeader("cache-control", "no-store");
     const admission = await gate.admit(exchange, operation, true);
     const response = await admission.settle(() => admission.run(decode(exchange, admission.body, segment)));
-    exchange.sendJson(200, writeShape(responseShape, response as Record<string, unknown>));
+    exchange.sendJson(200, writeShape(responseShape, response as Fields, ok && { ok }));
   }
 
   return { pattern: new RegExp(`^${route.replaceAll(".", "\\.").replace(/\{\w+\}/, "([^/]+)")}$`), serve };
 }
 
-/** URLSearchParams would turn bad UTF-8 into U+FFFD, and so name a different project. */
-function checkQuery(query: string): string {
-  try {
-    decodeURIComponent(query);
-    return query;
-  } catch {
-    throw invalid("the query is not percent-encoded UTF-8; encode its values");
-  }
-}
-
-function parseJson(exchange: Exchange, body: Buffer): unknown {
+function readBody(exchange: Exchange, body: Buffer): unknown {
   if ((exchange.header("content-encoding") ?? "identity") !== "identity") {
     throw invalid("this route takes no Content-Encoding; send the JSON uncompressed");
   }
@@ -93,21 +81,23 @@ function parseJson(exchange: Exchange, body: Buffer): unknown {
   } catch {
     throw invalid("the body is not valid UTF-8; send JSON encoded as UTF-8");
   }
-  try {
-    return /^[ \t\r\n]*$/.test(text) ? {} : JSON.parse(text);
-  } catch {
-    const hint = text.startsWith("\uFEFF") ? "remove its byte order mark" : "check its quoting";
-    throw invalid(`the body is not valid JSON; ${hint}`);
-  }
+  const json = /^[ \t\r\n]*$/.test(text) ? {} : parseJson(text);
+  if (json !== undefined) return json;
+  const hint = text.startsWith("\uFEFF") ? "remove its byte order mark" : "check its quoting";
+  throw invalid(`the body is not valid JSON; ${hint}`);
 }
 
 /** One key of a shape, in the notation that `PlainRoute` describes. */
-type Key =
-  | { name: string; constant: true }
-  | { name: string; field: DescField; optional: boolean; spread: boolean; zero: unknown; shape?: Shape };
+interface Key {
+  name: string;
+  field: DescField;
+  optional: boolean;
+  spread: boolean;
+  zero: unknown;
+  shape?: Shape;
+}
 
-export type Shape = Key[];
-
+type Shape = Key[];
 type Fields = Record<string, unknown>;
 
 /** Throws if the text names a field that the message lacks, so a wrong table stops the server from starting. */
@@ -117,37 +107,22 @@ function parseShape(message: DescMessage, text: string): Shape {
   function parse(owner: DescMessage): Shape {
     const shape: Shape = [];
     for (let token = tokens.shift(); token !== undefined && token !== "}"; token = tokens.shift()) {
-      const name = token.replace(/^\.{3}|\?$|=true$/g, "");
-      if (token.endsWith("=true")) {
-        shape.push({ name, constant: true });
-        continue;
-      }
+      const name = token.replace(/^\.{3}|\?$/g, "");
       const field = owner.fields.find((candidate) => candidate.name === name);
       if (!field) throw new Error(`${owner.typeName} has no field ${name}`);
       const nested = tokens[0] === "{" && field.message && tokens.shift() ? parse(field.message) : undefined;
       const zero = (create(owner) as Fields)[field.localName];
-      shape.push({
-        name,
-        field,
-        optional: token.endsWith("?"),
-        spread: token.startsWith("..."),
-        zero,
-        shape: nested,
-      });
+      const [optional, spread] = [token.endsWith("?"), token.startsWith("...")];
+      shape.push({ name, field, optional, spread, zero, shape: nested });
     }
     return shape;
   }
   return parse(message);
 }
 
-/** A response, which need not have its defaults filled in, as protocol 1's JSON. */
-function writeShape(shape: Shape, message: Fields): Fields {
-  const json: Fields = {};
+/** A response, which need not have its defaults filled in, as protocol 1's JSON, added to `json`. */
+function writeShape(shape: Shape, message: Fields, json: Fields = {}): Fields {
   for (const key of shape) {
-    if ("constant" in key) {
-      json[key.name] = true;
-      continue;
-    }
     const value = message[key.field.localName] ?? key.zero;
     if (key.optional && value === key.zero) continue;
     const write = (item: unknown) => (key.shape ? writeShape(key.shape, item as Fields) : writeScalar(item));
@@ -164,7 +139,7 @@ function writeScalar(value: unknown): unknown {
 }
 
 /** A request from protocol 1's JSON. Other keys are ignored, null counts as absent, and no type is coerced. */
-function readShape(message: DescMessage, shape: Shape, json: unknown): Message {
+function readShape(message: DescMessage, shape: Shape, json: unknown): Fields & Message {
   if (typeof json !== "object" || json === null || Array.isArray(json)) {
     throw invalid(
       `expected a JSON object with the keys ${shape.map(({ name }) => name).join(", ") || "(none)"}`,
@@ -173,7 +148,7 @@ function readShape(message: DescMessage, shape: Shape, json: unknown): Message {
   const request: Fields & Message = create(message);
   for (const key of shape) {
     const value = (json as Fields)[key.name];
-    if ("constant" in key || value === undefined || value === null) continue;
+    if (value === undefined || value === null) continue;
     const { field } = key;
     const read = (item: unknown) =>
       field.message ? readShape(field.message, key.shape ?? [], item) : readScalar(field, item);
@@ -199,10 +174,15 @@ function readScalar({ name, scalar }: DescField, value: unknown): unknown {
 
 /** A query string as the JSON that `readShape` takes. */
 function readQuery(shape: Shape, query: string): Fields {
+  try {
+    // URLSearchParams would turn bad UTF-8 into U+FFFD, and so name a different project.
+    decodeURIComponent(query);
+  } catch {
+    throw invalid("the query is not percent-encoded UTF-8; encode its values");
+  }
   const parameters = new URLSearchParams(query);
   const json: Fields = {};
   for (const key of shape) {
-    if ("constant" in key) continue;
     const [value, ...repeats] = parameters.getAll(key.name);
     if (repeats.length > 0) throw invalid(`the query gives ${key.name} more than once`);
     if (value === undefined && !key.optional) throw invalid(`the query needs ${key.name}`);
