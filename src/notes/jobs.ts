@@ -7,6 +7,8 @@ import { notFound, Refusal } from "../protocol/refusal.js";
 import { hashed, putContent, readContent } from "../store/contents.js";
 import { fileSubject, findLiveFile, writeFile } from "../store/files.js";
 import {
+  countLeases,
+  dueJob,
   expiredJobs,
   findJob,
   insertJob,
@@ -46,7 +48,10 @@ export interface Lease {
 /** What a worker sends back: a merge, with the name to store it under, or why it has none. */
 export type Report = { content: string; sourceEnv: string } | { error: string };
 
-/** A `repeat` came under a lease that had already ended the attempt, and changed nothing. */
+/**
+ * An `overtaken` result could not be applied, because the note changed under each of its follow-ups. A `repeat` came
+ * under a lease that had already ended the attempt, and changed nothing.
+ */
 export interface Settlement {
   kind: "accepted" | "error" | "unsound" | "overtaken" | "repeat";
   job: JobRow;
@@ -62,13 +67,15 @@ function isBelowLimits(db: Reader, note: FileRef): boolean {
   return queued + leased < MAX_OPEN_JOBS && openJobsOf(db, note).length < MAX_OPEN_JOBS_PER_NOTE;
 }
 
-export function leaseJob(
-  tx: Transaction,
-  job: JobRow,
-  { holder, ms }: { holder: string; ms: number },
-): JobRow {
+/** The job that a worker would get now. One that already holds `maxLeases` gets none. */
+export function nextJobFor(db: Reader, holder: string, maxLeases: number, now: number): JobRow | undefined {
+  const job = dueJob(db, isoTime(now));
+  return job && countLeases(db, holder) < maxLeases ? job : undefined;
+}
+
+export function leaseJob(tx: Transaction, job: JobRow, holder: string, leaseMs: number): JobRow {
   const attempt = job.attempt + 1;
-  const leaseExpiresAt = isoTime(tx.now + ms);
+  const leaseExpiresAt = isoTime(tx.now + leaseMs);
   tx.record({
     action: "job_claim",
     subject: {

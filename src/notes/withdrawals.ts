@@ -13,6 +13,7 @@ import { readSetting } from "../store/settings.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
 import { eraseTexts } from "./forget.js";
+import { mergeHiddenEdits } from "./hidden-edits.js";
 
 /** What was revoked, limited or forgotten after a snapshot was taken. Restoring that snapshot must not undo it. */
 export interface Withdrawals {
@@ -42,23 +43,25 @@ export function readWithdrawals(replaced: Reader, snapshot: Reader, since: strin
   };
 }
 
-/** Ends the snapshot's sessions, bootstrap code and waiting enrollments, which may have been ended or refused since. */
-export function endTemporaryAccess(tx: Transaction, source: string): void {
+/** Makes a snapshot fit to be the server's database: what was withdrawn since it was taken stays withdrawn. */
+export function restoreDatabase(tx: Transaction, source: string, withdrawals: Withdrawals[]): void {
   tx.record({ action: "database_restore", subject: { source } });
+  // Any of these may have been ended or refused since the snapshot, so none is kept.
   endAllSessions(tx);
   clearBootstrapCode(tx);
   clearEnrollments(tx);
-}
 
-/** Repeats each withdrawal in the restored database, with its leaf. One for something that it lacks is skipped. */
-export function withdrawAgain(tx: Transaction, { events, nonces }: Withdrawals): void {
-  for (const event of events) withdraw(tx, event);
-  // Without its nonces, a signed request that the replaced database had served could be played again.
-  for (const { deviceId, nonce, expiresAt } of nonces) {
-    if (findDevice(tx, deviceId)) spendNonce(tx, deviceId, nonce, expiresAt);
+  for (const { events, nonces } of withdrawals) {
+    for (const event of events) withdraw(tx, event);
+    // Without its nonces, a signed request that the replaced database had served could be played again.
+    for (const { deviceId, nonce, expiresAt } of nonces) {
+      if (findDevice(tx, deviceId)) spendNonce(tx, deviceId, nonce, expiresAt);
+    }
   }
+  mergeHiddenEdits(tx);
 }
 
+/** Repeats a withdrawal, with its leaf. One for something that the snapshot lacks is skipped. */
 function withdraw(tx: Transaction, { action, subject }: AuditEvent): void {
   if (action === "revoke") {
     revokeDevice(tx, subject.device_id);

@@ -36,7 +36,7 @@ export function retryingTransport(
   // Closing breaks the sockets, which must not pass for a fault of the network.
   const translate = (thrown: unknown) => toRecallError(closed.aborted ? closed.reason : thrown, url);
 
-  async function persist<T>(
+  async function withRetries<T>(
     repeatable: boolean,
     signal: AbortSignal | undefined,
     attempt: (transport: Transport) => Promise<T>,
@@ -61,7 +61,7 @@ export function retryingTransport(
       const message = prepare(method, input);
       const repeatable =
         isPush(method) || method.idempotency !== MethodOptions_IdempotencyLevel.IDEMPOTENCY_UNKNOWN;
-      return persist(repeatable, signal, (transport) =>
+      return withRetries(repeatable, signal, (transport) =>
         transport.unary(method, signal, callTimeoutMs ?? timeoutMs, header, message, values),
       );
     },
@@ -70,7 +70,7 @@ export function retryingTransport(
       const inputs: MessageInitShape<typeof method.input>[] = [];
       for await (const request of input) inputs.push(request);
 
-      return persist(true, signal, async (transport) => {
+      return withRetries(true, signal, async (transport) => {
         const guard = guardStream(signal, translate);
         const response = await guard.step(
           transport.stream(method, guard.signal, callTimeoutMs, header, createAsyncIterable(inputs), values),

@@ -1,5 +1,5 @@
 import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { mergeHiddenEdits } from "../notes/hidden-edits.js";
 import { type Clock, HOUR_MS, isoTime } from "../platform/clock.js";
 import { isOutdated, readDatabase } from "../store/database.js";
@@ -21,8 +21,8 @@ export function fileTime(ms: number): string {
 /** Takes a snapshot, and only then prunes the oldest beyond `keep`. */
 export async function backUp({ dbPath, backup }: Config, now: number) {
   const { dir, keep } = backup;
-  for (const path of namesIn(dir).map((name) => join(dir, name))) {
-    const partial = path.endsWith(PARTIAL) && statSync(path, { throwIfNoEntry: false });
+  for (const path of pathsIn(dir, (name) => name.endsWith(PARTIAL))) {
+    const partial = statSync(path, { throwIfNoEntry: false });
     if (partial && partial.mtimeMs < now - ABANDONED_MS) rmSync(path, { force: true });
   }
 
@@ -85,17 +85,16 @@ export function lastOffboxAt({ backup }: Config): string | undefined {
 
 /** Newest first. */
 function snapshotsIn(dir: string): { path: string; at: string }[] {
-  return namesIn(dir)
-    .filter((name) => SNAPSHOT_NAME.test(name))
-    .sort()
+  return pathsIn(dir, (name) => SNAPSHOT_NAME.test(name))
     .reverse()
-    .map((name) => ({ path: join(dir, name), at: name.replace(SNAPSHOT_NAME, "$1:$2:$3.$4") }));
+    .map((path) => ({ path, at: basename(path).replace(SNAPSHOT_NAME, "$1:$2:$3.$4") }));
 }
 
-/** A folder that cannot be listed counts as empty, so that health still answers. The next snapshot says what is wrong. */
-export function namesIn(dir: string): string[] {
+/** Sorted. A folder that cannot be listed counts as empty, so that health still answers; the next snapshot says why. */
+export function pathsIn(dir: string, isWanted: (name: string) => boolean): string[] {
   try {
-    return readdirSync(dir);
+    const names = readdirSync(dir).filter(isWanted);
+    return names.sort().map((name) => join(dir, name));
   } catch {
     return [];
   }

@@ -42,7 +42,7 @@ export async function reconcile(input: MergeInput, model: Model, signal: AbortSi
     const reply =
       answers.size + flagged.length < MAX_QUESTIONS
         ? await askAbout(clash, content, model, signal)
-        : stays(`the note has more than ${MAX_QUESTIONS} new clashes`);
+        : flag(`the note has more than ${MAX_QUESTIONS} new clashes`);
     if (reply.kind === "failed") return reply;
     if (reply.kind === "answered") answers.set(clash.start, reply.text);
     else flagged.push(reply.why);
@@ -57,7 +57,7 @@ export async function reconcile(input: MergeInput, model: Model, signal: AbortSi
 
 async function askAbout(clash: Clash, content: string, model: Model, signal: AbortSignal): Promise<Verdict> {
   const { start, end } = clash;
-  if (end - start > MAX_PASSAGE_CHARS) return stays("the passage is too long to ask about");
+  if (end - start > MAX_PASSAGE_CHARS) return flag("the passage is too long to ask about");
   const data = {
     before: withLf(content.slice(Math.max(0, start - CONTEXT_CHARS), start)).toWellFormed(),
     first: withLf(clash.stored),
@@ -69,18 +69,18 @@ async function askAbout(clash: Clash, content: string, model: Model, signal: Abo
   if (reply.kind === "failed") return reply;
 
   const answer = withLf(reply.text).replace(/^\n+/, "").trimEnd();
-  if (answer === CONTRADICTION) return stays("the versions contradict each other");
+  if (answer === CONTRADICTION) return flag("the versions contradict each other");
   const isField = !content.startsWith("[recall-clash", start);
   const fault = faultIn(answer, clash);
-  if (fault) return stays(fault);
-  if (isField && !isSameField(answer, clash)) return stays("the answer is not the field as valid YAML");
+  if (fault) return flag(fault);
+  if (isField && !isSameField(answer, clash)) return flag("the answer is not the field as valid YAML");
   const isCrlf = content.slice(start, end).includes("\r\n");
   return { kind: "answered", text: isCrlf ? answer.replaceAll("\n", "\r\n") : answer };
 }
 
 const identify = ({ stored, incoming }: Clash) => withLf(`${stored}\0${incoming}`);
 const withLf = (text: string) => text.replaceAll("\r\n", "\n");
-const stays = (why: string): Verdict => ({ kind: "flagged", why });
+const flag = (why: string): Verdict => ({ kind: "flagged", why });
 
 const NEGATION = /^(no|not|never|none|nor|cannot|without|except|only|avoid|.*n['’]t)$/i;
 

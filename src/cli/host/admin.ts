@@ -53,8 +53,7 @@ export function defineAdmin(command: Command): void {
 }
 
 async function list(config: Config, { json }: { json?: boolean }): Promise<void> {
-  requireDatabase(config);
-  const { projects, retired } = await readDatabase(config.dbPath, (db) => ({
+  const { projects, retired } = await readDatabase(requireDatabase(config), (db) => ({
     projects: projectKeys(db).map((key) => projectStats(db, key)),
     retired: retiredProjects(db),
   }));
@@ -83,7 +82,7 @@ interface ProjectChange<T> {
   advice(outcome: T, backup: string): string;
 }
 
-export function rename(config: Config, from: string, to: string, options: ChangeOptions): Promise<void> {
+function rename(config: Config, from: string, to: string, options: ChangeOptions): Promise<void> {
   return changeProject(config, options, {
     apply: (tx, backup) => renameProject(tx, from, to, backup),
     describe: ({ files }) => `rename ${from} to ${to}, with ${count(files, "note")}`,
@@ -91,7 +90,7 @@ export function rename(config: Config, from: string, to: string, options: Change
   });
 }
 
-export function remove(config: Config, projectKey: string, options: ChangeOptions): Promise<void> {
+function remove(config: Config, projectKey: string, options: ChangeOptions): Promise<void> {
   return changeProject(config, options, {
     apply: (tx, backup) => removeProject(tx, projectKey, backup),
     describe: ({ files, versions }) =>
@@ -101,12 +100,7 @@ export function remove(config: Config, projectKey: string, options: ChangeOption
   });
 }
 
-export function restore(
-  config: Config,
-  projectKey: string,
-  file: string,
-  options: ChangeOptions,
-): Promise<void> {
+function restore(config: Config, projectKey: string, file: string, options: ChangeOptions): Promise<void> {
   return readDatabase(file, (source) => {
     if (source.value("PRAGMA quick_check(1)") !== "ok")
       throw new Error(`${file} is damaged; use another snapshot`);

@@ -44,12 +44,9 @@ export function defineCheck(command: Command): void {
     .argument("[file]", "a snapshot to check instead")
     .addOption(checkpointOption())
     .option("--json", "print JSON")
-    .action((file: string | undefined, options: Options) => {
-      if (file) return check(file, options);
-      const config = configOf(command);
-      requireDatabase(config);
-      return check(config.dbPath, options);
-    });
+    .action((file: string | undefined, options: Options) =>
+      check(file || requireDatabase(configOf(command)), options),
+    );
 }
 
 async function check(path: string, { checkpoint: checkpoints, json }: Options): Promise<void> {

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { type Command, Option } from "commander";
 import { type CopyPolicy, forgetNote, nameOf } from "../../notes/forget.js";
 import { count } from "../../platform/text.js";
-import { namesIn } from "../../server/backups.js";
+import { pathsIn } from "../../server/backups.js";
 import type { Config } from "../../server/config.js";
 import { readDatabase } from "../../store/database.js";
 import { holdsAnyText, scrub } from "../../store/erase.js";
@@ -72,10 +72,7 @@ async function run(config: Config, note: FileRef, options: Options): Promise<voi
 /** A file that cannot be read is listed too, since it may hold anything. */
 async function backupsHolding(config: Config, hashes: string[]): Promise<string[]> {
   const snapshots = [config.backup.dir, join(config.backup.dir, "admin")].flatMap((dir) =>
-    namesIn(dir)
-      .filter((name) => name.startsWith("recall-"))
-      .sort()
-      .map((name) => join(dir, name)),
+    pathsIn(dir, (name) => name.startsWith("recall-")),
   );
   const holding = [];
   for (const path of [...snapshots, ...setAsideDatabases(config)]) {

@@ -24,11 +24,10 @@ export function configOf(command: Command): Config {
   });
 }
 
-/** A host command never creates a database: a mistyped path would pass for an empty server. */
-export function requireDatabase({ dbPath }: Config): void {
-  if (!existsSync(dbPath)) {
-    throw new Error(`there is no database at ${dbPath}; give the server's path with --db or RECALL_DB_PATH`);
-  }
+/** Returns its path. A host command never creates a database: a mistyped path would pass for an empty server. */
+export function requireDatabase({ dbPath }: Config): string {
+  if (existsSync(dbPath)) return dbPath;
+  throw new Error(`there is no database at ${dbPath}; give the server's path with --db or RECALL_DB_PATH`);
 }
 
 /**

@@ -1,17 +1,11 @@
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { Command } from "commander";
-import { mergeHiddenEdits } from "../../notes/hidden-edits.js";
 import { importRows } from "../../notes/import.js";
-import {
-  endTemporaryAccess,
-  readWithdrawals,
-  type Withdrawals,
-  withdrawAgain,
-} from "../../notes/withdrawals.js";
+import { readWithdrawals, restoreDatabase, type Withdrawals } from "../../notes/withdrawals.js";
 import { isoTime } from "../../platform/clock.js";
 import { count } from "../../platform/text.js";
-import { fileTime, namesIn } from "../../server/backups.js";
+import { fileTime, pathsIn } from "../../server/backups.js";
 import type { Config } from "../../server/config.js";
 import { lastLeafTime } from "../../store/audit-log.js";
 import { checkDatabase } from "../../store/check.js";
@@ -67,11 +61,7 @@ async function buildRestored(config: Config, file: string, staged: string, force
     const { withdrawals, unreadable } = await laterWithdrawals(config, store.db, snapshotAt);
     const appliedAgain: string[] = [];
     store.onCommit(({ events = [] }) => appliedAgain.push(...events.map(({ action }) => action)));
-    await store.write(HOST, (tx) => {
-      endTemporaryAccess(tx, basename(file));
-      for (const later of withdrawals) withdrawAgain(tx, later);
-      mergeHiddenEdits(tx);
-    });
+    await store.write(HOST, (tx) => restoreDatabase(tx, basename(file), withdrawals));
     if (appliedAgain.includes("forget")) scrub(store);
     if (!store.flushWal("TRUNCATE")) throw new Error(`another program has ${staged} open; stop it first`);
     return {
@@ -190,8 +180,6 @@ async function replaceWith<T>(config: Config, build: (staged: string) => Promise
 /** The databases that were replaced earlier, oldest first. */
 export function setAsideDatabases(config: Config): string[] {
   const dbPath = followLinks(config.dbPath);
-  return namesIn(dirname(dbPath))
-    .filter((name) => name.startsWith(ASIDE_PREFIX))
-    .sort()
-    .map((name) => join(dirname(dbPath), name, basename(dbPath)));
+  const folders = pathsIn(dirname(dbPath), (name) => name.startsWith(ASIDE_PREFIX));
+  return folders.map((folder) => join(folder, basename(dbPath)));
 }

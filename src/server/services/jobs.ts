@@ -1,11 +1,11 @@
 import { type ClaimJobRequest, JobService } from "../../../gen/recall/v1/job_service_pb.js";
-import { leaseJob, releaseJob, retryJob, settleJob } from "../../notes/jobs.js";
-import { isoTime, SECOND_MS } from "../../platform/clock.js";
+import { leaseJob, nextJobFor, releaseJob, retryJob, settleJob } from "../../notes/jobs.js";
+import { SECOND_MS } from "../../platform/clock.js";
 import { LEASE_SECONDS, MAX_LEASES } from "../../protocol/limits.js";
 import { checkWellFormed, cutToBytes } from "../../protocol/names.js";
 import { invalid } from "../../protocol/refusal.js";
 import { readContent } from "../../store/contents.js";
-import { countLeases, dueJob, type JobRow, listJobs, type Side } from "../../store/jobs.js";
+import { type JobRow, listJobs, type Side } from "../../store/jobs.js";
 import type { Reader } from "../../store/sql.js";
 import { sourceOf } from "../auth/access.js";
 import type { Context } from "../context.js";
@@ -26,7 +26,7 @@ const FAILURES = {
 };
 
 export function jobService({ store, clock, merges, wakeups }: Context): Operation[] {
-  function heardFrom(call: Call, { claudeCli }: Claim): void {
+  function reportToHealth(call: Call, { claudeCli }: Claim): void {
     const cut = (text: string | undefined) => text && cutToBytes(text, MAX_REPORT_BYTES);
     merges.lastClaim = {
       at: clock.now(),
@@ -41,10 +41,8 @@ export function jobService({ store, clock, merges, wakeups }: Context): Operatio
     const { min, max } = LEASE_SECONDS;
     if (leaseSeconds < min || leaseSeconds > max) throw invalid(`lease_seconds must be ${min} to ${max}`);
     const holder = holderOf(call);
-    const claimable = () => {
-      const job = dueJob(store.db, isoTime(clock.now()));
-      return job && !call.signal.aborted && countLeases(store.db, holder) < maxLeases ? job : undefined;
-    };
+    const claimable = () =>
+      call.signal.aborted ? undefined : nextJobFor(store.db, holder, maxLeases, clock.now());
     return {
       ready: () => claimable() !== undefined,
       async claim() {
@@ -54,7 +52,7 @@ export function jobService({ store, clock, merges, wakeups }: Context): Operatio
         if (!claimable()) return undefined;
         return call.write((tx) => {
           const job = claimable();
-          return job && toLeasedJob(tx, leaseJob(tx, job, { holder, ms: leaseSeconds * SECOND_MS }));
+          return job && toLeasedJob(tx, leaseJob(tx, job, holder, leaseSeconds * SECOND_MS));
         });
       },
     };
@@ -70,7 +68,7 @@ export function jobService({ store, clock, merges, wakeups }: Context): Operatio
       call.signal.addEventListener("abort", () => merges.openStreams--, { once: true });
 
       yield* wakeups.follow(call, "jobs", ready, async () => {
-        heardFrom(call, request);
+        reportToHealth(call, request);
         return { job: await claim() };
       });
     },
@@ -80,7 +78,7 @@ export function jobService({ store, clock, merges, wakeups }: Context): Operatio
         throw invalid(`wait_seconds is at most ${MAX_WAIT_SECONDS}`);
       const takesMerges = request.kinds.includes("merge");
       const { ready, claim } = claimer(call, request, takesMerges ? Number.POSITIVE_INFINITY : 0);
-      heardFrom(call, request);
+      reportToHealth(call, request);
       const deadline = clock.now() + request.waitSeconds * SECOND_MS;
       let job = await claim();
       // Another worker may win the job that woke this one.
