@@ -1,11 +1,17 @@
 import { merge } from "../merge/index.js";
 import { type Content, hashed, isForgotten, putContent, readContent } from "../store/contents.js";
 import { findLiveFile, isSameFile, setFile } from "../store/files.js";
-import { type JobRow, type JobSides, unfinishedJobs, updateJob, wasJobDone } from "../store/jobs.js";
+import { type JobRow, type JobSides, jobsOf, unfinishedJobs, updateJob, wasJobDone } from "../store/jobs.js";
 import { readSetting } from "../store/settings.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
-import { type FileRef, queuedPushes, type VersionRow } from "../store/versions.js";
+import {
+  type FileRef,
+  historyStart,
+  pushesBetween,
+  queuedPushes,
+  type VersionRow,
+} from "../store/versions.js";
 import { closeSettledJobs, mergeSides } from "./jobs.js";
 
 // Recall 1.0 (database format 1) and pimlabs/recall did not merge a stale push while a worker was enrolled. They
@@ -29,12 +35,14 @@ export function mergeHiddenEdits(tx: Transaction): FileRef[] {
       updateJob(tx, job, {
         flaggedSha256: isErased ? job.incoming.sha256 : flagged.sha256,
         // The log lets only the owner end a failed job.
-        ...(job.state === "failed" && { error: "its edit is now in the note; retry the job to clear it" }),
+        ...(job.state === "failed" && {
+          error: "it no longer keeps an edit from the note; retry it to clear it",
+        }),
       });
     }
 
     const file = findLiveFile(tx, note);
-    const whole = file && withEdits(tx, file.sha256, jobs);
+    const whole = file && withEdits(tx, file, jobs);
     if (whole && whole.sha256 !== file.sha256 && !isForgotten(tx, whole.sha256)) {
       setFile(tx, file, "merge", whole, file.sourceEnv);
       changed.push(file);
@@ -51,31 +59,49 @@ export function jobsHidingEdits(db: Reader): JobRow[] {
 
 /** A version's text, with the edits that jobs were hiding from it at the time. */
 export function wholeTextOf(db: Reader, version: VersionRow): Content {
-  const mayLackEdits =
-    version.kind !== "sent" && version.seq < Number(readSetting(db, "first_leaf_of_format_2"));
-  const hidden = (mayLackEdits ? queuedPushes(db, version) : [])
-    .filter(({ jobId, seq }) => !wasJobDone(db, jobId, { after: seq, upTo: version.seq }))
-    .map(({ baseSha256, storedSha256, sha256 }) => ({
-      baseSha256,
-      stored: { sha256: storedSha256 },
-      incoming: { sha256 },
-    }));
-  return withEdits(
-    db,
-    version.sha256,
-    hidden.filter((job) => !usesForgottenText(db, job)),
+  if (version.kind === "sent" || version.seq >= Number(readSetting(db, "first_leaf_of_format_2")))
+    return withEdits(db, version, []);
+  const pushed = queuedPushes(db, version)
+    .filter(({ jobId, seq }) => !wasJobDone(db, jobId, seq, version.seq))
+    .map((push) => ({ ...push, stored: { sha256: push.storedSha256 }, incoming: { sha256: push.sha256 } }));
+  // A job that is older than its project's history came with an import, and so has no push in this log.
+  const isImported = ({ createdAt }: JobRow) => createdAt < (historyStart(db, version.projectKey) ?? "");
+  const imported = jobsOf(db, version).filter(
+    (job) => isImported(job) && !wasJobDone(db, job.id, 0, version.seq),
   );
+  const jobs = [...pushed, ...imported].filter((job) => !usesForgottenText(db, job));
+  return withEdits(db, version, jobs);
 }
 
-/** The text with that hash, with the edits of these jobs merged in. They must be in the order newest first. */
-export function withEdits(db: Reader, sha256: string, jobs: JobSides[]): Content {
-  let text = readContent(db, sha256);
+type Version = FileRef & { sha256: string; seq: number };
+
+/** The version's text, with the edits of these jobs merged in. They must be in the order newest first. */
+export function withEdits(db: Reader, version: Version, jobs: (JobSides & { createdAt: string })[]): Content {
+  let text = readContent(db, version.sha256);
   for (const job of jobs) {
+    const later = pushesBetween(db, version, job.createdAt, version.seq);
+    // The note was deleted since, and what bears its name now is another.
+    if (later.some(({ sha256 }) => sha256 === "")) continue;
+    // Whoever had a hidden line, as its author did, may have taken it out since. That line stays out.
+    const removed = new Set(later.flatMap((push) => linesLost(db, push.baseSha256, push.sha256)));
+    for (const line of ["", ...linesOf(db, job.incoming.sha256)]) removed.delete(line);
+    const lines = mergeSides(db, job).split(/(?<=\n)/);
+    const stored = lines.filter((line) => !removed.has(line.trim())).join("");
     // The text descends from the job's incoming side, and so does the job's merge.
-    const base = readContent(db, job.incoming.sha256);
-    text = merge({ base, stored: mergeSides(db, job), incoming: text }).content;
+    text = merge({ base: readContent(db, job.incoming.sha256), stored, incoming: text }).content;
   }
   return hashed(text);
+}
+
+function linesOf(db: Reader, sha256: string): string[] {
+  const text = isForgotten(db, sha256) ? "" : readContent(db, sha256);
+  return text.split("\n").map((line) => line.trim());
+}
+
+function linesLost(db: Reader, from: string | undefined, to: string): string[] {
+  if (!from || isForgotten(db, to)) return [];
+  const kept = new Set(linesOf(db, to));
+  return linesOf(db, from).filter((line) => !kept.has(line));
 }
 
 export function usesForgottenText(db: Reader, { baseSha256 = "", stored, incoming }: JobSides): boolean {

@@ -103,7 +103,7 @@ export function restoreFromSnapshot(
     // The history comes too, because clients' bases are in it.
     if (!current) copyHistory(tx, snapshot, file, seq);
     const jobs = hiding.filter((job) => isSameFile(job, file));
-    const text = file.deleted ? undefined : withEdits(snapshot, file.sha256, jobs);
+    const text = file.deleted ? undefined : withEdits(snapshot, file, jobs);
     if (!text || isForgotten(tx, file.sha256) || isForgotten(tx, text.sha256)) {
       if (!current) setTombstone(tx, file, HOST_SOURCE);
       if (text) restored.skipped.push(file.filePath);

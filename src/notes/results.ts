@@ -1,5 +1,5 @@
 import { type Clash, findClashes } from "../merge/index.js";
-import { isSameField, lengthHolding } from "../protocol/clash-answer.js";
+import { hidesNegation, isSameField, lengthHolding } from "../protocol/clash-answer.js";
 
 /** For each clash of the flagged text, in order, what replaces it. One that stays flagged has undefined. */
 export type Answers = (string | undefined)[];
@@ -34,6 +34,7 @@ export function readResult(flagged: string, result: string): Reading {
     if (answer !== passage && !isWellFormed(answer, clash, passage)) {
       return unsound("the result leaves a stray clash marker, or a broken field in the frontmatter");
     }
+    if (hidesNegation(answer, clash)) return unsound("the result joins versions of which one is negated");
     answers.push(answer === passage ? undefined : answer);
     rest = rest.slice(end + following.length);
   }

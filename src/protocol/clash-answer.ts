@@ -48,8 +48,18 @@ export function lengthHolding(text: string, { stored, incoming }: ClashSides): n
   return undefined;
 }
 
-/** A clash in frontmatter can be replaced only by that one field, as valid YAML. */
-export function isSameField(answer: string, { stored }: ClashSides): boolean {
+const NEGATION = /^(no|not|never|none|nor|cannot|without|except|only|avoid|.*n['’]t)$/i;
+
+/** "Never use tabs" holds every word of "use tabs", in order, and says the opposite. Such sides must both be there in full. */
+export function hidesNegation(answer: string, { stored, incoming }: ClashSides): boolean {
+  const negationsIn = (text: string) => `${wordsOf(text).filter((word) => NEGATION.test(word))}`;
+  const isShorter = wordsOf(answer).length < wordsOf(`${stored}\n${incoming}`).length;
+  return isShorter && negationsIn(stored) !== negationsIn(incoming);
+}
+
+/** A clash in frontmatter can be replaced only by that one field, as valid YAML, with no side turned into a comment. */
+export function isSameField(answer: string, { stored, incoming }: ClashSides): boolean {
+  if (/\s#/.test(answer) && !/\s#/.test(stored + incoming)) return false;
   const { errors, contents } = parseDocument(answer);
   const key = stored.slice(0, stored.indexOf(":") + 1);
   return errors.length === 0 && isMap(contents) && contents.items.length === 1 && answer.startsWith(key);

@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
 import { mergeHiddenEdits } from "../notes/hidden-edits.js";
 import { type Clock, HOUR_MS, isoTime } from "../platform/clock.js";
+import { count } from "../platform/text.js";
 import { isOutdated, readDatabase } from "../store/database.js";
 import { PARTIAL, takeSnapshot } from "../store/database-files.js";
 import { Store } from "../store/store.js";
@@ -57,12 +58,20 @@ export function needsUpgrade(dbPath: string): Promise<boolean> {
 }
 
 /** Opens the database, and upgrades one of an older format after a snapshot. The caller must hold the server lock. */
-export async function openUpgraded(config: Config, clock: Clock): Promise<Store> {
-  if (await needsUpgrade(config.dbPath)) await backUpBeforeChange(config, clock.now());
+export async function openUpgraded(
+  config: Config,
+  clock: Clock,
+  tell: (news: string) => void,
+): Promise<Store> {
+  const snapshot = (await needsUpgrade(config.dbPath)) && (await backUpBeforeChange(config, clock.now()));
   const store = Store.open(config.dbPath, clock);
   try {
     // At every start, since a crash may have come between the migration and this.
-    await store.write(HOST, mergeHiddenEdits);
+    const changed = count((await store.write(HOST, mergeHiddenEdits)).length, "note");
+    if (snapshot)
+      tell(
+        `upgraded the database, and merged waiting edits into ${changed}; it was saved first as ${snapshot}`,
+      );
     return store;
   } catch (error) {
     store.close();

@@ -49,7 +49,7 @@ export async function startServer(config: Config, options: ServerOptions = {}): 
   const unlock = takeServerLock(config.dbPath);
   let store: Store | undefined;
   try {
-    store = await openUpgraded(config, clock);
+    store = await openUpgraded(config, clock, (news) => log.warn(news));
     return await serve(
       {
         config,

@@ -53,12 +53,15 @@ export function findJob(db: Reader, id: string): JobRow | undefined {
   return db.get("SELECT * FROM jobs WHERE id = ?", id);
 }
 
+const OF_FILE = "SELECT * FROM jobs WHERE project_key = ? AND file_path = ?";
+
 export function openJobsOf(db: Reader, { projectKey, filePath }: FileRef): JobRow[] {
-  return db.all(
-    `SELECT * FROM jobs WHERE project_key = ? AND file_path = ? AND ${OPEN}`,
-    projectKey,
-    filePath,
-  );
+  return db.all(`${OF_FILE} AND ${OPEN}`, projectKey, filePath);
+}
+
+/** Newest first. */
+export function jobsOf(db: Reader, { projectKey, filePath }: FileRef): JobRow[] {
+  return db.all(`${OF_FILE} ORDER BY rowid DESC`, projectKey, filePath);
 }
 
 export function oldestOpenJob(db: Reader): JobRow | undefined {
@@ -70,19 +73,15 @@ export function unfinishedJobs(db: Reader): JobRow[] {
   return db.all("SELECT * FROM jobs WHERE state != 'done' ORDER BY rowid DESC");
 }
 
-/** Whether the leaves in a range show the job as done, with every follow-up that came of it. */
-export function wasJobDone(
-  db: Reader,
-  id: string,
-  { after, upTo }: { after: number; upTo: number },
-): boolean {
+/** Whether the leaves after one `seq`, and up to another, show the job as done, with every follow-up that came of it. */
+export function wasJobDone(db: Reader, id: string, after: number, upTo: number): boolean {
   const done = db.get<{ seq: number; followUp?: string }>(
     `SELECT seq, CAST(leaf AS TEXT) ->> '$.subject.follow_up' AS follow_up FROM audit_log
      WHERE seq > ? AND seq <= ? AND instr(CAST(leaf AS TEXT), ?)
        AND CAST(leaf AS TEXT) ->> '$.subject.job_id' = ? AND CAST(leaf AS TEXT) ->> '$.subject.state' = 'done'`,
     ...[after, upTo, id, id],
   );
-  return done !== undefined && (!done.followUp || wasJobDone(db, done.followUp, { after: done.seq, upTo }));
+  return done !== undefined && (!done.followUp || wasJobDone(db, done.followUp, done.seq, upTo));
 }
 
 /** The oldest job that may be claimed now. */

@@ -108,6 +108,7 @@ export function lastSyncAt(db: Reader): string | undefined {
 export interface QueuedPush {
   seq: number;
   jobId: string;
+  createdAt: string;
   sha256: string;
   storedSha256: string;
   baseSha256?: string;
@@ -116,8 +117,8 @@ export interface QueuedPush {
 /** The queued pushes that led to a version, newest first, back to the file's last delete or restore. */
 export function queuedPushes(db: Reader, { projectKey, filePath, id }: VersionRow): QueuedPush[] {
   return db.all(
-    `WITH history AS MATERIALIZED (SELECT id, kind, sha256, seq ${OF_FILE} AND id <= ?)
-     SELECT seq, sha256, CAST(leaf AS TEXT) ->> '$.subject.merge_job' AS job_id,
+    `WITH history AS MATERIALIZED (SELECT id, kind, sha256, seq, created_at ${OF_FILE} AND id <= ?)
+     SELECT seq, sha256, created_at, CAST(leaf AS TEXT) ->> '$.subject.merge_job' AS job_id,
        (SELECT sha256 FROM history WHERE id < push.id AND kind != 'sent' ORDER BY id DESC) AS stored_sha256,
        (SELECT sha256 FROM history WHERE id < push.id AND sha256 = CAST(leaf AS TEXT) ->> '$.subject.base_sha256')
          AS base_sha256
@@ -126,6 +127,17 @@ export function queuedPushes(db: Reader, { projectKey, filePath, id }: VersionRo
        AND id > (SELECT coalesce(max(id), 0) FROM history WHERE kind IN ('delete', 'restore'))
      ORDER BY id DESC`,
     ...[projectKey, filePath, id],
+  );
+}
+
+/** The pushes to a file in a stretch of its history: the hash that each sent, and its base if that is a version. */
+export function pushesBetween(db: Reader, { projectKey, filePath }: FileRef, since: string, upToSeq: number) {
+  return db.all<{ sha256: string; baseSha256?: string }>(
+    `WITH history AS MATERIALIZED (SELECT id, sha256, seq, created_at ${OF_FILE})
+     SELECT sha256, min(id), (SELECT sha256 FROM history AS base
+       WHERE base.sha256 = CAST(leaf AS TEXT) ->> '$.subject.base_sha256') AS base_sha256
+     FROM history JOIN audit_log USING (seq) WHERE created_at >= ? AND seq <= ? GROUP BY seq`,
+    ...[projectKey, filePath, since, upToSeq],
   );
 }
 

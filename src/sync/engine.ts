@@ -177,13 +177,8 @@ async function syncOnce(options: SyncOptions, state: SyncState, save: () => Prom
   state.lastSyncAt = isoTime(options.clock.now());
   // Another server had answered at this address, and the one that this folder knows is back.
   for (const fork of state.forks) if (fork.kind === "different") fork.accepted = true;
-  return {
-    ...sent,
-    received,
-    removed,
-    created: received.filter((path) => !local.notes.has(path)),
-    skipped: [...sent.skipped, ...state.unwritten],
-  };
+  const created = received.filter((path) => !local.notes.has(path));
+  return { ...sent, received, removed, created, skipped: [...sent.skipped, ...state.unwritten] };
 }
 
 function asIfAnswered(write: Outcome["write"]): Outcome {

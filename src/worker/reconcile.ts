@@ -1,5 +1,11 @@
 import { type Clash, findClashes, type MergeInput, merge, resolveClashes } from "../merge/index.js";
-import { isSameField, JOINING_WORDS, lengthHolding, wordsOf } from "../protocol/clash-answer.js";
+import {
+  hidesNegation,
+  isSameField,
+  JOINING_WORDS,
+  lengthHolding,
+  wordsOf,
+} from "../protocol/clash-answer.js";
 import type { Model, ModelFailure, Reply } from "./claude.js";
 
 /** Bounds what one job can cost. Clashes past either limit stay flagged. */
@@ -82,8 +88,6 @@ const identify = ({ stored, incoming }: Clash) => withLf(`${stored}\0${incoming}
 const withLf = (text: string) => text.replaceAll("\r\n", "\n");
 const flag = (why: string): Verdict => ({ kind: "flagged", why });
 
-const NEGATION = /^(no|not|never|none|nor|cannot|without|except|only|avoid|.*n['’]t)$/i;
-
 /**
  * Why `answer` must not replace a clash, if there is a reason. Nothing here recognises a refusal, a question or a
  * placeholder as such: each of them drops words, or brings words of its own.
@@ -96,15 +100,5 @@ function faultIn(answer: string, clash: Clash): string | undefined {
   if (written.length > given.length || !written.every((word) => known.has(word))) {
     return "the answer adds words of its own";
   }
-  // "Never use tabs" holds every word of "use tabs", in order, and says the opposite.
-  if (written.length < given.length && negationsIn(stored) !== negationsIn(incoming)) {
-    return "the answer joins versions of which one is negated";
-  }
-  return undefined;
-}
-
-function negationsIn(text: string): string {
-  return wordsOf(text)
-    .filter((word) => NEGATION.test(word))
-    .join(" ");
+  return hidesNegation(answer, clash) ? "the answer joins versions of which one is negated" : undefined;
 }

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import test from "ava";
 import { write } from "../claude/checkouts.js";
 import { cloneOn, startSyncServer, twoClones, withHooks } from "../claude/sessions.js";
-import { createMachine } from "../support/cli.js";
+import { createMachine, RECALL } from "../support/cli.js";
 import { createTestClock } from "../support/clock.js";
 import { backUp } from "../support/device.js";
 import { startServer } from "../support/server.js";
@@ -60,6 +60,24 @@ test.serial("resolve keeps a side, also on a machine that has not seen the clash
   t.deepEqual(await server.notes(), { "kiln.md": "Intro\nFire to cone 7.\nEnd\n" });
   t.like(await b.recall("sync"), { code: 0, stderr: "" });
   t.regex((await b.recall("resolve", "kiln.md")).stdout, /holds no clash/);
+});
+
+test.serial("resolve says so when the clash has been settled elsewhere, before or meanwhile", async (t) => {
+  const { a, b } = await clashing(t);
+  await a.recall("sync");
+  const settle = `node ${RECALL} resolve kiln.md --keep second`;
+  const EDITOR = `(cd ${a.root} && HOME=${a.machine.home} ${settle}); sed -i -e /recall-clash/d -e s/End/Stop/`;
+  const meanwhile = await b.machine.run(["resolve", "kiln.md", "--edit"], { cwd: b.root, env: { EDITOR } });
+  t.is(meanwhile.code, 1);
+  t.regex(meanwhile.stderr, /also changed elsewhere just now/);
+
+  const later = await clashing(t);
+  await later.a.recall("resolve", "kiln.md", "--keep", "second");
+  t.regex(
+    (await later.b.recall("resolve", "kiln.md", "--keep", "first")).stdout,
+    /received +kiln.md\n.*holds no clash/,
+  );
+  t.deepEqual(await later.server.notes(), { "kiln.md": "Intro\nFire to cone 7.\nEnd\n" });
 });
 
 test.serial("resolve opens the editor, on a name that stays a name", async (t) => {

@@ -5,6 +5,7 @@ import { hasClash } from "../../src/merge/index.js";
 import { openDatabase, readDatabase } from "../../src/store/database.js";
 import { takeServerLock } from "../../src/store/database-files.js";
 import { problemsOf } from "../support/check.js";
+import { createTestClock } from "../support/clock.js";
 import { hostOf } from "../support/host.js";
 import { noteOf, projectKey } from "../support/notes.js";
 import { startServer } from "../support/server.js";
@@ -32,9 +33,9 @@ const WHOLE = {
   "carried.md": "base\ncloud\nnewer\nlast\n",
 };
 
-function copyFixture(t) {
+function copyFixture(t, fixture = FIXTURE) {
   const dir = tempDir(t);
-  copyFileSync(FIXTURE, join(dir, "recall.db"));
+  copyFileSync(fixture, join(dir, "recall.db"));
   return { dir, dbPath: join(dir, "recall.db") };
 }
 
@@ -61,6 +62,7 @@ for (const enabled of ["true", "false"]) {
       versions,
     );
 
+    t.is(server.logs.filter(({ msg }) => /^upgraded the database.*backups.admin/.test(msg)).length, 1);
     const folder = join(server.dir, "backups/admin");
     const [snapshot, ...more] = readdirSync(folder).map((name) => join(folder, name));
     t.deepEqual([await readDatabase(snapshot, (db) => db.value("PRAGMA user_version")), more], [1, []]);
@@ -121,4 +123,42 @@ test("a host command upgrades only to make a change, and only while no server ru
   await host.succeeds("reset-passkeys");
   t.is(await readDatabase(copy.dbPath, (db) => db.value("PRAGMA user_version")), 2);
   await assertWhole(t, await startServer(t, copy));
+});
+
+/**
+ * The first release wrote this one too. In acme/app, a failed job hides the line "laptop" in each note, and the name
+ * says what was done about that line afterwards. acme/imported came with open jobs that hid "A", and they finished.
+ */
+const LATER = "test/fixtures/release-1-jobs/later.db";
+const JUST_IMPORTED = "2026-12-29T10:27:36.356Z";
+
+async function notesOf({ root }, key) {
+  const { files } = await root.sync.pull({ projectKey: key });
+  return Object.fromEntries(files.map(({ filePath, content }) => [filePath, content]));
+}
+
+test("an upgrade brings back no hidden line that someone had seen and taken out", async (t) => {
+  const rest = "one\ntwo\ncloud 3\n";
+  t.deepEqual(await notesOf(await startServer(t, copyFixture(t, LATER)), "acme/app"), {
+    "untouched.md": `laptop\n${rest}`,
+    "kept.md": "laptop\none\nmore\ntwo\ncloud 3\n",
+    "retyped.md": rest,
+    "removed.md": rest,
+    "reworded.md": `desk machine\n${rest}`,
+    "recreated.md": "new\n",
+  });
+});
+
+test("a restore to just after the first release's import has the edits that its jobs hid", async (t) => {
+  const server = await startServer(t, {
+    ...copyFixture(t, LATER),
+    clock: createTestClock(Date.parse(JUST_IMPORTED) + 60_000),
+  });
+  await server.root.sync.push({ projectKey: "acme/imported", filePath: "q.md", deleted: true });
+  await server.root.sync.restoreProject({ projectKey: "acme/imported", at: JUST_IMPORTED });
+  const lines = Object.entries(await notesOf(server, "acme/imported")).map(([path, text]) => [
+    path,
+    text.split("\n").sort().join(""),
+  ]);
+  t.deepEqual(Object.fromEntries(lines), { "q.md": "ABx", "l.md": "ABx", "two.md": "ABCx" });
 });

@@ -67,6 +67,25 @@ for (const [what, result] of Object.entries({
   });
 }
 
+for (const [what, texts, result] of [
+  [
+    "only the negated side",
+    ["Ask first.\n", "Deploy on Fridays.\n", "Never deploy on Fridays.\n"],
+    "Never deploy on Fridays.\n",
+  ],
+  [
+    "one side as a YAML comment",
+    ["CI", "Linux", "macOS"].map((os) => `---\nname: on ${os}\n---\n`),
+    "---\nname: on Linux # name: on macOS\n---\n",
+  ],
+]) {
+  test(`a result with ${what} is a failed attempt`, async (t) => {
+    const [base, stored, incoming] = texts;
+    const { worker, job } = await startWithLeasedJob(t, { base, stored, incoming });
+    t.like(await settle(worker, job, result), { state: "queued", applied: false });
+  });
+}
+
 test("a note that is nothing but a clash cannot be replaced by an apology", async (t) => {
   const { worker, job } = await startWithLeasedJob(t, {
     base: "Cone 5.",

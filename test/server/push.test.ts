@@ -1,3 +1,6 @@
+import { once } from "node:events";
+import { request } from "node:http";
+import { json } from "node:stream/consumers";
 import { gzipSync } from "node:zlib";
 import test from "ava";
 import { sha256 } from "../../src/protocol/sha256.js";
@@ -165,6 +168,21 @@ test("a push honours its caller's timeout, and one that is out of time writes no
   t.is((await push("soon")).json.code, "invalid_argument");
   await refused(t, noteOf(server.root).read(), "not_found");
   t.is((await push("60000")).status, 200);
+});
+
+test("the time that a body takes to arrive counts against the timeout", async (t) => {
+  const server = await startServer(t);
+  const headers = { ...server.headersFor({ token: server.token }), "content-type": "application/json" };
+  const push = request(`${server.url}/recall.v1.SyncService/Push`, {
+    method: "POST",
+    headers: { ...headers, expect: "100-continue", "connect-timeout-ms": "5000" },
+  });
+  await once(push, "continue");
+  await server.advance(5000);
+  push.end(JSON.stringify({ project_key: projectKey, file_path: "note.md", content: "text\n" }));
+  const [response] = await once(push, "response");
+  t.is((await json(response)).code, "deadline_exceeded");
+  await refused(t, noteOf(server.root).read(), "not_found");
 });
 
 test("a push may be compressed, and a large answer to one is", async (t) => {

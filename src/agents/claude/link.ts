@@ -10,7 +10,7 @@ import { type Claim, claimDigest, localSettingsFile } from "./settings.js";
 
 /** From now on the checkout, and the notes in its directory, sync under `key`. */
 export async function chooseKey(project: Project, key: string, machine: Machine): Promise<void> {
-  await changeLink(project, machine, (link) => ({ ...link, key }));
+  await addToLink(project, machine, { key });
   await takeNotes({ ...project, key }, machine);
 }
 
@@ -21,10 +21,7 @@ export async function takeNotes(project: Project, machine: Machine): Promise<voi
 }
 
 export function trustClaims(project: Project, claims: Claim[], machine: Machine): Promise<void> {
-  return changeLink(project, machine, (link) => ({
-    ...link,
-    trusted: [...new Set([...(link.trusted ?? []), ...claims.map(claimDigest)])],
-  }));
+  return addToLink(project, machine, { trusted: claims.map(claimDigest) });
 }
 
 /** Tells Claude Code to keep this checkout's memory in a new directory, and leaves the old one as it is. */
@@ -36,13 +33,10 @@ export async function moveToOwnDirectory(project: Project, machine: Machine): Pr
   await trustClaims(project, [{ name: "autoMemoryDirectory", value: autoMemoryDirectory }], machine);
 }
 
-function changeLink(
-  { root, remote }: Project,
-  machine: Machine,
-  change: (link: Link) => Link,
-): Promise<void> {
+function addToLink({ root, remote }: Project, machine: Machine, more: Partial<Link>): Promise<void> {
   const { links } = readChoices(machine);
   const id = foldPath(root, machine);
   const link = links[id]?.remote === remote ? links[id] : { remote };
-  return saveChoices(machine, { links: { ...links, [id]: change(link) } });
+  const trusted = more.trusted ? [...new Set([...(link.trusted ?? []), ...more.trusted])] : link.trusted;
+  return saveChoices(machine, { links: { ...links, [id]: { ...link, ...more, trusted } } });
 }

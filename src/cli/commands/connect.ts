@@ -27,10 +27,7 @@ const DEAD_KEY: ErrorReason[] = ["unknown_device", "device_revoked", "forbidden"
 
 type Options = CommonOptions & { name?: string; scope: string; global?: string; allowCleartext?: boolean };
 
-interface Address {
-  url: string;
-  allowCleartext: boolean;
-}
+type Address = { url: string; allowCleartext: boolean };
 
 export function define(command: Command): void {
   examples(
@@ -92,18 +89,13 @@ async function connect(address: Address, options: Options): Promise<void> {
   const globalName = options.global ?? readSettings(env).globalName;
   await saveSettings(env, { url, globalName, machineName: device.name });
 
-  if (options.json) printJson({ url, device_id: device.deviceId, name: device.name, scope: device.scope });
-  else
-    say(
-      `${known ? "Already connected" : "Connected"} to ${url} as ${device.name}, with the ${device.scope} scope.`,
-    );
+  const { deviceId, name, scope } = device;
+  if (options.json) printJson({ url, device_id: deviceId, name, scope });
+  else say(`${known ? "Already connected" : "Connected"} to ${url} as ${name}, with the ${scope} scope.`);
   if (globalName) note(`Your notes for all projects are kept under global:${globalName}.`);
   else note("To have notes that all your projects share, give your name: recall connect --global NAME");
-  if (device.scope === "worker") {
-    throw new Error(
-      "a worker cannot sync; revoke this device, connect again, and approve it with --scope sync",
-    );
-  }
+  if (scope === "worker")
+    throw new Error("a worker cannot sync; revoke it, connect again, and approve it with --scope sync");
   if (parseServerUrl(serverUrl(env) ?? url, { allowCleartext: true }) !== url) {
     warn("RECALL_URL names another server, and wins for as long as it is set");
   }
@@ -115,10 +107,8 @@ async function savedDevice(address: Address): Promise<Enrolled | undefined> {
   const saved = readDevice(process.env, address.url);
   if (!saved) return undefined;
   try {
-    const { deviceId, name, scope } = await withClient({ ...address, credential: saved }, ({ enrollment }) =>
-      enrollment.getOwnDevice({}),
-    );
-    return { deviceId, name, scope };
+    const options = { ...address, credential: saved };
+    return await withClient(options, ({ enrollment }) => enrollment.getOwnDevice({}));
   } catch (error) {
     if (!(error instanceof RecallError && DEAD_KEY.includes(error.reason))) throw error;
     note(`The server no longer accepts the key of ${saved.name}, so this machine gets a new one.`);
@@ -142,14 +132,10 @@ async function enroll(address: Address, options: Options): Promise<Enrolled> {
     note("Waiting for up to 15 minutes...");
   }
 
+  const applicant = { name, publicKey };
+  const terms = { scope: options.scope, exact: options.name !== undefined };
   const device = await withClient({ ...address, credential: token ? { token } : undefined }, (client) =>
-    token
-      ? enrollByToken(
-          client,
-          { name, publicKey },
-          { scope: options.scope, exact: options.name !== undefined },
-        )
-      : enrollByCode(client, { name, publicKey }, show),
+    token ? enrollByToken(client, applicant, terms) : enrollByCode(client, applicant, show),
   );
   await saveDevice(env, { ...address, deviceId: device.deviceId, name: device.name, privateKey });
   if (token) note("The token was not saved. Without RECALL_TOKEN set, commands use this machine's own key.");

@@ -1,12 +1,5 @@
 import type { Command } from "commander";
-import {
-  readDevice,
-  readSettings,
-  removeDevice,
-  type SavedDevice,
-  saveSettings,
-  serverUrl,
-} from "../../client/home/settings.js";
+import { readDevice, removeDevice, type SavedDevice, serverUrl } from "../../client/home/settings.js";
 import { withClient } from "../../client/server.js";
 import { RecallError } from "../../sdk/recall-error.js";
 import { parseServerUrl } from "../../sdk/server-url.js";
@@ -34,8 +27,7 @@ async function disconnect(options: Options): Promise<void> {
   const { url, deviceId, name } = device;
   await confirm(`Disconnect ${name} from ${url}?`, options);
   if (!options.local) await revoke(device);
-  removeDevice(env, url);
-  if (readSettings(env).url === url) await saveSettings(env, { url: undefined });
+  await removeDevice(env, url);
 
   if (options.json) printJson({ disconnected: true, url, device_id: deviceId, name });
   else say(`Disconnected ${name} from ${url}. The notes are untouched.`);

@@ -71,10 +71,7 @@ const problem = finding("problem");
 const skipped = finding("skipped");
 
 /** Whatever a check throws has a cause and a remedy already, and is its finding. */
-async function attempt(
-  check: Finding["check"],
-  run: () => Finding[] | Promise<Finding[]>,
-): Promise<Finding[]> {
+async function attempt(check: Finding["check"], run: () => Finding[] | Promise<Finding[]>) {
   try {
     return await run();
   } catch (error) {
@@ -102,20 +99,15 @@ async function examine(options: TargetOptions): Promise<Finding[]> {
 /** Checks all that needs the server. Without `workspace`, the log is not compared with what a directory has seen. */
 async function checkServer(env: NodeJS.ProcessEnv, workspace: Workspace | undefined): Promise<Finding[]> {
   const open = await attempt("server", () => checkWithoutKey(env));
+  const rest = ["version", "clock", "key", "log"] as const;
   if (open[0]?.status === "problem")
-    return [
-      ...open,
-      ...(["version", "clock", "key", "log"] as const).map((check) => skipped(check, "needs the server")),
-    ];
+    return [...open, ...rest.map((check) => skipped(check, "needs the server"))];
 
   const key = await attempt("key", () => withServer(env, checkKey, QUICKLY));
   if (key[0]?.status === "problem") return [...open, ...key, skipped("log", "needs the key")];
   if (!workspace) return [...open, ...key, skipped("log", "needs the project")];
-  return [
-    ...open,
-    ...key,
-    ...(await attempt("log", () => withServer(env, (server) => checkLog(server, workspace), QUICKLY))),
-  ];
+  const log = await attempt("log", () => withServer(env, (server) => checkLog(server, workspace), QUICKLY));
+  return [...open, ...key, ...log];
 }
 
 function checkWithoutKey(env: NodeJS.ProcessEnv): Promise<Finding[]> {
@@ -123,15 +115,10 @@ function checkWithoutKey(env: NodeJS.ProcessEnv): Promise<Finding[]> {
   // These calls carry no secret.
   return withClient({ ...QUICKLY, url, allowCleartext: true }, async (client) => {
     let date: string | null = null;
-    const { merge } = await client.status.getHealth(
-      {},
-      { onHeader: (headers) => (date = headers.get("date")) },
-    );
+    const onHeader = (headers: Headers) => (date = headers.get("date"));
+    const failed = (await client.status.getHealth({}, { onHeader })).merge?.queue?.failed;
     const clock = checkClock(date);
-    const failed = merge?.queue?.failed;
-    const jobs = failed
-      ? [warning("server", `${count(failed, "merge")} failed; see 'recall jobs list'`)]
-      : [];
+    const jobs = failed ? [warning("server", `${count(failed, "job")} failed; see 'recall jobs list'`)] : [];
     return [ok("server", `${url} is healthy`), ...jobs, await checkVersion(client), clock];
   });
 }
@@ -151,11 +138,8 @@ function checkClock(date: string | null): Finding {
   const ahead = Math.floor((Date.now() - Date.parse(date)) / SECOND_MS);
   if (ahead <= MAX_AHEAD_SECONDS && -ahead <= MAX_AGE_SECONDS)
     return ok("clock", "close enough to the server's");
-  const offset = `${count(Math.abs(ahead), "second")} ${ahead > 0 ? "ahead of" : "behind"}`;
-  return problem(
-    "clock",
-    `this machine is ${offset} the server, which then refuses its signatures; set the clock`,
-  );
+  const offset = `${count(Math.abs(ahead), "second")} ${ahead > 0 ? "ahead of" : "behind"} the server`;
+  return problem("clock", `this machine is ${offset}, which then refuses its signatures; set the clock`);
 }
 
 async function checkKey({ env, url, client, device }: Server): Promise<Finding[]> {

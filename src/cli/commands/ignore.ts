@@ -9,6 +9,7 @@ import {
 } from "../../agents/claude/choices.js";
 import { discoverProjects } from "../../agents/claude/discover.js";
 import { type Machine, thisMachine } from "../../agents/claude/machine.js";
+import type { Project } from "../../agents/claude/project.js";
 import { type CommonOptions, examples } from "../options.js";
 import { note, printJson, printTable } from "../terminal.js";
 
@@ -60,26 +61,15 @@ function without({ ignore, only }: Rules, patterns: string[]): Rules {
 /** With the checkouts that each rule matches, which is how a mistyped one shows. */
 function printRules(rules: Rules, machine: Machine): void {
   const { projects } = discoverProjects(machine);
-  const matches = (kind: keyof Rules, pattern: string) =>
-    projects
-      .filter(({ checkout }) => {
-        const excluded = excludedBy(
-          { ignore: [], only: [], [kind]: [pattern] },
-          checkout,
-          readRemotes(checkout, machine),
-        );
-        return Boolean(excluded) === (kind === "ignore");
-      })
-      .map(({ root }) => root);
+  function row(kind: keyof Rules, pattern: string): string[] {
+    const alone = { ignore: [], only: [], [kind]: [pattern] };
+    const isExcluded = ({ checkout }: Project) => excludedBy(alone, checkout, readRemotes(checkout, machine));
+    const matches = projects.filter((project) => Boolean(isExcluded(project)) === (kind === "ignore"));
+    return [kind, pattern, matches.map(({ root }) => root).join(", ") || "no checkout so far"];
+  }
   printTable(
     ["RULE", "PATTERN", "MATCHES"],
-    (["ignore", "only"] as const).flatMap((kind) =>
-      rules[kind].map((pattern) => [
-        kind,
-        pattern,
-        matches(kind, pattern).join(", ") || "no checkout so far",
-      ]),
-    ),
+    (["ignore", "only"] as const).flatMap((kind) => rules[kind].map((pattern) => row(kind, pattern))),
     "There are no rules: every project syncs.",
   );
 }

@@ -99,9 +99,7 @@ async function join({ project, ask }: Context): Promise<void> {
 async function separate(context: Context): Promise<void> {
   const { project, machine, ask } = context;
   if (project.pause?.kind === "shared" || project.pause?.kind === "changed") {
-    await ask(
-      `Start this checkout on a new memory directory? Notes that were never sent stay in ${project.dir}.`,
-    );
+    await ask(`Start this checkout on a new memory directory? Unsent notes stay in ${project.dir}.`);
     return moveToOwnDirectory(project, machine);
   }
   requireReady(project);
@@ -125,9 +123,8 @@ async function keep(context: Context): Promise<void> {
 async function carry({ project, machine, ask }: Context): Promise<void> {
   const { pause } = project;
   if (pause?.kind !== "changed") return requireReady(project);
-  await ask(
-    `Copy the notes in ${project.dir} to ${project.key}? Their history stays in ${pause.before.key}.`,
-  );
+  const { dir, key } = project;
+  await ask(`Copy the notes in ${dir} to ${key}? Their history stays in ${pause.before.key}.`);
   await takeNotes(project, machine);
 }
 

@@ -13,6 +13,7 @@ import {
 } from "../../client/workspace/workspace.js";
 import { findClashes, hasClash, resolveClashes } from "../../merge/clash.js";
 import { count } from "../../platform/text.js";
+import { isPassing } from "../../sdk/recall-error.js";
 import { examples } from "../options.js";
 import { endSync, printChanges, sendEdit } from "../report.js";
 import { findWorkspace, type TargetOptions, targetOptions } from "../target.js";
@@ -47,8 +48,10 @@ export function define(command: Command): void {
 async function resolve(file: string, options: Options): Promise<void> {
   const workspace = withOwnKey(findWorkspace(options));
   const note = findNote(workspace, file);
-  // Hooks only send, so the clash may not have reached this disk yet.
-  const report = hasClash(readText(workspace, note) ?? "") ? undefined : await syncWorkspace(workspace);
+  // Hooks only send, so the clash may not have reached this disk yet, and a worker may have settled one that has.
+  const report = await syncWorkspace(workspace).catch((error) =>
+    isPassing(error) && hasClash(readText(workspace, note) ?? "") ? undefined : Promise.reject(error),
+  );
   if (report) printChanges(report.changes);
   const text = requireText(workspace, note);
   const clashes = findClashes(text).length;
@@ -61,11 +64,16 @@ async function resolve(file: string, options: Options): Promise<void> {
   await keep(workspace, note, text, sides);
   if (sides.length < clashes) edit(join(note.folder.dir, note.filePath));
 
-  const left = findClashes(requireText(workspace, note)).length;
+  const settled = requireText(workspace, note);
+  const left = findClashes(settled).length;
   if (left > 0)
     throw new Error(`${note.path} still holds ${count(left, "clash")}; remove the recall-clash markers too`);
   say(`Settled ${note.path}.`);
   await sendEdit(workspace, options);
+  if (readText(workspace, note) !== settled)
+    throw new Error(
+      `${note.path} was also changed elsewhere just now, and the two were merged; read it again`,
+    );
 }
 
 /** One side for each clash, up to the one at which the editor is asked for. */

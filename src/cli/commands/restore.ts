@@ -44,13 +44,10 @@ export function define(command: Command): void {
 
 async function restoreTo(target: Target, at: string, options: Options) {
   const { restored, deleted } = await previewRestore(target, at);
-  if (deleted.length > 0) {
-    const newer = `${count(deleted.length, "newer note")} (${someOf(deleted)})`;
-    await confirm(
-      `Restore ${count(restored.length, "note")} of ${target.projectKey} and delete ${newer}?`,
-      options,
-    );
-  }
+  const question =
+    `Restore ${count(restored.length, "note")} of ${target.projectKey} ` +
+    `and delete ${count(deleted.length, "newer note")} (${someOf(deleted)})?`;
+  if (deleted.length > 0) await confirm(question, options);
   return restoreProject(target, at, options.yes ? undefined : deleted);
 }
 

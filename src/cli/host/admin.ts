@@ -127,12 +127,17 @@ function reopenKey(config: Config, projectKey: string, { dryRun = false, json }:
   });
 }
 
+/** Part of the `--json` output. A note holds its edits whatever its jobs, so none has to be merged first. */
+const NO_JOBS = { jobsMerged: [] };
+
 /** Rehearses a change, asks, takes a snapshot, and makes it. */
 function changeProject<T extends object>(config: Config, options: ChangeOptions, change: ProjectChange<T>) {
   return withStore(config, options, async (store) => {
     const plan = await rehearse(store, (tx) => change.apply(tx, { name: "", seq: Number.MAX_SAFE_INTEGER }));
     if (options.dryRun) {
-      return options.json ? printJson({ dryRun: true, ...plan }) : say(`Would ${change.describe(plan)}.`);
+      return options.json
+        ? printJson({ dryRun: true, ...plan, ...NO_JOBS })
+        : say(`Would ${change.describe(plan)}.`);
     }
     await confirm(`About to ${change.describe(plan)}. Go ahead?`, options);
 
@@ -143,7 +148,7 @@ function changeProject<T extends object>(config: Config, options: ChangeOptions,
     const backup = await backUpBeforeChange(config, Date.now());
     const done = await store.write(HOST, (tx) => change.apply(tx, { name: basename(backup), seq }));
 
-    if (options.json) return printJson({ dryRun: false, ...done, backup });
+    if (options.json) return printJson({ dryRun: false, ...done, ...NO_JOBS, backup });
     say(`Done: ${change.describe(done)}.`);
     say(`The snapshot from before is ${backup}`);
     say(change.advice(done, backup));

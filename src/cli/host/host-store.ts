@@ -7,6 +7,7 @@ import { type Config, readConfig } from "../../server/config.js";
 import { PARTIAL, removeDatabase, takeServerLock, takeSnapshot } from "../../store/database-files.js";
 import { Store } from "../../store/store.js";
 import { HOST, type Transaction } from "../../store/transaction.js";
+import { note } from "../terminal.js";
 
 export interface ChangeOptions {
   dryRun?: boolean;
@@ -43,7 +44,7 @@ export async function withStore<T>(
   if (await needsUpgrade(config.dbPath)) {
     if (dryRun) return withUpgradedCopy(config.dbPath, use);
     const unlock = takeServerLock(config.dbPath);
-    await openUpgraded(config, systemClock)
+    await openUpgraded(config, systemClock, note)
       .then((store) => store.close())
       .finally(unlock);
   }

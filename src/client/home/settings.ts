@@ -51,7 +51,12 @@ export function readDevice(env: Env, url: string): SavedDevice | undefined {
 }
 
 export const saveDevice = (env: Env, device: SavedDevice) => writeSaved(devicePath(env, device.url), device);
-export const removeDevice = (env: Env, url: string) => rmSync(devicePath(env, url), { force: true });
+
+/** Removes the key, and the address too if it is the saved one. */
+export async function removeDevice(env: Env, url: string): Promise<void> {
+  rmSync(devicePath(env, url), { force: true });
+  if (readSettings(env).url === url) await saveSettings(env, { url: undefined });
+}
 
 /** The key that signs a server's checkpoints, as first seen at its address. */
 type Pin = v.InferOutput<typeof PIN>;

@@ -15,6 +15,7 @@ import {
   type UniversalServerRequest,
   type UniversalServerResponse,
 } from "@connectrpc/connect/protocol";
+import { parseTimeout } from "@connectrpc/connect/protocol-grpc";
 import {
   compressionBrotli,
   compressionGzip,
@@ -68,7 +69,9 @@ function rpcRoute(context: Context, gate: Gate, operation: Operation, handler: U
     const explain = (error: unknown) => toRefusal(context, exchange, error);
     let response: UniversalServerResponse;
     try {
+      const arrivedAt = context.clock.now();
       const admission = await gate.admit(exchange, operation, false);
+      deductFromTimeout(request.header, context.clock.now() - arrivedAt);
       // A stream has produced its first message by the time that this settles, but nothing has been sent.
       response = await admission.settle(() => answer(handler, request, admission, explain));
     } catch (error) {
@@ -78,6 +81,16 @@ function rpcRoute(context: Context, gate: Gate, operation: Operation, handler: U
     if (response.status === 405 || response.status === 415) explainUsage(exchange, handler, response.status);
     else await sendUniversalResponse(exchange, response);
   };
+}
+
+/** Connect starts a call's timer only once the gate has read the body, but the caller's has been running all along. */
+function deductFromTimeout(header: Headers, spentMs: number): void {
+  const left = (ms: number) => Math.max(0, ms - Math.max(0, spentMs));
+  const { timeoutMs } = parseTimeout(header.get("grpc-timeout"), Number.MAX_SAFE_INTEGER);
+  // gRPC allows eight digits.
+  if (timeoutMs && timeoutMs < 1e8) header.set("grpc-timeout", `${Math.ceil(left(timeoutMs))}m`);
+  const connectMs = header.get("connect-timeout-ms");
+  if (/^\d{1,10}$/.test(connectMs ?? "")) header.set("connect-timeout-ms", `${left(Number(connectMs))}`);
 }
 
 /** Connect answers a wrong method or content type with a bare status, which `curl` shows as nothing at all. */
