@@ -122,7 +122,7 @@ async function answerHook(call: HookCall): Promise<HookAnswer> {
     ? await startSession(call, workspace, isNew && project.keySource === "local" ? [LOCAL_KEY_HINT] : [])
     : await sendChanges(call, workspace, isLastChance);
   if (!ATTENDED_EVENTS.includes(event)) return answer;
-  return { ...answer, onTold: () => markTold(workspace, problems, AbortSignal.timeout(MARK_TOLD_MS)) };
+  return { ...answer, onTold: () => markTold(workspace, problems, MARK_TOLD_MS) };
 }
 
 const deadline = (ms: number) =>

@@ -17,13 +17,13 @@ const LINK = v.strictObject({
 });
 
 /** Everything that the owner decided. Only commands write it, never a hook. The shape is also the file's format. */
-export type Choices = v.InferOutput<typeof CHOICES>;
+export type Choices = Required<v.InferOutput<typeof CHOICES>>;
 const CHOICES = v.strictObject({
-  ignore: v.optional(v.array(v.string()), []),
+  ignore: v.optional(v.array(v.string())),
   /** If there are any, a project has to match one. */
-  only: v.optional(v.array(v.string()), []),
+  only: v.optional(v.array(v.string())),
   /** By project root. */
-  links: v.optional(v.record(v.string(), LINK), {}),
+  links: v.optional(v.record(v.string(), LINK)),
 });
 
 /** The owner's rules for what may leave this machine. */
@@ -34,7 +34,7 @@ const choicesFile = ({ env }: Machine) => recallHome(env, "choices.json");
 /** Throws if the file is damaged: to carry on without its rules would send what the owner kept back. */
 export function readChoices(machine: Machine): Choices {
   const remedy = "mend it, or remove it and give your 'recall ignore' rules again";
-  return readSaved(choicesFile(machine), CHOICES, remedy) ?? { ignore: [], only: [], links: {} };
+  return { ignore: [], only: [], links: {}, ...readSaved(choicesFile(machine), CHOICES, remedy) };
 }
 
 /** Changes the given choices and keeps the rest. */

@@ -47,8 +47,8 @@ function whyClosed({ claims, env, ownEnv, dir, root, checkout }: Project): strin
   if (server && !isVouchedFor(server, ownEnv) && bare(serverUrl(env)) !== bare(serverUrl(ownEnv)))
     return "shared notes do not go to a server that a repository names; move them to another project";
   // They would be one `git add` from being published. A home that is itself a repository is the owner's own affair.
-  const isInCheckout = checkout.gitConfig && !isInside(root, claudeHome({ ...thisMachine(), env: ownEnv }));
-  if ((claim("autoMemoryDirectory") || isInCheckout) && isInside(root, dir))
+  const isRisky = () => checkout.gitConfig && !isInside(root, claudeHome({ ...thisMachine(), env: ownEnv }));
+  if (isInside(root, dir) && (claim("autoMemoryDirectory") || isRisky()))
     return "shared notes are not kept inside a checkout; move them to another project";
   return undefined;
 }

@@ -1,10 +1,13 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync } from "node:fs";
+import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { type BaseIssue, type GenericSchema, getDotPath, safeParse } from "valibot";
 
 /** The format of every file that a client saves for itself. */
 const FORMAT = 1;
+
+/** By path, the text that last passed the checks. A sync reads a state several times, and checking 1,000 notes is slow. */
+const soundTexts = new Map<string, string>();
 
 /** A path in the directory where this machine keeps its settings, keys and sync state. */
 export function recallHome(env: NodeJS.ProcessEnv, ...names: string[]): string {
@@ -15,11 +18,12 @@ export function recallHome(env: NodeJS.ProcessEnv, ...names: string[]): string {
  * Undefined if there is no such file. Throws, with `remedy`, if it does not have the `shape`: to read past a misspelt
  * name would silently drop what the owner wrote under it. No message quotes a value, since it may be a key.
  */
-export function readSaved<T>(path: string, shape: GenericSchema<unknown, T>, remedy: string): T | undefined {
+export function readSaved<T>(path: string, shape: GenericSchema<T>, remedy: string): T | undefined {
   const damaged = (problem: string, cause?: unknown) =>
     new Error(`cannot read ${path}: ${problem}; ${remedy}`, { cause });
   let [text, saved]: [string, { format?: unknown }] = ["", {}];
   try {
+    if (!statSync(path, { throwIfNoEntry: false })) return undefined;
     text = new TextDecoder().decode(readFileSync(path));
     saved = { ...JSON.parse(text) };
   } catch (cause) {
@@ -29,14 +33,16 @@ export function readSaved<T>(path: string, shape: GenericSchema<unknown, T>, rem
       : damaged((cause as Error).message, cause);
   }
   const { format, ...fields } = saved;
+  if (soundTexts.get(path) === text) return fields as T;
   if (format !== FORMAT)
     throw damaged(`it lacks "format": ${FORMAT}, so it is damaged or from a later Recall`);
   // Of a name that is given twice the parser keeps the last, and the colon of the other goes missing.
   if (text.split(":").length > JSON.stringify(saved).split(":").length)
     throw damaged("it gives one name twice");
-  const { success, output, issues } = safeParse(shape, fields, { abortEarly: true });
+  const { success, issues } = safeParse(shape, fields, { abortEarly: true });
   if (!success) throw damaged(describeIssue(issues[0]));
-  return output;
+  soundTexts.set(path, text);
+  return fields as T;
 }
 
 const KINDS: Record<string, string> = {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import * as v from "valibot";
 import { listDirectory, placeOf } from "../../platform/files.js";
 import { sha256 } from "../../protocol/sha256.js";
-import { type Cause, newState, type StateStore, type SyncState } from "../../sync/state.js";
+import { type Cause, type FileState, newState, type StateStore, type SyncState } from "../../sync/state.js";
 import { describeCause } from "../problems.js";
 import { SHARED_NAMES, type SharedName } from "../shared-folders.js";
 import { readSaved, recallHome, writeSaved } from "./saved-file.js";
@@ -66,11 +66,21 @@ const SAVED = v.strictObject({
     unwritten: v.array(v.strictObject({ path: text, ...CAUSE })),
     unanswered: v.array(WRITE),
     incoming: v.array(v.strictObject({ path: text, sha256: text, stagedId: maybeText })),
-    notices: v.optional(v.array(NOTICE), []),
+    notices: v.optional(v.array(NOTICE)),
     files: v.record(text, FILE),
   }),
 });
 type Saved = v.InferOutput<typeof SAVED>;
+
+type FileWith<Withheld> = Omit<FileState, "withheld"> & { withheld?: Withheld };
+
+/** Only a withheld note is saved in another form than the engine's. The others, often thousands, are not copied. */
+function mapWithheld<From, To>(files: Record<string, FileWith<From>>, map: (from: From, path: string) => To) {
+  const mapped: Record<string, FileWith<To>> = {};
+  for (const [path, file] of Object.entries(files))
+    mapped[path] = file.withheld ? { ...file, withheld: map(file.withheld, path) } : (file as FileWith<To>);
+  return mapped;
+}
 
 function toSaved(folder: Folder, { needsBases, outbox, unwritten, files, ...state }: SyncState): Saved {
   const { dir, projectKey, remote, skipFolders, name, isChecked: checked } = folder;
@@ -78,10 +88,6 @@ function toSaved(folder: Folder, { needsBases, outbox, unwritten, files, ...stat
     reason: describeCause(cause, shownPath(folder, path)),
     secrets: cause.kind === "secret" ? cause.places : undefined,
   });
-  const savedFiles = Object.entries(files).map(([path, { withheld, ...file }]) => [
-    path,
-    { ...file, withheld: withheld && { sha256: withheld.sha256, ...worded(path, withheld.cause) } },
-  ]);
   return {
     target: { dir, projectKey, remote, skipFolders: skipFolders && [...skipFolders], folder: name, checked },
     state: {
@@ -89,7 +95,7 @@ function toSaved(folder: Folder, { needsBases, outbox, unwritten, files, ...stat
       adrift: needsBases,
       unanswered: outbox,
       unwritten: unwritten.map(({ path, cause }) => ({ path, ...worded(path, cause) })),
-      files: Object.fromEntries(savedFiles),
+      files: mapWithheld(files, ({ sha256, cause }, path) => ({ sha256, ...worded(path, cause) })),
     },
   };
 }
@@ -97,16 +103,13 @@ function toSaved(folder: Folder, { needsBases, outbox, unwritten, files, ...stat
 function fromSaved({ target, state: { adrift, unanswered, unwritten, files, ...rest } }: Saved) {
   const causeOf = ({ reason, secrets }: Omit<Saved["state"]["unwritten"][number], "path">): Cause =>
     secrets ? { kind: "secret", places: secrets } : { kind: "worded", reason };
-  const fileStates = Object.entries(files).map(([path, { withheld, ...file }]) => [
-    path,
-    { ...file, withheld: withheld && { sha256: withheld.sha256, cause: causeOf(withheld) } },
-  ]);
   const state: SyncState = {
+    notices: [],
     ...rest,
     needsBases: adrift,
     outbox: unanswered,
     unwritten: unwritten.map((entry) => ({ path: entry.path, cause: causeOf(entry) })),
-    files: Object.fromEntries(fileStates),
+    files: mapWithheld(files, (withheld) => ({ sha256: withheld.sha256, cause: causeOf(withheld) })),
   };
   const { folder: name, checked: isChecked, ...folder } = target;
   return { folder: { ...folder, name, isChecked } satisfies Folder, state };

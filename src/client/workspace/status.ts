@@ -93,12 +93,13 @@ export function untold({ env, folders }: Workspace, problems: Problem[]): Proble
  * Records that somebody has been told these problems, which are all that there are now. Until then they stay saved,
  * however often a hook in the background has met them.
  */
-export async function markTold({ env, folders }: Target, problems: Problem[], signal?: AbortSignal) {
+export async function markTold({ env, folders }: Target, problems: Problem[], maxWaitMs?: number) {
   const isEvent = ({ kind }: Problem) => kind === "declined" || kind === "setAside";
   const events = new Set(problems.filter(isEvent).map(digest));
   const isHealed = ofKind(problems, "fork").some(({ isNew }) => isNew);
   const isTold = (notice: Notice) => (notice.kind === "healed" ? isHealed : events.has(digest(notice)));
   for (const folder of events.size > 0 || isHealed ? folders : []) {
+    const signal = maxWaitMs ? AbortSignal.timeout(maxWaitMs) : undefined;
     await withLock(statePath(env, folder), signal, async () => {
       const store = stateFile(env, folder);
       const state = store.load();
