@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import type { Env } from "../agents/claude/machine.js";
 import { readIndex, unloadedLines } from "../agents/claude/memory-index.js";
-import { SHARED_FOLDERS } from "../client/shared-folders.js";
+import { SHARED_FOLDERS } from "../client/folder-kinds.js";
 import { INDEX, type Workspace } from "../client/workspace/workspace.js";
 import { isEarlier } from "../protocol/version.js";
 

@@ -1,5 +1,5 @@
 import { basename } from "node:path";
-import { isReservedKey } from "../../client/shared-folders.js";
+import { isReservedKey } from "../../client/folder-kinds.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { type Checkout, findCheckout, keyOfRemote, readRemotes } from "./checkout.js";
 import { excludedBy, readChoices } from "./choices.js";

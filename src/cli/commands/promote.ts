@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { SHARED_NAMES, type SharedName } from "../../client/shared-folders.js";
+import { SHARED_NAMES, type SharedName } from "../../client/folder-kinds.js";
 import { promoteNote } from "../../client/workspace/promote.js";
 import { findNote } from "../../client/workspace/workspace.js";
 import { examples } from "../options.js";

@@ -4,8 +4,8 @@ import * as v from "valibot";
 import { listDirectory, placeOf } from "../../platform/files.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { type Cause, type FileState, newState, type StateStore, type SyncState } from "../../sync/state.js";
+import { SHARED_NAMES, type SharedName } from "../folder-kinds.js";
 import { describeCause } from "../problems.js";
-import { SHARED_NAMES, type SharedName } from "../shared-folders.js";
 import { readSaved, recallHome, writeSaved } from "./saved-file.js";
 
 /** Notes on this disk, and the one project that they sync with. */

@@ -3,6 +3,7 @@ import { dirname, join } from "node:path";
 import { isSamePlace, pathInside, placeOf } from "../../platform/files.js";
 import { allItems } from "../../sdk/pages.js";
 import { isDenied, RecallError } from "../../sdk/recall-error.js";
+import { SHARED_FOLDERS, SHARED_NAMES } from "../folder-kinds.js";
 import {
   type Folder,
   removeState,
@@ -13,7 +14,6 @@ import {
 } from "../home/state-file.js";
 import { ProblemError } from "../problems.js";
 import type { Server } from "../server.js";
-import { SHARED_FOLDERS, SHARED_NAMES } from "../shared-folders.js";
 import { holdsNotes, type IdleFolder, NEEDS_SHARED, scanFolder, type Workspace } from "./workspace.js";
 
 type Env = NodeJS.ProcessEnv;

@@ -3,10 +3,10 @@ import { unescape as decodePercent } from "node:querystring";
 import { linkTarget } from "../../merge/index-line.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { INDEX, isNotePath } from "../../sync/note-names.js";
+import type { SharedName } from "../folder-kinds.js";
 import { shownPath } from "../home/state-file.js";
 import { describeCause } from "../problems.js";
 import { withServer } from "../server.js";
-import type { SharedName } from "../shared-folders.js";
 import { type SyncChoices, syncFolder, syncWith } from "./sync.js";
 import {
   diskOf,

@@ -7,10 +7,10 @@ import { checkFilePath } from "../../protocol/names.js";
 import { type Disk, localDisk } from "../../sync/disk.js";
 import { readNote, scan, whyUnread } from "../../sync/scan.js";
 import { newState } from "../../sync/state.js";
+import { isReservedKey, SHARED_FOLDERS, SHARED_NAMES, type SharedName } from "../folder-kinds.js";
 import { recallHome } from "../home/saved-file.js";
 import { type Folder, syncedFolders } from "../home/state-file.js";
 import { describeCause } from "../problems.js";
-import { isReservedKey, SHARED_FOLDERS, SHARED_NAMES, type SharedName } from "../shared-folders.js";
 
 export { INDEX } from "../../sync/note-names.js";
 
