@@ -46,6 +46,11 @@ export class Copy {
     };
   }
 
+  /** The newest shared text that the server has. After a restore, that can be an older one than `shared`. */
+  newestOn(textsOnServer) {
+    return this.#history.findLast((text) => text !== undefined && textsOnServer.has(text));
+  }
+
   get isInDoubt() {
     return this.#certain < this.#history.length - 1;
   }

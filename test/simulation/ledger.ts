@@ -119,7 +119,8 @@ export class Ledger {
       // A stale file that nobody touched has no reason to travel, and so may bring nothing back.
       const carried = copy.isEdited || this.#healing.has(device) ? tagsIn(content) : [];
       const unknown = without(carried, copy.commonLines(this.#server.texts));
-      this.#changes.set(pushId, { copy, content, startedFrom: copy.shared, carried, unknown });
+      const ancestor = copy.newestOn(this.#server.texts);
+      this.#changes.set(pushId, { copy, content, startedFrom: copy.shared, ancestor, carried, unknown });
     }
   }
 
@@ -217,7 +218,7 @@ export class Ledger {
   }
 
   /** Calls off the removals that a change overrules. Returns the lines that it may add, this once. */
-  #excuse({ copy, content, startedFrom, carried, unknown }, after) {
+  #excuse({ copy, content, startedFrom, ancestor, carried, unknown }, after) {
     const before = this.#server.notes[copy.path];
     if (content === undefined) {
       // A delete yields to an edit that its sender had not seen.
@@ -226,7 +227,7 @@ export class Ledger {
     }
     // An edit of a deleted note brings back the whole of the sender's text.
     const mayAppear = before === undefined ? carried : unknown;
-    const disputed = disputedLines(startedFrom, before, content);
+    const disputed = disputedLines(ancestor, before, content);
     // A line that was removed while its first push was under way has not returned: the next push must remove it.
     const returned = without(tagsIn(after), tagsIn(before)).filter((tag) => this.#server.accepted.has(tag));
     for (const other of this.#allCopies) {

@@ -46,6 +46,13 @@ if (LAST - FIRST + 1 >= DEFAULT_SEEDS) {
   });
 }
 
+test.serial(
+  "a restore can take a device's base back to a clash, which two devices then dispute",
+  async (t) => {
+    t.is((await simulate(t, 9487)).fault, undefined);
+  },
+);
+
 test.serial("the same seed gives the same trace", async (t) => {
   const [first, second, other] = [await simulate(t, 17), await simulate(t, 17), await simulate(t, 18)];
   t.deepEqual(first.trace, second.trace);
