@@ -10,6 +10,7 @@ export const REASONS = {
   timeout: [Code.DeadlineExceeded, 504],
   shutting_down: [Code.Unavailable, 503],
   storage_failed: [Code.Unavailable, 500],
+  disk_full: [Code.Unavailable, 507],
   internal: [Code.Internal, 500],
 
   unauthenticated: [Code.Unauthenticated, 401],
@@ -24,6 +25,7 @@ export const REASONS = {
   stale_base: [Code.Aborted, 409],
   push_id_reused: [Code.InvalidArgument, 400],
   forgotten: [Code.FailedPrecondition, 400],
+  foreign_cursor: [Code.FailedPrecondition, 409],
   log_forked: [Code.FailedPrecondition, 409],
   remote_mismatch: [Code.FailedPrecondition, 409],
   project_renamed: [Code.FailedPrecondition, 410],
@@ -60,6 +62,7 @@ export interface RefusalDetails {
   retryAfterSeconds?: number;
   checkpoint?: { treeSize: bigint; rootHash: Uint8Array; signedNote: string; verifierKey: string };
   renamedTo?: string;
+  forgottenAt?: string;
   cause?: unknown;
 }
 

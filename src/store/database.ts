@@ -1,7 +1,7 @@
 import { closeSync, existsSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
 import Database from "better-sqlite3";
-import { MIGRATIONS } from "./schema.js";
+import { MIGRATIONS } from "./migrations/index.js";
 import { type Connection, createSql, type Reader } from "./sql.js";
 
 /** How long to wait for another process's lock before giving up. */

@@ -1,7 +1,7 @@
 import { DAY_MS, HOUR_MS, isoTime } from "../platform/clock.js";
 import { newCode } from "../protocol/ids.js";
 import { sha256 } from "../protocol/sha256.js";
-import { PASSKEY_TABLES } from "./schema.js";
+import { PASSKEY_TABLES } from "./migrations/1-first.js";
 import { insertRow, type Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
 

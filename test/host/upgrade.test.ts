@@ -4,6 +4,7 @@ import test from "ava";
 import { hasClash } from "../../src/merge/index.js";
 import { openDatabase, readDatabase } from "../../src/store/database.js";
 import { takeServerLock } from "../../src/store/database-files.js";
+import { MIGRATIONS } from "../../src/store/migrations/index.js";
 import { problemsOf } from "../support/check.js";
 import { createTestClock } from "../support/clock.js";
 import { hostOf } from "../support/host.js";
@@ -121,7 +122,7 @@ test("a host command upgrades only to make a change, and only while no server ru
   t.deepEqual(readFileSync(copy.dbPath), readFileSync(FIXTURE));
 
   await host.succeeds("reset-passkeys");
-  t.is(await readDatabase(copy.dbPath, (db) => db.value("PRAGMA user_version")), 2);
+  t.is(await readDatabase(copy.dbPath, (db) => db.value("PRAGMA user_version")), MIGRATIONS.length);
   await assertWhole(t, await startServer(t, copy));
 });
 

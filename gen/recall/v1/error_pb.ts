@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file recall/v1/error.proto.
  */
 export const file_recall_v1_error: GenFile = /*@__PURE__*/
-  fileDesc("ChVyZWNhbGwvdjEvZXJyb3IucHJvdG8SCXJlY2FsbC52MSKeAQoLRXJyb3JEZXRhaWwSDgoGcmVhc29uGAEgASgJEg8KB21lc3NhZ2UYAiABKAkSGwoTcmV0cnlfYWZ0ZXJfc2Vjb25kcxgDIAEoDRIpCgpjaGVja3BvaW50GAQgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSFwoKcmVuYW1lZF90bxgFIAEoCUgAiAEBQg0KC19yZW5hbWVkX3RvYgZwcm90bzM", [file_recall_v1_checkpoint]);
+  fileDesc("ChVyZWNhbGwvdjEvZXJyb3IucHJvdG8SCXJlY2FsbC52MSLKAQoLRXJyb3JEZXRhaWwSDgoGcmVhc29uGAEgASgJEg8KB21lc3NhZ2UYAiABKAkSGwoTcmV0cnlfYWZ0ZXJfc2Vjb25kcxgDIAEoDRIpCgpjaGVja3BvaW50GAQgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSFwoKcmVuYW1lZF90bxgFIAEoCUgAiAEBEhkKDGZvcmdvdHRlbl9hdBgGIAEoCUgBiAEBQg0KC19yZW5hbWVkX3RvQg8KDV9mb3Jnb3R0ZW5fYXRiBnByb3RvMw", [file_recall_v1_checkpoint]);
 
 /**
  * Why a call was refused. It is attached to the error as a detail.
@@ -54,6 +54,13 @@ export type ErrorDetail = Message<"recall.v1.ErrorDetail"> & {
    * @generated from field: optional string renamed_to = 5;
    */
   renamedTo?: string | undefined;
+
+  /**
+   * With `forgotten`: the note's `File.forgotten_at`.
+   *
+   * @generated from field: optional string forgotten_at = 6;
+   */
+  forgottenAt?: string | undefined;
 };
 
 /**

@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file recall/v1/file.proto.
  */
 export const file_recall_v1_file: GenFile = /*@__PURE__*/
-  fileDesc("ChRyZWNhbGwvdjEvZmlsZS5wcm90bxIJcmVjYWxsLnYxIrUBCgRGaWxlEhEKCWZpbGVfcGF0aBgBIAEoCRIUCgdjb250ZW50GAIgASgJSACIAQESEgoKc291cmNlX2VudhgDIAEoCRISCgp1cGRhdGVkX2F0GAQgASgJEg8KB2RlbGV0ZWQYBSABKAgSDgoGc2hhMjU2GAYgASgJEg0KBWNsYXNoGAcgASgIEgsKA3NlcRgIIAEoBBITCgdtZXJnaW5nGAkgASgIQgIYAUIKCghfY29udGVudCKPAQoHVmVyc2lvbhIKCgJpZBgBIAEoBBIRCglmaWxlX3BhdGgYAiABKAkSDAoEa2luZBgDIAEoCRIOCgZzaGEyNTYYBCABKAkSEgoKc2l6ZV9ieXRlcxgFIAEoDRISCgpzb3VyY2VfZW52GAYgASgJEhIKCmNyZWF0ZWRfYXQYByABKAkSCwoDc2VxGAggASgEIpkBCgdQcm9qZWN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhIKCmZpbGVfY291bnQYAiABKA0SFQoNZGVsZXRlZF9jb3VudBgDIAEoDRIPCgdzb3VyY2VzGAQgAygJEhcKD2xhc3RfdXBkYXRlZF9hdBgFIAEoCRITCgtjbGFzaF9jb3VudBgGIAEoDRIPCgdyZW1vdGVzGAcgAygJYgZwcm90bzM");
+  fileDesc("ChRyZWNhbGwvdjEvZmlsZS5wcm90bxIJcmVjYWxsLnYxIscCCgRGaWxlEhEKCWZpbGVfcGF0aBgBIAEoCRIUCgdjb250ZW50GAIgASgJSACIAQESEgoKc291cmNlX2VudhgDIAEoCRISCgp1cGRhdGVkX2F0GAQgASgJEg8KB2RlbGV0ZWQYBSABKAgSDgoGc2hhMjU2GAYgASgJEg0KBWNsYXNoGAcgASgIEgsKA3NlcRgIIAEoBBITCgdtZXJnaW5nGAkgASgIQgIYARISCgpzaXplX2J5dGVzGAogASgNEhcKCnJlbmFtZWRfdG8YCyABKAlIAYgBARIZCgxmb3Jnb3R0ZW5fYXQYDCABKAlIAogBARIoCgdjbGFzaGVzGA0gAygLMhcucmVjYWxsLnYxLkNsYXNoQXV0aG9yc0IKCghfY29udGVudEINCgtfcmVuYW1lZF90b0IPCg1fZm9yZ290dGVuX2F0IqIBCgxDbGFzaEF1dGhvcnMSLgoGc3RvcmVkGAEgASgLMh4ucmVjYWxsLnYxLkNsYXNoQXV0aG9ycy5BdXRob3ISMAoIaW5jb21pbmcYAiABKAsyHi5yZWNhbGwudjEuQ2xhc2hBdXRob3JzLkF1dGhvchowCgZBdXRob3ISEgoKc291cmNlX2VudhgBIAEoCRISCgpjcmVhdGVkX2F0GAIgASgJIrsBCgdWZXJzaW9uEgoKAmlkGAEgASgEEhEKCWZpbGVfcGF0aBgCIAEoCRIMCgRraW5kGAMgASgJEg4KBnNoYTI1NhgEIAEoCRISCgpzaXplX2J5dGVzGAUgASgNEhIKCnNvdXJjZV9lbnYYBiABKAkSEgoKY3JlYXRlZF9hdBgHIAEoCRILCgNzZXEYCCABKAQSGQoMcmVuYW1lZF9mcm9tGAkgASgJSACIAQFCDwoNX3JlbmFtZWRfZnJvbSKZAQoHUHJvamVjdBITCgtwcm9qZWN0X2tleRgBIAEoCRISCgpmaWxlX2NvdW50GAIgASgNEhUKDWRlbGV0ZWRfY291bnQYAyABKA0SDwoHc291cmNlcxgEIAMoCRIXCg9sYXN0X3VwZGF0ZWRfYXQYBSABKAkSEwoLY2xhc2hfY291bnQYBiABKA0SDwoHcmVtb3RlcxgHIAMoCWIGcHJvdG8z");
 
 /**
  * A note as it is now. Times here and everywhere are UTC, in the form 2027-01-15T08:00:00.000Z.
@@ -77,6 +77,34 @@ export type File = Message<"recall.v1.File"> & {
    * @deprecated
    */
   merging: boolean;
+
+  /**
+   * The size of the content, also where that is left out.
+   *
+   * @generated from field: uint32 size_bytes = 10;
+   */
+  sizeBytes: number;
+
+  /**
+   * For a deleted file: the path that the note has had since it was renamed.
+   *
+   * @generated from field: optional string renamed_to = 11;
+   */
+  renamedTo?: string | undefined;
+
+  /**
+   * When the owner last erased the note's history. It stays when the note is written again.
+   *
+   * @generated from field: optional string forgotten_at = 12;
+   */
+  forgottenAt?: string | undefined;
+
+  /**
+   * Who wrote the sides of each clash in the content, in order, for the first 100.
+   *
+   * @generated from field: repeated recall.v1.ClashAuthors clashes = 13;
+   */
+  clashes: ClashAuthors[];
 };
 
 /**
@@ -85,6 +113,58 @@ export type File = Message<"recall.v1.File"> & {
  */
 export const FileSchema: GenMessage<File> = /*@__PURE__*/
   messageDesc(file_recall_v1_file, 0);
+
+/**
+ * Who wrote the two sides of a clash.
+ *
+ * @generated from message recall.v1.ClashAuthors
+ */
+export type ClashAuthors = Message<"recall.v1.ClashAuthors"> & {
+  /**
+   * Of the first side.
+   *
+   * @generated from field: recall.v1.ClashAuthors.Author stored = 1;
+   */
+  stored?: ClashAuthors_Author | undefined;
+
+  /**
+   * Of the second.
+   *
+   * @generated from field: recall.v1.ClashAuthors.Author incoming = 2;
+   */
+  incoming?: ClashAuthors_Author | undefined;
+};
+
+/**
+ * Describes the message recall.v1.ClashAuthors.
+ * Use `create(ClashAuthorsSchema)` to create a new message.
+ */
+export const ClashAuthorsSchema: GenMessage<ClashAuthors> = /*@__PURE__*/
+  messageDesc(file_recall_v1_file, 1);
+
+/**
+ * A machine, and when the server accepted its text. Both are empty if the history does not show them.
+ *
+ * @generated from message recall.v1.ClashAuthors.Author
+ */
+export type ClashAuthors_Author = Message<"recall.v1.ClashAuthors.Author"> & {
+  /**
+   * @generated from field: string source_env = 1;
+   */
+  sourceEnv: string;
+
+  /**
+   * @generated from field: string created_at = 2;
+   */
+  createdAt: string;
+};
+
+/**
+ * Describes the message recall.v1.ClashAuthors.Author.
+ * Use `create(ClashAuthors_AuthorSchema)` to create a new message.
+ */
+export const ClashAuthors_AuthorSchema: GenMessage<ClashAuthors_Author> = /*@__PURE__*/
+  messageDesc(file_recall_v1_file, 1, 0);
 
 /**
  * One entry in a file's history.
@@ -140,6 +220,13 @@ export type Version = Message<"recall.v1.Version"> & {
    * @generated from field: uint64 seq = 8;
    */
   seq: bigint;
+
+  /**
+   * The path that the note had until this version.
+   *
+   * @generated from field: optional string renamed_from = 9;
+   */
+  renamedFrom?: string | undefined;
 };
 
 /**
@@ -147,7 +234,7 @@ export type Version = Message<"recall.v1.Version"> & {
  * Use `create(VersionSchema)` to create a new message.
  */
 export const VersionSchema: GenMessage<Version> = /*@__PURE__*/
-  messageDesc(file_recall_v1_file, 1);
+  messageDesc(file_recall_v1_file, 2);
 
 /**
  * Counts for one project.
@@ -204,5 +291,5 @@ export type Project = Message<"recall.v1.Project"> & {
  * Use `create(ProjectSchema)` to create a new message.
  */
 export const ProjectSchema: GenMessage<Project> = /*@__PURE__*/
-  messageDesc(file_recall_v1_file, 2);
+  messageDesc(file_recall_v1_file, 3);
 

@@ -16,7 +16,7 @@ import type { JsonObject, Message } from "@bufbuild/protobuf";
  * Describes the file recall/v1/status_service.proto.
  */
 export const file_recall_v1_status_service: GenFile = /*@__PURE__*/
-  fileDesc("Ch5yZWNhbGwvdjEvc3RhdHVzX3NlcnZpY2UucHJvdG8SCXJlY2FsbC52MSISChBHZXRIZWFsdGhSZXF1ZXN0Iv4BChFHZXRIZWFsdGhSZXNwb25zZRIOCgZzdGF0dXMYASABKAkSEgoKZ2l0X2NvbW1pdBgCIAEoCRISCgpzdGFydGVkX2F0GAMgASgJEhkKDGxhc3Rfc3luY19hdBgEIAEoCUgAiAEBEhsKDmxhc3RfYmFja3VwX2F0GAUgASgJSAGIAQESGwoObGFzdF9vZmZib3hfYXQYBiABKAlIAogBARIlCgVtZXJnZRgHIAEoCzIWLnJlY2FsbC52MS5NZXJnZUhlYWx0aEIPCg1fbGFzdF9zeW5jX2F0QhEKD19sYXN0X2JhY2t1cF9hdEIRCg9fbGFzdF9vZmZib3hfYXQi5AMKC01lcmdlSGVhbHRoEg8KB2VuYWJsZWQYASABKAgSKAoKY2xhdWRlX2NsaRgCIAEoCzIULnJlY2FsbC52MS5DbGF1ZGVDbGkSGgoNbGFzdF9tZXJnZV9hdBgDIAEoCUgAiAEBEjYKEGxhc3RfbWVyZ2VfZXJyb3IYBCABKAsyHC5yZWNhbGwudjEuTWVyZ2VIZWFsdGguRXJyb3ISLQoGd29ya2VyGAUgASgLMh0ucmVjYWxsLnYxLk1lcmdlSGVhbHRoLldvcmtlchIrCgVxdWV1ZRgGIAEoCzIcLnJlY2FsbC52MS5NZXJnZUhlYWx0aC5RdWV1ZRokCgVFcnJvchIPCgdtZXNzYWdlGAEgASgJEgoKAmF0GAIgASgJGkUKBldvcmtlchIaCg1sYXN0X2NsYWltX2F0GAEgASgJSACIAQESDQoFYWdlbnQYAiABKAlCEAoOX2xhc3RfY2xhaW1fYXQaawoFUXVldWUSDgoGcXVldWVkGAEgASgNEg4KBmxlYXNlZBgCIAEoDRIOCgZmYWlsZWQYAyABKA0SHQoQb2xkZXN0X3F1ZXVlZF9hdBgEIAEoCUgAiAEBQhMKEV9vbGRlc3RfcXVldWVkX2F0QhAKDl9sYXN0X21lcmdlX2F0IhUKE0dldERpc2NvdmVyeVJlcXVlc3Qi2QMKFEdldERpc2NvdmVyeVJlc3BvbnNlEjoKCHByb3RvY29sGAEgASgLMigucmVjYWxsLnYxLkdldERpc2NvdmVyeVJlc3BvbnNlLlByb3RvY29sEjYKBnNlcnZlchgCIAEoCzImLnJlY2FsbC52MS5HZXREaXNjb3ZlcnlSZXNwb25zZS5TZXJ2ZXISEgoKbWluX2NsaWVudBgDIAEoCRIyCgRhdXRoGAQgASgLMiQucmVjYWxsLnYxLkdldERpc2NvdmVyeVJlc3BvbnNlLkF1dGgSLQoMY2FwYWJpbGl0aWVzGAUgASgLMhcuZ29vZ2xlLnByb3RvYnVmLlN0cnVjdBouCghQcm90b2NvbBIPCgdjdXJyZW50GAEgASgNEhEKCXN1cHBvcnRlZBgCIAMoDRo8CgVCdWlsZBIPCgdjaGFubmVsGAEgASgJEhUKCHJldmlzaW9uGAIgASgJSACIAQFCCwoJX3JldmlzaW9uGk8KBlNlcnZlchIPCgd2ZXJzaW9uGAEgASgJEjQKBWJ1aWxkGAIgASgLMiUucmVjYWxsLnYxLkdldERpc2NvdmVyeVJlc3BvbnNlLkJ1aWxkGhcKBEF1dGgSDwoHbWV0aG9kcxgBIAMoCSIRCg9HZXRTdGF0c1JlcXVlc3Qi/AEKEEdldFN0YXRzUmVzcG9uc2USJAoIcHJvamVjdHMYASADKAsyEi5yZWNhbGwudjEuUHJvamVjdBIyCgZ0b3RhbHMYAiABKAsyIi5yZWNhbGwudjEuR2V0U3RhdHNSZXNwb25zZS5Ub3RhbHMSEgoKZ2l0X2NvbW1pdBgDIAEoCRIbCg5sYXN0X2JhY2t1cF9hdBgEIAEoCUgAiAEBGkoKBlRvdGFscxIVCg1wcm9qZWN0X2NvdW50GAEgASgNEhIKCmZpbGVfY291bnQYAiABKA0SFQoNZGVsZXRlZF9jb3VudBgDIAEoDUIRCg9fbGFzdF9iYWNrdXBfYXQykgIKDVN0YXR1c1NlcnZpY2USUgoJR2V0SGVhbHRoEhsucmVjYWxsLnYxLkdldEhlYWx0aFJlcXVlc3QaHC5yZWNhbGwudjEuR2V0SGVhbHRoUmVzcG9uc2UiCpACAfKpGQMKAQESWwoMR2V0RGlzY292ZXJ5Eh4ucmVjYWxsLnYxLkdldERpc2NvdmVyeVJlcXVlc3QaHy5yZWNhbGwudjEuR2V0RGlzY292ZXJ5UmVzcG9uc2UiCpACAfKpGQMKAQESUAoIR2V0U3RhdHMSGi5yZWNhbGwudjEuR2V0U3RhdHNSZXF1ZXN0GhsucmVjYWxsLnYxLkdldFN0YXRzUmVzcG9uc2UiC5ACAfKpGQQKAgIEYgZwcm90bzM", [file_google_protobuf_struct, file_recall_v1_access, file_recall_v1_file, file_recall_v1_job_service]);
+  fileDesc("Ch5yZWNhbGwvdjEvc3RhdHVzX3NlcnZpY2UucHJvdG8SCXJlY2FsbC52MSISChBHZXRIZWFsdGhSZXF1ZXN0IqQCChFHZXRIZWFsdGhSZXNwb25zZRIOCgZzdGF0dXMYASABKAkSEgoKZ2l0X2NvbW1pdBgCIAEoCRISCgpzdGFydGVkX2F0GAMgASgJEhkKDGxhc3Rfc3luY19hdBgEIAEoCUgAiAEBEhsKDmxhc3RfYmFja3VwX2F0GAUgASgJSAGIAQESGwoObGFzdF9vZmZib3hfYXQYBiABKAlIAogBARIlCgVtZXJnZRgHIAEoCzIWLnJlY2FsbC52MS5NZXJnZUhlYWx0aBIkCgh0cm91YmxlcxgIIAMoCzISLnJlY2FsbC52MS5Ucm91YmxlQg8KDV9sYXN0X3N5bmNfYXRCEQoPX2xhc3RfYmFja3VwX2F0QhEKD19sYXN0X29mZmJveF9hdCIoCgdUcm91YmxlEgwKBGtpbmQYASABKAkSDwoHbWVzc2FnZRgCIAEoCSLkAwoLTWVyZ2VIZWFsdGgSDwoHZW5hYmxlZBgBIAEoCBIoCgpjbGF1ZGVfY2xpGAIgASgLMhQucmVjYWxsLnYxLkNsYXVkZUNsaRIaCg1sYXN0X21lcmdlX2F0GAMgASgJSACIAQESNgoQbGFzdF9tZXJnZV9lcnJvchgEIAEoCzIcLnJlY2FsbC52MS5NZXJnZUhlYWx0aC5FcnJvchItCgZ3b3JrZXIYBSABKAsyHS5yZWNhbGwudjEuTWVyZ2VIZWFsdGguV29ya2VyEisKBXF1ZXVlGAYgASgLMhwucmVjYWxsLnYxLk1lcmdlSGVhbHRoLlF1ZXVlGiQKBUVycm9yEg8KB21lc3NhZ2UYASABKAkSCgoCYXQYAiABKAkaRQoGV29ya2VyEhoKDWxhc3RfY2xhaW1fYXQYASABKAlIAIgBARINCgVhZ2VudBgCIAEoCUIQCg5fbGFzdF9jbGFpbV9hdBprCgVRdWV1ZRIOCgZxdWV1ZWQYASABKA0SDgoGbGVhc2VkGAIgASgNEg4KBmZhaWxlZBgDIAEoDRIdChBvbGRlc3RfcXVldWVkX2F0GAQgASgJSACIAQFCEwoRX29sZGVzdF9xdWV1ZWRfYXRCEAoOX2xhc3RfbWVyZ2VfYXQiFQoTR2V0RGlzY292ZXJ5UmVxdWVzdCLZAwoUR2V0RGlzY292ZXJ5UmVzcG9uc2USOgoIcHJvdG9jb2wYASABKAsyKC5yZWNhbGwudjEuR2V0RGlzY292ZXJ5UmVzcG9uc2UuUHJvdG9jb2wSNgoGc2VydmVyGAIgASgLMiYucmVjYWxsLnYxLkdldERpc2NvdmVyeVJlc3BvbnNlLlNlcnZlchISCgptaW5fY2xpZW50GAMgASgJEjIKBGF1dGgYBCABKAsyJC5yZWNhbGwudjEuR2V0RGlzY292ZXJ5UmVzcG9uc2UuQXV0aBItCgxjYXBhYmlsaXRpZXMYBSABKAsyFy5nb29nbGUucHJvdG9idWYuU3RydWN0Gi4KCFByb3RvY29sEg8KB2N1cnJlbnQYASABKA0SEQoJc3VwcG9ydGVkGAIgAygNGjwKBUJ1aWxkEg8KB2NoYW5uZWwYASABKAkSFQoIcmV2aXNpb24YAiABKAlIAIgBAUILCglfcmV2aXNpb24aTwoGU2VydmVyEg8KB3ZlcnNpb24YASABKAkSNAoFYnVpbGQYAiABKAsyJS5yZWNhbGwudjEuR2V0RGlzY292ZXJ5UmVzcG9uc2UuQnVpbGQaFwoEQXV0aBIPCgdtZXRob2RzGAEgAygJIhEKD0dldFN0YXRzUmVxdWVzdCL8AQoQR2V0U3RhdHNSZXNwb25zZRIkCghwcm9qZWN0cxgBIAMoCzISLnJlY2FsbC52MS5Qcm9qZWN0EjIKBnRvdGFscxgCIAEoCzIiLnJlY2FsbC52MS5HZXRTdGF0c1Jlc3BvbnNlLlRvdGFscxISCgpnaXRfY29tbWl0GAMgASgJEhsKDmxhc3RfYmFja3VwX2F0GAQgASgJSACIAQEaSgoGVG90YWxzEhUKDXByb2plY3RfY291bnQYASABKA0SEgoKZmlsZV9jb3VudBgCIAEoDRIVCg1kZWxldGVkX2NvdW50GAMgASgNQhEKD19sYXN0X2JhY2t1cF9hdDKSAgoNU3RhdHVzU2VydmljZRJSCglHZXRIZWFsdGgSGy5yZWNhbGwudjEuR2V0SGVhbHRoUmVxdWVzdBocLnJlY2FsbC52MS5HZXRIZWFsdGhSZXNwb25zZSIKkAIB8qkZAwoBARJbCgxHZXREaXNjb3ZlcnkSHi5yZWNhbGwudjEuR2V0RGlzY292ZXJ5UmVxdWVzdBofLnJlY2FsbC52MS5HZXREaXNjb3ZlcnlSZXNwb25zZSIKkAIB8qkZAwoBARJQCghHZXRTdGF0cxIaLnJlY2FsbC52MS5HZXRTdGF0c1JlcXVlc3QaGy5yZWNhbGwudjEuR2V0U3RhdHNSZXNwb25zZSILkAIB8qkZBAoCAgRiBnByb3RvMw", [file_google_protobuf_struct, file_recall_v1_access, file_recall_v1_file, file_recall_v1_job_service]);
 
 /**
  * @generated from message recall.v1.GetHealthRequest
@@ -75,6 +75,13 @@ export type GetHealthResponse = Message<"recall.v1.GetHealthResponse"> & {
    * @generated from field: recall.v1.MergeHealth merge = 7;
    */
   merge?: MergeHealth | undefined;
+
+  /**
+   * Empty while all is well.
+   *
+   * @generated from field: repeated recall.v1.Trouble troubles = 8;
+   */
+  troubles: Trouble[];
 };
 
 /**
@@ -83,6 +90,34 @@ export type GetHealthResponse = Message<"recall.v1.GetHealthResponse"> & {
  */
 export const GetHealthResponseSchema: GenMessage<GetHealthResponse> = /*@__PURE__*/
   messageDesc(file_recall_v1_status_service, 1);
+
+/**
+ * Something that the server's owner should look at.
+ *
+ * @generated from message recall.v1.Trouble
+ */
+export type Trouble = Message<"recall.v1.Trouble"> & {
+  /**
+   * `disk`, `backups`, `clock` or `queue`.
+   *
+   * @generated from field: string kind = 1;
+   */
+  kind: string;
+
+  /**
+   * The cause and the remedy, for people.
+   *
+   * @generated from field: string message = 2;
+   */
+  message: string;
+};
+
+/**
+ * Describes the message recall.v1.Trouble.
+ * Use `create(TroubleSchema)` to create a new message.
+ */
+export const TroubleSchema: GenMessage<Trouble> = /*@__PURE__*/
+  messageDesc(file_recall_v1_status_service, 2);
 
 /**
  * The state of merging.
@@ -134,7 +169,7 @@ export type MergeHealth = Message<"recall.v1.MergeHealth"> & {
  * Use `create(MergeHealthSchema)` to create a new message.
  */
 export const MergeHealthSchema: GenMessage<MergeHealth> = /*@__PURE__*/
-  messageDesc(file_recall_v1_status_service, 2);
+  messageDesc(file_recall_v1_status_service, 3);
 
 /**
  * The last thing that went wrong.
@@ -158,7 +193,7 @@ export type MergeHealth_Error = Message<"recall.v1.MergeHealth.Error"> & {
  * Use `create(MergeHealth_ErrorSchema)` to create a new message.
  */
 export const MergeHealth_ErrorSchema: GenMessage<MergeHealth_Error> = /*@__PURE__*/
-  messageDesc(file_recall_v1_status_service, 2, 0);
+  messageDesc(file_recall_v1_status_service, 3, 0);
 
 /**
  * The newest enrolled worker.
@@ -182,7 +217,7 @@ export type MergeHealth_Worker = Message<"recall.v1.MergeHealth.Worker"> & {
  * Use `create(MergeHealth_WorkerSchema)` to create a new message.
  */
 export const MergeHealth_WorkerSchema: GenMessage<MergeHealth_Worker> = /*@__PURE__*/
-  messageDesc(file_recall_v1_status_service, 2, 1);
+  messageDesc(file_recall_v1_status_service, 3, 1);
 
 /**
  * Jobs by state.
@@ -216,7 +251,7 @@ export type MergeHealth_Queue = Message<"recall.v1.MergeHealth.Queue"> & {
  * Use `create(MergeHealth_QueueSchema)` to create a new message.
  */
 export const MergeHealth_QueueSchema: GenMessage<MergeHealth_Queue> = /*@__PURE__*/
-  messageDesc(file_recall_v1_status_service, 2, 2);
+  messageDesc(file_recall_v1_status_service, 3, 2);
 
 /**
  * @generated from message recall.v1.GetDiscoveryRequest
@@ -229,7 +264,7 @@ export type GetDiscoveryRequest = Message<"recall.v1.GetDiscoveryRequest"> & {
  * Use `create(GetDiscoveryRequestSchema)` to create a new message.
  */
 export const GetDiscoveryRequestSchema: GenMessage<GetDiscoveryRequest> = /*@__PURE__*/
-  messageDesc(file_recall_v1_status_service, 3);
+  messageDesc(file_recall_v1_status_service, 4);
 
 /**
  * @generated from message recall.v1.GetDiscoveryResponse
@@ -268,7 +303,7 @@ export type GetDiscoveryResponse = Message<"recall.v1.GetDiscoveryResponse"> & {
  * Use `create(GetDiscoveryResponseSchema)` to create a new message.
  */
 export const GetDiscoveryResponseSchema: GenMessage<GetDiscoveryResponse> = /*@__PURE__*/
-  messageDesc(file_recall_v1_status_service, 4);
+  messageDesc(file_recall_v1_status_service, 5);
 
 /**
  * Values for the `Recall-Protocol` header.
@@ -292,7 +327,7 @@ export type GetDiscoveryResponse_Protocol = Message<"recall.v1.GetDiscoveryRespo
  * Use `create(GetDiscoveryResponse_ProtocolSchema)` to create a new message.
  */
 export const GetDiscoveryResponse_ProtocolSchema: GenMessage<GetDiscoveryResponse_Protocol> = /*@__PURE__*/
-  messageDesc(file_recall_v1_status_service, 4, 0);
+  messageDesc(file_recall_v1_status_service, 5, 0);
 
 /**
  * Where the server's code came from.
@@ -318,7 +353,7 @@ export type GetDiscoveryResponse_Build = Message<"recall.v1.GetDiscoveryResponse
  * Use `create(GetDiscoveryResponse_BuildSchema)` to create a new message.
  */
 export const GetDiscoveryResponse_BuildSchema: GenMessage<GetDiscoveryResponse_Build> = /*@__PURE__*/
-  messageDesc(file_recall_v1_status_service, 4, 1);
+  messageDesc(file_recall_v1_status_service, 5, 1);
 
 /**
  * The running program.
@@ -342,7 +377,7 @@ export type GetDiscoveryResponse_Server = Message<"recall.v1.GetDiscoveryRespons
  * Use `create(GetDiscoveryResponse_ServerSchema)` to create a new message.
  */
 export const GetDiscoveryResponse_ServerSchema: GenMessage<GetDiscoveryResponse_Server> = /*@__PURE__*/
-  messageDesc(file_recall_v1_status_service, 4, 2);
+  messageDesc(file_recall_v1_status_service, 5, 2);
 
 /**
  * How callers may identify themselves.
@@ -361,7 +396,7 @@ export type GetDiscoveryResponse_Auth = Message<"recall.v1.GetDiscoveryResponse.
  * Use `create(GetDiscoveryResponse_AuthSchema)` to create a new message.
  */
 export const GetDiscoveryResponse_AuthSchema: GenMessage<GetDiscoveryResponse_Auth> = /*@__PURE__*/
-  messageDesc(file_recall_v1_status_service, 4, 3);
+  messageDesc(file_recall_v1_status_service, 5, 3);
 
 /**
  * @generated from message recall.v1.GetStatsRequest
@@ -374,7 +409,7 @@ export type GetStatsRequest = Message<"recall.v1.GetStatsRequest"> & {
  * Use `create(GetStatsRequestSchema)` to create a new message.
  */
 export const GetStatsRequestSchema: GenMessage<GetStatsRequest> = /*@__PURE__*/
-  messageDesc(file_recall_v1_status_service, 5);
+  messageDesc(file_recall_v1_status_service, 6);
 
 /**
  * @generated from message recall.v1.GetStatsResponse
@@ -406,7 +441,7 @@ export type GetStatsResponse = Message<"recall.v1.GetStatsResponse"> & {
  * Use `create(GetStatsResponseSchema)` to create a new message.
  */
 export const GetStatsResponseSchema: GenMessage<GetStatsResponse> = /*@__PURE__*/
-  messageDesc(file_recall_v1_status_service, 6);
+  messageDesc(file_recall_v1_status_service, 7);
 
 /**
  * Sums over all projects.
@@ -435,7 +470,7 @@ export type GetStatsResponse_Totals = Message<"recall.v1.GetStatsResponse.Totals
  * Use `create(GetStatsResponse_TotalsSchema)` to create a new message.
  */
 export const GetStatsResponse_TotalsSchema: GenMessage<GetStatsResponse_Totals> = /*@__PURE__*/
-  messageDesc(file_recall_v1_status_service, 6, 0);
+  messageDesc(file_recall_v1_status_service, 7, 0);
 
 /**
  * What the server is, and how it is doing.

@@ -9,7 +9,7 @@ import type { Checkpoint } from "./checkpoint_pb.js";
 import { file_recall_v1_checkpoint } from "./checkpoint_pb.js";
 import type { ErrorDetail } from "./error_pb.js";
 import { file_recall_v1_error } from "./error_pb.js";
-import type { File, Project, Version } from "./file_pb.js";
+import type { ClashAuthors, File, Project, Version } from "./file_pb.js";
 import { file_recall_v1_file } from "./file_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
@@ -17,7 +17,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file recall/v1/sync_service.proto.
  */
 export const file_recall_v1_sync_service: GenFile = /*@__PURE__*/
-  fileDesc("ChxyZWNhbGwvdjEvc3luY19zZXJ2aWNlLnByb3RvEglyZWNhbGwudjEiiAIKC1B1c2hSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCRIUCgdjb250ZW50GAMgASgJSACIAQESEgoKc291cmNlX2VudhgEIAEoCRIPCgdkZWxldGVkGAUgASgIEhgKC2Jhc2Vfc2hhMjU2GAYgASgJSAGIAQESDwoHcHVzaF9pZBgHIAEoCRIUCgxyZWZ1c2Vfc3RhbGUYCCABKAgSKQoKY2hlY2twb2ludBgJIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgKIAEoCUIKCghfY29udGVudEIOCgxfYmFzZV9zaGEyNTYi/AEKDFB1c2hSZXNwb25zZRITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglmaWxlX3BhdGgYAiABKAkSDwoHZGVsZXRlZBgDIAEoCBIOCgZtZXJnZWQYBCABKAgSEgoKdXBkYXRlZF9hdBgFIAEoCRIWCgltZXJnZV9qb2IYBiABKAlIAIgBARIOCgZzaGEyNTYYByABKAkSEAoIZGVjbGluZWQYCCABKAgSDQoFY2xhc2gYCSABKAgSKQoKY2hlY2twb2ludBgKIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg0KBXByb29mGAsgAygMQgwKCl9tZXJnZV9qb2IinwEKBkNoYW5nZRIRCglmaWxlX3BhdGgYASABKAkSFAoHY29udGVudBgCIAEoCUgAiAEBEg8KB2RlbGV0ZWQYAyABKAgSGAoLYmFzZV9zaGEyNTYYBCABKAlIAYgBARIPCgdwdXNoX2lkGAUgASgJEhQKDHJlZnVzZV9zdGFsZRgGIAEoCEIKCghfY29udGVudEIOCgxfYmFzZV9zaGEyNTYi1AEKDENoYW5nZVJlc3VsdBIRCglmaWxlX3BhdGgYASABKAkSDwoHZGVsZXRlZBgCIAEoCBIOCgZtZXJnZWQYAyABKAgSEgoKdXBkYXRlZF9hdBgEIAEoCRIWCgltZXJnZV9qb2IYBSABKAlIAIgBARIOCgZzaGEyNTYYBiABKAkSEAoIZGVjbGluZWQYByABKAgSDQoFY2xhc2gYCCABKAgSJQoFZXJyb3IYCSABKAsyFi5yZWNhbGwudjEuRXJyb3JEZXRhaWxCDAoKX21lcmdlX2pvYiKYAQoQQmF0Y2hQdXNoUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIgCgVmaWxlcxgCIAMoCzIRLnJlY2FsbC52MS5DaGFuZ2USEgoKc291cmNlX2VudhgDIAEoCRIpCgpjaGVja3BvaW50GAQgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDgoGcmVtb3RlGAUgASgJIncKEUJhdGNoUHVzaFJlc3BvbnNlEigKB3Jlc3VsdHMYASADKAsyFy5yZWNhbGwudjEuQ2hhbmdlUmVzdWx0EikKCmNoZWNrcG9pbnQYAiABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBINCgVwcm9vZhgDIAMoDCKsAQoLUHVsbFJlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSDgoGY3Vyc29yGAIgASgEEhEKCXBhZ2Vfc2l6ZRgDIAEoDRIpCgpjaGVja3BvaW50GAQgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDgoGcmVtb3RlGAUgASgJEhkKDW1lcmdlX3dhaXRfbXMYBiABKA1CAhgBEg8KB2RyeV9ydW4YByABKAgi1wEKDFB1bGxSZXNwb25zZRITCgtwcm9qZWN0X2tleRgBIAEoCRIeCgVmaWxlcxgCIAMoCzIPLnJlY2FsbC52MS5GaWxlEg4KBmN1cnNvchgDIAEoBBIQCghoYXNfbW9yZRgEIAEoCBIpCgpjaGVja3BvaW50GAUgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDQoFcHJvb2YYBiADKAwSHwoSYXV0aGtleV9leHBpcmVzX2F0GAcgASgJSACIAQFCFQoTX2F1dGhrZXlfZXhwaXJlc19hdCJuCgxXYXRjaFJlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSDgoGY3Vyc29yGAIgASgEEikKCmNoZWNrcG9pbnQYAyABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBIOCgZyZW1vdGUYBCABKAkiiwEKDVdhdGNoUmVzcG9uc2USHgoFZmlsZXMYASADKAsyDy5yZWNhbGwudjEuRmlsZRIOCgZjdXJzb3IYAiABKAQSKQoKY2hlY2twb2ludBgDIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg0KBXByb29mGAQgAygMEhAKCGhhc19tb3JlGAUgASgIIjgKDkdldEZpbGVSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCSIwCg9HZXRGaWxlUmVzcG9uc2USHQoEZmlsZRgBIAEoCzIPLnJlY2FsbC52MS5GaWxlIk4KEExpc3RGaWxlc1JlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSEQoJcGFnZV9zaXplGAIgASgNEhIKCnBhZ2VfdG9rZW4YAyABKAkiTAoRTGlzdEZpbGVzUmVzcG9uc2USHgoFZmlsZXMYASADKAsyDy5yZWNhbGwudjEuRmlsZRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiPAoTTGlzdFByb2plY3RzUmVxdWVzdBIRCglwYWdlX3NpemUYASABKA0SEgoKcGFnZV90b2tlbhgCIAEoCSJVChRMaXN0UHJvamVjdHNSZXNwb25zZRIkCghwcm9qZWN0cxgBIAMoCzISLnJlY2FsbC52MS5Qcm9qZWN0EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI5ChJMaW5rUHJvamVjdFJlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSDgoGcmVtb3RlGAIgASgJIiYKE0xpbmtQcm9qZWN0UmVzcG9uc2USDwoHcmVtb3RlcxgBIAMoCSJkChNMaXN0VmVyc2lvbnNSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCRIRCglwYWdlX3NpemUYAyABKA0SEgoKcGFnZV90b2tlbhgEIAEoCSJVChRMaXN0VmVyc2lvbnNSZXNwb25zZRIkCgh2ZXJzaW9ucxgBIAMoCzISLnJlY2FsbC52MS5WZXJzaW9uEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI8ChFHZXRWZXJzaW9uUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRISCgp2ZXJzaW9uX2lkGAIgASgEIlsKEkdldFZlcnNpb25SZXNwb25zZRIjCgd2ZXJzaW9uGAEgASgLMhIucmVjYWxsLnYxLlZlcnNpb24SFAoHY29udGVudBgCIAEoCUgAiAEBQgoKCF9jb250ZW50IroBChBGaW5kQmFzZXNSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEjUKBWZpbGVzGAIgAygLMiYucmVjYWxsLnYxLkZpbmRCYXNlc1JlcXVlc3QuQ2FuZGlkYXRlcxIpCgpjaGVja3BvaW50GAMgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQaLwoKQ2FuZGlkYXRlcxIRCglmaWxlX3BhdGgYASABKAkSDgoGc2hhMjU2GAIgAygJIlwKEUZpbmRCYXNlc1Jlc3BvbnNlEg0KBWJhc2VzGAEgAygJEikKCmNoZWNrcG9pbnQYAiABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBINCgVwcm9vZhgDIAMoDCJkChJSZXN0b3JlRmlsZVJlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSEQoJZmlsZV9wYXRoGAIgASgJEhIKCnZlcnNpb25faWQYAyABKAQSEgoKc291cmNlX2VudhgEIAEoCSJaChNSZXN0b3JlRmlsZVJlc3BvbnNlEh0KBGZpbGUYASABKAsyDy5yZWNhbGwudjEuRmlsZRIkCghyZXN0b3JlZBgCIAEoCzISLnJlY2FsbC52MS5WZXJzaW9uIl0KFVJlc3RvcmVQcm9qZWN0UmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIKCgJhdBgCIAEoCRISCgpzb3VyY2VfZW52GAMgASgJEg8KB2RyeV9ydW4YBCABKAgiOwoWUmVzdG9yZVByb2plY3RSZXNwb25zZRIQCghyZXN0b3JlZBgBIAMoCRIPCgdkZWxldGVkGAIgAygJIlkKDVNlYXJjaFJlcXVlc3QSDAoEdGV4dBgBIAEoCRITCgtwcm9qZWN0X2tleRgCIAEoCRIRCglwYWdlX3NpemUYAyABKA0SEgoKcGFnZV90b2tlbhgEIAEoCSLhAQoOU2VhcmNoUmVzcG9uc2USMAoHbWF0Y2hlcxgBIAMoCzIfLnJlY2FsbC52MS5TZWFyY2hSZXNwb25zZS5NYXRjaBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkaJAoETGluZRIOCgZudW1iZXIYASABKA0SDAoEdGV4dBgCIAEoCRpeCgVNYXRjaBITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglmaWxlX3BhdGgYAiABKAkSLQoFbGluZXMYAyADKAsyHi5yZWNhbGwudjEuU2VhcmNoUmVzcG9uc2UuTGluZTK1CQoLU3luY1NlcnZpY2USRAoEUHVzaBIWLnJlY2FsbC52MS5QdXNoUmVxdWVzdBoXLnJlY2FsbC52MS5QdXNoUmVzcG9uc2UiC/KpGQcKAwIDBBABElMKCUJhdGNoUHVzaBIbLnJlY2FsbC52MS5CYXRjaFB1c2hSZXF1ZXN0GhwucmVjYWxsLnYxLkJhdGNoUHVzaFJlc3BvbnNlIgvyqRkHCgMCAwQQARJFCgRQdWxsEhYucmVjYWxsLnYxLlB1bGxSZXF1ZXN0GhcucmVjYWxsLnYxLlB1bGxSZXNwb25zZSIMkAIC8qkZBQoDAgMEEkcKBVdhdGNoEhcucmVjYWxsLnYxLldhdGNoUmVxdWVzdBoYLnJlY2FsbC52MS5XYXRjaFJlc3BvbnNlIgnyqRkFCgMCAwQwARJOCgdHZXRGaWxlEhkucmVjYWxsLnYxLkdldEZpbGVSZXF1ZXN0GhoucmVjYWxsLnYxLkdldEZpbGVSZXNwb25zZSIMkAIB8qkZBQoDAgMEElQKCUxpc3RGaWxlcxIbLnJlY2FsbC52MS5MaXN0RmlsZXNSZXF1ZXN0GhwucmVjYWxsLnYxLkxpc3RGaWxlc1Jlc3BvbnNlIgyQAgHyqRkFCgMCAwQSXQoMTGlzdFByb2plY3RzEh4ucmVjYWxsLnYxLkxpc3RQcm9qZWN0c1JlcXVlc3QaHy5yZWNhbGwudjEuTGlzdFByb2plY3RzUmVzcG9uc2UiDJACAfKpGQUKAwIDBBJcCgtMaW5rUHJvamVjdBIdLnJlY2FsbC52MS5MaW5rUHJvamVjdFJlcXVlc3QaHi5yZWNhbGwudjEuTGlua1Byb2plY3RSZXNwb25zZSIOkAIC8qkZBwoDAgMEEAESXQoMTGlzdFZlcnNpb25zEh4ucmVjYWxsLnYxLkxpc3RWZXJzaW9uc1JlcXVlc3QaHy5yZWNhbGwudjEuTGlzdFZlcnNpb25zUmVzcG9uc2UiDJACAfKpGQUKAwIDBBJXCgpHZXRWZXJzaW9uEhwucmVjYWxsLnYxLkdldFZlcnNpb25SZXF1ZXN0Gh0ucmVjYWxsLnYxLkdldFZlcnNpb25SZXNwb25zZSIMkAIB8qkZBQoDAgMEElQKCUZpbmRCYXNlcxIbLnJlY2FsbC52MS5GaW5kQmFzZXNSZXF1ZXN0GhwucmVjYWxsLnYxLkZpbmRCYXNlc1Jlc3BvbnNlIgyQAgHyqRkFCgMCAwQSWQoLUmVzdG9yZUZpbGUSHS5yZWNhbGwudjEuUmVzdG9yZUZpbGVSZXF1ZXN0Gh4ucmVjYWxsLnYxLlJlc3RvcmVGaWxlUmVzcG9uc2UiC/KpGQcKAwIDBBABEmIKDlJlc3RvcmVQcm9qZWN0EiAucmVjYWxsLnYxLlJlc3RvcmVQcm9qZWN0UmVxdWVzdBohLnJlY2FsbC52MS5SZXN0b3JlUHJvamVjdFJlc3BvbnNlIgvyqRkHCgMCAwQQARJLCgZTZWFyY2gSGC5yZWNhbGwudjEuU2VhcmNoUmVxdWVzdBoZLnJlY2FsbC52MS5TZWFyY2hSZXNwb25zZSIMkAIB8qkZBQoDAgMEYgZwcm90bzM", [file_recall_v1_access, file_recall_v1_checkpoint, file_recall_v1_error, file_recall_v1_file]);
+  fileDesc("ChxyZWNhbGwvdjEvc3luY19zZXJ2aWNlLnByb3RvEglyZWNhbGwudjEilgMKC1B1c2hSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCRIUCgdjb250ZW50GAMgASgJSACIAQESEgoKc291cmNlX2VudhgEIAEoCRIPCgdkZWxldGVkGAUgASgIEhgKC2Jhc2Vfc2hhMjU2GAYgASgJSAGIAQESDwoHcHVzaF9pZBgHIAEoCRIUCgxyZWZ1c2Vfc3RhbGUYCCABKAgSKQoKY2hlY2twb2ludBgJIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgKIAEoCRIPCgdyZXBsYWNlGAsgASgIEg4KBmFwcGVuZBgMIAEoCBIUCgxyZW5hbWVkX2Zyb20YDSABKAkSFAoMaGlzdG9yeV9vbmx5GA4gASgIEhkKDGZvcmdvdHRlbl9hdBgPIAEoCUgCiAEBEhMKC3JlbW90ZV9ob3N0GBAgASgJQgoKCF9jb250ZW50Qg4KDF9iYXNlX3NoYTI1NkIPCg1fZm9yZ290dGVuX2F0IvACCgxQdXNoUmVzcG9uc2USEwoLcHJvamVjdF9rZXkYASABKAkSEQoJZmlsZV9wYXRoGAIgASgJEg8KB2RlbGV0ZWQYAyABKAgSDgoGbWVyZ2VkGAQgASgIEhIKCnVwZGF0ZWRfYXQYBSABKAkSFgoJbWVyZ2Vfam9iGAYgASgJSACIAQESDgoGc2hhMjU2GAcgASgJEhAKCGRlY2xpbmVkGAggASgIEg0KBWNsYXNoGAkgASgIEikKCmNoZWNrcG9pbnQYCiABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBINCgVwcm9vZhgLIAMoDBIUCgdjb250ZW50GAwgASgJSAGIAQESFwoKcmVuYW1lZF90bxgNIAEoCUgCiAEBEigKB2NsYXNoZXMYDiADKAsyFy5yZWNhbGwudjEuQ2xhc2hBdXRob3JzQgwKCl9tZXJnZV9qb2JCCgoIX2NvbnRlbnRCDQoLX3JlbmFtZWRfdG8imAIKBkNoYW5nZRIRCglmaWxlX3BhdGgYASABKAkSFAoHY29udGVudBgCIAEoCUgAiAEBEg8KB2RlbGV0ZWQYAyABKAgSGAoLYmFzZV9zaGEyNTYYBCABKAlIAYgBARIPCgdwdXNoX2lkGAUgASgJEhQKDHJlZnVzZV9zdGFsZRgGIAEoCBIPCgdyZXBsYWNlGAcgASgIEg4KBmFwcGVuZBgIIAEoCBIUCgxyZW5hbWVkX2Zyb20YCSABKAkSFAoMaGlzdG9yeV9vbmx5GAogASgIEhkKDGZvcmdvdHRlbl9hdBgLIAEoCUgCiAEBQgoKCF9jb250ZW50Qg4KDF9iYXNlX3NoYTI1NkIPCg1fZm9yZ290dGVuX2F0IsgCCgxDaGFuZ2VSZXN1bHQSEQoJZmlsZV9wYXRoGAEgASgJEg8KB2RlbGV0ZWQYAiABKAgSDgoGbWVyZ2VkGAMgASgIEhIKCnVwZGF0ZWRfYXQYBCABKAkSFgoJbWVyZ2Vfam9iGAUgASgJSACIAQESDgoGc2hhMjU2GAYgASgJEhAKCGRlY2xpbmVkGAcgASgIEg0KBWNsYXNoGAggASgIEiUKBWVycm9yGAkgASgLMhYucmVjYWxsLnYxLkVycm9yRGV0YWlsEhQKB2NvbnRlbnQYCiABKAlIAYgBARIXCgpyZW5hbWVkX3RvGAsgASgJSAKIAQESKAoHY2xhc2hlcxgMIAMoCzIXLnJlY2FsbC52MS5DbGFzaEF1dGhvcnNCDAoKX21lcmdlX2pvYkIKCghfY29udGVudEINCgtfcmVuYW1lZF90byLDAQoQQmF0Y2hQdXNoUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIgCgVmaWxlcxgCIAMoCzIRLnJlY2FsbC52MS5DaGFuZ2USEgoKc291cmNlX2VudhgDIAEoCRIpCgpjaGVja3BvaW50GAQgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDgoGcmVtb3RlGAUgASgJEhMKC3JlbW90ZV9ob3N0GAYgASgJEhQKDG9taXRfY29udGVudBgHIAEoCCJ3ChFCYXRjaFB1c2hSZXNwb25zZRIoCgdyZXN1bHRzGAEgAygLMhcucmVjYWxsLnYxLkNoYW5nZVJlc3VsdBIpCgpjaGVja3BvaW50GAIgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDQoFcHJvb2YYAyADKAwi1QEKC1B1bGxSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEg4KBmN1cnNvchgCIAEoBBIRCglwYWdlX3NpemUYAyABKA0SKQoKY2hlY2twb2ludBgEIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgFIAEoCRIZCg1tZXJnZV93YWl0X21zGAYgASgNQgIYARIPCgdkcnlfcnVuGAcgASgIEhMKC3JlbW90ZV9ob3N0GAggASgJEhIKCmZpbGVfcGF0aHMYCSADKAki1wEKDFB1bGxSZXNwb25zZRITCgtwcm9qZWN0X2tleRgBIAEoCRIeCgVmaWxlcxgCIAMoCzIPLnJlY2FsbC52MS5GaWxlEg4KBmN1cnNvchgDIAEoBBIQCghoYXNfbW9yZRgEIAEoCBIpCgpjaGVja3BvaW50GAUgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDQoFcHJvb2YYBiADKAwSHwoSYXV0aGtleV9leHBpcmVzX2F0GAcgASgJSACIAQFCFQoTX2F1dGhrZXlfZXhwaXJlc19hdCKDAQoMV2F0Y2hSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEg4KBmN1cnNvchgCIAEoBBIpCgpjaGVja3BvaW50GAMgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDgoGcmVtb3RlGAQgASgJEhMKC3JlbW90ZV9ob3N0GAUgASgJIosBCg1XYXRjaFJlc3BvbnNlEh4KBWZpbGVzGAEgAygLMg8ucmVjYWxsLnYxLkZpbGUSDgoGY3Vyc29yGAIgASgEEikKCmNoZWNrcG9pbnQYAyABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBINCgVwcm9vZhgEIAMoDBIQCghoYXNfbW9yZRgFIAEoCCI4Cg5HZXRGaWxlUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglmaWxlX3BhdGgYAiABKAkiMAoPR2V0RmlsZVJlc3BvbnNlEh0KBGZpbGUYASABKAsyDy5yZWNhbGwudjEuRmlsZSJOChBMaXN0RmlsZXNSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoDRISCgpwYWdlX3Rva2VuGAMgASgJIkwKEUxpc3RGaWxlc1Jlc3BvbnNlEh4KBWZpbGVzGAEgAygLMg8ucmVjYWxsLnYxLkZpbGUSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIjwKE0xpc3RQcm9qZWN0c1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgNEhIKCnBhZ2VfdG9rZW4YAiABKAkiVQoUTGlzdFByb2plY3RzUmVzcG9uc2USJAoIcHJvamVjdHMYASADKAsyEi5yZWNhbGwudjEuUHJvamVjdBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiZAoSTGlua1Byb2plY3RSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEg4KBnJlbW90ZRgCIAEoCRITCgtyZW1vdGVfaG9zdBgDIAEoCRIUCgxjYXJyaWVkX2Zyb20YBCABKAkiJgoTTGlua1Byb2plY3RSZXNwb25zZRIPCgdyZW1vdGVzGAEgAygJImQKE0xpc3RWZXJzaW9uc1JlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSEQoJZmlsZV9wYXRoGAIgASgJEhEKCXBhZ2Vfc2l6ZRgDIAEoDRISCgpwYWdlX3Rva2VuGAQgASgJIlUKFExpc3RWZXJzaW9uc1Jlc3BvbnNlEiQKCHZlcnNpb25zGAEgAygLMhIucmVjYWxsLnYxLlZlcnNpb24SFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIjwKEUdldFZlcnNpb25SZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhIKCnZlcnNpb25faWQYAiABKAQiWwoSR2V0VmVyc2lvblJlc3BvbnNlEiMKB3ZlcnNpb24YASABKAsyEi5yZWNhbGwudjEuVmVyc2lvbhIUCgdjb250ZW50GAIgASgJSACIAQFCCgoIX2NvbnRlbnQiugEKEEZpbmRCYXNlc1JlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSNQoFZmlsZXMYAiADKAsyJi5yZWNhbGwudjEuRmluZEJhc2VzUmVxdWVzdC5DYW5kaWRhdGVzEikKCmNoZWNrcG9pbnQYAyABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBovCgpDYW5kaWRhdGVzEhEKCWZpbGVfcGF0aBgBIAEoCRIOCgZzaGEyNTYYAiADKAkiXAoRRmluZEJhc2VzUmVzcG9uc2USDQoFYmFzZXMYASADKAkSKQoKY2hlY2twb2ludBgCIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg0KBXByb29mGAMgAygMImQKElJlc3RvcmVGaWxlUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglmaWxlX3BhdGgYAiABKAkSEgoKdmVyc2lvbl9pZBgDIAEoBBISCgpzb3VyY2VfZW52GAQgASgJIloKE1Jlc3RvcmVGaWxlUmVzcG9uc2USHQoEZmlsZRgBIAEoCzIPLnJlY2FsbC52MS5GaWxlEiQKCHJlc3RvcmVkGAIgASgLMhIucmVjYWxsLnYxLlZlcnNpb24iXQoVUmVzdG9yZVByb2plY3RSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEgoKAmF0GAIgASgJEhIKCnNvdXJjZV9lbnYYAyABKAkSDwoHZHJ5X3J1bhgEIAEoCCI7ChZSZXN0b3JlUHJvamVjdFJlc3BvbnNlEhAKCHJlc3RvcmVkGAEgAygJEg8KB2RlbGV0ZWQYAiADKAkiWQoNU2VhcmNoUmVxdWVzdBIMCgR0ZXh0GAEgASgJEhMKC3Byb2plY3Rfa2V5GAIgASgJEhEKCXBhZ2Vfc2l6ZRgDIAEoDRISCgpwYWdlX3Rva2VuGAQgASgJIuEBCg5TZWFyY2hSZXNwb25zZRIwCgdtYXRjaGVzGAEgAygLMh8ucmVjYWxsLnYxLlNlYXJjaFJlc3BvbnNlLk1hdGNoEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCRokCgRMaW5lEg4KBm51bWJlchgBIAEoDRIMCgR0ZXh0GAIgASgJGl4KBU1hdGNoEhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCRItCgVsaW5lcxgDIAMoCzIeLnJlY2FsbC52MS5TZWFyY2hSZXNwb25zZS5MaW5lMrUJCgtTeW5jU2VydmljZRJECgRQdXNoEhYucmVjYWxsLnYxLlB1c2hSZXF1ZXN0GhcucmVjYWxsLnYxLlB1c2hSZXNwb25zZSIL8qkZBwoDAgMEEAESUwoJQmF0Y2hQdXNoEhsucmVjYWxsLnYxLkJhdGNoUHVzaFJlcXVlc3QaHC5yZWNhbGwudjEuQmF0Y2hQdXNoUmVzcG9uc2UiC/KpGQcKAwIDBBABEkUKBFB1bGwSFi5yZWNhbGwudjEuUHVsbFJlcXVlc3QaFy5yZWNhbGwudjEuUHVsbFJlc3BvbnNlIgyQAgLyqRkFCgMCAwQSRwoFV2F0Y2gSFy5yZWNhbGwudjEuV2F0Y2hSZXF1ZXN0GhgucmVjYWxsLnYxLldhdGNoUmVzcG9uc2UiCfKpGQUKAwIDBDABEk4KB0dldEZpbGUSGS5yZWNhbGwudjEuR2V0RmlsZVJlcXVlc3QaGi5yZWNhbGwudjEuR2V0RmlsZVJlc3BvbnNlIgyQAgHyqRkFCgMCAwQSVAoJTGlzdEZpbGVzEhsucmVjYWxsLnYxLkxpc3RGaWxlc1JlcXVlc3QaHC5yZWNhbGwudjEuTGlzdEZpbGVzUmVzcG9uc2UiDJACAfKpGQUKAwIDBBJdCgxMaXN0UHJvamVjdHMSHi5yZWNhbGwudjEuTGlzdFByb2plY3RzUmVxdWVzdBofLnJlY2FsbC52MS5MaXN0UHJvamVjdHNSZXNwb25zZSIMkAIB8qkZBQoDAgMEElwKC0xpbmtQcm9qZWN0Eh0ucmVjYWxsLnYxLkxpbmtQcm9qZWN0UmVxdWVzdBoeLnJlY2FsbC52MS5MaW5rUHJvamVjdFJlc3BvbnNlIg6QAgLyqRkHCgMCAwQQARJdCgxMaXN0VmVyc2lvbnMSHi5yZWNhbGwudjEuTGlzdFZlcnNpb25zUmVxdWVzdBofLnJlY2FsbC52MS5MaXN0VmVyc2lvbnNSZXNwb25zZSIMkAIB8qkZBQoDAgMEElcKCkdldFZlcnNpb24SHC5yZWNhbGwudjEuR2V0VmVyc2lvblJlcXVlc3QaHS5yZWNhbGwudjEuR2V0VmVyc2lvblJlc3BvbnNlIgyQAgHyqRkFCgMCAwQSVAoJRmluZEJhc2VzEhsucmVjYWxsLnYxLkZpbmRCYXNlc1JlcXVlc3QaHC5yZWNhbGwudjEuRmluZEJhc2VzUmVzcG9uc2UiDJACAfKpGQUKAwIDBBJZCgtSZXN0b3JlRmlsZRIdLnJlY2FsbC52MS5SZXN0b3JlRmlsZVJlcXVlc3QaHi5yZWNhbGwudjEuUmVzdG9yZUZpbGVSZXNwb25zZSIL8qkZBwoDAgMEEAESYgoOUmVzdG9yZVByb2plY3QSIC5yZWNhbGwudjEuUmVzdG9yZVByb2plY3RSZXF1ZXN0GiEucmVjYWxsLnYxLlJlc3RvcmVQcm9qZWN0UmVzcG9uc2UiC/KpGQcKAwIDBBABEksKBlNlYXJjaBIYLnJlY2FsbC52MS5TZWFyY2hSZXF1ZXN0GhkucmVjYWxsLnYxLlNlYXJjaFJlc3BvbnNlIgyQAgHyqRkFCgMCAwRiBnByb3RvMw", [file_recall_v1_access, file_recall_v1_checkpoint, file_recall_v1_error, file_recall_v1_file]);
 
 /**
  * @generated from message recall.v1.PushRequest
@@ -91,6 +91,51 @@ export type PushRequest = Message<"recall.v1.PushRequest"> & {
    * @generated from field: string remote = 10;
    */
   remote: string;
+
+  /**
+   * Makes `content` the note, whatever it holds now. Its former text stays in the history. Takes no base.
+   *
+   * @generated from field: bool replace = 11;
+   */
+  replace: boolean;
+
+  /**
+   * Adds `content` to the end of the note, on a line of its own, and creates the note if need be. Takes no base.
+   *
+   * @generated from field: bool append = 12;
+   */
+  append: boolean;
+
+  /**
+   * This note was at that path, and `base_sha256` is a version of it. Both paths change together or not at all, and
+   * an edit that the old path has had since is merged.
+   *
+   * @generated from field: string renamed_from = 13;
+   */
+  renamedFrom: string;
+
+  /**
+   * Keeps `content` in the note's history as a `sent` version, and leaves the note as it is.
+   *
+   * @generated from field: bool history_only = 14;
+   */
+  historyOnly: boolean;
+
+  /**
+   * The note's `File.forgotten_at` as the writer knows it, or empty if it knows of none. A write is refused with
+   * `forgotten` if the note has another.
+   *
+   * @generated from field: optional string forgotten_at = 15;
+   */
+  forgottenAt?: string | undefined;
+
+  /**
+   * The host of `remote`, in lowercase, if the client is sure of it. The same path on another host is another
+   * repository.
+   *
+   * @generated from field: string remote_host = 16;
+   */
+  remoteHost: string;
 };
 
 /**
@@ -172,6 +217,28 @@ export type PushResponse = Message<"recall.v1.PushResponse"> & {
    * @generated from field: repeated bytes proof = 11;
    */
   proof: Uint8Array[];
+
+  /**
+   * The note's text, whenever that is not the text that was sent: after a merge, or an append. It has `sha256`.
+   *
+   * @generated from field: optional string content = 12;
+   */
+  content?: string | undefined;
+
+  /**
+   * The note had been renamed, so the edit went to this path. The rest of the answer is about the old path, which is
+   * deleted.
+   *
+   * @generated from field: optional string renamed_to = 13;
+   */
+  renamedTo?: string | undefined;
+
+  /**
+   * As in `File`.
+   *
+   * @generated from field: repeated recall.v1.ClashAuthors clashes = 14;
+   */
+  clashes: ClashAuthors[];
 };
 
 /**
@@ -216,6 +283,31 @@ export type Change = Message<"recall.v1.Change"> & {
    * @generated from field: bool refuse_stale = 6;
    */
   refuseStale: boolean;
+
+  /**
+   * @generated from field: bool replace = 7;
+   */
+  replace: boolean;
+
+  /**
+   * @generated from field: bool append = 8;
+   */
+  append: boolean;
+
+  /**
+   * @generated from field: string renamed_from = 9;
+   */
+  renamedFrom: string;
+
+  /**
+   * @generated from field: bool history_only = 10;
+   */
+  historyOnly: boolean;
+
+  /**
+   * @generated from field: optional string forgotten_at = 11;
+   */
+  forgottenAt?: string | undefined;
 };
 
 /**
@@ -277,6 +369,21 @@ export type ChangeResult = Message<"recall.v1.ChangeResult"> & {
    * @generated from field: recall.v1.ErrorDetail error = 9;
    */
   error?: ErrorDetail | undefined;
+
+  /**
+   * @generated from field: optional string content = 10;
+   */
+  content?: string | undefined;
+
+  /**
+   * @generated from field: optional string renamed_to = 11;
+   */
+  renamedTo?: string | undefined;
+
+  /**
+   * @generated from field: repeated recall.v1.ClashAuthors clashes = 12;
+   */
+  clashes: ClashAuthors[];
 };
 
 /**
@@ -316,6 +423,18 @@ export type BatchPushRequest = Message<"recall.v1.BatchPushRequest"> & {
    * @generated from field: string remote = 5;
    */
   remote: string;
+
+  /**
+   * @generated from field: string remote_host = 6;
+   */
+  remoteHost: string;
+
+  /**
+   * Leaves `content` out of the results, for a caller that pulls afterwards.
+   *
+   * @generated from field: bool omit_content = 7;
+   */
+  omitContent: boolean;
 };
 
 /**
@@ -403,6 +522,21 @@ export type PullRequest = Message<"recall.v1.PullRequest"> & {
    * @generated from field: bool dry_run = 7;
    */
   dryRun: boolean;
+
+  /**
+   * As in `PushRequest`.
+   *
+   * @generated from field: string remote_host = 8;
+   */
+  remoteHost: string;
+
+  /**
+   * Reads these files in this order, in place of those that changed: at most 1,000, and as many as fit a page. A path
+   * that never existed is left out. The answer's cursor is the request's.
+   *
+   * @generated from field: repeated string file_paths = 9;
+   */
+  filePaths: string[];
 };
 
 /**
@@ -492,6 +626,11 @@ export type WatchRequest = Message<"recall.v1.WatchRequest"> & {
    * @generated from field: string remote = 4;
    */
   remote: string;
+
+  /**
+   * @generated from field: string remote_host = 5;
+   */
+  remoteHost: string;
 };
 
 /**
@@ -697,6 +836,20 @@ export type LinkProjectRequest = Message<"recall.v1.LinkProjectRequest"> & {
    * @generated from field: string remote = 2;
    */
   remote: string;
+
+  /**
+   * As in `PushRequest`.
+   *
+   * @generated from field: string remote_host = 3;
+   */
+  remoteHost: string;
+
+  /**
+   * Records that the notes of that project were carried to this one, so that machines which still sync it are told.
+   *
+   * @generated from field: string carried_from = 4;
+   */
+  carriedFrom: string;
 };
 
 /**

@@ -24,7 +24,7 @@ export const PASSKEY_TABLES = [
 ];
 
 /** Times are ISO strings. `sql.ts` reads BOOLEAN and JSON columns by their declared types. */
-const SCHEMA_1 = `
+export const FIRST = `
 CREATE TABLE settings (
   name  TEXT PRIMARY KEY,
   value TEXT NOT NULL
@@ -196,14 +196,3 @@ CREATE UNIQUE INDEX one_open_job_per_file ON jobs (project_key, file_path) WHERE
 
 ${PASSKEY_TABLES.join(";\n")};
 `;
-
-/** Stale pushes are merged at once, and jobs are for clashes. `notes/hidden-edits.ts` brings older jobs up to date. */
-const SCHEMA_2 = `
-ALTER TABLE jobs ADD COLUMN flagged_sha256 TEXT; -- NULL in a job that hid its edit
-DROP INDEX one_open_job_per_file;
-CREATE INDEX open_jobs_by_file ON jobs (project_key, file_path) WHERE state IN ('queued', 'leased');
-INSERT INTO settings (name, value) SELECT 'first_leaf_of_format_2', coalesce(max(seq) + 1, 0) FROM audit_log;
-`;
-
-/** Entry n takes a database from format n to n + 1. A released entry never changes. */
-export const MIGRATIONS = [SCHEMA_1, SCHEMA_2];

@@ -1,0 +1,20 @@
+import { FIRST } from "./1-first.js";
+import { MERGE_AT_ONCE } from "./2-merge-at-once.js";
+import { WORKER_TOKENS } from "./3-worker-tokens.js";
+import { RENAMES } from "./4-renames.js";
+import { REMOTES } from "./5-remotes.js";
+import { DELTAS } from "./6-deltas.js";
+import { FORGETS } from "./7-forgets.js";
+import { VERSION_IDS } from "./8-version-ids.js";
+
+/** Entry n takes a database from format n to n + 1. A released entry never changes. */
+export const MIGRATIONS = [
+  FIRST,
+  MERGE_AT_ONCE,
+  WORKER_TOKENS,
+  RENAMES,
+  REMOTES,
+  DELTAS,
+  FORGETS,
+  VERSION_IDS,
+];
