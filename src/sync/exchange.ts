@@ -23,6 +23,7 @@ export interface ExchangeOptions {
   client: Pick<RecallClient["sync"], "batchPush" | "pull" | "findBases" | "watch">;
   projectKey: string;
   remote?: string;
+  remoteHost?: string;
   sourceEnv: string;
   /** Reads the server, and changes neither it, the disk nor the state. */
   dryRun?: boolean;
@@ -37,7 +38,7 @@ export type Exchange = ReturnType<typeof createExchange>;
  * names `seen.checkpoint`, and its answer is used only once it has proved the newer one that takes its place.
  */
 export function createExchange(options: ExchangeOptions, seen: { checkpoint?: SeenCheckpoint }) {
-  const { client, projectKey, remote, sourceEnv, dryRun, signal } = options;
+  const { client, projectKey, remote, remoteHost, sourceEnv, dryRun, signal } = options;
   const request = () => ({ projectKey, checkpoint: toRequest(seen.checkpoint) });
   const refused = (error: unknown): never => {
     throw asForkError(error, seen.checkpoint);
@@ -50,15 +51,22 @@ export function createExchange(options: ExchangeOptions, seen: { checkpoint?: Se
   return {
     push(writes: Write[]) {
       const files = writes.map((write) => ({ ...write, deleted: write.content === undefined }));
-      return client.batchPush({ ...request(), remote, sourceEnv, files }, { signal }).then(proved, refused);
+      return client
+        .batchPush({ ...request(), remote, remoteHost, sourceEnv, files }, { signal })
+        .then(proved, refused);
     },
     pull: (cursor: number) =>
-      client.pull({ ...request(), remote, dryRun, cursor: BigInt(cursor) }, { signal }).then(proved, refused),
+      client
+        .pull({ ...request(), remote, remoteHost, dryRun, cursor: BigInt(cursor) }, { signal })
+        .then(proved, refused),
     findBases: (files: { filePath: string; sha256: string[] }[]) =>
       client.findBases({ ...request(), files }, { signal }).then(proved, refused),
     async *watch(cursor: number) {
       try {
-        const messages = client.watch({ ...request(), remote, cursor: BigInt(cursor) }, { signal });
+        const messages = client.watch(
+          { ...request(), remote, remoteHost, cursor: BigInt(cursor) },
+          { signal },
+        );
         for await (const message of messages) yield proved(message);
       } catch (error) {
         refused(error);

@@ -14,6 +14,8 @@ export interface Folder {
   projectKey: string;
   /** The repository's full remote path, if the key came from it. */
   remote?: string;
+  /** Its host, where that is certain. */
+  remoteHost?: string;
   /** Top-level folders, in lowercase, that are not part of the project. */
   skipFolders?: readonly string[];
   /** For a shared folder: its name inside the project's directory. */
@@ -52,6 +54,7 @@ const SAVED = v.strictObject({
     dir: text,
     projectKey: text,
     remote: maybeText,
+    remoteHost: maybeText,
     skipFolders: v.optional(v.array(text)),
     folder: v.optional(v.picklist(SHARED_NAMES)),
     checked: flag,
@@ -83,13 +86,21 @@ function mapWithheld<From, To>(files: Record<string, FileWith<From>>, map: (from
 }
 
 function toSaved(folder: Folder, { needsBases, outbox, unwritten, files, ...state }: SyncState): Saved {
-  const { dir, projectKey, remote, skipFolders, name, isChecked: checked } = folder;
+  const { dir, projectKey, remote, remoteHost, skipFolders, name, isChecked: checked } = folder;
   const worded = (path: string, cause: Cause) => ({
     reason: describeCause(cause, shownPath(folder, path)),
     secrets: cause.kind === "secret" ? cause.places : undefined,
   });
   return {
-    target: { dir, projectKey, remote, skipFolders: skipFolders && [...skipFolders], folder: name, checked },
+    target: {
+      dir,
+      projectKey,
+      remote,
+      remoteHost,
+      skipFolders: skipFolders && [...skipFolders],
+      folder: name,
+      checked,
+    },
     state: {
       ...state,
       adrift: needsBases,
