@@ -38,7 +38,7 @@ const RETRY_DELAYS_MS = [1 * MINUTE_MS, 5 * MINUTE_MS, 30 * MINUTE_MS];
 const MAX_DEPTH = 3;
 const MAX_ERROR_BYTES = 500;
 
-/** A worker's claim on a job. `holder` is its device's id. */
+/** A worker's claim on a job. `holder` is the id of its device or token. */
 export interface Lease {
   jobId: string;
   leaseId: string;

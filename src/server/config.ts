@@ -5,6 +5,24 @@ import { count, flag, parseSettings } from "../platform/settings.js";
 /** The longest that a timer can wait. */
 const MAX_TIMER_MS = 2 ** 31 - 1;
 
+/** Origins as browsers send them: in lowercase, and without a default port or a final slash. */
+const origins = z
+  .string()
+  .transform((list) => list.split(/[\s,]+/).filter(Boolean))
+  .pipe(
+    z.array(
+      z
+        .string()
+        .refine(
+          (text) => /^[a-z][a-z\d+.-]*:\/\/[^/\\?#@*]+\/?$/i.test(text) && URL.canParse(text),
+          "must list whole origins such as https://app.example.com, with no path and no *",
+        )
+        .transform((text) => new URL(text))
+        // Not `origin`, which is "null" for a browser extension's scheme, as it is for any sandboxed page.
+        .transform(({ protocol, host }) => `${protocol}//${host}`),
+    ),
+  );
+
 const SETTINGS = z
   .object({
     RECALL_HOST: z.string().default("127.0.0.1"),
@@ -15,6 +33,7 @@ const SETTINGS = z
       .regex(/^[\x21-\x7e]+$/, "must be printable ASCII without spaces")
       .optional(),
     RECALL_PUBLIC_URL: z.url({ protocol: /^https?$/, error: "must be an http or https URL" }).optional(),
+    RECALL_CORS_ORIGINS: origins.default([]),
     RECALL_GIT_COMMIT: z.string().default("unknown"),
     RECALL_LOG_LEVEL: z.enum(["debug", "info", "warn", "error", "silent"]).default("info"),
     RECALL_RATE_LIMIT_MAX: count(600),
@@ -62,6 +81,7 @@ export function readConfig(env: Record<string, string | undefined>) {
     token: settings.RECALL_TOKEN,
     tokenPath: join(dirname(dbPath), "recall.token"),
     publicUrl: settings.RECALL_PUBLIC_URL,
+    corsOrigins: settings.RECALL_CORS_ORIGINS,
     gitCommit: settings.RECALL_GIT_COMMIT,
     logLevel: settings.RECALL_LOG_LEVEL,
     rateLimit: { max: settings.RECALL_RATE_LIMIT_MAX, windowMs: settings.RECALL_RATE_LIMIT_WINDOW_MS },

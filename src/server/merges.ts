@@ -1,7 +1,7 @@
 import type { ClaudeCli } from "../../gen/recall/v1/job_service_pb.js";
 import { expireLeases, settleWithoutWorker } from "../notes/jobs.js";
 import { type Clock, isoTime, SECOND_MS } from "../platform/clock.js";
-import { enrolledWorker } from "../store/devices.js";
+import { newestWorker } from "../store/credentials.js";
 import { expiredJobs, oldestOpenJob, queueStatus } from "../store/jobs.js";
 import type { Reader } from "../store/sql.js";
 import type { Store } from "../store/store.js";
@@ -47,7 +47,7 @@ export class Merges {
 
   /** Whether a worker is enrolled, and can be expected to take a job. */
   readonly hasWorker = (db: Reader): boolean => {
-    const worker = enrolledWorker(db);
+    const worker = newestWorker(db, isoTime(this.clock.now()));
     if (!worker) return false;
     const lastHeard = Math.max(this.lastAskedAt, Date.parse(worker.createdAt));
     return this.openStreams > 0 || this.clock.now() - lastHeard < SILENCE_MS || queueStatus(db).leased > 0;

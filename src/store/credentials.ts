@@ -1,4 +1,4 @@
-import type { LeafLimits } from "../audit/leaf.js";
+import type { LeafLimits, Scope } from "../audit/leaf.js";
 import { insertRow, type Page, type Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
 
@@ -95,7 +95,7 @@ export function revokeAuthkey(tx: Transaction, id: string, withDevices: boolean)
 export interface TokenRow extends CredentialRow {
   secretSha256: string;
   name: string;
-  scope: "sync" | "admin";
+  scope: Scope;
   expiresAt: string;
 }
 
@@ -120,6 +120,16 @@ export function revokeToken(tx: Transaction, id: string): TokenRow | undefined {
   if (!token || !markRevoked(tx, "tokens", id)) return token;
   tx.record({ action: "token_revoke", subject: { token_id: id, name: token.name } });
   return { ...token, revokedAt: tx.at };
+}
+
+/** The newest live device or token with the worker scope. While there is one, a worker is enrolled. */
+export function newestWorker(db: Reader, now: string): { createdAt: string; agent: string } | undefined {
+  return db.get(
+    `SELECT created_at, agent FROM devices WHERE scope = 'worker' AND revoked_at IS NULL
+     UNION ALL SELECT created_at, '' FROM tokens WHERE scope = 'worker' AND revoked_at IS NULL AND expires_at > ?
+     ORDER BY created_at DESC`,
+    now,
+  );
 }
 
 /** Everything that can get in at a time, apart from the root token. */

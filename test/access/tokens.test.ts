@@ -46,9 +46,9 @@ test("two live tokens cannot read alike", async (t) => {
   await createToken(server, { name: "deploy" });
 });
 
-test("a token cannot be a worker, nor a limited admin", async (t) => {
+test("only a token with the sync scope can be limited", async (t) => {
   const server = await startServer(t);
-  await refused(t, createToken(server, { scope: "worker" }), "invalid_argument");
+  await refused(t, createToken(server, { scope: "worker", limits: { readOnly: true } }), "invalid_argument");
   await refused(
     t,
     createToken(server, { scope: "admin", limits: { projects: ["a/*"] } }),

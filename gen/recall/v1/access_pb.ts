@@ -89,7 +89,7 @@ export enum Role {
   ADMIN = 4,
 
   /**
-   * A device with the `worker` scope.
+   * A device or named token with the `worker` scope.
    *
    * @generated from enum value: ROLE_WORKER = 5;
    */

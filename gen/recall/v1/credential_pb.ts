@@ -201,7 +201,7 @@ export type Token = Message<"recall.v1.Token"> & {
   name: string;
 
   /**
-   * `sync` or `admin`.
+   * `sync`, `admin` or `worker`.
    *
    * @generated from field: string scope = 3;
    */

@@ -706,7 +706,7 @@ export type CreateTokenRequest = Message<"recall.v1.CreateTokenRequest"> & {
   name: string;
 
   /**
-   * `sync` (the default) or `admin`.
+   * `sync` (the default), `admin` or `worker`.
    *
    * @generated from field: optional string scope = 2;
    */

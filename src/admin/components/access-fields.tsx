@@ -8,13 +8,13 @@ const SCOPES = {
 } as const;
 
 /** A choice of scope, with the limits that only `sync` can have. */
-export function ScopeFields({ scopes }: { scopes: (keyof typeof SCOPES)[] }) {
+export function ScopeFields() {
   const [chosen, setChosen] = useState("sync");
   return (
     <>
       <fieldset>
         <legend>Scope</legend>
-        {scopes.map((scope) => (
+        {Object.entries(SCOPES).map(([scope, [label, meaning]]) => (
           <Choice
             key={scope}
             type="radio"
@@ -22,9 +22,9 @@ export function ScopeFields({ scopes }: { scopes: (keyof typeof SCOPES)[] }) {
             value={scope}
             checked={scope === chosen}
             onChange={() => setChosen(scope)}
-            label={SCOPES[scope][0]}
+            label={label}
           >
-            {SCOPES[scope][1]}
+            {meaning}
           </Choice>
         ))}
       </fieldset>

@@ -166,7 +166,7 @@ function Decision({ userCode, name, agent, fingerprint, expiresIn }: Enrollment)
       </Card>
       <div class="card padded">
         <Form submit="Approve" done="Device approved" run={approve}>
-          <ScopeFields scopes={["sync", "admin", "worker"]} />
+          <ScopeFields />
         </Form>
       </div>
     </div>

@@ -109,7 +109,7 @@ export function Tokens() {
             <Field label="Name" name="name" maxLength={64} required placeholder="nightly-export" />
             <DaysField />
           </div>
-          <ScopeFields scopes={["sync", "admin"]} />
+          <ScopeFields />
         </NewSecret>
       }
     >

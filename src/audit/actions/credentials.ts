@@ -168,10 +168,8 @@ export const CREDENTIAL_ACTIONS = {
       scope: body.scope ?? "sync",
       limits: orNone(askedLimits(body)),
     }),
-    replay(ledger, { token_id, name, scope, expires_at: expiresAt, limits }) {
-      must(scope !== "worker", "a worker must be a device");
-      ledger.introduce(ledger.tokens, token_id, { name, scope, expiresAt, limits });
-    },
+    replay: (ledger, { token_id, name, scope, expires_at: expiresAt, limits }) =>
+      ledger.introduce(ledger.tokens, token_id, { name, scope, expiresAt, limits }),
   }),
 
   token_revoke: action({

@@ -51,7 +51,9 @@ export function define(command: Command): void {
   limitOptions(examples(command.command("create"), example))
     .description("Makes a token, and prints it this once.")
     .argument("<name>", "what the log credits its changes to")
-    .addOption(new Option("--scope <scope>", "what it may do").choices(["sync", "admin"]).default("sync"))
+    .addOption(
+      new Option("--scope <scope>", "what it may do").choices(["sync", "admin", "worker"]).default("sync"),
+    )
     .addOption(daysOption())
     .option("--json", "print JSON")
     .action(create);

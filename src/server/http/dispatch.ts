@@ -6,6 +6,7 @@ import { ruleOf } from "../auth/access.js";
 import type { Context } from "../context.js";
 import { createMetrics } from "../metrics.js";
 import type { Operation } from "../operation.js";
+import { createCors } from "./cors.js";
 import {
   Backlog,
   discardBody,
@@ -25,6 +26,7 @@ export type Dispatch = (request: NodeRequest, response: NodeResponse) => void;
 /** Sends each request to its RPC or plain route, and logs and counts it once it is over. */
 export function createDispatch(context: Context, operations: Operation[]): Dispatch {
   const gate = createGate(context);
+  const cors = createCors(context.config.corsOrigins, gate);
   const backlog = new Backlog();
   const metrics = createMetrics(context, backlog);
   const services = [...new Set(operations.map(({ method }) => method.parent))];
@@ -51,7 +53,9 @@ export function createDispatch(context: Context, operations: Operation[]): Dispa
       context.log.info({ call, address, actor, reason, status: response.statusCode, ms }, "request");
     });
 
+    cors.addHeaders(exchange);
     const route =
+      cors.findPreflight(exchange) ??
       byPath.get(exchange.path) ??
       findPlain(exchange) ??
       files.get(`${exchange.method} ${exchange.path}`) ??

@@ -58,6 +58,11 @@ export class Exchange {
     return this.#signal;
   }
 
+  /** Skips those that have no value. */
+  setHeaders(headers: Record<string, string | undefined>): void {
+    for (const [name, value] of Object.entries(headers)) if (value) this.response.setHeader(name, value);
+  }
+
   send(status: number, contentType: string, body: string | Uint8Array): void {
     if (this.#closed) return;
     const response = this.response as ServerResponse;
@@ -65,6 +70,11 @@ export class Exchange {
     this.backlog.hold(this, length);
     response.writeHead(status, { "content-type": contentType, "content-length": length });
     response.end(body);
+  }
+
+  /** For 204 and 304, which have no content to describe. */
+  sendEmpty(status: number): void {
+    if (!this.#closed) (this.response as ServerResponse).writeHead(status).end();
   }
 
   sendJson(status: number, body: unknown): void {

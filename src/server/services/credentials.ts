@@ -103,7 +103,7 @@ export function credentialHandlers(context: Context) {
 
     createToken(request, call) {
       const name = visibleName("name", request.name);
-      const scope = parseScope(request.scope, ["sync", "admin"]);
+      const scope = parseScope(request.scope, ["sync", "admin", "worker"]);
       const limits = parseLimits(request.limits, scope);
       return call.write((tx) => {
         if (liveTokens(tx, tx.at).some((token) => readAlike(token.name, name))) {
@@ -129,12 +129,15 @@ export function credentialHandlers(context: Context) {
       return { tokens: items, nextPageToken };
     },
 
-    revokeToken: ({ tokenId }, call) =>
-      call.write((tx) => {
+    async revokeToken({ tokenId }, call) {
+      const token = await call.write((tx) => {
         const token = revokeToken(tx, tokenId);
         if (!token) throw notFound("no token has that id; 'recall token list' shows their ids");
-        return { token };
-      }),
+        return token;
+      });
+      if (token.scope === "worker") await context.merges.drain();
+      return { token };
+    },
 
     setLimits: ({ id, ...request }, call) =>
       call.write((tx) => {

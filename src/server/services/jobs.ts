@@ -130,7 +130,7 @@ export function jobService({ store, clock, merges, wakeups }: Context): Operatio
   });
 }
 
-const holderOf = ({ caller }: Call) => caller.device?.id ?? "";
+const holderOf = ({ caller: { actor } }: Call) => ("id" in actor ? actor.id : "");
 
 function toJob({ id, state, projectKey, filePath, attempt, createdAt, updatedAt, error, followUp }: JobRow) {
   return { id, kind: "merge", state, projectKey, filePath, attempt, createdAt, updatedAt, error, followUp };
