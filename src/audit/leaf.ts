@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { versionOf } from "./leaf-version.js";
 
 /** What a credential with the `sync` scope is confined to. No patterns means every project. */
 export interface LeafLimits {
@@ -44,7 +45,7 @@ const REQUEST = z.union([SIGNED, z.strictObject({ first_seq: count })]);
 
 /** A leaf's keys, in order. The shape of its subject is declared with its action. */
 export const ENVELOPE = z.strictObject({
-  v: z.literal([1, 2], "unknown version; a newer Recall may know it"),
+  v: z.literal([1, 2, 3], "unknown version; a newer Recall may know it"),
   seq: count,
   at: time,
   action: text,
@@ -58,38 +59,8 @@ export type Signed = z.infer<typeof SIGNED>;
 export type LeafRequest = z.infer<typeof REQUEST>;
 export type Leaf = Omit<z.infer<typeof ENVELOPE>, "v" | "subject"> & { subject: Record<string, unknown> };
 
-/** The actions of version 1, with the kinds of actor that each allows. */
-const VERSION_1_ACTORS: Record<string, readonly Actor["kind"][] | undefined> = {
-  start: ["server"],
-  push: ["device", "operator"],
-  delete: ["device", "operator"],
-  pull: ["device", "operator"],
-  approve: ["device", "operator", "session"],
-  enroll: ["authkey"],
-  deny: ["device", "operator", "session"],
-  revoke: ["device", "operator", "session"],
-  sweep: ["server"],
-  authkey_create: ["device", "operator", "session"],
-  authkey_revoke: ["device", "operator", "session"],
-  job_claim: ["device", "server"],
-  job_result: ["device", "server"],
-  job_retry: ["device", "operator"],
-  evaluate: ["device", "operator", "session", "server"],
-  passkey_add: ["operator", "session"],
-  passkey_remove: ["session"],
-  sessions_end: ["session"],
-  bootstrap_code: ["server"],
-  passkey_reset: ["host"],
-  admin_rename: ["host"],
-  admin_remove: ["host"],
-  admin_restore: ["host"],
-};
-
-/** Returns a leaf's exact text. It is version 1 whenever version 1 can say it, so that older verifiers accept it. */
-export function encodeLeaf({ seq, at, action, actor, subject, request }: Leaf): string {
-  const fitsVersion1 =
-    VERSION_1_ACTORS[action]?.includes(actor.kind) &&
-    !subject.limits &&
-    !(request && ("first_seq" in request || "content_type" in request));
-  return JSON.stringify({ v: fitsVersion1 ? 1 : 2, seq, at, action, actor, subject, request });
+/** Returns a leaf's exact text. */
+export function encodeLeaf(leaf: Leaf): string {
+  const { seq, at, action, actor, subject, request } = leaf;
+  return JSON.stringify({ v: versionOf(leaf), seq, at, action, actor, subject, request });
 }

@@ -35,7 +35,7 @@ export interface JobFacts {
   filePath: string;
   state: JobState;
   attempt: number;
-  /** The device that holds the lease. Missing when the server does. */
+  /** The device or token that holds the lease. Missing when the server does. */
   holder?: string;
   /** The file's hashes before and after the push that queued the job. Missing if no push did, or after a retry. */
   texts?: { before: string; after: string };

@@ -14,8 +14,8 @@ export const MAX_PUSH_ID_BYTES = 128;
 
 /** The most changes in a batch, and the most items in a page of any list. */
 export const MAX_PAGE_ITEMS = 1000;
-/** A page of files ends once it holds this much content. */
-export const MAX_FILE_PAGE_BYTES = 4 * MIB;
+/** For the items of one answer. gRPC clients take 4 MiB by default, and the rest is for its key, token and proof. */
+export const MAX_PAGE_BYTES = 4 * MIB - 16 * 1024;
 export const MAX_AUDIT_PAGE_BYTES = 2 * MIB;
 /** The most hashes that one file may offer to `FindBases`. */
 export const MAX_BASE_CANDIDATES = 32;

@@ -83,3 +83,13 @@ export const invalid = (message: string) => new Refusal("invalid_argument", mess
 export const notFound = (message: string) => new Refusal("not_found", message);
 /** Workers stop for good on the word "revoked" in a 401, so `message` must not hold it, nor any text of the caller's. */
 export const unauthenticated = (message: string) => new Refusal("unauthenticated", message);
+
+/** For a call whose parts are refused one by one. A fault is still thrown. */
+export function orRefusal<T>(run: () => T): T | Refusal {
+  try {
+    return run();
+  } catch (error) {
+    if (error instanceof Refusal) return error;
+    throw error;
+  }
+}

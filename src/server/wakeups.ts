@@ -9,7 +9,8 @@ import type { Call } from "./operation.js";
 /** Streams and long polls that may be waiting at once. */
 const MAX_WAITERS = 10_000;
 
-export type Topic = "log" | "jobs" | `project:${string}`;
+/** Every waiting call hears "all". */
+export type Topic = "all" | "log" | "jobs" | `project:${string}`;
 
 /** After these, every waiting call must prove its credential again. */
 const NARROWS_ACCESS = new Set<AuditEvent["action"]>([
@@ -43,6 +44,7 @@ export class Wakeups {
     for (const { action, subject } of events) {
       this.wake("log");
       if (action !== "pull" && "project_key" in subject) this.wake(`project:${subject.project_key}`);
+      if (action === "project_rename") this.wake(`project:${subject.from}`);
       // A change to a file may queue a job, or close one and so leave its worker room for another.
       if ("file_path" in subject) this.wake("jobs");
     }
@@ -53,7 +55,7 @@ export class Wakeups {
   }
 
   wakeAll(): void {
-    for (const topic of this.#waiters.keys()) this.wake(topic);
+    this.wake("all");
   }
 
   /** Ends every wait, now and from now on. */
@@ -64,9 +66,9 @@ export class Wakeups {
 
   /**
    * Waits until `ready` holds, `ms` pass, the caller leaves or the server stops. `ready` is asked after each commit
-   * on `topic`. Throws as soon as the call's credential no longer allows it.
+   * on one of `topics`. Throws as soon as the call's credential no longer allows it.
    */
-  async until(call: Call, topic: Topic, ms: number, ready: () => boolean): Promise<void> {
+  async until(call: Call, topics: Topic | Topic[], ms: number, ready: () => boolean): Promise<void> {
     if (ms <= 0 || ready()) return;
     // A call that was busy sending when its credential was revoked missed that wake-up, so it checks now.
     call.recheck();
@@ -83,8 +85,8 @@ export class Wakeups {
     };
     const cancelTimer = this.clock.after(ms, end);
     call.signal.addEventListener("abort", end);
-    const waiters = this.#waiters.get(topic) ?? new Set();
-    this.#waiters.set(topic, waiters.add(wake));
+    const heard = ["all" as const, topics].flat();
+    for (const topic of heard) this.#waiters.set(topic, (this.#waiters.get(topic) ?? new Set()).add(wake));
     this.#count++;
     try {
       while (!over && !this.#stopping) {
@@ -97,8 +99,11 @@ export class Wakeups {
     } finally {
       cancelTimer();
       call.signal.removeEventListener("abort", end);
-      waiters.delete(wake);
-      if (waiters.size === 0) this.#waiters.delete(topic);
+      for (const topic of heard) {
+        const waiters = this.#waiters.get(topic);
+        waiters?.delete(wake);
+        if (waiters?.size === 0) this.#waiters.delete(topic);
+      }
       this.#count--;
     }
   }
@@ -106,7 +111,7 @@ export class Wakeups {
   /** Yields `next()` at once, then whenever `ready` holds or a heartbeat is due, for as long as the call is allowed. */
   async *follow<T>(
     call: Call,
-    topic: Topic,
+    topics: Topic | Topic[],
     ready: () => boolean,
     next: () => T | Promise<T>,
   ): AsyncGenerator<T> {
@@ -117,7 +122,7 @@ export class Wakeups {
       if (call.signal.aborted) return;
       call.recheck();
       yield await next();
-      await this.until(call, topic, HEARTBEAT_MS, ready);
+      await this.until(call, topics, HEARTBEAT_MS, ready);
     }
   }
 }

@@ -66,17 +66,17 @@ export function deleteFile(tx: Transaction, ref: FileRef, stamp: Stamp): void {
   );
 }
 
-/** The files that changed at `cursor` or later, in that order, with the content of those that are not deleted. */
-export function changedFiles(
-  db: Reader,
-  projectKey: string,
-  cursor: number,
-): Iterable<FileRow & { content?: string }> {
-  return db.each(
-    `SELECT files.*, content FROM files LEFT JOIN contents ON NOT deleted AND contents.sha256 = files.sha256
-     WHERE project_key = ? AND seq >= ? ORDER BY seq`,
-    projectKey,
-    cursor,
+/** The files that changed at a position of the log or later, in that order. */
+export function changedFiles(db: Reader, projectKey: string, position: number): Iterable<FileRow> {
+  return db.each("SELECT * FROM files WHERE project_key = ? AND seq >= ? ORDER BY seq", projectKey, position);
+}
+
+/** Those of some projects that changed at their positions or later, each with the leaf of its last change. */
+export function changedProjects(db: Reader, positions: Map<string, number>) {
+  return db.all<{ projectKey: string; seq: number }>(
+    `SELECT value ->> 0 AS project_key, (SELECT max(seq) FROM files WHERE project_key = value ->> 0) AS seq
+     FROM json_each(?) WHERE seq >= value ->> 1`,
+    [...positions],
   );
 }
 

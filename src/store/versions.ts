@@ -53,6 +53,11 @@ export function isVersionOf(db: Reader, ref: FileRef, sha256: string): boolean {
   );
 }
 
+/** The version that made the file what it is. */
+export function lastVersionAt(db: Reader, { projectKey, filePath }: FileRef): VersionRow | undefined {
+  return db.get(`SELECT * ${OF_FILE} AND kind != 'sent' ORDER BY id DESC`, projectKey, filePath);
+}
+
 export function findVersion(db: Reader, projectKey: string, id: number): VersionRow | undefined {
   return db.get("SELECT * FROM versions WHERE id = ? AND project_key = ?", id, projectKey);
 }

@@ -39,6 +39,7 @@ const RULES = [
     READERS,
     "Pull Watch GetFile ListFiles ListProjects ListVersions GetVersion FindBases Search GetOwnDevice",
   ],
+  [READERS, "ListChanges WatchProjects"],
   [WRITERS, "Push BatchPush LinkProject RestoreFile RestoreProject"],
   [
     ADMINS,

@@ -17,7 +17,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file recall/v1/sync_service.proto.
  */
 export const file_recall_v1_sync_service: GenFile = /*@__PURE__*/
-  fileDesc("ChxyZWNhbGwvdjEvc3luY19zZXJ2aWNlLnByb3RvEglyZWNhbGwudjEilgMKC1B1c2hSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCRIUCgdjb250ZW50GAMgASgJSACIAQESEgoKc291cmNlX2VudhgEIAEoCRIPCgdkZWxldGVkGAUgASgIEhgKC2Jhc2Vfc2hhMjU2GAYgASgJSAGIAQESDwoHcHVzaF9pZBgHIAEoCRIUCgxyZWZ1c2Vfc3RhbGUYCCABKAgSKQoKY2hlY2twb2ludBgJIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgKIAEoCRIPCgdyZXBsYWNlGAsgASgIEg4KBmFwcGVuZBgMIAEoCBIUCgxyZW5hbWVkX2Zyb20YDSABKAkSFAoMaGlzdG9yeV9vbmx5GA4gASgIEhkKDGZvcmdvdHRlbl9hdBgPIAEoCUgCiAEBEhMKC3JlbW90ZV9ob3N0GBAgASgJQgoKCF9jb250ZW50Qg4KDF9iYXNlX3NoYTI1NkIPCg1fZm9yZ290dGVuX2F0IvACCgxQdXNoUmVzcG9uc2USEwoLcHJvamVjdF9rZXkYASABKAkSEQoJZmlsZV9wYXRoGAIgASgJEg8KB2RlbGV0ZWQYAyABKAgSDgoGbWVyZ2VkGAQgASgIEhIKCnVwZGF0ZWRfYXQYBSABKAkSFgoJbWVyZ2Vfam9iGAYgASgJSACIAQESDgoGc2hhMjU2GAcgASgJEhAKCGRlY2xpbmVkGAggASgIEg0KBWNsYXNoGAkgASgIEikKCmNoZWNrcG9pbnQYCiABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBINCgVwcm9vZhgLIAMoDBIUCgdjb250ZW50GAwgASgJSAGIAQESFwoKcmVuYW1lZF90bxgNIAEoCUgCiAEBEigKB2NsYXNoZXMYDiADKAsyFy5yZWNhbGwudjEuQ2xhc2hBdXRob3JzQgwKCl9tZXJnZV9qb2JCCgoIX2NvbnRlbnRCDQoLX3JlbmFtZWRfdG8imAIKBkNoYW5nZRIRCglmaWxlX3BhdGgYASABKAkSFAoHY29udGVudBgCIAEoCUgAiAEBEg8KB2RlbGV0ZWQYAyABKAgSGAoLYmFzZV9zaGEyNTYYBCABKAlIAYgBARIPCgdwdXNoX2lkGAUgASgJEhQKDHJlZnVzZV9zdGFsZRgGIAEoCBIPCgdyZXBsYWNlGAcgASgIEg4KBmFwcGVuZBgIIAEoCBIUCgxyZW5hbWVkX2Zyb20YCSABKAkSFAoMaGlzdG9yeV9vbmx5GAogASgIEhkKDGZvcmdvdHRlbl9hdBgLIAEoCUgCiAEBQgoKCF9jb250ZW50Qg4KDF9iYXNlX3NoYTI1NkIPCg1fZm9yZ290dGVuX2F0IsgCCgxDaGFuZ2VSZXN1bHQSEQoJZmlsZV9wYXRoGAEgASgJEg8KB2RlbGV0ZWQYAiABKAgSDgoGbWVyZ2VkGAMgASgIEhIKCnVwZGF0ZWRfYXQYBCABKAkSFgoJbWVyZ2Vfam9iGAUgASgJSACIAQESDgoGc2hhMjU2GAYgASgJEhAKCGRlY2xpbmVkGAcgASgIEg0KBWNsYXNoGAggASgIEiUKBWVycm9yGAkgASgLMhYucmVjYWxsLnYxLkVycm9yRGV0YWlsEhQKB2NvbnRlbnQYCiABKAlIAYgBARIXCgpyZW5hbWVkX3RvGAsgASgJSAKIAQESKAoHY2xhc2hlcxgMIAMoCzIXLnJlY2FsbC52MS5DbGFzaEF1dGhvcnNCDAoKX21lcmdlX2pvYkIKCghfY29udGVudEINCgtfcmVuYW1lZF90byLDAQoQQmF0Y2hQdXNoUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIgCgVmaWxlcxgCIAMoCzIRLnJlY2FsbC52MS5DaGFuZ2USEgoKc291cmNlX2VudhgDIAEoCRIpCgpjaGVja3BvaW50GAQgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDgoGcmVtb3RlGAUgASgJEhMKC3JlbW90ZV9ob3N0GAYgASgJEhQKDG9taXRfY29udGVudBgHIAEoCCJ3ChFCYXRjaFB1c2hSZXNwb25zZRIoCgdyZXN1bHRzGAEgAygLMhcucmVjYWxsLnYxLkNoYW5nZVJlc3VsdBIpCgpjaGVja3BvaW50GAIgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDQoFcHJvb2YYAyADKAwi1QEKC1B1bGxSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEg4KBmN1cnNvchgCIAEoBBIRCglwYWdlX3NpemUYAyABKA0SKQoKY2hlY2twb2ludBgEIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgFIAEoCRIZCg1tZXJnZV93YWl0X21zGAYgASgNQgIYARIPCgdkcnlfcnVuGAcgASgIEhMKC3JlbW90ZV9ob3N0GAggASgJEhIKCmZpbGVfcGF0aHMYCSADKAki1wEKDFB1bGxSZXNwb25zZRITCgtwcm9qZWN0X2tleRgBIAEoCRIeCgVmaWxlcxgCIAMoCzIPLnJlY2FsbC52MS5GaWxlEg4KBmN1cnNvchgDIAEoBBIQCghoYXNfbW9yZRgEIAEoCBIpCgpjaGVja3BvaW50GAUgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDQoFcHJvb2YYBiADKAwSHwoSYXV0aGtleV9leHBpcmVzX2F0GAcgASgJSACIAQFCFQoTX2F1dGhrZXlfZXhwaXJlc19hdCKDAQoMV2F0Y2hSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEg4KBmN1cnNvchgCIAEoBBIpCgpjaGVja3BvaW50GAMgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDgoGcmVtb3RlGAQgASgJEhMKC3JlbW90ZV9ob3N0GAUgASgJIosBCg1XYXRjaFJlc3BvbnNlEh4KBWZpbGVzGAEgAygLMg8ucmVjYWxsLnYxLkZpbGUSDgoGY3Vyc29yGAIgASgEEikKCmNoZWNrcG9pbnQYAyABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBINCgVwcm9vZhgEIAMoDBIQCghoYXNfbW9yZRgFIAEoCCI4Cg5HZXRGaWxlUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglmaWxlX3BhdGgYAiABKAkiMAoPR2V0RmlsZVJlc3BvbnNlEh0KBGZpbGUYASABKAsyDy5yZWNhbGwudjEuRmlsZSJOChBMaXN0RmlsZXNSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoDRISCgpwYWdlX3Rva2VuGAMgASgJIkwKEUxpc3RGaWxlc1Jlc3BvbnNlEh4KBWZpbGVzGAEgAygLMg8ucmVjYWxsLnYxLkZpbGUSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIjwKE0xpc3RQcm9qZWN0c1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgNEhIKCnBhZ2VfdG9rZW4YAiABKAkiVQoUTGlzdFByb2plY3RzUmVzcG9uc2USJAoIcHJvamVjdHMYASADKAsyEi5yZWNhbGwudjEuUHJvamVjdBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiZAoSTGlua1Byb2plY3RSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEg4KBnJlbW90ZRgCIAEoCRITCgtyZW1vdGVfaG9zdBgDIAEoCRIUCgxjYXJyaWVkX2Zyb20YBCABKAkiJgoTTGlua1Byb2plY3RSZXNwb25zZRIPCgdyZW1vdGVzGAEgAygJImQKE0xpc3RWZXJzaW9uc1JlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSEQoJZmlsZV9wYXRoGAIgASgJEhEKCXBhZ2Vfc2l6ZRgDIAEoDRISCgpwYWdlX3Rva2VuGAQgASgJIlUKFExpc3RWZXJzaW9uc1Jlc3BvbnNlEiQKCHZlcnNpb25zGAEgAygLMhIucmVjYWxsLnYxLlZlcnNpb24SFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIjwKEUdldFZlcnNpb25SZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhIKCnZlcnNpb25faWQYAiABKAQiWwoSR2V0VmVyc2lvblJlc3BvbnNlEiMKB3ZlcnNpb24YASABKAsyEi5yZWNhbGwudjEuVmVyc2lvbhIUCgdjb250ZW50GAIgASgJSACIAQFCCgoIX2NvbnRlbnQiugEKEEZpbmRCYXNlc1JlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSNQoFZmlsZXMYAiADKAsyJi5yZWNhbGwudjEuRmluZEJhc2VzUmVxdWVzdC5DYW5kaWRhdGVzEikKCmNoZWNrcG9pbnQYAyABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBovCgpDYW5kaWRhdGVzEhEKCWZpbGVfcGF0aBgBIAEoCRIOCgZzaGEyNTYYAiADKAkiXAoRRmluZEJhc2VzUmVzcG9uc2USDQoFYmFzZXMYASADKAkSKQoKY2hlY2twb2ludBgCIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg0KBXByb29mGAMgAygMImQKElJlc3RvcmVGaWxlUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglmaWxlX3BhdGgYAiABKAkSEgoKdmVyc2lvbl9pZBgDIAEoBBISCgpzb3VyY2VfZW52GAQgASgJIloKE1Jlc3RvcmVGaWxlUmVzcG9uc2USHQoEZmlsZRgBIAEoCzIPLnJlY2FsbC52MS5GaWxlEiQKCHJlc3RvcmVkGAIgASgLMhIucmVjYWxsLnYxLlZlcnNpb24iXQoVUmVzdG9yZVByb2plY3RSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEgoKAmF0GAIgASgJEhIKCnNvdXJjZV9lbnYYAyABKAkSDwoHZHJ5X3J1bhgEIAEoCCI7ChZSZXN0b3JlUHJvamVjdFJlc3BvbnNlEhAKCHJlc3RvcmVkGAEgAygJEg8KB2RlbGV0ZWQYAiADKAkiWQoNU2VhcmNoUmVxdWVzdBIMCgR0ZXh0GAEgASgJEhMKC3Byb2plY3Rfa2V5GAIgASgJEhEKCXBhZ2Vfc2l6ZRgDIAEoDRISCgpwYWdlX3Rva2VuGAQgASgJIuEBCg5TZWFyY2hSZXNwb25zZRIwCgdtYXRjaGVzGAEgAygLMh8ucmVjYWxsLnYxLlNlYXJjaFJlc3BvbnNlLk1hdGNoEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCRokCgRMaW5lEg4KBm51bWJlchgBIAEoDRIMCgR0ZXh0GAIgASgJGl4KBU1hdGNoEhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCRItCgVsaW5lcxgDIAMoCzIeLnJlY2FsbC52MS5TZWFyY2hSZXNwb25zZS5MaW5lMrUJCgtTeW5jU2VydmljZRJECgRQdXNoEhYucmVjYWxsLnYxLlB1c2hSZXF1ZXN0GhcucmVjYWxsLnYxLlB1c2hSZXNwb25zZSIL8qkZBwoDAgMEEAESUwoJQmF0Y2hQdXNoEhsucmVjYWxsLnYxLkJhdGNoUHVzaFJlcXVlc3QaHC5yZWNhbGwudjEuQmF0Y2hQdXNoUmVzcG9uc2UiC/KpGQcKAwIDBBABEkUKBFB1bGwSFi5yZWNhbGwudjEuUHVsbFJlcXVlc3QaFy5yZWNhbGwudjEuUHVsbFJlc3BvbnNlIgyQAgLyqRkFCgMCAwQSRwoFV2F0Y2gSFy5yZWNhbGwudjEuV2F0Y2hSZXF1ZXN0GhgucmVjYWxsLnYxLldhdGNoUmVzcG9uc2UiCfKpGQUKAwIDBDABEk4KB0dldEZpbGUSGS5yZWNhbGwudjEuR2V0RmlsZVJlcXVlc3QaGi5yZWNhbGwudjEuR2V0RmlsZVJlc3BvbnNlIgyQAgHyqRkFCgMCAwQSVAoJTGlzdEZpbGVzEhsucmVjYWxsLnYxLkxpc3RGaWxlc1JlcXVlc3QaHC5yZWNhbGwudjEuTGlzdEZpbGVzUmVzcG9uc2UiDJACAfKpGQUKAwIDBBJdCgxMaXN0UHJvamVjdHMSHi5yZWNhbGwudjEuTGlzdFByb2plY3RzUmVxdWVzdBofLnJlY2FsbC52MS5MaXN0UHJvamVjdHNSZXNwb25zZSIMkAIB8qkZBQoDAgMEElwKC0xpbmtQcm9qZWN0Eh0ucmVjYWxsLnYxLkxpbmtQcm9qZWN0UmVxdWVzdBoeLnJlY2FsbC52MS5MaW5rUHJvamVjdFJlc3BvbnNlIg6QAgLyqRkHCgMCAwQQARJdCgxMaXN0VmVyc2lvbnMSHi5yZWNhbGwudjEuTGlzdFZlcnNpb25zUmVxdWVzdBofLnJlY2FsbC52MS5MaXN0VmVyc2lvbnNSZXNwb25zZSIMkAIB8qkZBQoDAgMEElcKCkdldFZlcnNpb24SHC5yZWNhbGwudjEuR2V0VmVyc2lvblJlcXVlc3QaHS5yZWNhbGwudjEuR2V0VmVyc2lvblJlc3BvbnNlIgyQAgHyqRkFCgMCAwQSVAoJRmluZEJhc2VzEhsucmVjYWxsLnYxLkZpbmRCYXNlc1JlcXVlc3QaHC5yZWNhbGwudjEuRmluZEJhc2VzUmVzcG9uc2UiDJACAfKpGQUKAwIDBBJZCgtSZXN0b3JlRmlsZRIdLnJlY2FsbC52MS5SZXN0b3JlRmlsZVJlcXVlc3QaHi5yZWNhbGwudjEuUmVzdG9yZUZpbGVSZXNwb25zZSIL8qkZBwoDAgMEEAESYgoOUmVzdG9yZVByb2plY3QSIC5yZWNhbGwudjEuUmVzdG9yZVByb2plY3RSZXF1ZXN0GiEucmVjYWxsLnYxLlJlc3RvcmVQcm9qZWN0UmVzcG9uc2UiC/KpGQcKAwIDBBABEksKBlNlYXJjaBIYLnJlY2FsbC52MS5TZWFyY2hSZXF1ZXN0GhkucmVjYWxsLnYxLlNlYXJjaFJlc3BvbnNlIgyQAgHyqRkFCgMCAwRiBnByb3RvMw", [file_recall_v1_access, file_recall_v1_checkpoint, file_recall_v1_error, file_recall_v1_file]);
+  fileDesc("ChxyZWNhbGwvdjEvc3luY19zZXJ2aWNlLnByb3RvEglyZWNhbGwudjEilgMKC1B1c2hSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCRIUCgdjb250ZW50GAMgASgJSACIAQESEgoKc291cmNlX2VudhgEIAEoCRIPCgdkZWxldGVkGAUgASgIEhgKC2Jhc2Vfc2hhMjU2GAYgASgJSAGIAQESDwoHcHVzaF9pZBgHIAEoCRIUCgxyZWZ1c2Vfc3RhbGUYCCABKAgSKQoKY2hlY2twb2ludBgJIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgKIAEoCRIPCgdyZXBsYWNlGAsgASgIEg4KBmFwcGVuZBgMIAEoCBIUCgxyZW5hbWVkX2Zyb20YDSABKAkSFAoMaGlzdG9yeV9vbmx5GA4gASgIEhkKDGZvcmdvdHRlbl9hdBgPIAEoCUgCiAEBEhMKC3JlbW90ZV9ob3N0GBAgASgJQgoKCF9jb250ZW50Qg4KDF9iYXNlX3NoYTI1NkIPCg1fZm9yZ290dGVuX2F0IvACCgxQdXNoUmVzcG9uc2USEwoLcHJvamVjdF9rZXkYASABKAkSEQoJZmlsZV9wYXRoGAIgASgJEg8KB2RlbGV0ZWQYAyABKAgSDgoGbWVyZ2VkGAQgASgIEhIKCnVwZGF0ZWRfYXQYBSABKAkSFgoJbWVyZ2Vfam9iGAYgASgJSACIAQESDgoGc2hhMjU2GAcgASgJEhAKCGRlY2xpbmVkGAggASgIEg0KBWNsYXNoGAkgASgIEikKCmNoZWNrcG9pbnQYCiABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBINCgVwcm9vZhgLIAMoDBIUCgdjb250ZW50GAwgASgJSAGIAQESFwoKcmVuYW1lZF90bxgNIAEoCUgCiAEBEigKB2NsYXNoZXMYDiADKAsyFy5yZWNhbGwudjEuQ2xhc2hBdXRob3JzQgwKCl9tZXJnZV9qb2JCCgoIX2NvbnRlbnRCDQoLX3JlbmFtZWRfdG8imAIKBkNoYW5nZRIRCglmaWxlX3BhdGgYASABKAkSFAoHY29udGVudBgCIAEoCUgAiAEBEg8KB2RlbGV0ZWQYAyABKAgSGAoLYmFzZV9zaGEyNTYYBCABKAlIAYgBARIPCgdwdXNoX2lkGAUgASgJEhQKDHJlZnVzZV9zdGFsZRgGIAEoCBIPCgdyZXBsYWNlGAcgASgIEg4KBmFwcGVuZBgIIAEoCBIUCgxyZW5hbWVkX2Zyb20YCSABKAkSFAoMaGlzdG9yeV9vbmx5GAogASgIEhkKDGZvcmdvdHRlbl9hdBgLIAEoCUgCiAEBQgoKCF9jb250ZW50Qg4KDF9iYXNlX3NoYTI1NkIPCg1fZm9yZ290dGVuX2F0IsgCCgxDaGFuZ2VSZXN1bHQSEQoJZmlsZV9wYXRoGAEgASgJEg8KB2RlbGV0ZWQYAiABKAgSDgoGbWVyZ2VkGAMgASgIEhIKCnVwZGF0ZWRfYXQYBCABKAkSFgoJbWVyZ2Vfam9iGAUgASgJSACIAQESDgoGc2hhMjU2GAYgASgJEhAKCGRlY2xpbmVkGAcgASgIEg0KBWNsYXNoGAggASgIEiUKBWVycm9yGAkgASgLMhYucmVjYWxsLnYxLkVycm9yRGV0YWlsEhQKB2NvbnRlbnQYCiABKAlIAYgBARIXCgpyZW5hbWVkX3RvGAsgASgJSAKIAQESKAoHY2xhc2hlcxgMIAMoCzIXLnJlY2FsbC52MS5DbGFzaEF1dGhvcnNCDAoKX21lcmdlX2pvYkIKCghfY29udGVudEINCgtfcmVuYW1lZF90byLDAQoQQmF0Y2hQdXNoUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIgCgVmaWxlcxgCIAMoCzIRLnJlY2FsbC52MS5DaGFuZ2USEgoKc291cmNlX2VudhgDIAEoCRIpCgpjaGVja3BvaW50GAQgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDgoGcmVtb3RlGAUgASgJEhMKC3JlbW90ZV9ob3N0GAYgASgJEhQKDG9taXRfY29udGVudBgHIAEoCCJ3ChFCYXRjaFB1c2hSZXNwb25zZRIoCgdyZXN1bHRzGAEgAygLMhcucmVjYWxsLnYxLkNoYW5nZVJlc3VsdBIpCgpjaGVja3BvaW50GAIgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDQoFcHJvb2YYAyADKAwi1QEKC1B1bGxSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEg4KBmN1cnNvchgCIAEoBBIRCglwYWdlX3NpemUYAyABKA0SKQoKY2hlY2twb2ludBgEIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgFIAEoCRIZCg1tZXJnZV93YWl0X21zGAYgASgNQgIYARIPCgdkcnlfcnVuGAcgASgIEhMKC3JlbW90ZV9ob3N0GAggASgJEhIKCmZpbGVfcGF0aHMYCSADKAki1wEKDFB1bGxSZXNwb25zZRITCgtwcm9qZWN0X2tleRgBIAEoCRIeCgVmaWxlcxgCIAMoCzIPLnJlY2FsbC52MS5GaWxlEg4KBmN1cnNvchgDIAEoBBIQCghoYXNfbW9yZRgEIAEoCBIpCgpjaGVja3BvaW50GAUgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDQoFcHJvb2YYBiADKAwSHwoSYXV0aGtleV9leHBpcmVzX2F0GAcgASgJSACIAQFCFQoTX2F1dGhrZXlfZXhwaXJlc19hdCKDAQoMV2F0Y2hSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEg4KBmN1cnNvchgCIAEoBBIpCgpjaGVja3BvaW50GAMgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDgoGcmVtb3RlGAQgASgJEhMKC3JlbW90ZV9ob3N0GAUgASgJIosBCg1XYXRjaFJlc3BvbnNlEh4KBWZpbGVzGAEgAygLMg8ucmVjYWxsLnYxLkZpbGUSDgoGY3Vyc29yGAIgASgEEikKCmNoZWNrcG9pbnQYAyABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBINCgVwcm9vZhgEIAMoDBIQCghoYXNfbW9yZRgFIAEoCCJ/CghQb3NpdGlvbhITCgtwcm9qZWN0X2tleRgBIAEoCRIOCgZjdXJzb3IYAiABKAQSKQoKY2hlY2twb2ludBgDIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgEIAEoCRITCgtyZW1vdGVfaG9zdBgFIAEoCSJOChJMaXN0Q2hhbmdlc1JlcXVlc3QSJQoIcHJvamVjdHMYASADKAsyEy5yZWNhbGwudjEuUG9zaXRpb24SEQoJcGFnZV9zaXplGAIgASgNIrABCg5Qcm9qZWN0Q2hhbmdlcxIeCgVmaWxlcxgBIAMoCzIPLnJlY2FsbC52MS5GaWxlEg4KBmN1cnNvchgCIAEoBBIQCghoYXNfbW9yZRgDIAEoCBINCgVwcm9vZhgEIAMoDBIlCgVlcnJvchgFIAEoCzIWLnJlY2FsbC52MS5FcnJvckRldGFpbBIXCgpjYXJyaWVkX3RvGAYgASgJSACIAQFCDQoLX2NhcnJpZWRfdG8ipQEKE0xpc3RDaGFuZ2VzUmVzcG9uc2USKwoIcHJvamVjdHMYASADKAsyGS5yZWNhbGwudjEuUHJvamVjdENoYW5nZXMSKQoKY2hlY2twb2ludBgCIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eh8KEmF1dGhrZXlfZXhwaXJlc19hdBgDIAEoCUgAiAEBQhUKE19hdXRoa2V5X2V4cGlyZXNfYXQiPQoUV2F0Y2hQcm9qZWN0c1JlcXVlc3QSJQoIcHJvamVjdHMYASADKAsyEy5yZWNhbGwudjEuUG9zaXRpb24iLQoVV2F0Y2hQcm9qZWN0c1Jlc3BvbnNlEhQKDHByb2plY3Rfa2V5cxgBIAMoCSI4Cg5HZXRGaWxlUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglmaWxlX3BhdGgYAiABKAkiMAoPR2V0RmlsZVJlc3BvbnNlEh0KBGZpbGUYASABKAsyDy5yZWNhbGwudjEuRmlsZSJOChBMaXN0RmlsZXNSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoDRISCgpwYWdlX3Rva2VuGAMgASgJIkwKEUxpc3RGaWxlc1Jlc3BvbnNlEh4KBWZpbGVzGAEgAygLMg8ucmVjYWxsLnYxLkZpbGUSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIjwKE0xpc3RQcm9qZWN0c1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgNEhIKCnBhZ2VfdG9rZW4YAiABKAkiVQoUTGlzdFByb2plY3RzUmVzcG9uc2USJAoIcHJvamVjdHMYASADKAsyEi5yZWNhbGwudjEuUHJvamVjdBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiZAoSTGlua1Byb2plY3RSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEg4KBnJlbW90ZRgCIAEoCRITCgtyZW1vdGVfaG9zdBgDIAEoCRIUCgxjYXJyaWVkX2Zyb20YBCABKAkiJgoTTGlua1Byb2plY3RSZXNwb25zZRIPCgdyZW1vdGVzGAEgAygJImQKE0xpc3RWZXJzaW9uc1JlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSEQoJZmlsZV9wYXRoGAIgASgJEhEKCXBhZ2Vfc2l6ZRgDIAEoDRISCgpwYWdlX3Rva2VuGAQgASgJIlUKFExpc3RWZXJzaW9uc1Jlc3BvbnNlEiQKCHZlcnNpb25zGAEgAygLMhIucmVjYWxsLnYxLlZlcnNpb24SFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIjwKEUdldFZlcnNpb25SZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhIKCnZlcnNpb25faWQYAiABKAQiWwoSR2V0VmVyc2lvblJlc3BvbnNlEiMKB3ZlcnNpb24YASABKAsyEi5yZWNhbGwudjEuVmVyc2lvbhIUCgdjb250ZW50GAIgASgJSACIAQFCCgoIX2NvbnRlbnQiugEKEEZpbmRCYXNlc1JlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSNQoFZmlsZXMYAiADKAsyJi5yZWNhbGwudjEuRmluZEJhc2VzUmVxdWVzdC5DYW5kaWRhdGVzEikKCmNoZWNrcG9pbnQYAyABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBovCgpDYW5kaWRhdGVzEhEKCWZpbGVfcGF0aBgBIAEoCRIOCgZzaGEyNTYYAiADKAkiXAoRRmluZEJhc2VzUmVzcG9uc2USDQoFYmFzZXMYASADKAkSKQoKY2hlY2twb2ludBgCIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg0KBXByb29mGAMgAygMImQKElJlc3RvcmVGaWxlUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglmaWxlX3BhdGgYAiABKAkSEgoKdmVyc2lvbl9pZBgDIAEoBBISCgpzb3VyY2VfZW52GAQgASgJIloKE1Jlc3RvcmVGaWxlUmVzcG9uc2USHQoEZmlsZRgBIAEoCzIPLnJlY2FsbC52MS5GaWxlEiQKCHJlc3RvcmVkGAIgASgLMhIucmVjYWxsLnYxLlZlcnNpb24iXQoVUmVzdG9yZVByb2plY3RSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEgoKAmF0GAIgASgJEhIKCnNvdXJjZV9lbnYYAyABKAkSDwoHZHJ5X3J1bhgEIAEoCCI7ChZSZXN0b3JlUHJvamVjdFJlc3BvbnNlEhAKCHJlc3RvcmVkGAEgAygJEg8KB2RlbGV0ZWQYAiADKAkiWQoNU2VhcmNoUmVxdWVzdBIMCgR0ZXh0GAEgASgJEhMKC3Byb2plY3Rfa2V5GAIgASgJEhEKCXBhZ2Vfc2l6ZRgDIAEoDRISCgpwYWdlX3Rva2VuGAQgASgJIuEBCg5TZWFyY2hSZXNwb25zZRIwCgdtYXRjaGVzGAEgAygLMh8ucmVjYWxsLnYxLlNlYXJjaFJlc3BvbnNlLk1hdGNoEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCRokCgRMaW5lEg4KBm51bWJlchgBIAEoDRIMCgR0ZXh0GAIgASgJGl4KBU1hdGNoEhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCRItCgVsaW5lcxgDIAMoCzIeLnJlY2FsbC52MS5TZWFyY2hSZXNwb25zZS5MaW5lMvIKCgtTeW5jU2VydmljZRJECgRQdXNoEhYucmVjYWxsLnYxLlB1c2hSZXF1ZXN0GhcucmVjYWxsLnYxLlB1c2hSZXNwb25zZSIL8qkZBwoDAgMEEAESUwoJQmF0Y2hQdXNoEhsucmVjYWxsLnYxLkJhdGNoUHVzaFJlcXVlc3QaHC5yZWNhbGwudjEuQmF0Y2hQdXNoUmVzcG9uc2UiC/KpGQcKAwIDBBABEkUKBFB1bGwSFi5yZWNhbGwudjEuUHVsbFJlcXVlc3QaFy5yZWNhbGwudjEuUHVsbFJlc3BvbnNlIgyQAgLyqRkFCgMCAwQSRwoFV2F0Y2gSFy5yZWNhbGwudjEuV2F0Y2hSZXF1ZXN0GhgucmVjYWxsLnYxLldhdGNoUmVzcG9uc2UiCfKpGQUKAwIDBDABEloKC0xpc3RDaGFuZ2VzEh0ucmVjYWxsLnYxLkxpc3RDaGFuZ2VzUmVxdWVzdBoeLnJlY2FsbC52MS5MaXN0Q2hhbmdlc1Jlc3BvbnNlIgyQAgLyqRkFCgMCAwQSXwoNV2F0Y2hQcm9qZWN0cxIfLnJlY2FsbC52MS5XYXRjaFByb2plY3RzUmVxdWVzdBogLnJlY2FsbC52MS5XYXRjaFByb2plY3RzUmVzcG9uc2UiCfKpGQUKAwIDBDABEk4KB0dldEZpbGUSGS5yZWNhbGwudjEuR2V0RmlsZVJlcXVlc3QaGi5yZWNhbGwudjEuR2V0RmlsZVJlc3BvbnNlIgyQAgHyqRkFCgMCAwQSVAoJTGlzdEZpbGVzEhsucmVjYWxsLnYxLkxpc3RGaWxlc1JlcXVlc3QaHC5yZWNhbGwudjEuTGlzdEZpbGVzUmVzcG9uc2UiDJACAfKpGQUKAwIDBBJdCgxMaXN0UHJvamVjdHMSHi5yZWNhbGwudjEuTGlzdFByb2plY3RzUmVxdWVzdBofLnJlY2FsbC52MS5MaXN0UHJvamVjdHNSZXNwb25zZSIMkAIB8qkZBQoDAgMEElwKC0xpbmtQcm9qZWN0Eh0ucmVjYWxsLnYxLkxpbmtQcm9qZWN0UmVxdWVzdBoeLnJlY2FsbC52MS5MaW5rUHJvamVjdFJlc3BvbnNlIg6QAgLyqRkHCgMCAwQQARJdCgxMaXN0VmVyc2lvbnMSHi5yZWNhbGwudjEuTGlzdFZlcnNpb25zUmVxdWVzdBofLnJlY2FsbC52MS5MaXN0VmVyc2lvbnNSZXNwb25zZSIMkAIB8qkZBQoDAgMEElcKCkdldFZlcnNpb24SHC5yZWNhbGwudjEuR2V0VmVyc2lvblJlcXVlc3QaHS5yZWNhbGwudjEuR2V0VmVyc2lvblJlc3BvbnNlIgyQAgHyqRkFCgMCAwQSVAoJRmluZEJhc2VzEhsucmVjYWxsLnYxLkZpbmRCYXNlc1JlcXVlc3QaHC5yZWNhbGwudjEuRmluZEJhc2VzUmVzcG9uc2UiDJACAfKpGQUKAwIDBBJZCgtSZXN0b3JlRmlsZRIdLnJlY2FsbC52MS5SZXN0b3JlRmlsZVJlcXVlc3QaHi5yZWNhbGwudjEuUmVzdG9yZUZpbGVSZXNwb25zZSIL8qkZBwoDAgMEEAESYgoOUmVzdG9yZVByb2plY3QSIC5yZWNhbGwudjEuUmVzdG9yZVByb2plY3RSZXF1ZXN0GiEucmVjYWxsLnYxLlJlc3RvcmVQcm9qZWN0UmVzcG9uc2UiC/KpGQcKAwIDBBABEksKBlNlYXJjaBIYLnJlY2FsbC52MS5TZWFyY2hSZXF1ZXN0GhkucmVjYWxsLnYxLlNlYXJjaFJlc3BvbnNlIgyQAgHyqRkFCgMCAwRiBnByb3RvMw", [file_recall_v1_access, file_recall_v1_checkpoint, file_recall_v1_error, file_recall_v1_file]);
 
 /**
  * @generated from message recall.v1.PushRequest
@@ -483,14 +483,16 @@ export type PullRequest = Message<"recall.v1.PullRequest"> & {
   projectKey: string;
 
   /**
-   * From an earlier answer. 0 reads everything.
+   * From an earlier answer. 0 reads everything. Cursors rise, and are below 2^53. One from a history that this server
+   * does not have, as after a restored backup, is refused with `foreign_cursor`: start again from 0.
    *
    * @generated from field: uint64 cursor = 2;
    */
   cursor: bigint;
 
   /**
-   * At most 1,000, which is the default. A page also ends at 4 MiB, and always holds one file if there is one.
+   * At most 1,000, which is the default. A page also ends before its encoding reaches 4 MiB, and always holds one file
+   * if there is one.
    *
    * @generated from field: uint32 page_size = 3;
    */
@@ -532,7 +534,8 @@ export type PullRequest = Message<"recall.v1.PullRequest"> & {
 
   /**
    * Reads these files in this order, in place of those that changed: at most 1,000, and as many as fit a page. A path
-   * that never existed is left out. The answer's cursor is the request's.
+   * that never existed is left out. The answer's cursor is the request's. With `has_more`, ask again for the paths
+   * after the last file.
    *
    * @generated from field: repeated string file_paths = 9;
    */
@@ -682,6 +685,196 @@ export const WatchResponseSchema: GenMessage<WatchResponse> = /*@__PURE__*/
   messageDesc(file_recall_v1_sync_service, 9);
 
 /**
+ * How far a caller has followed one project. The fields are those of `PullRequest`.
+ *
+ * @generated from message recall.v1.Position
+ */
+export type Position = Message<"recall.v1.Position"> & {
+  /**
+   * @generated from field: string project_key = 1;
+   */
+  projectKey: string;
+
+  /**
+   * @generated from field: uint64 cursor = 2;
+   */
+  cursor: bigint;
+
+  /**
+   * @generated from field: recall.v1.Checkpoint checkpoint = 3;
+   */
+  checkpoint?: Checkpoint | undefined;
+
+  /**
+   * @generated from field: string remote = 4;
+   */
+  remote: string;
+
+  /**
+   * @generated from field: string remote_host = 5;
+   */
+  remoteHost: string;
+};
+
+/**
+ * Describes the message recall.v1.Position.
+ * Use `create(PositionSchema)` to create a new message.
+ */
+export const PositionSchema: GenMessage<Position> = /*@__PURE__*/
+  messageDesc(file_recall_v1_sync_service, 10);
+
+/**
+ * @generated from message recall.v1.ListChangesRequest
+ */
+export type ListChangesRequest = Message<"recall.v1.ListChangesRequest"> & {
+  /**
+   * At most 1,000.
+   *
+   * @generated from field: repeated recall.v1.Position projects = 1;
+   */
+  projects: Position[];
+
+  /**
+   * The most files in the whole answer: at most 1,000, which is the default. Earlier projects get theirs first.
+   *
+   * @generated from field: uint32 page_size = 2;
+   */
+  pageSize: number;
+};
+
+/**
+ * Describes the message recall.v1.ListChangesRequest.
+ * Use `create(ListChangesRequestSchema)` to create a new message.
+ */
+export const ListChangesRequestSchema: GenMessage<ListChangesRequest> = /*@__PURE__*/
+  messageDesc(file_recall_v1_sync_service, 11);
+
+/**
+ * What changed in one project after a position.
+ *
+ * @generated from message recall.v1.ProjectChanges
+ */
+export type ProjectChanges = Message<"recall.v1.ProjectChanges"> & {
+  /**
+   * As `Pull` would list them, without content.
+   *
+   * @generated from field: repeated recall.v1.File files = 1;
+   */
+  files: File[];
+
+  /**
+   * @generated from field: uint64 cursor = 2;
+   */
+  cursor: bigint;
+
+  /**
+   * Ask again from `cursor`. Once the answer is full, this is set for projects that got no file too.
+   *
+   * @generated from field: bool has_more = 3;
+   */
+  hasMore: boolean;
+
+  /**
+   * Proves that the answer's checkpoint extends the position's.
+   *
+   * @generated from field: repeated bytes proof = 4;
+   */
+  proof: Uint8Array[];
+
+  /**
+   * Set if this project was refused, as `Pull` would refuse it. The others are still answered.
+   *
+   * @generated from field: recall.v1.ErrorDetail error = 5;
+   */
+  error?: ErrorDetail | undefined;
+
+  /**
+   * The key that this project's notes were carried to, with `LinkProject`.
+   *
+   * @generated from field: optional string carried_to = 6;
+   */
+  carriedTo?: string | undefined;
+};
+
+/**
+ * Describes the message recall.v1.ProjectChanges.
+ * Use `create(ProjectChangesSchema)` to create a new message.
+ */
+export const ProjectChangesSchema: GenMessage<ProjectChanges> = /*@__PURE__*/
+  messageDesc(file_recall_v1_sync_service, 12);
+
+/**
+ * @generated from message recall.v1.ListChangesResponse
+ */
+export type ListChangesResponse = Message<"recall.v1.ListChangesResponse"> & {
+  /**
+   * One for each position, in order.
+   *
+   * @generated from field: repeated recall.v1.ProjectChanges projects = 1;
+   */
+  projects: ProjectChanges[];
+
+  /**
+   * @generated from field: recall.v1.Checkpoint checkpoint = 2;
+   */
+  checkpoint?: Checkpoint | undefined;
+
+  /**
+   * As in `PullResponse`.
+   *
+   * @generated from field: optional string authkey_expires_at = 3;
+   */
+  authkeyExpiresAt?: string | undefined;
+};
+
+/**
+ * Describes the message recall.v1.ListChangesResponse.
+ * Use `create(ListChangesResponseSchema)` to create a new message.
+ */
+export const ListChangesResponseSchema: GenMessage<ListChangesResponse> = /*@__PURE__*/
+  messageDesc(file_recall_v1_sync_service, 13);
+
+/**
+ * @generated from message recall.v1.WatchProjectsRequest
+ */
+export type WatchProjectsRequest = Message<"recall.v1.WatchProjectsRequest"> & {
+  /**
+   * At most 1,000. Their remotes are not checked.
+   *
+   * @generated from field: repeated recall.v1.Position projects = 1;
+   */
+  projects: Position[];
+};
+
+/**
+ * Describes the message recall.v1.WatchProjectsRequest.
+ * Use `create(WatchProjectsRequestSchema)` to create a new message.
+ */
+export const WatchProjectsRequestSchema: GenMessage<WatchProjectsRequest> = /*@__PURE__*/
+  messageDesc(file_recall_v1_sync_service, 14);
+
+/**
+ * @generated from message recall.v1.WatchProjectsResponse
+ */
+export type WatchProjectsResponse = Message<"recall.v1.WatchProjectsResponse"> & {
+  /**
+   * The projects to ask `ListChanges` about: those with changes past their cursors or since they were last named,
+   * those that were renamed or removed, and at first those whose cursor or checkpoint is from another history. One
+   * that the caller may not read is never named.
+   *
+   * @generated from field: repeated string project_keys = 1;
+   */
+  projectKeys: string[];
+};
+
+/**
+ * Describes the message recall.v1.WatchProjectsResponse.
+ * Use `create(WatchProjectsResponseSchema)` to create a new message.
+ */
+export const WatchProjectsResponseSchema: GenMessage<WatchProjectsResponse> = /*@__PURE__*/
+  messageDesc(file_recall_v1_sync_service, 15);
+
+/**
  * @generated from message recall.v1.GetFileRequest
  */
 export type GetFileRequest = Message<"recall.v1.GetFileRequest"> & {
@@ -701,7 +894,7 @@ export type GetFileRequest = Message<"recall.v1.GetFileRequest"> & {
  * Use `create(GetFileRequestSchema)` to create a new message.
  */
 export const GetFileRequestSchema: GenMessage<GetFileRequest> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 10);
+  messageDesc(file_recall_v1_sync_service, 16);
 
 /**
  * @generated from message recall.v1.GetFileResponse
@@ -718,7 +911,7 @@ export type GetFileResponse = Message<"recall.v1.GetFileResponse"> & {
  * Use `create(GetFileResponseSchema)` to create a new message.
  */
 export const GetFileResponseSchema: GenMessage<GetFileResponse> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 11);
+  messageDesc(file_recall_v1_sync_service, 17);
 
 /**
  * @generated from message recall.v1.ListFilesRequest
@@ -747,7 +940,7 @@ export type ListFilesRequest = Message<"recall.v1.ListFilesRequest"> & {
  * Use `create(ListFilesRequestSchema)` to create a new message.
  */
 export const ListFilesRequestSchema: GenMessage<ListFilesRequest> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 12);
+  messageDesc(file_recall_v1_sync_service, 18);
 
 /**
  * @generated from message recall.v1.ListFilesResponse
@@ -771,7 +964,7 @@ export type ListFilesResponse = Message<"recall.v1.ListFilesResponse"> & {
  * Use `create(ListFilesResponseSchema)` to create a new message.
  */
 export const ListFilesResponseSchema: GenMessage<ListFilesResponse> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 13);
+  messageDesc(file_recall_v1_sync_service, 19);
 
 /**
  * @generated from message recall.v1.ListProjectsRequest
@@ -795,7 +988,7 @@ export type ListProjectsRequest = Message<"recall.v1.ListProjectsRequest"> & {
  * Use `create(ListProjectsRequestSchema)` to create a new message.
  */
 export const ListProjectsRequestSchema: GenMessage<ListProjectsRequest> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 14);
+  messageDesc(file_recall_v1_sync_service, 20);
 
 /**
  * @generated from message recall.v1.ListProjectsResponse
@@ -819,7 +1012,7 @@ export type ListProjectsResponse = Message<"recall.v1.ListProjectsResponse"> & {
  * Use `create(ListProjectsResponseSchema)` to create a new message.
  */
 export const ListProjectsResponseSchema: GenMessage<ListProjectsResponse> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 15);
+  messageDesc(file_recall_v1_sync_service, 21);
 
 /**
  * @generated from message recall.v1.LinkProjectRequest
@@ -857,7 +1050,7 @@ export type LinkProjectRequest = Message<"recall.v1.LinkProjectRequest"> & {
  * Use `create(LinkProjectRequestSchema)` to create a new message.
  */
 export const LinkProjectRequestSchema: GenMessage<LinkProjectRequest> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 16);
+  messageDesc(file_recall_v1_sync_service, 22);
 
 /**
  * @generated from message recall.v1.LinkProjectResponse
@@ -874,7 +1067,7 @@ export type LinkProjectResponse = Message<"recall.v1.LinkProjectResponse"> & {
  * Use `create(LinkProjectResponseSchema)` to create a new message.
  */
 export const LinkProjectResponseSchema: GenMessage<LinkProjectResponse> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 17);
+  messageDesc(file_recall_v1_sync_service, 23);
 
 /**
  * @generated from message recall.v1.ListVersionsRequest
@@ -910,7 +1103,7 @@ export type ListVersionsRequest = Message<"recall.v1.ListVersionsRequest"> & {
  * Use `create(ListVersionsRequestSchema)` to create a new message.
  */
 export const ListVersionsRequestSchema: GenMessage<ListVersionsRequest> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 18);
+  messageDesc(file_recall_v1_sync_service, 24);
 
 /**
  * @generated from message recall.v1.ListVersionsResponse
@@ -934,7 +1127,7 @@ export type ListVersionsResponse = Message<"recall.v1.ListVersionsResponse"> & {
  * Use `create(ListVersionsResponseSchema)` to create a new message.
  */
 export const ListVersionsResponseSchema: GenMessage<ListVersionsResponse> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 19);
+  messageDesc(file_recall_v1_sync_service, 25);
 
 /**
  * @generated from message recall.v1.GetVersionRequest
@@ -956,7 +1149,7 @@ export type GetVersionRequest = Message<"recall.v1.GetVersionRequest"> & {
  * Use `create(GetVersionRequestSchema)` to create a new message.
  */
 export const GetVersionRequestSchema: GenMessage<GetVersionRequest> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 20);
+  messageDesc(file_recall_v1_sync_service, 26);
 
 /**
  * @generated from message recall.v1.GetVersionResponse
@@ -980,7 +1173,7 @@ export type GetVersionResponse = Message<"recall.v1.GetVersionResponse"> & {
  * Use `create(GetVersionResponseSchema)` to create a new message.
  */
 export const GetVersionResponseSchema: GenMessage<GetVersionResponse> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 21);
+  messageDesc(file_recall_v1_sync_service, 27);
 
 /**
  * @generated from message recall.v1.FindBasesRequest
@@ -1009,7 +1202,7 @@ export type FindBasesRequest = Message<"recall.v1.FindBasesRequest"> & {
  * Use `create(FindBasesRequestSchema)` to create a new message.
  */
 export const FindBasesRequestSchema: GenMessage<FindBasesRequest> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 22);
+  messageDesc(file_recall_v1_sync_service, 28);
 
 /**
  * The hashes that a client holds for one file.
@@ -1035,7 +1228,7 @@ export type FindBasesRequest_Candidates = Message<"recall.v1.FindBasesRequest.Ca
  * Use `create(FindBasesRequest_CandidatesSchema)` to create a new message.
  */
 export const FindBasesRequest_CandidatesSchema: GenMessage<FindBasesRequest_Candidates> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 22, 0);
+  messageDesc(file_recall_v1_sync_service, 28, 0);
 
 /**
  * @generated from message recall.v1.FindBasesResponse
@@ -1064,7 +1257,7 @@ export type FindBasesResponse = Message<"recall.v1.FindBasesResponse"> & {
  * Use `create(FindBasesResponseSchema)` to create a new message.
  */
 export const FindBasesResponseSchema: GenMessage<FindBasesResponse> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 23);
+  messageDesc(file_recall_v1_sync_service, 29);
 
 /**
  * @generated from message recall.v1.RestoreFileRequest
@@ -1098,7 +1291,7 @@ export type RestoreFileRequest = Message<"recall.v1.RestoreFileRequest"> & {
  * Use `create(RestoreFileRequestSchema)` to create a new message.
  */
 export const RestoreFileRequestSchema: GenMessage<RestoreFileRequest> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 24);
+  messageDesc(file_recall_v1_sync_service, 30);
 
 /**
  * @generated from message recall.v1.RestoreFileResponse
@@ -1122,7 +1315,7 @@ export type RestoreFileResponse = Message<"recall.v1.RestoreFileResponse"> & {
  * Use `create(RestoreFileResponseSchema)` to create a new message.
  */
 export const RestoreFileResponseSchema: GenMessage<RestoreFileResponse> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 25);
+  messageDesc(file_recall_v1_sync_service, 31);
 
 /**
  * @generated from message recall.v1.RestoreProjectRequest
@@ -1159,7 +1352,7 @@ export type RestoreProjectRequest = Message<"recall.v1.RestoreProjectRequest"> &
  * Use `create(RestoreProjectRequestSchema)` to create a new message.
  */
 export const RestoreProjectRequestSchema: GenMessage<RestoreProjectRequest> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 26);
+  messageDesc(file_recall_v1_sync_service, 32);
 
 /**
  * @generated from message recall.v1.RestoreProjectResponse
@@ -1185,7 +1378,7 @@ export type RestoreProjectResponse = Message<"recall.v1.RestoreProjectResponse">
  * Use `create(RestoreProjectResponseSchema)` to create a new message.
  */
 export const RestoreProjectResponseSchema: GenMessage<RestoreProjectResponse> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 27);
+  messageDesc(file_recall_v1_sync_service, 33);
 
 /**
  * @generated from message recall.v1.SearchRequest
@@ -1224,7 +1417,7 @@ export type SearchRequest = Message<"recall.v1.SearchRequest"> & {
  * Use `create(SearchRequestSchema)` to create a new message.
  */
 export const SearchRequestSchema: GenMessage<SearchRequest> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 28);
+  messageDesc(file_recall_v1_sync_service, 34);
 
 /**
  * @generated from message recall.v1.SearchResponse
@@ -1248,7 +1441,7 @@ export type SearchResponse = Message<"recall.v1.SearchResponse"> & {
  * Use `create(SearchResponseSchema)` to create a new message.
  */
 export const SearchResponseSchema: GenMessage<SearchResponse> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 29);
+  messageDesc(file_recall_v1_sync_service, 35);
 
 /**
  * A line that holds one of the words.
@@ -1276,7 +1469,7 @@ export type SearchResponse_Line = Message<"recall.v1.SearchResponse.Line"> & {
  * Use `create(SearchResponse_LineSchema)` to create a new message.
  */
 export const SearchResponse_LineSchema: GenMessage<SearchResponse_Line> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 29, 0);
+  messageDesc(file_recall_v1_sync_service, 35, 0);
 
 /**
  * A note that matched.
@@ -1307,11 +1500,12 @@ export type SearchResponse_Match = Message<"recall.v1.SearchResponse.Match"> & {
  * Use `create(SearchResponse_MatchSchema)` to create a new message.
  */
 export const SearchResponse_MatchSchema: GenMessage<SearchResponse_Match> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 29, 1);
+  messageDesc(file_recall_v1_sync_service, 35, 1);
 
 /**
  * Reads and writes notes. Nothing here erases: every write adds a version, and is answered only once it is on
- * disk with its audit leaf. A request is at most 5 MiB, after decompression too.
+ * disk with its audit leaf. A request is at most 5 MiB, after decompression too. A page of any list may hold fewer
+ * items than were asked for, so that it fits gRPC's default limit of 4 MiB.
  *
  * @generated from service recall.v1.SyncService
  */
@@ -1357,6 +1551,27 @@ export const SyncService: GenService<{
     methodKind: "server_streaming";
     input: typeof WatchRequestSchema;
     output: typeof WatchResponseSchema;
+  },
+  /**
+   * Lists what changed in up to 1,000 projects, without content. It appends no leaf and claims no key.
+   *
+   * @generated from rpc recall.v1.SyncService.ListChanges
+   */
+  listChanges: {
+    methodKind: "unary";
+    input: typeof ListChangesRequestSchema;
+    output: typeof ListChangesResponseSchema;
+  },
+  /**
+   * Streams the keys of those of up to 1,000 projects that have changed. The first message comes at once, and a
+   * message without keys at least every 15 s. It appends no leaf.
+   *
+   * @generated from rpc recall.v1.SyncService.WatchProjects
+   */
+  watchProjects: {
+    methodKind: "server_streaming";
+    input: typeof WatchProjectsRequestSchema;
+    output: typeof WatchProjectsResponseSchema;
   },
   /**
    * Reads one file. A deleted one comes without content; one that never existed is `not_found`.

@@ -105,7 +105,7 @@ function jobOf(
 /** The server may end any open job's attempt; a worker only its own. */
 function endAttempt(job: JobFacts, state: JobFacts["state"], { actor }: Stamp): void {
   must(job.state !== "failed", "the job has already failed");
-  must(actor.kind !== "device" || actor.id === job.holder, "the worker does not hold the job's lease");
+  must(!("id" in actor) || actor.id === job.holder, "the worker does not hold the job's lease");
   job.state = state;
   job.holder = undefined;
 }
@@ -118,13 +118,13 @@ export const JOB_ACTIONS = {
     rpcs: [jobs.claimJob, jobs.claimJobs],
     replay(ledger, claim, { actor }) {
       const job = jobOf(ledger, claim);
-      const holder = ledger.devices.get(job.holder ?? "");
+      const holder = ledger.devices.get(job.holder ?? "") ?? ledger.tokens.get(job.holder ?? "");
       must(job.state !== "failed", "the job has failed, and was not retried");
       must(!holder || holder.revoked, `${job.holder} still holds the job`);
       must(claim.attempt === job.attempt + 1, `attempt ${claim.attempt} follows attempt ${job.attempt}`);
       job.state = "leased";
       job.attempt = claim.attempt;
-      job.holder = actor.kind === "device" ? actor.id : undefined;
+      job.holder = "id" in actor ? actor.id : undefined;
     },
   }),
 

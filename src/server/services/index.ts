@@ -4,6 +4,7 @@ import { SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
 import type { Context } from "../context.js";
 import { type Operation, operationsOf } from "../operation.js";
 import { auditService } from "./audit.js";
+import { changeHandlers } from "./changes.js";
 import { credentialHandlers } from "./credentials.js";
 import { enrollHandlers } from "./enrollment.js";
 import { jobService } from "./jobs.js";
@@ -18,6 +19,7 @@ export function createOperations(context: Context): Operation[] {
   const operations = [
     ...operationsOf(SyncService, {
       ...syncHandlers(context),
+      ...changeHandlers(context),
       ...projectHandlers(context),
       ...searchHandlers(context),
     }),

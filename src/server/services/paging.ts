@@ -1,4 +1,4 @@
-import { MAX_PAGE_ITEMS } from "../../protocol/limits.js";
+import { MAX_PAGE_BYTES, MAX_PAGE_ITEMS } from "../../protocol/limits.js";
 import { invalid } from "../../protocol/refusal.js";
 import type { Page } from "../../store/sql.js";
 
@@ -20,11 +20,52 @@ export function tokenNumber(pageToken: string, first: number): number {
   return Number(pageToken);
 }
 
+/** The most that a field's tag, with its length or its number, takes in protobuf. */
+const FIELD_BYTES = 12;
+
+/** At least the size of a value in protobuf. Encoding it to find out would double the cost of every answer. */
+export function encodedBytes(value: unknown): number {
+  if (value === undefined) return 0;
+  if (typeof value === "string") return FIELD_BYTES + Buffer.byteLength(value);
+  if (typeof value !== "object" || value === null) return FIELD_BYTES;
+  return Object.values(value).reduce<number>((sum, field) => sum + encodedBytes(field), FIELD_BYTES);
+}
+
+/** The room in one answer, which several lists may share. Its first item always fits, however large. */
+export class PageRoom {
+  #isEmpty = true;
+
+  constructor(
+    private items: number,
+    private bytes = MAX_PAGE_BYTES,
+  ) {}
+
+  /** Takes items, in order, until one does not fit. It reads no row after that one. */
+  fill<Row, Item>(rows: Iterable<Row>, toItem: (row: Row) => Item): { items: Item[]; hasMore: boolean } {
+    const items: Item[] = [];
+    for (const row of rows) {
+      if (this.items <= 0 || this.bytes < 0) return { items, hasMore: true };
+      const item = toItem(row);
+      this.bytes -= encodedBytes(item);
+      if (this.bytes < 0 && !this.#isEmpty) return { items, hasMore: true };
+      items.push(item);
+      this.items--;
+      this.#isEmpty = false;
+    }
+    return { items, hasMore: false };
+  }
+
+  /** One page of a list, and the token of the next. `rows` must hold one to spare, if there is one. */
+  page<Row, Item>(rows: Row[], toItem: (row: Row) => Item, tokenOf: (last: Row) => string | number) {
+    const { items, hasMore } = this.fill(rows, toItem);
+    const last = rows[items.length - 1];
+    return { items, nextPageToken: hasMore && last !== undefined ? String(tokenOf(last)) : "" };
+  }
+}
+
 /** Cuts rows that were read with one to spare down to a page, and says where the next page starts. */
 export function cutPage<Row>(rows: Row[], size: number, tokenOf: (last: Row) => string | number) {
-  const items = rows.slice(0, size);
-  const last = items.at(-1);
-  return { items, nextPageToken: rows.length > size && last !== undefined ? String(tokenOf(last)) : "" };
+  return new PageRoom(size).page(rows, (row) => row, tokenOf);
 }
 
 /** One page of a list that runs from the newest row to the oldest. */

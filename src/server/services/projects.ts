@@ -14,7 +14,8 @@ import { findVersion, isVersionOf, listVersions } from "../../store/versions.js"
 import { mayRead } from "../auth/access.js";
 import type { Context } from "../context.js";
 import type { Handlers } from "../operation.js";
-import { cutPage, newestFirst, pageSize } from "./paging.js";
+import { cursorAt, positionOf } from "./cursors.js";
+import { PageRoom, pageSize, tokenNumber } from "./paging.js";
 import {
   checkProjectRequest,
   parseSource,
@@ -28,7 +29,8 @@ const TIME = z.iso.datetime({ offset: true });
 
 /** Projects, their files and their history. */
 export function projectHandlers(context: Context) {
-  const { db } = context.store;
+  const { store } = context;
+  const { db } = store;
   return {
     getFile(request) {
       checkProjectKey(request.projectKey);
@@ -40,14 +42,22 @@ export function projectHandlers(context: Context) {
       checkProjectKey(request.projectKey);
       const size = pageSize(request.pageSize);
       const rows = listFiles(db, request.projectKey, { after: request.pageToken, limit: size + 1 });
-      const { items, nextPageToken } = cutPage(rows, size, ({ filePath }) => filePath);
-      return { files: items.map((file) => toFile(file)), nextPageToken };
+      const { items, nextPageToken } = new PageRoom(size).page(
+        rows,
+        (row) => toFile(db, row),
+        ({ filePath }) => filePath,
+      );
+      return { files: items, nextPageToken };
     },
 
     listProjects(request, call) {
       const keys = projectKeys(db, request.pageToken).filter((key) => mayRead(call.caller, key));
-      const { items, nextPageToken } = cutPage(keys, pageSize(request.pageSize), (key) => key);
-      return { projects: items.map((key) => projectStats(db, key)), nextPageToken };
+      const { items, nextPageToken } = new PageRoom(pageSize(request.pageSize)).page(
+        keys,
+        (key) => projectStats(db, key),
+        (key) => key,
+      );
+      return { projects: items, nextPageToken };
     },
 
     async linkProject(request, call) {
@@ -58,12 +68,18 @@ export function projectHandlers(context: Context) {
     listVersions(request) {
       checkProjectKey(request.projectKey);
       if (request.filePath !== "") checkFilePath(request.filePath);
-      const { items, nextPageToken } = newestFirst(
-        request,
-        (page) => listVersions(db, request, page),
-        ({ id }) => id,
+      // A token is a version's id, and a cursor that ties it to this history.
+      const [id = "", cursor = "0"] = request.pageToken.split(/\.(?=\d{1,16}$)/);
+      const before = tokenNumber(id, Number.MAX_SAFE_INTEGER);
+      store.refresh();
+      positionOf(store, BigInt(cursor));
+      const size = pageSize(request.pageSize);
+      const { items, nextPageToken } = new PageRoom(size).page(
+        listVersions(db, request, { before, size: size + 1 }),
+        toVersion,
+        ({ id, seq }) => `${id}.${cursorAt(store, Math.min(seq + 1, store.tree.size))}`,
       );
-      return { versions: items.map(toVersion), nextPageToken };
+      return { versions: items, nextPageToken };
     },
 
     getVersion({ projectKey, versionId }) {

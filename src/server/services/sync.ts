@@ -1,24 +1,12 @@
 import type { MessageInitShape } from "@bufbuild/protobuf";
 import type { Change, ChangeResultSchema, SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
 import { applyChange, type ChangeOutcome, parseChange } from "../../notes/changes.js";
-import { refuseRetired } from "../../notes/projects.js";
-import { MAX_FILE_PAGE_BYTES, MAX_PAGE_ITEMS } from "../../protocol/limits.js";
-import { invalid, Refusal } from "../../protocol/refusal.js";
-import { findAuthkey } from "../../store/credentials.js";
-import { changedFiles, hasChanges } from "../../store/files.js";
-import { findRetired } from "../../store/projects.js";
-import type { Reader } from "../../store/sql.js";
+import { MAX_PAGE_ITEMS } from "../../protocol/limits.js";
+import { invalid, orRefusal, Refusal } from "../../protocol/refusal.js";
 import type { Transaction } from "../../store/transaction.js";
 import type { Context } from "../context.js";
 import type { Handlers } from "../operation.js";
-import { pageSize } from "./paging.js";
-import {
-  checkProjectRequest,
-  type ProjectRequest,
-  parseSource,
-  toFile,
-  writeInProject,
-} from "./project-request.js";
+import { checkProjectRequest, parseSource, toErrorDetail, writeInProject } from "./project-request.js";
 
 /** A batch is written in slices this long, so that other requests get their turn between them. */
 const SLICE_MS = 20;
@@ -30,15 +18,10 @@ interface Outcome extends Pick<ChangeOutcome, "merge"> {
   result: MessageInitShape<typeof ChangeResultSchema>;
 }
 
-/** Sending changes and fetching them. */
+/** Sending changes. */
 export function syncHandlers(context: Context) {
-  const { config, store, checkpoints, wakeups, merges } = context;
+  const { config, checkpoints, merges } = context;
   const policy = { merges: config.mergeEnabled, hasWorker: merges.hasWorker };
-
-  function parseCursor(cursor: bigint): number {
-    if (cursor > store.tree.size) throw invalid("cursor is beyond this server's log; start again from 0");
-    return Number(cursor);
-  }
 
   return {
     async push(request, call) {
@@ -74,7 +57,7 @@ export function syncHandlers(context: Context) {
             return tx.attempt(() => sliceOf(rest, (change) => apply(tx, change)));
           } catch (error) {
             if (!(error instanceof Refusal)) throw error;
-            return sliceOf(rest, (change) => orRefusal(change, () => tx.attempt(() => apply(tx, change))));
+            return sliceOf(rest, (change) => outcomeOf(change, () => tx.attempt(() => apply(tx, change))));
           }
         });
         for (const { result, merge } of outcomes) {
@@ -83,51 +66,6 @@ export function syncHandlers(context: Context) {
         }
       }
       return { results, ...checkpoints.since(request.checkpoint) };
-    },
-
-    async pull(request, call) {
-      const { projectKey } = request;
-      checkProjectRequest(context, request);
-      const cursor = parseCursor(request.cursor);
-      const limit = call.plain ? undefined : pageSize(request.pageSize);
-      const page = await writeInProject(call, request, (tx) => {
-        recordPull(tx, projectKey);
-        return readPage(tx, projectKey, cursor, limit);
-      });
-
-      const { checkpoint, proof } = checkpoints.since(request.checkpoint);
-      if (call.plain) {
-        page.files.sort((a, b) => Buffer.compare(Buffer.from(a.filePath), Buffer.from(b.filePath)));
-        const root = Buffer.from(checkpoint.rootHash).toString("base64");
-        call.setHeader("recall-audit-checkpoint", `${checkpoint.treeSize} ${root}`);
-      }
-      const authkeyId = call.caller.device?.authkeyId;
-      const authkeyExpiresAt = authkeyId && findAuthkey(store.db, authkeyId)?.expiresAt;
-      return { projectKey, ...page, checkpoint, proof, authkeyExpiresAt };
-    },
-
-    async *watch(request, call) {
-      const { projectKey } = request;
-      checkProjectRequest(context, request);
-      let cursor = parseCursor(request.cursor);
-      let held: ProjectRequest["checkpoint"] = request.checkpoint;
-      await writeInProject(call, request, (tx) => recordPull(tx, projectKey));
-
-      yield* wakeups.follow(
-        call,
-        `project:${projectKey}`,
-        () => hasChanges(store.db, projectKey, cursor) || findRetired(store.db, projectKey) !== undefined,
-        () => {
-          refuseRetired(store.db, projectKey);
-          const page = readPage(store.db, projectKey, cursor, MAX_PAGE_ITEMS);
-          // The page may hold another process's change, which the checkpoint must cover.
-          if (page.cursor > store.tree.size) store.refresh();
-          const { checkpoint, proof } = checkpoints.since(held);
-          cursor = Number(page.cursor);
-          held = checkpoint;
-          return { ...page, checkpoint, proof };
-        },
-      );
     },
   } satisfies Partial<Handlers<typeof SyncService>>;
 }
@@ -143,31 +81,8 @@ function sliceOf(changes: Change[], apply: (change: Change) => Outcome): Outcome
   return outcomes;
 }
 
-function orRefusal({ filePath }: Change, apply: () => Outcome): Outcome {
-  try {
-    return apply();
-  } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    const { reason, message } = error;
-    return { result: { filePath: filePath.toWellFormed(), error: { reason, message } } };
-  }
-}
-
-function recordPull(tx: Transaction, projectKey: string): void {
-  tx.record({ action: "pull", subject: { project_key: projectKey } });
-}
-
-/** Without a `limit`, everything is one page. */
-function readPage(db: Reader, projectKey: string, cursor: number, limit: number | undefined) {
-  const files: ReturnType<typeof toFile>[] = [];
-  const page = { files, cursor: BigInt(cursor), hasMore: false };
-  let bytes = 0;
-  for (const row of changedFiles(db, projectKey, cursor)) {
-    bytes += Buffer.byteLength(row.content ?? "") + Buffer.byteLength(row.filePath);
-    page.hasMore = limit !== undefined && page.files.length >= (bytes > MAX_FILE_PAGE_BYTES ? 1 : limit);
-    if (page.hasMore) break;
-    page.files.push(toFile(row, row.content));
-    page.cursor = BigInt(row.seq + 1);
-  }
-  return page;
+function outcomeOf({ filePath }: Change, apply: () => Outcome): Outcome {
+  const outcome = orRefusal(apply);
+  if (!(outcome instanceof Refusal)) return outcome;
+  return { result: { filePath: filePath.toWellFormed(), error: toErrorDetail(outcome) } };
 }
