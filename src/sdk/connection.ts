@@ -2,15 +2,11 @@ import { setMaxListeners } from "node:events";
 import type { Transport } from "@connectrpc/connect";
 import { SECOND_MS } from "../platform/clock.js";
 import type { Identify } from "./credential.js";
-import { isLoopback } from "./server-url.js";
+import { proxyFor } from "./proxy.js";
 import { type Route, unaryPost } from "./unary-post.js";
 
 /** Shorter than the server's limit, so that it is never the one to close a connection about to be reused. */
 const IDLE_MS = 30 * SECOND_MS;
-const PROXY_VARIABLES = ["https_proxy", "http_proxy", "all_proxy"].flatMap((name) => [
-  name,
-  name.toUpperCase(),
-]);
 
 export interface Connection {
   transport(): Promise<Transport>;
@@ -58,11 +54,10 @@ async function routeTo(url: string, ca: string | undefined): Promise<Route> {
   const { request, Agent } = url.startsWith("https:")
     ? await import("node:https")
     : await import("node:http");
-  // A proxy would reach its own loopback, and see a token that was sent in cleartext.
-  if (!isLoopback(new URL(url)) && PROXY_VARIABLES.some((name) => process.env[name])) {
-    // Node's own agents ignore these variables.
+  const proxy = proxyFor(new URL(url));
+  if (proxy) {
     const { ProxyAgent } = await import("proxy-agent");
-    return { request, ca, agent: new ProxyAgent() };
+    return { request, ca, agent: new ProxyAgent({ getProxyForUrl: () => proxy }) };
   }
   return { request, ca, agent: new Agent({ keepAlive: true, timeout: IDLE_MS }) };
 }

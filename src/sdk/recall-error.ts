@@ -87,6 +87,12 @@ function explain({ code, rawMessage, cause }: ConnectError, url: string): [Error
   }
   if (rawMessage === "HTTP 429")
     return ["rate_limited", `a proxy in front of ${url} asks for fewer requests; wait`];
+  if (rawMessage === "HTTP 413") {
+    return [
+      "too_large",
+      `a proxy in front of ${url} refuses a request of this size; send less in one call, or raise the proxy's limit`,
+    ];
+  }
   if (isBroken || code === Code.Unavailable || code === Code.Aborted) {
     return [
       "unreachable",

@@ -1,13 +1,12 @@
-import type { DescMethod, MessageInitShape } from "@bufbuild/protobuf";
+import type { MessageInitShape } from "@bufbuild/protobuf";
 import { MethodOptions_IdempotencyLevel } from "@bufbuild/protobuf/wkt";
 import { Code, ConnectError, type Transport } from "@connectrpc/connect";
 import { createAsyncIterable } from "@connectrpc/connect/protocol";
-import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
 import { type Clock, MINUTE_MS, SECOND_MS, sleep } from "../platform/clock.js";
 import { HEARTBEAT_MS } from "../protocol/limits.js";
-import { uniqueId } from "../signing/unique-id.js";
 import type { Connection } from "./connection.js";
-import { type ErrorReason, RecallError, toRecallError } from "./recall-error.js";
+import { isPush, withPushIds } from "./pushes.js";
+import { type ErrorReason, type RecallError, toRecallError } from "./recall-error.js";
 
 const FIRST_BACKOFF_MS = 200;
 /** A server that asks for a longer wait than this gets no retry. */
@@ -58,7 +57,7 @@ export function retryingTransport(
 
   return {
     async unary(method, signal, callTimeoutMs, header, input, values) {
-      const message = prepare(method, input);
+      const message = withPushIds(method, input);
       const repeatable =
         isPush(method) || method.idempotency !== MethodOptions_IdempotencyLevel.IDEMPOTENCY_UNKNOWN;
       return withRetries(repeatable, signal, (transport) =>
@@ -123,32 +122,4 @@ function guardStream(signal: AbortSignal | undefined, translate: (thrown: unknow
     }
   }
   return { signal: either, step, end };
-}
-
-const isPush = (method: DescMethod) =>
-  method === SyncService.method.push || method === SyncService.method.batchPush;
-
-interface Change {
-  projectKey?: string;
-  filePath?: string;
-  content?: string;
-  pushId?: string;
-  files?: Change[];
-}
-
-/** Gives each write an id, so that sending it twice applies it once. */
-function prepare<Input>(method: DescMethod, input: Input): Input {
-  if (!isPush(method)) return input;
-  const withId = (change: Change): Change => {
-    // Protobuf's encoder would silently turn a lone surrogate into U+FFFD.
-    if ([change.projectKey, change.filePath, change.content].some((text) => text?.isWellFormed() === false)) {
-      const message =
-        "a name or the content holds a lone surrogate, which is not valid Unicode; send whole characters";
-      throw new RecallError("invalid_argument", message, new ConnectError(message, Code.InvalidArgument));
-    }
-    return change.files
-      ? { ...change, files: change.files.map(withId) }
-      : { ...change, pushId: change.pushId || uniqueId() };
-  };
-  return withId(input as Change) as Input;
 }

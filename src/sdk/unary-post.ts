@@ -1,11 +1,17 @@
 import type { Agent, request as httpRequest, IncomingMessage } from "node:http";
+import type { Socket } from "node:net";
 import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import { Code, ConnectError, type Transport } from "@connectrpc/connect";
 import { codeFromHttpStatus, errorFromJsonBytes } from "@connectrpc/connect/protocol-connect";
+import { ErrorDetailSchema } from "../../gen/recall/v1/error_pb.js";
 import type { Identify } from "./credential.js";
+import { isPush } from "./pushes.js";
 
 /** Above the largest file that merges can make, and far below what would exhaust memory. */
 export const MAX_RESPONSE_BYTES = 128 * 1024 * 1024;
+
+/** A smaller push fits one packet as it is, and is not worth loading zlib for. */
+const MIN_GZIP_BYTES = 1024;
 
 const CONTENT_TYPE = "application/proto";
 
@@ -26,22 +32,34 @@ export function unaryPost(
 ): Transport["unary"] {
   return async (method, signal, timeoutMs, header, input) => {
     const url = new URL(`${baseUrl}/${method.parent.typeName}/${method.name}`);
-    const body = attempt("serialize", Code.InvalidArgument, () =>
+    const message = attempt("serialize", Code.InvalidArgument, () =>
       toBinary(method.input, create(method.input, input)),
     );
+    // Pushes alone: the server keeps the bodies of some other calls in its log, and takes those only as they are.
+    const isGzipped = isPush(method) && message.length > MIN_GZIP_BYTES;
+    const body = isGzipped ? (await import("node:zlib")).gzipSync(message, { level: 1 }) : message;
     const headers = {
       ...(header && Object.fromEntries(new Headers(header))),
       ...{ "content-type": CONTENT_TYPE, "connect-protocol-version": "1", "accept-encoding": "gzip" },
+      ...(isGzipped && { "content-encoding": "gzip" }),
       ...identify(url, () => body),
     };
 
     let timer: NodeJS.Timeout | undefined;
     const { response, bytes } = await new Promise<Answer>((resolve, reject) => {
-      const outgoing = request(url, { method: "POST", headers, agent, signal, ...{ ca } }, (response) =>
-        readAnswer(response).then(resolve, fail),
-      );
+      let tooLarge: IncomingMessage | undefined;
+      const outgoing = request(url, { method: "POST", headers, agent, signal, ...{ ca } }, (response) => {
+        if (response.statusCode === 413) tooLarge = response;
+        readAnswer(response).then((answer) => {
+          resolve(answer);
+          // The answer came early, and nobody reads the rest of the body.
+          if (!outgoing.writableFinished) outgoing.destroy();
+        }, fail);
+      });
       function fail(error: unknown) {
-        reject(error);
+        // A proxy that refuses a body often hangs up on the rest of it. Its answer stands.
+        if (tooLarge) resolve({ response: tooLarge, bytes: Buffer.alloc(0) });
+        else reject(error);
         outgoing.destroy();
       }
       if (timeoutMs && timeoutMs > 0)
@@ -49,6 +67,7 @@ export function unaryPost(
           () => fail(new ConnectError("the call timed out", Code.DeadlineExceeded)),
           timeoutMs,
         );
+      outgoing.once("socket", (socket) => outgoing.reusedSocket || readBeforeFailing(socket));
       outgoing.on("error", fail).end(body);
     }).finally(() => clearTimeout(timer));
 
@@ -66,6 +85,22 @@ export function unaryPost(
     };
   };
 }
+
+/**
+ * When a write fails, Node closes the socket without reading what has arrived on it, such as the 413 of a proxy that
+ * then hung up. This holds the failure back until the event loop has had a whole turn to read.
+ */
+function readBeforeFailing(socket: Socket): void {
+  const late =
+    (done: Done): Done =>
+    (error) =>
+      error ? setImmediate(() => setImmediate(done, error)) : done();
+  const { _write, _writev } = socket;
+  socket._write = (chunk, encoding, done) => _write.call(socket, chunk, encoding, late(done));
+  socket._writev = (chunks, done) => _writev?.call(socket, chunks, late(done));
+}
+
+type Done = (error?: Error | null) => void;
 
 type Answer = Awaited<ReturnType<typeof readAnswer>>;
 
@@ -88,8 +123,11 @@ function errorOf(response: IncomingMessage, bytes: Buffer): ConnectError {
   const { statusCode = 0 } = response;
   const metadata = headersOf(response);
   const bare = new ConnectError(`HTTP ${statusCode}`, codeFromHttpStatus(statusCode), metadata);
+  if (statusCode === 200) return bare;
   // This throws `bare` itself for a body that is not one of Connect's errors.
-  return statusCode === 200 ? bare : errorFromJsonBytes(bytes, metadata, bare);
+  const error = errorFromJsonBytes(bytes, metadata, bare);
+  // A gateway's own JSON can look like Connect's, with any code.
+  return statusCode === 413 && error.findDetails(ErrorDetailSchema).length === 0 ? bare : error;
 }
 
 function headersOf({ headers }: IncomingMessage): Headers {
