@@ -1,9 +1,9 @@
 import { checkDatabase } from "../../src/store/check.js";
-import { readDatabase } from "../../src/store/database.js";
+import { readUpgraded } from "../../src/store/upgraded-copy.js";
 
 /** What `recall-server check` finds wrong with a database file. */
 export async function problemsOf(path) {
-  return (await readDatabase(path, (db) => checkDatabase(db))).problems;
+  return (await readUpgraded(path, (db) => checkDatabase(db))).problems;
 }
 
 /** For a teardown, where only a throw fails the test. */
