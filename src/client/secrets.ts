@@ -1,69 +1,54 @@
-import { lintSource } from "@secretlint/core";
-import { secretLintProfiler } from "@secretlint/profiler";
-import { rules } from "@secretlint/secretlint-rule-preset-recommend";
+import type { Finding } from "./secret-rules/finding.js";
+import { findKeys } from "./secret-rules/key-forms.js";
+import { findPrivateKeys } from "./secret-rules/private-keys.js";
+import { runSecretlint } from "./secret-rules/secretlint.js";
+import { findUrlPasswords } from "./secret-rules/url-passwords.js";
 
-// It keeps every mark that it is given and searches them all for each new one, so a thousand notes take minutes.
-secretLintProfiler.mark = () => {};
-
-const PREFIX = "@secretlint/secretlint-rule-";
-
-/** For each rule. Secretlint compares every finding with every other, so thousands would outlast any hook. */
-const MAX_FINDINGS = 100;
-
-type Rule = (typeof rules)[number];
-
-/** The rule, but its last report is of the whole note, which then stands for all that it has not listed. */
-function bounded(rule: Rule, length: number): Rule {
-  return {
-    ...rule,
-    create(context, options) {
-      let findings = 0;
-      const report: typeof context.report = (finding) => {
-        if (++findings < MAX_FINDINGS) context.report(finding);
-        else if (findings === MAX_FINDINGS) context.report({ ...finding, range: [0, length] });
-      };
-      return rule.create({ ...context, report }, options);
-    },
-  };
-}
-
-const configFor = (content: string) => ({
-  rules: rules
-    // This one obeys "secretlint-disable" comments, and notes are written by a model.
-    .filter(({ meta }) => meta.id !== `${PREFIX}filter-comments`)
-    .map((rule) => ({
-      id: rule.meta.id,
-      rule: bounded(rule, content.length),
-      options: { enableIDScanRule: true },
-      allowMessageIds: ["AWSAccountID"],
-    })),
-});
+/** For each rule. A passage is looked for in the server's copy of the note, so thousands would outlast any hook. */
+const MAX_PASSAGES = 100;
 
 export interface Secret {
   /** Counted from 1. */
   line: number;
   /** The name of the rule that found it, such as `github`. */
   rule: string;
-  /** The lines that hold it, without their endings. Never print or store this. */
+  /** The lines that hold it, without their endings. `recall allow` saves its hash. Never print or store this. */
   passage: string;
 }
 
-/** What secretlint's recommended rules find in a note. This module is slow to load. */
+/** The secrets in a note, in order and at most one for a line. This module is slow to load. */
 export async function findSecrets(note: string): Promise<Secret[]> {
   const content = note.replace(/^\uFEFF/, "").replace(/\r\n?/g, "\n");
-  const { messages } = await lintSource({
-    source: { content, filePath: "note.md", ext: ".md", contentType: "text" },
-    options: { config: configFor(content), noPhysicFilePath: true },
-  });
-  // By offset, since secretlint also ends a line at characters where an editor does not.
-  let [line, counted] = [1, 0];
-  return messages
-    .sort((a, b) => a.range[0] - b.range[0])
-    .map(({ ruleId, range: [start, end] }) => {
-      line += content.slice(counted, start).split("\n").length - 1;
-      counted = start;
-      const lineEnd = content.indexOf("\n", end);
-      const passage = content.slice(content.lastIndexOf("\n", start) + 1, lineEnd < 0 ? undefined : lineEnd);
-      return { line, rule: ruleId.replace(PREFIX, ""), passage };
+  // The rules take a key that follows a letter for the middle of a word. That is wrong after an escape such as `\n`, and
+  // in a script without spaces, so both are blanked. Every offset stays as it is.
+  const spaced = content.replace(/\\[nrt]/g, "  ").replace(/[\u0080-\uffff]/g, " ");
+  return toPassages(content, [
+    ...(await runSecretlint(spaced)),
+    ...findKeys(spaced),
+    ...findPrivateKeys(spaced),
+    ...findUrlPasswords(content),
+  ]);
+}
+
+/** A rule's last passage, if it has too many, is the whole note, which stands for all that are not listed. */
+function toPassages(content: string, findings: Finding[]): Secret[] {
+  const secrets: Secret[] = [];
+  const counts = new Map<string, number>();
+  let [line, lineStart, coveredTo] = [1, 0, -1];
+  for (const { rule, start, end } of findings.sort((a, b) => a.start - b.start || b.end - a.end)) {
+    const count = (counts.get(rule) ?? 0) + 1;
+    if (end <= coveredTo || count > MAX_PASSAGES) continue;
+    counts.set(rule, count);
+    const linesBefore = content.slice(lineStart, start).split("\n");
+    line += linesBefore.length - 1;
+    lineStart = start - (linesBefore.at(-1)?.length ?? 0);
+    const lineEnd = content.indexOf("\n", end);
+    coveredTo = lineEnd < 0 ? content.length : lineEnd;
+    secrets.push({
+      line,
+      rule,
+      passage: count < MAX_PASSAGES ? content.slice(lineStart, coveredTo) : content,
     });
+  }
+  return secrets;
 }
