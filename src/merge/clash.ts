@@ -11,7 +11,9 @@ export const MARKER = {
 const MARKERS = [MARKER.open, MARKER.or, MARKER.end];
 
 const MARKER_LINE =
-  /(?<=^\uFEFF?|\n)\[recall-clash: (two versions[^\]\n]{0,80}|or|end)\][ \t]{0,8}(?:\r?\n|$)/g;
+  /(?<=^\uFEFF?|[\r\n])\[recall-clash: (two versions[^\]\r\n]{0,80}|or|end)\][ \t]{0,8}(?:\r\n?|\n|$)/g;
+
+const LAST_ENDING = /(?:\r\n?|\n)$/;
 
 /** A marked passage. The passage and both texts are whole lines, with their line endings. */
 export interface Clash {
@@ -48,11 +50,31 @@ export function resolveClashes(
   for (const [index, clash] of findClashes(content).entries()) {
     const text = choose(clash, index);
     if (text === undefined) continue;
-    const ending = /\r?\n$/.exec(content.slice(clash.end - 2, clash.end))?.[0] ?? "";
-    resolved += content.slice(at, clash.start) + (text && text.replace(/\r?\n$/, "") + ending);
+    const ending = LAST_ENDING.exec(content.slice(clash.end - 2, clash.end))?.[0] ?? "";
+    resolved += content.slice(at, clash.start) + (text && text.replace(LAST_ENDING, "") + ending);
     at = clash.end;
   }
   return resolved + content.slice(at);
+}
+
+/**
+ * The text that settles a clash of `content` by keeping both sides, for `resolveClashes` to put in its place. YAML
+ * allows a key once, so in frontmatter the second value goes under an `also` key.
+ */
+export function keepBoth(content: string, { start, end, stored, incoming }: Clash): string {
+  const passage = content.slice(start, end);
+  if (!passage.startsWith("[recall-clash")) {
+    const taken = new Set(splitNote(content).yaml.match(/also(?:-\d+)? [^:]*/g));
+    return passage.replace(/^( *)recall-clash(?:-\d+)? ([^:]*)/gm, (_, indent, name) => {
+      let key = `also ${name}`;
+      for (let n = 2; taken.has(key); n++) key = `also-${n} ${name}`;
+      taken.add(key);
+      return indent + key;
+    });
+  }
+  // Without a blank line, a second table would become rows of the first, and an underlined heading would take a line.
+  const isUnderlined = /^[^\r\n]*(?:\r\n?|\n)[ |:]*[-=][-=|: ]*$/my.test(incoming);
+  return stored + (isUnderlined ? (LAST_ENDING.exec(stored.slice(-2))?.[0] ?? "") : "") + incoming;
 }
 
 /** The text without its marker lines, so that it can go inside another clash. */
@@ -90,7 +112,7 @@ function* bodyClashes(content: string): Generator<Clash, void> {
 /** A clash in frontmatter is a field followed by one or more labelled fields of the same name. */
 function* fieldClashes(yaml: string, offset: number): Generator<Clash, void> {
   if (!yaml.includes("recall-clash")) return;
-  const lines = yaml.split(/(?<=\n)/);
+  const lines = yaml.split(/(?<=\n|\r(?!\n))/);
   const keys = lines.map(parseKey);
   const text = (from: number, to: number) => lines.slice(from, to).join("");
   for (let at = 0, start = offset; at < lines.length; ) {

@@ -1,7 +1,7 @@
 /** A longer block is ordinary text. Real frontmatter is a few hundred characters. */
 const MAX_FRONTMATTER_CHARS = 65_536;
 
-const FRONTMATTER = /^(\uFEFF?---[ \t]*\r?\n)((?:[^\n]*\n)*?)(---[ \t]*(?:\r?\n|$))/;
+const FRONTMATTER = /^(\uFEFF?---[ \t]*(?:\r\n?|\n))([\s\S]*?)(?<=[\r\n])(---[ \t]*(?:\r\n?|\n|$))/;
 const KEY = /^( *)((?:"[^"]*"|'[^']*'|[\p{L}\p{N}_$][^:#]{0,200})):(?=\s|$)/u;
 const LABEL = /^(recall-clash|also)(?:-\d+)? /;
 
@@ -15,7 +15,7 @@ export type Parts = Record<"open" | "yaml" | "close" | "body", string>;
 export function splitNote(content: string): Parts {
   const [block = "", open = "", yaml = "", close = ""] =
     FRONTMATTER.exec(content.slice(0, MAX_FRONTMATTER_CHARS)) ?? [];
-  const first = yaml.split("\n").find((line) => !isBlankOrComment(line));
+  const first = yaml.split(/[\r\n]/).find((line) => !isBlankOrComment(line));
   // Prose between two horizontal rules looks the same, but does not open with a key.
   if (first === undefined || !parseKey(first)) return bodyOnly(content);
   return { open, yaml, close, body: content.slice(block.length) };

@@ -1,4 +1,4 @@
-export { type Clash, findClashes, hasClash, resolveClashes } from "./clash.js";
+export { type Clash, findClashes, hasClash, keepBoth, resolveClashes } from "./clash.js";
 export { linkTarget } from "./index-line.js";
 export type { MergeInput, MergeResult } from "./lines.js";
 export { merge } from "./merge.js";

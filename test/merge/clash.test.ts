@@ -1,5 +1,5 @@
 import test from "ava";
-import { findClashes, hasClash, merge, resolveClashes } from "../../src/merge/index.js";
+import { findClashes, hasClash, keepBoth, merge, resolveClashes } from "../../src/merge/index.js";
 import { assertMerge, clash, text } from "./notes.js";
 
 const FIRST = clash(["wait 5 s"], ["wait 7 s"]);
@@ -83,4 +83,27 @@ test("a third text joins a clash without nesting", (t) => {
     expected,
     clashes: 1,
   });
+});
+
+test("a clash is found in a note that was saved with lone CRs", (t) => {
+  const saved = text("---", "d: a", "recall-clash d: b", "---", ...FIRST).replaceAll("\n", "\r");
+  t.is(
+    resolveClashes(saved, ({ incoming }) => incoming),
+    "---\rd: b\r---\rwait 7 s\r",
+  );
+});
+
+const withBoth = (content) => resolveClashes(content, (found) => keepBoth(content, found));
+
+test("keeping both leaves the texts in order, and two tables apart", (t) => {
+  t.is(withBoth(marked), text("top", "wait 5 s", "wait 7 s", "middle", "red", "blue", "green"));
+  const [first, second] = ["a", "b"].map((name) => [`| ${name} |`, "| - |", "| 1 |"]);
+  t.is(withBoth(text(...clash(first, second))), text(...first, "", ...second));
+});
+
+test("keeping both gives each value in frontmatter a key of its own", (t) => {
+  t.is(
+    withBoth(text("---", "d: a", "recall-clash-2 d: b", "recall-clash d: c", "also d: e", "---")),
+    text("---", "d: a", "also-2 d: b", "also-3 d: c", "also d: e", "---"),
+  );
 });
