@@ -7,6 +7,8 @@ const FILLER = /x{4,}|0{6,}|your|here|example|sample|dummy|fake|placeholder|reda
 const WORD = /^(?![B-DF-HJ-NP-TV-XZ]{4})(?:[A-Z]?[a-z]{0,14}|[A-Z]{0,14})\d{0,4}$/;
 /** Room for a prefix such as `AIzaSy`, and too little for a secret. */
 const MAX_CHARACTERS_BESIDE_FILLER = 12;
+/** `your-db-password`, `sk_test_YourStripeKey`. */
+const YOURS = /^(?:[a-z]{1,10}[_-]){0,3}your[a-z_-]{1,60}$/i;
 /** The keys in AWS's manuals, and those of Azure's storage and Cosmos DB emulators, are the same for everybody. */
 const STOCK_KEY = /EXAMPLE|^Eby8vdM02xNOcqFl|^C2y6yDjf5\/R\+ob0N/;
 
@@ -15,7 +17,7 @@ export function isPlaceholderKey(key: string): boolean {
   const unfilled = key.replace(FILLER, "-");
   const random = unfilled.split(/[^A-Za-z0-9]+/).filter((piece) => !WORD.test(piece));
   const allowance = unfilled === key ? 0 : MAX_CHARACTERS_BESIDE_FILLER;
-  return random.join("").length <= allowance || STOCK_KEY.test(key);
+  return random.join("").length <= allowance || YOURS.test(key) || STOCK_KEY.test(key);
 }
 
 /** Words that stand for a password, and the defaults of common servers. A password may be several of them. */
@@ -41,7 +43,7 @@ const PLACEHOLDER_PASSWORDS = [
   /^(%|__)[A-Za-z_]+\1$/,
   // The name of a variable, without its sign.
   /^(?:[A-Z0-9]+[_-])+(?:PASSWORD|PASS|PWD|PW|SECRET|TOKEN|KEY|PAT|HERE)$/,
-  /^(?:[a-z]+[_-])?your[a-z_-]+$/i,
+  YOURS,
   // Masked, wholly or in part.
   /^[*x.•●#_?\\-]+$|\*{3}|\.{3}|…|x{5}/i,
 ];
