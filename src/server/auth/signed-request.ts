@@ -120,7 +120,10 @@ function liveDevice(db: Reader, id: string): DeviceRow {
   if (!device)
     throw new Refusal("unknown_device", "unknown device; run 'recall connect' to enroll this machine");
   if (device.revokedAt) {
-    throw new Refusal("device_revoked", "this device has been revoked; the owner must approve it again");
+    throw new Refusal(
+      "device_revoked",
+      "this device has been revoked; to ask for a new key, run 'recall connect' on it",
+    );
   }
   return device;
 }

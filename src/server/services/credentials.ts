@@ -26,6 +26,7 @@ import {
   type TokenRow,
 } from "../../store/credentials.js";
 import { type DeviceRow, findDevice, revokeDevice } from "../../store/devices.js";
+import { lostDevices } from "../../store/lost-devices.js";
 import type { Page, Reader } from "../../store/sql.js";
 import type { Context } from "../context.js";
 import type { Call, Handlers } from "../operation.js";
@@ -63,7 +64,8 @@ export function credentialHandlers(context: Context) {
 
     listDevices(request, call) {
       const { items, nextPageToken } = readPage<DeviceRow>("devices", request, call);
-      return { devices: items.map(toDevice), nextPageToken };
+      const lost = request.pageToken ? [] : lostDevices(db);
+      return { devices: items.map(toDevice), nextPageToken, lostDevices: lost.map(toDevice) };
     },
 
     revokeDevice: ({ deviceId }, call) => revoke(call, deviceId),
@@ -103,7 +105,7 @@ export function credentialHandlers(context: Context) {
 
     createToken(request, call) {
       const name = visibleName("name", request.name);
-      const scope = parseScope(request.scope, ["sync", "admin", "worker"]);
+      const scope = parseScope(request.scope);
       const limits = parseLimits(request.limits, scope);
       return call.write((tx) => {
         if (liveTokens(tx, tx.at).some((token) => readAlike(token.name, name))) {
@@ -168,9 +170,11 @@ function liveScopeOf(db: Reader, id: string): string {
 const MAX_PATTERNS = 32;
 const MAX_PATTERN_CHARACTERS = 200;
 
-export function parseScope<Scope extends string>(scope: string | undefined, allowed: Scope[]): Scope {
-  const found = allowed.find((candidate) => candidate === (scope ?? "sync"));
-  if (!found) throw invalid(`scope must be one of ${allowed.join(", ")}`);
+const SCOPES = ["sync", "admin", "worker"] as const;
+
+export function parseScope(scope = "sync") {
+  const found = SCOPES.find((candidate) => candidate === scope);
+  if (!found) throw invalid(`scope must be one of ${SCOPES.join(", ")}`);
   return found;
 }
 

@@ -20,6 +20,7 @@ import {
   updateEnrollment,
   waitingEnrollments,
 } from "../../store/devices.js";
+import { lostDevices } from "../../store/lost-devices.js";
 import type { Reader } from "../../store/sql.js";
 import type { Transaction } from "../../store/transaction.js";
 import type { Context } from "../context.js";
@@ -42,7 +43,7 @@ export function enrollHandlers({ store, clock }: Context) {
   }
 
   return {
-    enroll({ publicKey, authkey, ...request }, call) {
+    enroll({ publicKey, authkey, formerDeviceId, ...request }, call) {
       const name = visibleName("name", request.name);
       const agent = visibleName("agent", request.agent, { min: 0, max: 256 });
       if (!parsePublicKey(publicKey))
@@ -51,7 +52,7 @@ export function enrollHandlers({ store, clock }: Context) {
       return call.write((tx) =>
         authkey === undefined
           ? requestCode(tx, machine, call.address)
-          : enrollByAuthkey(tx, machine, authkey),
+          : enrollByAuthkey(tx, machine, authkey, formerDeviceId),
       );
     },
 
@@ -71,7 +72,7 @@ export function enrollHandlers({ store, clock }: Context) {
     }),
 
     approveEnrollment(request, call) {
-      const scope = parseScope(request.scope, ["sync", "admin", "worker"]);
+      const scope = parseScope(request.scope);
       const limits = parseLimits(request.limits, scope);
       return call.write((tx) => {
         const enrollment = requireWaiting(tx, request.userCode, tx.now);
@@ -121,8 +122,15 @@ function requestCode(tx: Transaction, machine: Machine, address: string) {
   return { enrollmentId: id, userCode, expiresIn: CODE_TTL_SECONDS, interval: POLL_INTERVAL_SECONDS };
 }
 
-function enrollByAuthkey(tx: Transaction, machine: Machine, secret: string) {
+function enrollByAuthkey(tx: Transaction, machine: Machine, secret: string, formerId = "") {
   const key = findAuthkeyBySecret(tx, sha256(secret));
+  const former = findDevice(tx, formerId) ?? lostDevices(tx).find(({ id }) => id === formerId);
+  if (key && former?.revokedAt && former.authkeyId === key.id) {
+    throw new Refusal(
+      "device_revoked",
+      "this device has been revoked, and the authkey that enrolled it does not bring it back; make a new one with 'recall authkey create'",
+    );
+  }
   if (!key || key.revokedAt || key.expiresAt <= isoTime(tx.now)) {
     // Workers stop for good on the word "revoked" in a 401, so only a device's refusal may use it.
     const state = !key ? "is not one of this server's" : key.revokedAt ? "was withdrawn" : "has expired";
