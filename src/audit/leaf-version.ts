@@ -82,7 +82,7 @@ interface Versioned {
   action: string;
   actor: { kind: string };
   subject: Record<string, unknown>;
-  request: object | null;
+  request: { signature_base?: string; first_seq?: number } | null;
 }
 
 export function versionOf(leaf: Versioned): 1 | 2 | 3 {
@@ -90,9 +90,13 @@ export function versionOf(leaf: Versioned): 1 | 2 | 3 {
   return fitsVersion1(leaf) ? 1 : 2;
 }
 
-function fitsVersion2({ action, subject }: Versioned): boolean {
+/** A request that was signed for the raw note route, which a version 2 verifier does not know. */
+const NOTE_ROUTE = /^"@path": \/v1\/note$/m;
+
+function fitsVersion2({ action, subject, request }: Versioned): boolean {
   const known = VERSION_2_KEYS.get(action);
   if (!known || (action === "token_create" && subject.scope === "worker")) return false;
+  if (NOTE_ROUTE.test(request?.signature_base ?? "")) return false;
   return Object.keys(subject).every((key) => known.has(key) || subject[key] === undefined);
 }
 

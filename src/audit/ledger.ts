@@ -119,6 +119,12 @@ export class Ledger {
       .map(([id]) => id);
   }
 
+  moveJobs(from: FileSubject, toPath: string): void {
+    for (const job of this.jobs.values()) {
+      if (job.projectKey === from.project_key && job.filePath === from.file_path) job.filePath = toPath;
+    }
+  }
+
   project(projectKey: string): ProjectFacts {
     const project = this.projects.get(projectKey) ?? { files: new Map(), remotes: new Set() };
     if (this.options.keepsProjects) this.projects.set(projectKey, project);

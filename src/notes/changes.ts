@@ -1,171 +1,137 @@
-import type { Change } from "../../gen/recall/v1/sync_service_pb.js";
-import { merge } from "../merge/index.js";
-import { newId } from "../protocol/ids.js";
-import { MAX_PUSH_ID_BYTES } from "../protocol/limits.js";
-import { checkFilePath, checkText, checkWellFormed } from "../protocol/names.js";
-import { invalid, Refusal } from "../protocol/refusal.js";
-import { EMPTY_SHA256, parseSha256, sha256 } from "../protocol/sha256.js";
-import { type Content, hashed, readContent, refuseForgotten } from "../store/contents.js";
-import {
-  deleteFile,
-  type FileRow,
-  findFile,
-  findLiveFile,
-  findPush,
-  insertPush,
-  type PushAnswer,
-  writeFile,
-} from "../store/files.js";
-import { insertJob, openJobsOf, sideOf, updateJob } from "../store/jobs.js";
+import { checkNewFilePath } from "../protocol/names.js";
+import { notFound, Refusal } from "../protocol/refusal.js";
+import { EMPTY_SHA256, sha256 } from "../protocol/sha256.js";
+import { hashed, isForgotten, readContent, refuseForgotten } from "../store/contents.js";
+import { deleteFile, findFile, findLiveFile, findPush, insertPush, type PushAnswer } from "../store/files.js";
+import { openJobsOf, updateJob } from "../store/jobs.js";
+import { renamedTo } from "../store/note-ids.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
-import { addVersion, type FileRef, isVersionOf } from "../store/versions.js";
-import { closeSettledJobs, hasRoomForJob } from "./jobs.js";
-
-/** A change that has been checked. */
-export interface Push extends FileRef {
-  /** Missing for a delete. */
-  text?: Content;
-  base?: string;
-  sourceEnv: string;
-  pushId: string;
-  refuseStale: boolean;
-}
-
-export function parseChange(projectKey: string, sourceEnv: string, change: Omit<Change, "$typeName">): Push {
-  const { filePath, content, deleted, baseSha256, pushId, refuseStale } = change;
-  checkFilePath(filePath);
-  checkText("push_id", pushId, MAX_PUSH_ID_BYTES);
-  const base = baseSha256 === undefined ? undefined : parseSha256("base_sha256", baseSha256);
-  const push: Push = { projectKey, filePath, base, sourceEnv, pushId, refuseStale, text: undefined };
-  if (deleted) return push;
-
-  if (content === undefined)
-    throw invalid('content is required unless deleted is true; send "" for an empty file');
-  checkWellFormed("content", content);
-  push.text = hashed(content);
-  return push;
-}
-
-/** What the server's settings and workers make of a stale write. */
-export interface MergePolicy {
-  /** If false, a stale write replaces the file, whose text stays in the history. */
-  merges: boolean;
-  /** Whether a worker can be expected to take a job. It is asked only once a merge has made a clash. */
-  hasWorker(db: Reader): boolean;
-}
-
-export interface ChangeOutcome {
-  answer: PushAnswer;
-  /** Set if a merge was made just now, and not for a repeat that gets its first answer. */
-  merge?: "clean" | "clash";
-}
+import { addVersion, lastSentBy } from "../store/versions.js";
+import { appendTo } from "./append.js";
+import type { Push, Write } from "./push.js";
+import { applyRename, homeOfBase } from "./renames.js";
+import {
+  answerFor,
+  type ChangeOutcome,
+  type MergePolicy,
+  recordPush,
+  staleBase,
+  storeWrite,
+} from "./write.js";
 
 /** Applies a push once: its id, if it has one, gets the first answer ever after. */
 export function applyChange(tx: Transaction, push: Push, policy: MergePolicy): ChangeOutcome {
-  const apply = () =>
-    push.text ? applyWrite(tx, push, push.text, policy) : { answer: applyDelete(tx, push) };
-  if (push.pushId === "") return apply();
+  if (push.pushId === "") return apply(tx, push, policy);
 
-  const fingerprint = sha256(`${push.text?.sha256 ?? "delete"} ${push.filePath}`).slice(0, 32);
+  const fingerprint = fingerprintOf(push);
   const earlier = findPush(tx, push.projectKey, push.pushId);
   if (earlier?.fingerprint === fingerprint) return { answer: earlier.answer };
   if (earlier)
     throw new Refusal("push_id_reused", "this push_id was used for a different change; make a new one");
 
-  const outcome = apply();
+  const outcome = apply(tx, push, policy);
   insertPush(tx, push.projectKey, push.pushId, { fingerprint, answer: outcome.answer });
   return outcome;
 }
 
-function applyWrite(tx: Transaction, push: Push, text: Content, policy: MergePolicy): ChangeOutcome {
-  const current = findLiveFile(tx, push);
-  if (push.refuseStale && current?.sha256 !== push.base) throw staleBase();
-  if (push.base !== undefined && push.base !== current?.sha256) refuseForgotten(tx, push.base);
-  const isStale = current && current.sha256 !== push.base && current.sha256 !== text.sha256;
-  if (isStale && policy.merges) return mergeWrite(tx, push, text, current, policy);
-
-  const { clash } = writeFile(tx, push, "write", text, recordPush(tx, push, text.sha256));
-  if (current?.clash) closeSettledJobs(tx, push);
-  return {
-    answer: { deleted: false, merged: false, updatedAt: tx.at, sha256: text.sha256, declined: false, clash },
-  };
+/** Fingerprints are kept for good, so that of a given change must never differ. */
+function fingerprintOf({ text, filePath, mode, renamedFrom }: Push): string {
+  const how = text && mode ? `\0${mode} ${renamedFrom}` : "";
+  return sha256(`${text?.sha256 ?? "delete"} ${filePath}${how}`).slice(0, 32);
 }
 
-/** Stores the merge of a stale write with the current file. If that made a clash, it is offered to a worker too. */
-function mergeWrite(
-  tx: Transaction,
-  push: Push,
-  text: Content,
-  current: FileRow,
-  policy: MergePolicy,
-): ChangeOutcome {
-  // Before the push is stored, or its own text could pass for its base.
-  const baseSha256 = push.base !== undefined && isVersionOf(tx, push, push.base) ? push.base : undefined;
-  const stored = readContent(tx, current.sha256);
-  const base = baseSha256 && readContent(tx, baseSha256);
-  const { content, clashes } = merge({ base, stored, incoming: text.content });
-  const merged = hashed(content);
-  const isQueued = clashes > 0 && policy.hasWorker(tx) && hasRoomForJob(tx, push, [stored, text.content]);
-  const mergeJob = isQueued ? newId("job") : undefined;
+/** For a writer that keeps no bases: a plain edit without one is taken as made from the last text that it sent. */
+export function basedOnLastSent(db: Reader, push: Push): Push {
+  if (push.mode || push.base !== undefined || push.refuseStale) return push;
+  const file = findFile(db, push);
+  // A writer that took the note away from this path is starting another.
+  if (file?.deleted && file.sourceEnv === push.sourceEnv) return push;
+  const base = lastSentBy(db, push, push.sourceEnv);
+  return base && !isForgotten(db, base) ? { ...push, base } : push;
+}
 
-  // The log's format lets a push be merged or name a job, but not both.
-  const stamp = recordPush(tx, push, merged.sha256, { merged: !isQueued, mergeJob });
-  // The sender's next base is what it sent, so that must be in the history too.
-  if (merged.sha256 !== text.sha256) addVersion(tx, push, "sent", text, stamp);
-  writeFile(tx, push, "merge", merged, stamp);
-  closeSettledJobs(tx, push);
-  if (mergeJob) {
-    const { projectKey, filePath, sourceEnv } = push;
-    const incoming = { sha256: text.sha256, sourceEnv, updatedAt: tx.at };
-    const sides = { baseSha256, stored: sideOf(current), incoming };
-    insertJob(tx, { id: mergeJob, projectKey, filePath, ...sides, flaggedSha256: merged.sha256, depth: 0 });
+const isWrite = (push: Push): push is Write => push.text !== undefined;
+
+function apply(tx: Transaction, push: Push, policy: MergePolicy): ChangeOutcome {
+  if (!isWrite(push)) return { answer: applyDelete(tx, push) };
+  switch (push.mode) {
+    case "replace":
+    case "append":
+      return applyToCurrent(tx, push, policy);
+    case "renamed_from":
+      return applyRename(tx, push, policy);
+    case "history_only":
+      return { answer: keepInHistory(tx, push) };
+    default:
+      return applyEdit(tx, push, policy);
   }
-  return {
-    answer: { ...answerFor(tx, push), merged: true, mergeJob },
-    merge: clashes > 0 ? "clash" : "clean",
-  };
+}
+
+function applyEdit(tx: Transaction, push: Write, policy: MergePolicy): ChangeOutcome {
+  const { base } = push;
+  const current = findLiveFile(tx, push);
+  if (current?.sha256 === base) return storeWrite(tx, push, { current, base }, policy);
+  if (push.refuseStale) throw staleBase();
+  if (base !== undefined) refuseForgotten(tx, base);
+
+  const home = homeOfBase(tx, push);
+  if (!home || home.filePath === push.filePath)
+    return storeWrite(tx, push, { current, base: home && base }, policy);
+
+  const { answer, merge } = storeWrite(
+    tx,
+    { ...push, ...home },
+    { current: findLiveFile(tx, home), base },
+    policy,
+  );
+  // An answer about the old path makes a client that knows nothing of renames drop its file, and pull the new one.
+  const { mergeJob } = answer;
+  return { answer: { ...answerFor(tx, push), merged: true, mergeJob, renamedTo: home.filePath }, merge };
+}
+
+/** A replace or an append is an edit of whatever the note holds, so it is never stale. */
+function applyToCurrent(tx: Transaction, push: Write, policy: MergePolicy): ChangeOutcome {
+  const current = findLiveFile(tx, push);
+  const base = current?.sha256;
+  const text =
+    push.mode === "append"
+      ? hashed(appendTo(base ? readContent(tx, base) : "", push.text.content))
+      : push.text;
+  return storeWrite(tx, { ...push, text, base }, { current, base }, policy);
+}
+
+function keepInHistory(tx: Transaction, push: Write): PushAnswer {
+  if (!findFile(tx, push))
+    throw notFound("this project has never had that note; write it without history_only");
+  if (push.base !== undefined) refuseForgotten(tx, push.base);
+  const filePath = homeOfBase(tx, push)?.filePath ?? renamedTo(tx, push) ?? push.filePath;
+  const kept = { ...push, filePath };
+  const seq = recordPush(tx, kept, { stored_sha256: push.text.sha256 });
+  addVersion(tx, kept, "sent", push.text, { seq, sourceEnv: push.sourceEnv });
+  return { ...answerFor(tx, push), renamedTo: filePath === push.filePath ? undefined : filePath };
 }
 
 function applyDelete(tx: Transaction, push: Push): PushAnswer {
-  if (push.base !== undefined) {
-    const current = findLiveFile(tx, push);
-    if (!current) return answerFor(tx, push);
-    if (current.sha256 !== push.base) {
-      if (push.refuseStale) throw staleBase();
-      return { ...answerFor(tx, push), declined: true };
-    }
+  const file = findFile(tx, push);
+  if (push.base !== undefined && (file?.deleted || file?.sha256 !== push.base)) {
+    // A delete loses to an edit that it has not seen, and a rename is one.
+    const home = homeOfBase(tx, push) ?? push;
+    if (!findLiveFile(tx, home)) return answerFor(tx, push);
+    if (push.refuseStale) throw staleBase();
+    const renamedTo = home.filePath === push.filePath ? undefined : home.filePath;
+    return { ...answerFor(tx, push), declined: true, renamedTo };
   }
-  deleteFile(tx, push, recordPush(tx, push, EMPTY_SHA256));
+  // A path that cannot be written may still hold a note, which can be deleted. It gets no tombstone otherwise.
+  if (!file) checkNewFilePath(push.filePath);
+  const movedTo = file?.deleted ? renamedTo(tx, file) : undefined;
+  if (movedTo) return { ...answerFor(tx, push), renamedTo: movedTo };
+
+  deleteFile(tx, push, {
+    seq: recordPush(tx, push, { stored_sha256: EMPTY_SHA256 }),
+    sourceEnv: push.sourceEnv,
+  });
   // The log reads a delete as closing the file's open jobs, so they get no leaves of their own.
   for (const job of openJobsOf(tx, push)) updateJob(tx, job, { state: "done" });
   return answerFor(tx, push);
-}
-
-function recordPush(tx: Transaction, push: Push, storedSha256: string, outcome: Partial<PushAnswer> = {}) {
-  const seq = tx.record({
-    action: push.text ? "push" : "delete",
-    subject: {
-      project_key: push.projectKey,
-      file_path: push.filePath,
-      deleted: !push.text,
-      stored_sha256: storedSha256,
-      base_sha256: push.base ?? null,
-      merged: outcome.merged ?? false,
-      merge_job: outcome.mergeJob ?? null,
-    },
-  });
-  return { seq, sourceEnv: push.sourceEnv };
-}
-
-function answerFor(tx: Transaction, ref: FileRef): PushAnswer {
-  const { deleted = true, sha256 = "", clash = false, updatedAt = tx.at } = findFile(tx, ref) ?? {};
-  return { deleted, merged: false, updatedAt, sha256: deleted ? "" : sha256, declined: false, clash };
-}
-
-function staleBase(): Refusal {
-  return new Refusal(
-    "stale_base",
-    "base_sha256 is not the current file; read the file again and redo the edit",
-  );
 }

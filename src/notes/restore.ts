@@ -1,3 +1,4 @@
+import { checkNewFilePath, isWritablePath } from "../protocol/names.js";
 import { invalid, notFound, type Refusal } from "../protocol/refusal.js";
 import { EMPTY_SHA256 } from "../protocol/sha256.js";
 import { type Content, isForgotten } from "../store/contents.js";
@@ -6,6 +7,7 @@ import {
   type FileRow,
   fileSubject,
   findFile,
+  findLiveFile,
   HOST_SOURCE,
   isSameFile,
   listFiles,
@@ -13,6 +15,7 @@ import {
   setTombstone,
   writeFile,
 } from "../store/files.js";
+import { homeOf, newNoteId, noteIdAt, pathOf, renamedTo } from "../store/note-ids.js";
 import { linkRemote, projectRemotes, reopen } from "../store/projects.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
@@ -21,6 +24,7 @@ import {
   type FileRef,
   findVersion,
   historyStart,
+  type Stamp,
   type VersionRow,
   versionAt,
   versionBefore,
@@ -44,20 +48,35 @@ export interface RestoredFromSnapshot {
   skipped: string[];
 }
 
-/** Brings back one version of a note, and returns it. Without an id, that is the last one with another text. */
+/** What a restore makes of one path. */
+interface Step extends Past {
+  file: FileRef;
+  /** Which note the path gets, and from or to where that is a rename. */
+  move?: Pick<Stamp, "noteId" | "renamedFrom" | "renamedTo">;
+}
+
+/**
+ * Brings back one version of a note, at the path that the note has now. Without an id, that is the last version with
+ * another text.
+ */
 export function restoreFile(
   tx: Transaction,
-  note: FileRef & { versionId?: number },
+  request: FileRef & { versionId?: number },
   sourceEnv: string,
-): VersionRow {
-  const file = findFile(tx, note);
-  if (!file) throw notFound("the project has never had that note; 'recall log' lists its notes");
-  const version = note.versionId
-    ? findVersion(tx, note.projectKey, note.versionId)
-    : previousVersion(tx, file);
-  if (version?.filePath !== note.filePath) throw noSuchVersion();
-  bringBack(tx, note, pastOf(tx, version), sourceEnv);
-  return version;
+): { file: FileRef; version: VersionRow } {
+  const { projectKey, filePath, versionId } = request;
+  const named = findFile(tx, request);
+  if (!named) throw notFound("the project has never had that note; 'recall log' lists its notes");
+  const version = versionId ? findVersion(tx, projectKey, versionId) : previousVersion(tx, named);
+  if (!version || (version.filePath !== filePath && version.noteId !== noteIdAt(tx, named)))
+    throw noSuchVersion();
+  if (version.renamedTo)
+    throw invalid("that version only marks a rename; 'recall log FILE' lists those to restore");
+
+  const file = homeOf(tx, projectKey, version.noteId) ?? named;
+  if (version.sha256) checkNewFilePath(file.filePath);
+  bringBack(tx, { file, ...pastOf(tx, version) }, sourceEnv);
+  return { file, version };
 }
 
 /** Makes every note of a project what it was at a time, and returns the paths that this writes and deletes. */
@@ -70,17 +89,49 @@ export function restoreProject(
   if (!start) throw notFound("this project has no history on the server; check its key");
   if (at < start) throw invalid(`this project's history begins at ${start}; give that time or a later one`);
 
-  const [restored, deleted]: [string[], string[]] = [[], []];
-  for (const file of listFiles(tx, projectKey)) {
-    const version = versionAt(tx, file, at);
-    // A forgotten text cannot come back, so that note stays as it is.
-    if (version && isForgotten(tx, version.sha256)) continue;
-    const past = pastOf(tx, version);
-    if (past.text?.sha256 === currentHash(file)) continue;
-    (past.text ? restored : deleted).push(file.filePath);
-    if (!dryRun) bringBack(tx, file, past, sourceEnv);
+  const files = listFiles(tx, projectKey).map((file) => ({ file, version: versionAt(tx, file, at) }));
+  // A forgotten text cannot come back, nor one at a path that cannot be written. Such a note stays as it is.
+  const staying = new Set<string | undefined>();
+  for (const { file, version } of files) {
+    if (version?.sha256 && (isForgotten(tx, version.sha256) || !isWritablePath(file.filePath)))
+      staying.add(file.filePath).add(pathOf(tx, version.noteId));
   }
-  return { restored, deleted };
+  const steps: Step[] = files
+    .filter(({ file }) => !staying.has(file.filePath))
+    .map(({ file, version }) => ({ file, ...pastOf(tx, version) }))
+    .filter(({ file, text }) => text?.sha256 !== currentHash(file));
+  if (!dryRun) {
+    undoRenames(tx, steps);
+    for (const step of steps) bringBack(tx, step, sourceEnv);
+  }
+  const pathsOf = (some: Step[]) => some.map(({ file }) => file.filePath);
+  return {
+    restored: pathsOf(steps.filter(({ text }) => text)),
+    deleted: pathsOf(steps.filter(({ text }) => !text)),
+  };
+}
+
+/** Has each text take its note back to its path. If the note is still needed where it is, the text starts another. */
+function undoRenames(db: Reader, steps: Step[]): void {
+  const byPath = new Map(steps.map((step) => [step.file.filePath, step]));
+  const taken = new Set<number>();
+  let unusedId = newNoteId(db);
+  for (const step of steps) {
+    if (!step.version) continue;
+    const { noteId, projectKey, filePath } = step.version;
+    const home = homeOf(db, projectKey, noteId);
+    const there = home && byPath.get(home.filePath);
+    const isNeeded = there
+      ? there !== step && there.version?.noteId === noteId
+      : home && findLiveFile(db, home);
+    if (isNeeded || taken.has(noteId)) {
+      step.move = { noteId: unusedId++ };
+      continue;
+    }
+    taken.add(noteId);
+    step.move = { noteId, renamedFrom: there === step ? undefined : home?.filePath };
+    if (there && !there.text) there.move = { renamedTo: filePath };
+  }
 }
 
 /** Makes each note of a snapshot's project the current one again. A note that the snapshot lacks stays as it is. */
@@ -98,10 +149,12 @@ export function restoreFromSnapshot(
   }
 
   const hiding = jobsHidingEdits(snapshot).filter((job) => !usesForgottenText(tx, job));
-  for (const file of listFiles(snapshot, projectKey)) {
+  const files = listFiles(snapshot, projectKey);
+  // The history comes too, because clients' bases are in it.
+  const filePaths = files.filter((file) => !findFile(tx, file)).map(({ filePath }) => filePath);
+  copyHistory(tx, snapshot, { projectKey, filePaths }, seq);
+  for (const file of files) {
     const current = findFile(tx, file);
-    // The history comes too, because clients' bases are in it.
-    if (!current) copyHistory(tx, snapshot, file, seq);
     const jobs = hiding.filter((job) => isSameFile(job, file));
     const text = file.deleted ? undefined : withEdits(snapshot, file, jobs);
     if (!text || isForgotten(tx, file.sha256) || isForgotten(tx, text.sha256)) {
@@ -127,14 +180,18 @@ function pastOf(db: Reader, version: VersionRow | undefined): Past {
 }
 
 function previousVersion(db: Reader, file: FileRow): VersionRow | undefined {
-  let version = versionBefore(db, file, Number.MAX_SAFE_INTEGER);
+  const newPath = renamedTo(db, file);
+  if (newPath)
+    throw notFound(`that note was renamed to ${JSON.stringify(newPath)}; give that name, or a version`);
+  const noteId = noteIdAt(db, file);
+  let version = versionBefore(db, noteId, Number.MAX_SAFE_INTEGER);
   while (version && wholeTextOf(db, version).sha256 === currentHash(file)) {
-    version = versionBefore(db, file, version.id);
+    version = versionBefore(db, noteId, version.id);
   }
   return version;
 }
 
-function bringBack(tx: Transaction, note: FileRef, { version, text }: Past, sourceEnv: string): void {
+function bringBack(tx: Transaction, { file: note, version, text, move }: Step, sourceEnv: string): void {
   const seq = tx.record({
     action: "restore",
     subject: {
@@ -144,7 +201,7 @@ function bringBack(tx: Transaction, note: FileRef, { version, text }: Past, sour
       version_id: version?.id ?? null,
     },
   });
-  if (text) writeFile(tx, note, "restore", text, { seq, sourceEnv });
-  else deleteFile(tx, note, { seq, sourceEnv });
+  if (text) writeFile(tx, note, "restore", text, { seq, sourceEnv, ...move });
+  else deleteFile(tx, note, { seq, sourceEnv, ...move });
   closeSettledJobs(tx, note);
 }

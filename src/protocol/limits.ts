@@ -2,6 +2,8 @@ const MIB = 1024 * 1024;
 
 /** The largest request body, before and after decompression. */
 export const MAX_BODY_BYTES = 5 * MIB;
+/** An append may grow a note to this size, at which an edit of it still fits a request. */
+export const MAX_APPENDED_BYTES = MAX_BODY_BYTES - 16 * 1024;
 /** For calls that manage credentials, whose signed bodies are kept in the log. */
 export const MAX_MANAGEMENT_BODY_BYTES = 8 * 1024;
 /** For calls that need no credential. A passkey's attestation is the largest of them. */
@@ -17,8 +19,9 @@ export const MAX_PAGE_ITEMS = 1000;
 /** For the items of one answer. gRPC clients take 4 MiB by default, and the rest is for its key, token and proof. */
 export const MAX_PAGE_BYTES = 4 * MIB - 16 * 1024;
 export const MAX_AUDIT_PAGE_BYTES = 2 * MIB;
-/** The most hashes that one file may offer to `FindBases`. */
-export const MAX_BASE_CANDIDATES = 32;
+/** The most hashes that one file may offer to `FindBases`, and that all the files of a request may. */
+export const MAX_BASE_CANDIDATES = 1024;
+export const MAX_BASE_HASHES = 32_000;
 
 /** Well under the 60 s after which proxies tend to close an idle stream. */
 export const HEARTBEAT_MS = 15_000;

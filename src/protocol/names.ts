@@ -27,14 +27,30 @@ export function checkProjectKey(key: string): void {
 }
 
 /** Refuses a path that could leave its directory on any platform. */
-export function checkFilePath(path: string): void {
-  if (path === "") throw invalid("file_path is required; give one such as MEMORY.md");
-  checkText("file_path", path, MAX_NAME_BYTES);
+export function checkFilePath(path: string, field = "file_path"): void {
+  if (path === "") throw invalid(`${field} is required; give one such as MEMORY.md`);
+  checkText(field, path, MAX_NAME_BYTES);
   if (/^([/\\]|[^\u0080-\uffff]:)/.test(path)) {
-    throw invalid("file_path is absolute or starts with a drive; give it relative to the notes directory");
+    throw invalid(`${field} is absolute or starts with a drive; give it relative to the notes directory`);
   }
-  if (path.split(/[/\\]/).includes("..")) {
-    throw invalid("file_path has a '..' segment; give a path inside the notes directory");
+  if (segmentsOf(path).includes("..")) {
+    throw invalid(`${field} has a '..' segment; give a path inside the notes directory`);
+  }
+}
+
+const segmentsOf = (path: string) => path.split(/[/\\]/);
+
+/** False for a path that a disk reads as another, or as a folder, such as `a//b.md`, `./a.md` and `a/`. */
+export function isWritablePath(path: string): boolean {
+  return segmentsOf(path).every((segment) => segment !== "" && segment !== ".");
+}
+
+/** Only for writes: a database may hold a note at such a path, which must stay readable and deletable. */
+export function checkNewFilePath(path: string): void {
+  if (!isWritablePath(path)) {
+    throw invalid(
+      "file_path has an empty or '.' segment, which no disk can hold; give one such as notes/deploy.md",
+    );
   }
 }
 

@@ -11,6 +11,7 @@ export const REASONS = {
   shutting_down: [Code.Unavailable, 503],
   storage_failed: [Code.Unavailable, 500],
   disk_full: [Code.Unavailable, 507],
+  unimplemented: [Code.Unimplemented, 501],
   internal: [Code.Internal, 500],
 
   unauthenticated: [Code.Unauthenticated, 401],

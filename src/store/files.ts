@@ -140,6 +140,7 @@ export interface PushAnswer {
   sha256: string;
   declined: boolean;
   clash: boolean;
+  renamedTo?: string;
 }
 
 /** A push that carried an id. It is kept for good, since its sender may be away for a year before it asks again. */

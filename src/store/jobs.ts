@@ -144,6 +144,15 @@ export function updateJob(tx: Transaction, before: JobRow, changes: Partial<JobR
   return job;
 }
 
+export function moveJobs(tx: Transaction, { projectKey, filePath }: FileRef, toPath: string): void {
+  tx.run(
+    "UPDATE jobs SET file_path = ? WHERE project_key = ? AND file_path = ?",
+    toPath,
+    projectKey,
+    filePath,
+  );
+}
+
 /** Failed jobs stay until the owner retries them. */
 export function pruneJobs(tx: Transaction, doneBefore: string): number {
   return tx.run("DELETE FROM jobs WHERE state = 'done' AND updated_at < ?", doneBefore);

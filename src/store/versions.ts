@@ -1,23 +1,26 @@
-import { type Content, hasContent, isForgotten, putContent } from "./contents.js";
+import { type Content, isForgotten, putContent } from "./contents.js";
+import { type FileRef, findBase, newNoteId, noteIdAt, noteIdForWrite } from "./note-ids.js";
 import { insertRow, type Page, type Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
 
-export interface FileRef {
-  projectKey: string;
-  filePath: string;
-}
+export type { FileRef };
 
 /** Who made a change, and the leaf that records it. */
 export interface Stamp {
   sourceEnv: string;
   seq: number;
+  /** Given only by a change that brings a note to the path. */
+  noteId?: number;
+  renamedFrom?: string;
+  renamedTo?: string;
 }
 
-/** A `sent` version was merged on arrival, and never was the current file. */
-export type VersionKind = "write" | "merge" | "restore" | "delete" | "sent";
+/** A `sent` version never was the current file: it was merged on arrival, or sent for the history alone. */
+export type VersionKind = "write" | "append" | "merge" | "restore" | "delete" | "sent";
 
 export interface VersionRow extends FileRef, Stamp {
   id: number;
+  noteId: number;
   kind: VersionKind;
   /** Empty for a delete. */
   sha256: string;
@@ -33,23 +36,37 @@ export function addVersion(
   stamp: Stamp,
 ): void {
   if (text) putContent(tx, text);
+  const noteId = stamp.noteId ?? (text ? noteIdForWrite(tx, ref) : (noteIdAt(tx, ref) ?? newNoteId(tx)));
   tx.run(
-    `INSERT INTO versions (project_key, file_path, kind, sha256, size_bytes, source_env, created_at, seq)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?)`,
+    `INSERT INTO versions
+       (project_key, file_path, kind, sha256, size_bytes, source_env, created_at, seq, note_id, renamed_from, renamed_to)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
     ...[ref.projectKey, ref.filePath, kind, text?.sha256 ?? "", Buffer.byteLength(text?.content ?? "")],
-    ...[stamp.sourceEnv, tx.at, stamp.seq],
+    ...[stamp.sourceEnv, tx.at, stamp.seq, noteId, stamp.renamedFrom, stamp.renamedTo],
   );
 }
 
 const OF_FILE = "FROM versions INDEXED BY versions_by_file WHERE project_key = ? AND file_path = ?";
 
-/** Whether this very file ever had that hash. The same text in another file does not count. */
+/** Whether a note that is at the path, or was renamed from it, ever had that hash. */
 export function isVersionOf(db: Reader, ref: FileRef, sha256: string): boolean {
-  // Bases are nearly always recent or wholly unknown, so the walk back through the history is short or skipped.
-  return (
-    hasContent(db, sha256) &&
-    db.value(`SELECT 1 ${OF_FILE} AND sha256 = ? ORDER BY id DESC`, ref.projectKey, ref.filePath, sha256) ===
-      1
+  return findBase(db, ref, [sha256]) !== undefined;
+}
+
+/**
+ * The hash of the whole text that a writer last pushed to the path's note, under any of its names. It is empty if the
+ * writer has deleted the note since.
+ */
+export function lastSentBy(db: Reader, ref: FileRef, sourceEnv: string): string | undefined {
+  // What was sent is the first version of its leaf. A second is what the server merged it into.
+  return db.value(
+    `SELECT sha256 FROM versions AS version JOIN audit_log USING (seq)
+     WHERE note_id = ? AND source_env = ? AND kind != 'append'
+       AND seq IS NOT (SELECT seq FROM versions WHERE note_id = version.note_id AND id < version.id ORDER BY id DESC)
+       AND CAST(leaf AS TEXT) ->> 'action' IN ('push', 'delete')
+       AND CAST(leaf AS TEXT) ->> '$.subject.history_only' IS NULL
+     ORDER BY id DESC`,
+    ...[noteIdAt(db, ref), sourceEnv],
   );
 }
 
@@ -62,15 +79,15 @@ export function findVersion(db: Reader, projectKey: string, id: number): Version
   return db.get("SELECT * FROM versions WHERE id = ? AND project_key = ?", id, projectKey);
 }
 
-/** The last content that the file held before a version. */
-export function versionBefore(db: Reader, ref: FileRef, id: number): VersionRow | undefined {
+/** The last content that a note held before a version. */
+export function versionBefore(db: Reader, noteId: number | undefined, id: number): VersionRow | undefined {
   return db.get(
-    `SELECT * ${OF_FILE} AND kind NOT IN ('sent', 'delete') AND id < ? ORDER BY id DESC`,
-    ...[ref.projectKey, ref.filePath, id],
+    "SELECT * FROM versions WHERE note_id = ? AND kind NOT IN ('sent', 'delete') AND id < ? ORDER BY id DESC",
+    ...[noteId, id],
   );
 }
 
-/** What the file was at a time, which may be a delete. */
+/** What was at the path at a time, which may be a delete. */
 export function versionAt(db: Reader, ref: FileRef, at: string): VersionRow | undefined {
   return db.get(
     `SELECT * ${OF_FILE} AND kind != 'sent' AND created_at <= ? ORDER BY id DESC`,
@@ -96,12 +113,20 @@ export function historyStart(db: Reader, projectKey: string): string | undefined
   );
 }
 
-/** Newest first. An empty path lists the whole project. */
-export function listVersions(db: Reader, { projectKey, filePath }: FileRef, page: Page): VersionRow[] {
+/**
+ * The history of the note that is at a path, or was the last to be there, under all its names and newest first. A
+ * rename is one version of it. An empty path lists the whole project, where a rename also has a delete.
+ */
+export function listVersions(db: Reader, ref: FileRef, { before, size }: Page): VersionRow[] {
   const newest = "AND id < ? ORDER BY id DESC LIMIT ?";
-  return filePath === ""
-    ? db.all(`SELECT * FROM versions WHERE project_key = ? ${newest}`, projectKey, page.before, page.size)
-    : db.all(`SELECT * ${OF_FILE} ${newest}`, projectKey, filePath, page.before, page.size);
+  return ref.filePath === ""
+    ? db.all(`SELECT * FROM versions WHERE project_key = ? ${newest}`, ref.projectKey, before, size)
+    : db.all(
+        `SELECT * FROM versions WHERE note_id = ? AND renamed_to IS NULL ${newest}`,
+        noteIdAt(db, ref),
+        before,
+        size,
+      );
 }
 
 /** When any file last changed. */
@@ -154,19 +179,24 @@ export function markWritesAsSent(tx: Transaction, { projectKey, filePath }: File
   );
 }
 
-/** Copies a file's history out of a snapshot. A version whose leaf this log lacks is put under `restoreSeq`. */
+/**
+ * Copies the history of some paths out of a snapshot, in its order, since a note may have had several of them. A
+ * version whose leaf this log lacks is put under `restoreSeq`.
+ */
 export function copyHistory(
   tx: Transaction,
   snapshot: Reader,
-  { projectKey, filePath }: FileRef,
+  { projectKey, filePaths }: { projectKey: string; filePaths: string[] },
   restoreSeq: number,
 ): void {
+  // The snapshot's ids may mean other notes here.
+  const noteIds = new Map<number | string, number>();
   for (const { id, content, leafHash, ...version } of snapshot.each<
     VersionRow & { content?: string; leafHash: Buffer }
   >(
     `SELECT versions.*, content, leaf_hash FROM versions JOIN audit_log USING (seq) LEFT JOIN contents USING (sha256)
-     WHERE project_key = ? AND file_path = ? ORDER BY id`,
-    ...[projectKey, filePath],
+     WHERE project_key = ? AND file_path IN (SELECT value FROM json_each(?)) ORDER BY id`,
+    ...[projectKey, filePaths],
   )) {
     const { sha256, seq, kind } = version;
     if (sha256 !== "" && !isForgotten(tx, sha256)) {
@@ -175,7 +205,10 @@ export function copyHistory(
     }
     // The snapshot may be a database that a restore replaced, whose last versions never were the file in this one.
     const isLogged = tx.value("SELECT 1 FROM audit_log WHERE seq = ? AND leaf_hash = ?", seq, leafHash);
-    if (isLogged) insertRow(tx, "versions", version);
-    else if (kind !== "delete") insertRow(tx, "versions", { ...version, kind: "sent", seq: restoreSeq });
+    if (!isLogged && kind === "delete") continue;
+    const note = version.noteId ?? version.filePath;
+    version.noteId = noteIds.get(note) ?? newNoteId(tx);
+    noteIds.set(note, version.noteId);
+    insertRow(tx, "versions", isLogged ? version : { ...version, kind: "sent", seq: restoreSeq });
   }
 }

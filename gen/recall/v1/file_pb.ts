@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file recall/v1/file.proto.
  */
 export const file_recall_v1_file: GenFile = /*@__PURE__*/
-  fileDesc("ChRyZWNhbGwvdjEvZmlsZS5wcm90bxIJcmVjYWxsLnYxIscCCgRGaWxlEhEKCWZpbGVfcGF0aBgBIAEoCRIUCgdjb250ZW50GAIgASgJSACIAQESEgoKc291cmNlX2VudhgDIAEoCRISCgp1cGRhdGVkX2F0GAQgASgJEg8KB2RlbGV0ZWQYBSABKAgSDgoGc2hhMjU2GAYgASgJEg0KBWNsYXNoGAcgASgIEgsKA3NlcRgIIAEoBBITCgdtZXJnaW5nGAkgASgIQgIYARISCgpzaXplX2J5dGVzGAogASgNEhcKCnJlbmFtZWRfdG8YCyABKAlIAYgBARIZCgxmb3Jnb3R0ZW5fYXQYDCABKAlIAogBARIoCgdjbGFzaGVzGA0gAygLMhcucmVjYWxsLnYxLkNsYXNoQXV0aG9yc0IKCghfY29udGVudEINCgtfcmVuYW1lZF90b0IPCg1fZm9yZ290dGVuX2F0IqIBCgxDbGFzaEF1dGhvcnMSLgoGc3RvcmVkGAEgASgLMh4ucmVjYWxsLnYxLkNsYXNoQXV0aG9ycy5BdXRob3ISMAoIaW5jb21pbmcYAiABKAsyHi5yZWNhbGwudjEuQ2xhc2hBdXRob3JzLkF1dGhvchowCgZBdXRob3ISEgoKc291cmNlX2VudhgBIAEoCRISCgpjcmVhdGVkX2F0GAIgASgJIrsBCgdWZXJzaW9uEgoKAmlkGAEgASgEEhEKCWZpbGVfcGF0aBgCIAEoCRIMCgRraW5kGAMgASgJEg4KBnNoYTI1NhgEIAEoCRISCgpzaXplX2J5dGVzGAUgASgNEhIKCnNvdXJjZV9lbnYYBiABKAkSEgoKY3JlYXRlZF9hdBgHIAEoCRILCgNzZXEYCCABKAQSGQoMcmVuYW1lZF9mcm9tGAkgASgJSACIAQFCDwoNX3JlbmFtZWRfZnJvbSKZAQoHUHJvamVjdBITCgtwcm9qZWN0X2tleRgBIAEoCRISCgpmaWxlX2NvdW50GAIgASgNEhUKDWRlbGV0ZWRfY291bnQYAyABKA0SDwoHc291cmNlcxgEIAMoCRIXCg9sYXN0X3VwZGF0ZWRfYXQYBSABKAkSEwoLY2xhc2hfY291bnQYBiABKA0SDwoHcmVtb3RlcxgHIAMoCWIGcHJvdG8z");
+  fileDesc("ChRyZWNhbGwvdjEvZmlsZS5wcm90bxIJcmVjYWxsLnYxIscCCgRGaWxlEhEKCWZpbGVfcGF0aBgBIAEoCRIUCgdjb250ZW50GAIgASgJSACIAQESEgoKc291cmNlX2VudhgDIAEoCRISCgp1cGRhdGVkX2F0GAQgASgJEg8KB2RlbGV0ZWQYBSABKAgSDgoGc2hhMjU2GAYgASgJEg0KBWNsYXNoGAcgASgIEgsKA3NlcRgIIAEoBBITCgdtZXJnaW5nGAkgASgIQgIYARISCgpzaXplX2J5dGVzGAogASgNEhcKCnJlbmFtZWRfdG8YCyABKAlIAYgBARIZCgxmb3Jnb3R0ZW5fYXQYDCABKAlIAogBARIoCgdjbGFzaGVzGA0gAygLMhcucmVjYWxsLnYxLkNsYXNoQXV0aG9yc0IKCghfY29udGVudEINCgtfcmVuYW1lZF90b0IPCg1fZm9yZ290dGVuX2F0IqIBCgxDbGFzaEF1dGhvcnMSLgoGc3RvcmVkGAEgASgLMh4ucmVjYWxsLnYxLkNsYXNoQXV0aG9ycy5BdXRob3ISMAoIaW5jb21pbmcYAiABKAsyHi5yZWNhbGwudjEuQ2xhc2hBdXRob3JzLkF1dGhvchowCgZBdXRob3ISEgoKc291cmNlX2VudhgBIAEoCRISCgpjcmVhdGVkX2F0GAIgASgJIuMBCgdWZXJzaW9uEgoKAmlkGAEgASgEEhEKCWZpbGVfcGF0aBgCIAEoCRIMCgRraW5kGAMgASgJEg4KBnNoYTI1NhgEIAEoCRISCgpzaXplX2J5dGVzGAUgASgNEhIKCnNvdXJjZV9lbnYYBiABKAkSEgoKY3JlYXRlZF9hdBgHIAEoCRILCgNzZXEYCCABKAQSGQoMcmVuYW1lZF9mcm9tGAkgASgJSACIAQESFwoKcmVuYW1lZF90bxgKIAEoCUgBiAEBQg8KDV9yZW5hbWVkX2Zyb21CDQoLX3JlbmFtZWRfdG8imQEKB1Byb2plY3QSEwoLcHJvamVjdF9rZXkYASABKAkSEgoKZmlsZV9jb3VudBgCIAEoDRIVCg1kZWxldGVkX2NvdW50GAMgASgNEg8KB3NvdXJjZXMYBCADKAkSFwoPbGFzdF91cGRhdGVkX2F0GAUgASgJEhMKC2NsYXNoX2NvdW50GAYgASgNEg8KB3JlbW90ZXMYByADKAliBnByb3RvMw");
 
 /**
  * A note as it is now. Times here and everywhere are UTC, in the form 2027-01-15T08:00:00.000Z.
@@ -86,7 +86,7 @@ export type File = Message<"recall.v1.File"> & {
   sizeBytes: number;
 
   /**
-   * For a deleted file: the path that the note has had since it was renamed.
+   * For a deleted file: the path that its note has now, after one rename or several.
    *
    * @generated from field: optional string renamed_to = 11;
    */
@@ -185,8 +185,8 @@ export type Version = Message<"recall.v1.Version"> & {
   filePath: string;
 
   /**
-   * `write`, `merge`, `restore` or `delete`; or `sent`, for a push that was merged on arrival and so never
-   * became the current file.
+   * `write`, `append`, `merge`, `restore` or `delete`; or `sent`, for a push that never became the current file: it
+   * was merged on arrival, or was for the history only.
    *
    * @generated from field: string kind = 3;
    */
@@ -227,6 +227,13 @@ export type Version = Message<"recall.v1.Version"> & {
    * @generated from field: optional string renamed_from = 9;
    */
   renamedFrom?: string | undefined;
+
+  /**
+   * For the delete that a rename leaves at the old path: the new one. Only a project's history lists such a version.
+   *
+   * @generated from field: optional string renamed_to = 10;
+   */
+  renamedTo?: string | undefined;
 };
 
 /**

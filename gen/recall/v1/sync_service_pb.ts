@@ -17,7 +17,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file recall/v1/sync_service.proto.
  */
 export const file_recall_v1_sync_service: GenFile = /*@__PURE__*/
-  fileDesc("ChxyZWNhbGwvdjEvc3luY19zZXJ2aWNlLnByb3RvEglyZWNhbGwudjEilgMKC1B1c2hSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCRIUCgdjb250ZW50GAMgASgJSACIAQESEgoKc291cmNlX2VudhgEIAEoCRIPCgdkZWxldGVkGAUgASgIEhgKC2Jhc2Vfc2hhMjU2GAYgASgJSAGIAQESDwoHcHVzaF9pZBgHIAEoCRIUCgxyZWZ1c2Vfc3RhbGUYCCABKAgSKQoKY2hlY2twb2ludBgJIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgKIAEoCRIPCgdyZXBsYWNlGAsgASgIEg4KBmFwcGVuZBgMIAEoCBIUCgxyZW5hbWVkX2Zyb20YDSABKAkSFAoMaGlzdG9yeV9vbmx5GA4gASgIEhkKDGZvcmdvdHRlbl9hdBgPIAEoCUgCiAEBEhMKC3JlbW90ZV9ob3N0GBAgASgJQgoKCF9jb250ZW50Qg4KDF9iYXNlX3NoYTI1NkIPCg1fZm9yZ290dGVuX2F0IvACCgxQdXNoUmVzcG9uc2USEwoLcHJvamVjdF9rZXkYASABKAkSEQoJZmlsZV9wYXRoGAIgASgJEg8KB2RlbGV0ZWQYAyABKAgSDgoGbWVyZ2VkGAQgASgIEhIKCnVwZGF0ZWRfYXQYBSABKAkSFgoJbWVyZ2Vfam9iGAYgASgJSACIAQESDgoGc2hhMjU2GAcgASgJEhAKCGRlY2xpbmVkGAggASgIEg0KBWNsYXNoGAkgASgIEikKCmNoZWNrcG9pbnQYCiABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBINCgVwcm9vZhgLIAMoDBIUCgdjb250ZW50GAwgASgJSAGIAQESFwoKcmVuYW1lZF90bxgNIAEoCUgCiAEBEigKB2NsYXNoZXMYDiADKAsyFy5yZWNhbGwudjEuQ2xhc2hBdXRob3JzQgwKCl9tZXJnZV9qb2JCCgoIX2NvbnRlbnRCDQoLX3JlbmFtZWRfdG8imAIKBkNoYW5nZRIRCglmaWxlX3BhdGgYASABKAkSFAoHY29udGVudBgCIAEoCUgAiAEBEg8KB2RlbGV0ZWQYAyABKAgSGAoLYmFzZV9zaGEyNTYYBCABKAlIAYgBARIPCgdwdXNoX2lkGAUgASgJEhQKDHJlZnVzZV9zdGFsZRgGIAEoCBIPCgdyZXBsYWNlGAcgASgIEg4KBmFwcGVuZBgIIAEoCBIUCgxyZW5hbWVkX2Zyb20YCSABKAkSFAoMaGlzdG9yeV9vbmx5GAogASgIEhkKDGZvcmdvdHRlbl9hdBgLIAEoCUgCiAEBQgoKCF9jb250ZW50Qg4KDF9iYXNlX3NoYTI1NkIPCg1fZm9yZ290dGVuX2F0IsgCCgxDaGFuZ2VSZXN1bHQSEQoJZmlsZV9wYXRoGAEgASgJEg8KB2RlbGV0ZWQYAiABKAgSDgoGbWVyZ2VkGAMgASgIEhIKCnVwZGF0ZWRfYXQYBCABKAkSFgoJbWVyZ2Vfam9iGAUgASgJSACIAQESDgoGc2hhMjU2GAYgASgJEhAKCGRlY2xpbmVkGAcgASgIEg0KBWNsYXNoGAggASgIEiUKBWVycm9yGAkgASgLMhYucmVjYWxsLnYxLkVycm9yRGV0YWlsEhQKB2NvbnRlbnQYCiABKAlIAYgBARIXCgpyZW5hbWVkX3RvGAsgASgJSAKIAQESKAoHY2xhc2hlcxgMIAMoCzIXLnJlY2FsbC52MS5DbGFzaEF1dGhvcnNCDAoKX21lcmdlX2pvYkIKCghfY29udGVudEINCgtfcmVuYW1lZF90byLDAQoQQmF0Y2hQdXNoUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIgCgVmaWxlcxgCIAMoCzIRLnJlY2FsbC52MS5DaGFuZ2USEgoKc291cmNlX2VudhgDIAEoCRIpCgpjaGVja3BvaW50GAQgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDgoGcmVtb3RlGAUgASgJEhMKC3JlbW90ZV9ob3N0GAYgASgJEhQKDG9taXRfY29udGVudBgHIAEoCCJ3ChFCYXRjaFB1c2hSZXNwb25zZRIoCgdyZXN1bHRzGAEgAygLMhcucmVjYWxsLnYxLkNoYW5nZVJlc3VsdBIpCgpjaGVja3BvaW50GAIgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDQoFcHJvb2YYAyADKAwi1QEKC1B1bGxSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEg4KBmN1cnNvchgCIAEoBBIRCglwYWdlX3NpemUYAyABKA0SKQoKY2hlY2twb2ludBgEIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgFIAEoCRIZCg1tZXJnZV93YWl0X21zGAYgASgNQgIYARIPCgdkcnlfcnVuGAcgASgIEhMKC3JlbW90ZV9ob3N0GAggASgJEhIKCmZpbGVfcGF0aHMYCSADKAki1wEKDFB1bGxSZXNwb25zZRITCgtwcm9qZWN0X2tleRgBIAEoCRIeCgVmaWxlcxgCIAMoCzIPLnJlY2FsbC52MS5GaWxlEg4KBmN1cnNvchgDIAEoBBIQCghoYXNfbW9yZRgEIAEoCBIpCgpjaGVja3BvaW50GAUgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDQoFcHJvb2YYBiADKAwSHwoSYXV0aGtleV9leHBpcmVzX2F0GAcgASgJSACIAQFCFQoTX2F1dGhrZXlfZXhwaXJlc19hdCKDAQoMV2F0Y2hSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEg4KBmN1cnNvchgCIAEoBBIpCgpjaGVja3BvaW50GAMgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDgoGcmVtb3RlGAQgASgJEhMKC3JlbW90ZV9ob3N0GAUgASgJIosBCg1XYXRjaFJlc3BvbnNlEh4KBWZpbGVzGAEgAygLMg8ucmVjYWxsLnYxLkZpbGUSDgoGY3Vyc29yGAIgASgEEikKCmNoZWNrcG9pbnQYAyABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBINCgVwcm9vZhgEIAMoDBIQCghoYXNfbW9yZRgFIAEoCCJ/CghQb3NpdGlvbhITCgtwcm9qZWN0X2tleRgBIAEoCRIOCgZjdXJzb3IYAiABKAQSKQoKY2hlY2twb2ludBgDIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgEIAEoCRITCgtyZW1vdGVfaG9zdBgFIAEoCSJOChJMaXN0Q2hhbmdlc1JlcXVlc3QSJQoIcHJvamVjdHMYASADKAsyEy5yZWNhbGwudjEuUG9zaXRpb24SEQoJcGFnZV9zaXplGAIgASgNIrABCg5Qcm9qZWN0Q2hhbmdlcxIeCgVmaWxlcxgBIAMoCzIPLnJlY2FsbC52MS5GaWxlEg4KBmN1cnNvchgCIAEoBBIQCghoYXNfbW9yZRgDIAEoCBINCgVwcm9vZhgEIAMoDBIlCgVlcnJvchgFIAEoCzIWLnJlY2FsbC52MS5FcnJvckRldGFpbBIXCgpjYXJyaWVkX3RvGAYgASgJSACIAQFCDQoLX2NhcnJpZWRfdG8ipQEKE0xpc3RDaGFuZ2VzUmVzcG9uc2USKwoIcHJvamVjdHMYASADKAsyGS5yZWNhbGwudjEuUHJvamVjdENoYW5nZXMSKQoKY2hlY2twb2ludBgCIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eh8KEmF1dGhrZXlfZXhwaXJlc19hdBgDIAEoCUgAiAEBQhUKE19hdXRoa2V5X2V4cGlyZXNfYXQiPQoUV2F0Y2hQcm9qZWN0c1JlcXVlc3QSJQoIcHJvamVjdHMYASADKAsyEy5yZWNhbGwudjEuUG9zaXRpb24iLQoVV2F0Y2hQcm9qZWN0c1Jlc3BvbnNlEhQKDHByb2plY3Rfa2V5cxgBIAMoCSI4Cg5HZXRGaWxlUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglmaWxlX3BhdGgYAiABKAkiMAoPR2V0RmlsZVJlc3BvbnNlEh0KBGZpbGUYASABKAsyDy5yZWNhbGwudjEuRmlsZSJOChBMaXN0RmlsZXNSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoDRISCgpwYWdlX3Rva2VuGAMgASgJIkwKEUxpc3RGaWxlc1Jlc3BvbnNlEh4KBWZpbGVzGAEgAygLMg8ucmVjYWxsLnYxLkZpbGUSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIjwKE0xpc3RQcm9qZWN0c1JlcXVlc3QSEQoJcGFnZV9zaXplGAEgASgNEhIKCnBhZ2VfdG9rZW4YAiABKAkiVQoUTGlzdFByb2plY3RzUmVzcG9uc2USJAoIcHJvamVjdHMYASADKAsyEi5yZWNhbGwudjEuUHJvamVjdBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiZAoSTGlua1Byb2plY3RSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEg4KBnJlbW90ZRgCIAEoCRITCgtyZW1vdGVfaG9zdBgDIAEoCRIUCgxjYXJyaWVkX2Zyb20YBCABKAkiJgoTTGlua1Byb2plY3RSZXNwb25zZRIPCgdyZW1vdGVzGAEgAygJImQKE0xpc3RWZXJzaW9uc1JlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSEQoJZmlsZV9wYXRoGAIgASgJEhEKCXBhZ2Vfc2l6ZRgDIAEoDRISCgpwYWdlX3Rva2VuGAQgASgJIlUKFExpc3RWZXJzaW9uc1Jlc3BvbnNlEiQKCHZlcnNpb25zGAEgAygLMhIucmVjYWxsLnYxLlZlcnNpb24SFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJIjwKEUdldFZlcnNpb25SZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhIKCnZlcnNpb25faWQYAiABKAQiWwoSR2V0VmVyc2lvblJlc3BvbnNlEiMKB3ZlcnNpb24YASABKAsyEi5yZWNhbGwudjEuVmVyc2lvbhIUCgdjb250ZW50GAIgASgJSACIAQFCCgoIX2NvbnRlbnQiugEKEEZpbmRCYXNlc1JlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSNQoFZmlsZXMYAiADKAsyJi5yZWNhbGwudjEuRmluZEJhc2VzUmVxdWVzdC5DYW5kaWRhdGVzEikKCmNoZWNrcG9pbnQYAyABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBovCgpDYW5kaWRhdGVzEhEKCWZpbGVfcGF0aBgBIAEoCRIOCgZzaGEyNTYYAiADKAkiXAoRRmluZEJhc2VzUmVzcG9uc2USDQoFYmFzZXMYASADKAkSKQoKY2hlY2twb2ludBgCIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg0KBXByb29mGAMgAygMImQKElJlc3RvcmVGaWxlUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglmaWxlX3BhdGgYAiABKAkSEgoKdmVyc2lvbl9pZBgDIAEoBBISCgpzb3VyY2VfZW52GAQgASgJIloKE1Jlc3RvcmVGaWxlUmVzcG9uc2USHQoEZmlsZRgBIAEoCzIPLnJlY2FsbC52MS5GaWxlEiQKCHJlc3RvcmVkGAIgASgLMhIucmVjYWxsLnYxLlZlcnNpb24iXQoVUmVzdG9yZVByb2plY3RSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEgoKAmF0GAIgASgJEhIKCnNvdXJjZV9lbnYYAyABKAkSDwoHZHJ5X3J1bhgEIAEoCCI7ChZSZXN0b3JlUHJvamVjdFJlc3BvbnNlEhAKCHJlc3RvcmVkGAEgAygJEg8KB2RlbGV0ZWQYAiADKAkiWQoNU2VhcmNoUmVxdWVzdBIMCgR0ZXh0GAEgASgJEhMKC3Byb2plY3Rfa2V5GAIgASgJEhEKCXBhZ2Vfc2l6ZRgDIAEoDRISCgpwYWdlX3Rva2VuGAQgASgJIuEBCg5TZWFyY2hSZXNwb25zZRIwCgdtYXRjaGVzGAEgAygLMh8ucmVjYWxsLnYxLlNlYXJjaFJlc3BvbnNlLk1hdGNoEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCRokCgRMaW5lEg4KBm51bWJlchgBIAEoDRIMCgR0ZXh0GAIgASgJGl4KBU1hdGNoEhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCRItCgVsaW5lcxgDIAMoCzIeLnJlY2FsbC52MS5TZWFyY2hSZXNwb25zZS5MaW5lMvIKCgtTeW5jU2VydmljZRJECgRQdXNoEhYucmVjYWxsLnYxLlB1c2hSZXF1ZXN0GhcucmVjYWxsLnYxLlB1c2hSZXNwb25zZSIL8qkZBwoDAgMEEAESUwoJQmF0Y2hQdXNoEhsucmVjYWxsLnYxLkJhdGNoUHVzaFJlcXVlc3QaHC5yZWNhbGwudjEuQmF0Y2hQdXNoUmVzcG9uc2UiC/KpGQcKAwIDBBABEkUKBFB1bGwSFi5yZWNhbGwudjEuUHVsbFJlcXVlc3QaFy5yZWNhbGwudjEuUHVsbFJlc3BvbnNlIgyQAgLyqRkFCgMCAwQSRwoFV2F0Y2gSFy5yZWNhbGwudjEuV2F0Y2hSZXF1ZXN0GhgucmVjYWxsLnYxLldhdGNoUmVzcG9uc2UiCfKpGQUKAwIDBDABEloKC0xpc3RDaGFuZ2VzEh0ucmVjYWxsLnYxLkxpc3RDaGFuZ2VzUmVxdWVzdBoeLnJlY2FsbC52MS5MaXN0Q2hhbmdlc1Jlc3BvbnNlIgyQAgLyqRkFCgMCAwQSXwoNV2F0Y2hQcm9qZWN0cxIfLnJlY2FsbC52MS5XYXRjaFByb2plY3RzUmVxdWVzdBogLnJlY2FsbC52MS5XYXRjaFByb2plY3RzUmVzcG9uc2UiCfKpGQUKAwIDBDABEk4KB0dldEZpbGUSGS5yZWNhbGwudjEuR2V0RmlsZVJlcXVlc3QaGi5yZWNhbGwudjEuR2V0RmlsZVJlc3BvbnNlIgyQAgHyqRkFCgMCAwQSVAoJTGlzdEZpbGVzEhsucmVjYWxsLnYxLkxpc3RGaWxlc1JlcXVlc3QaHC5yZWNhbGwudjEuTGlzdEZpbGVzUmVzcG9uc2UiDJACAfKpGQUKAwIDBBJdCgxMaXN0UHJvamVjdHMSHi5yZWNhbGwudjEuTGlzdFByb2plY3RzUmVxdWVzdBofLnJlY2FsbC52MS5MaXN0UHJvamVjdHNSZXNwb25zZSIMkAIB8qkZBQoDAgMEElwKC0xpbmtQcm9qZWN0Eh0ucmVjYWxsLnYxLkxpbmtQcm9qZWN0UmVxdWVzdBoeLnJlY2FsbC52MS5MaW5rUHJvamVjdFJlc3BvbnNlIg6QAgLyqRkHCgMCAwQQARJdCgxMaXN0VmVyc2lvbnMSHi5yZWNhbGwudjEuTGlzdFZlcnNpb25zUmVxdWVzdBofLnJlY2FsbC52MS5MaXN0VmVyc2lvbnNSZXNwb25zZSIMkAIB8qkZBQoDAgMEElcKCkdldFZlcnNpb24SHC5yZWNhbGwudjEuR2V0VmVyc2lvblJlcXVlc3QaHS5yZWNhbGwudjEuR2V0VmVyc2lvblJlc3BvbnNlIgyQAgHyqRkFCgMCAwQSVAoJRmluZEJhc2VzEhsucmVjYWxsLnYxLkZpbmRCYXNlc1JlcXVlc3QaHC5yZWNhbGwudjEuRmluZEJhc2VzUmVzcG9uc2UiDJACAfKpGQUKAwIDBBJZCgtSZXN0b3JlRmlsZRIdLnJlY2FsbC52MS5SZXN0b3JlRmlsZVJlcXVlc3QaHi5yZWNhbGwudjEuUmVzdG9yZUZpbGVSZXNwb25zZSIL8qkZBwoDAgMEEAESYgoOUmVzdG9yZVByb2plY3QSIC5yZWNhbGwudjEuUmVzdG9yZVByb2plY3RSZXF1ZXN0GiEucmVjYWxsLnYxLlJlc3RvcmVQcm9qZWN0UmVzcG9uc2UiC/KpGQcKAwIDBBABEksKBlNlYXJjaBIYLnJlY2FsbC52MS5TZWFyY2hSZXF1ZXN0GhkucmVjYWxsLnYxLlNlYXJjaFJlc3BvbnNlIgyQAgHyqRkFCgMCAwRiBnByb3RvMw", [file_recall_v1_access, file_recall_v1_checkpoint, file_recall_v1_error, file_recall_v1_file]);
+  fileDesc("ChxyZWNhbGwvdjEvc3luY19zZXJ2aWNlLnByb3RvEglyZWNhbGwudjEilgMKC1B1c2hSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCRIUCgdjb250ZW50GAMgASgJSACIAQESEgoKc291cmNlX2VudhgEIAEoCRIPCgdkZWxldGVkGAUgASgIEhgKC2Jhc2Vfc2hhMjU2GAYgASgJSAGIAQESDwoHcHVzaF9pZBgHIAEoCRIUCgxyZWZ1c2Vfc3RhbGUYCCABKAgSKQoKY2hlY2twb2ludBgJIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgKIAEoCRIPCgdyZXBsYWNlGAsgASgIEg4KBmFwcGVuZBgMIAEoCBIUCgxyZW5hbWVkX2Zyb20YDSABKAkSFAoMaGlzdG9yeV9vbmx5GA4gASgIEhkKDGZvcmdvdHRlbl9hdBgPIAEoCUgCiAEBEhMKC3JlbW90ZV9ob3N0GBAgASgJQgoKCF9jb250ZW50Qg4KDF9iYXNlX3NoYTI1NkIPCg1fZm9yZ290dGVuX2F0IvACCgxQdXNoUmVzcG9uc2USEwoLcHJvamVjdF9rZXkYASABKAkSEQoJZmlsZV9wYXRoGAIgASgJEg8KB2RlbGV0ZWQYAyABKAgSDgoGbWVyZ2VkGAQgASgIEhIKCnVwZGF0ZWRfYXQYBSABKAkSFgoJbWVyZ2Vfam9iGAYgASgJSACIAQESDgoGc2hhMjU2GAcgASgJEhAKCGRlY2xpbmVkGAggASgIEg0KBWNsYXNoGAkgASgIEikKCmNoZWNrcG9pbnQYCiABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBINCgVwcm9vZhgLIAMoDBIUCgdjb250ZW50GAwgASgJSAGIAQESFwoKcmVuYW1lZF90bxgNIAEoCUgCiAEBEigKB2NsYXNoZXMYDiADKAsyFy5yZWNhbGwudjEuQ2xhc2hBdXRob3JzQgwKCl9tZXJnZV9qb2JCCgoIX2NvbnRlbnRCDQoLX3JlbmFtZWRfdG8imAIKBkNoYW5nZRIRCglmaWxlX3BhdGgYASABKAkSFAoHY29udGVudBgCIAEoCUgAiAEBEg8KB2RlbGV0ZWQYAyABKAgSGAoLYmFzZV9zaGEyNTYYBCABKAlIAYgBARIPCgdwdXNoX2lkGAUgASgJEhQKDHJlZnVzZV9zdGFsZRgGIAEoCBIPCgdyZXBsYWNlGAcgASgIEg4KBmFwcGVuZBgIIAEoCBIUCgxyZW5hbWVkX2Zyb20YCSABKAkSFAoMaGlzdG9yeV9vbmx5GAogASgIEhkKDGZvcmdvdHRlbl9hdBgLIAEoCUgCiAEBQgoKCF9jb250ZW50Qg4KDF9iYXNlX3NoYTI1NkIPCg1fZm9yZ290dGVuX2F0IuECCgxDaGFuZ2VSZXN1bHQSEQoJZmlsZV9wYXRoGAEgASgJEg8KB2RlbGV0ZWQYAiABKAgSDgoGbWVyZ2VkGAMgASgIEhIKCnVwZGF0ZWRfYXQYBCABKAkSFgoJbWVyZ2Vfam9iGAUgASgJSACIAQESDgoGc2hhMjU2GAYgASgJEhAKCGRlY2xpbmVkGAcgASgIEg0KBWNsYXNoGAggASgIEiUKBWVycm9yGAkgASgLMhYucmVjYWxsLnYxLkVycm9yRGV0YWlsEhQKB2NvbnRlbnQYCiABKAlIAYgBARIXCgpyZW5hbWVkX3RvGAsgASgJSAKIAQESKAoHY2xhc2hlcxgMIAMoCzIXLnJlY2FsbC52MS5DbGFzaEF1dGhvcnMSFwoPY29udGVudF9vbWl0dGVkGA0gASgIQgwKCl9tZXJnZV9qb2JCCgoIX2NvbnRlbnRCDQoLX3JlbmFtZWRfdG8iwwEKEEJhdGNoUHVzaFJlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSIAoFZmlsZXMYAiADKAsyES5yZWNhbGwudjEuQ2hhbmdlEhIKCnNvdXJjZV9lbnYYAyABKAkSKQoKY2hlY2twb2ludBgEIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgFIAEoCRITCgtyZW1vdGVfaG9zdBgGIAEoCRIUCgxvbWl0X2NvbnRlbnQYByABKAgidwoRQmF0Y2hQdXNoUmVzcG9uc2USKAoHcmVzdWx0cxgBIAMoCzIXLnJlY2FsbC52MS5DaGFuZ2VSZXN1bHQSKQoKY2hlY2twb2ludBgCIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg0KBXByb29mGAMgAygMItUBCgtQdWxsUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIOCgZjdXJzb3IYAiABKAQSEQoJcGFnZV9zaXplGAMgASgNEikKCmNoZWNrcG9pbnQYBCABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBIOCgZyZW1vdGUYBSABKAkSGQoNbWVyZ2Vfd2FpdF9tcxgGIAEoDUICGAESDwoHZHJ5X3J1bhgHIAEoCBITCgtyZW1vdGVfaG9zdBgIIAEoCRISCgpmaWxlX3BhdGhzGAkgAygJItcBCgxQdWxsUmVzcG9uc2USEwoLcHJvamVjdF9rZXkYASABKAkSHgoFZmlsZXMYAiADKAsyDy5yZWNhbGwudjEuRmlsZRIOCgZjdXJzb3IYAyABKAQSEAoIaGFzX21vcmUYBCABKAgSKQoKY2hlY2twb2ludBgFIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg0KBXByb29mGAYgAygMEh8KEmF1dGhrZXlfZXhwaXJlc19hdBgHIAEoCUgAiAEBQhUKE19hdXRoa2V5X2V4cGlyZXNfYXQigwEKDFdhdGNoUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIOCgZjdXJzb3IYAiABKAQSKQoKY2hlY2twb2ludBgDIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgEIAEoCRITCgtyZW1vdGVfaG9zdBgFIAEoCSKLAQoNV2F0Y2hSZXNwb25zZRIeCgVmaWxlcxgBIAMoCzIPLnJlY2FsbC52MS5GaWxlEg4KBmN1cnNvchgCIAEoBBIpCgpjaGVja3BvaW50GAMgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDQoFcHJvb2YYBCADKAwSEAoIaGFzX21vcmUYBSABKAgifwoIUG9zaXRpb24SEwoLcHJvamVjdF9rZXkYASABKAkSDgoGY3Vyc29yGAIgASgEEikKCmNoZWNrcG9pbnQYAyABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBIOCgZyZW1vdGUYBCABKAkSEwoLcmVtb3RlX2hvc3QYBSABKAkiTgoSTGlzdENoYW5nZXNSZXF1ZXN0EiUKCHByb2plY3RzGAEgAygLMhMucmVjYWxsLnYxLlBvc2l0aW9uEhEKCXBhZ2Vfc2l6ZRgCIAEoDSKwAQoOUHJvamVjdENoYW5nZXMSHgoFZmlsZXMYASADKAsyDy5yZWNhbGwudjEuRmlsZRIOCgZjdXJzb3IYAiABKAQSEAoIaGFzX21vcmUYAyABKAgSDQoFcHJvb2YYBCADKAwSJQoFZXJyb3IYBSABKAsyFi5yZWNhbGwudjEuRXJyb3JEZXRhaWwSFwoKY2FycmllZF90bxgGIAEoCUgAiAEBQg0KC19jYXJyaWVkX3RvIqUBChNMaXN0Q2hhbmdlc1Jlc3BvbnNlEisKCHByb2plY3RzGAEgAygLMhkucmVjYWxsLnYxLlByb2plY3RDaGFuZ2VzEikKCmNoZWNrcG9pbnQYAiABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBIfChJhdXRoa2V5X2V4cGlyZXNfYXQYAyABKAlIAIgBAUIVChNfYXV0aGtleV9leHBpcmVzX2F0Ij0KFFdhdGNoUHJvamVjdHNSZXF1ZXN0EiUKCHByb2plY3RzGAEgAygLMhMucmVjYWxsLnYxLlBvc2l0aW9uIi0KFVdhdGNoUHJvamVjdHNSZXNwb25zZRIUCgxwcm9qZWN0X2tleXMYASADKAkiOAoOR2V0RmlsZVJlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSEQoJZmlsZV9wYXRoGAIgASgJIjAKD0dldEZpbGVSZXNwb25zZRIdCgRmaWxlGAEgASgLMg8ucmVjYWxsLnYxLkZpbGUiTgoQTGlzdEZpbGVzUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglwYWdlX3NpemUYAiABKA0SEgoKcGFnZV90b2tlbhgDIAEoCSJMChFMaXN0RmlsZXNSZXNwb25zZRIeCgVmaWxlcxgBIAMoCzIPLnJlY2FsbC52MS5GaWxlEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI8ChNMaXN0UHJvamVjdHNSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoDRISCgpwYWdlX3Rva2VuGAIgASgJIlUKFExpc3RQcm9qZWN0c1Jlc3BvbnNlEiQKCHByb2plY3RzGAEgAygLMhIucmVjYWxsLnYxLlByb2plY3QSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJImQKEkxpbmtQcm9qZWN0UmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIOCgZyZW1vdGUYAiABKAkSEwoLcmVtb3RlX2hvc3QYAyABKAkSFAoMY2FycmllZF9mcm9tGAQgASgJIiYKE0xpbmtQcm9qZWN0UmVzcG9uc2USDwoHcmVtb3RlcxgBIAMoCSJkChNMaXN0VmVyc2lvbnNSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCRIRCglwYWdlX3NpemUYAyABKA0SEgoKcGFnZV90b2tlbhgEIAEoCSJVChRMaXN0VmVyc2lvbnNSZXNwb25zZRIkCgh2ZXJzaW9ucxgBIAMoCzISLnJlY2FsbC52MS5WZXJzaW9uEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI8ChFHZXRWZXJzaW9uUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRISCgp2ZXJzaW9uX2lkGAIgASgEIlsKEkdldFZlcnNpb25SZXNwb25zZRIjCgd2ZXJzaW9uGAEgASgLMhIucmVjYWxsLnYxLlZlcnNpb24SFAoHY29udGVudBgCIAEoCUgAiAEBQgoKCF9jb250ZW50IroBChBGaW5kQmFzZXNSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEjUKBWZpbGVzGAIgAygLMiYucmVjYWxsLnYxLkZpbmRCYXNlc1JlcXVlc3QuQ2FuZGlkYXRlcxIpCgpjaGVja3BvaW50GAMgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQaLwoKQ2FuZGlkYXRlcxIRCglmaWxlX3BhdGgYASABKAkSDgoGc2hhMjU2GAIgAygJIlwKEUZpbmRCYXNlc1Jlc3BvbnNlEg0KBWJhc2VzGAEgAygJEikKCmNoZWNrcG9pbnQYAiABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBINCgVwcm9vZhgDIAMoDCJkChJSZXN0b3JlRmlsZVJlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSEQoJZmlsZV9wYXRoGAIgASgJEhIKCnZlcnNpb25faWQYAyABKAQSEgoKc291cmNlX2VudhgEIAEoCSJaChNSZXN0b3JlRmlsZVJlc3BvbnNlEh0KBGZpbGUYASABKAsyDy5yZWNhbGwudjEuRmlsZRIkCghyZXN0b3JlZBgCIAEoCzISLnJlY2FsbC52MS5WZXJzaW9uIl0KFVJlc3RvcmVQcm9qZWN0UmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIKCgJhdBgCIAEoCRISCgpzb3VyY2VfZW52GAMgASgJEg8KB2RyeV9ydW4YBCABKAgiOwoWUmVzdG9yZVByb2plY3RSZXNwb25zZRIQCghyZXN0b3JlZBgBIAMoCRIPCgdkZWxldGVkGAIgAygJIlkKDVNlYXJjaFJlcXVlc3QSDAoEdGV4dBgBIAEoCRITCgtwcm9qZWN0X2tleRgCIAEoCRIRCglwYWdlX3NpemUYAyABKA0SEgoKcGFnZV90b2tlbhgEIAEoCSLhAQoOU2VhcmNoUmVzcG9uc2USMAoHbWF0Y2hlcxgBIAMoCzIfLnJlY2FsbC52MS5TZWFyY2hSZXNwb25zZS5NYXRjaBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkaJAoETGluZRIOCgZudW1iZXIYASABKA0SDAoEdGV4dBgCIAEoCRpeCgVNYXRjaBITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglmaWxlX3BhdGgYAiABKAkSLQoFbGluZXMYAyADKAsyHi5yZWNhbGwudjEuU2VhcmNoUmVzcG9uc2UuTGluZTLyCgoLU3luY1NlcnZpY2USRAoEUHVzaBIWLnJlY2FsbC52MS5QdXNoUmVxdWVzdBoXLnJlY2FsbC52MS5QdXNoUmVzcG9uc2UiC/KpGQcKAwIDBBABElMKCUJhdGNoUHVzaBIbLnJlY2FsbC52MS5CYXRjaFB1c2hSZXF1ZXN0GhwucmVjYWxsLnYxLkJhdGNoUHVzaFJlc3BvbnNlIgvyqRkHCgMCAwQQARJFCgRQdWxsEhYucmVjYWxsLnYxLlB1bGxSZXF1ZXN0GhcucmVjYWxsLnYxLlB1bGxSZXNwb25zZSIMkAIC8qkZBQoDAgMEEkcKBVdhdGNoEhcucmVjYWxsLnYxLldhdGNoUmVxdWVzdBoYLnJlY2FsbC52MS5XYXRjaFJlc3BvbnNlIgnyqRkFCgMCAwQwARJaCgtMaXN0Q2hhbmdlcxIdLnJlY2FsbC52MS5MaXN0Q2hhbmdlc1JlcXVlc3QaHi5yZWNhbGwudjEuTGlzdENoYW5nZXNSZXNwb25zZSIMkAIC8qkZBQoDAgMEEl8KDVdhdGNoUHJvamVjdHMSHy5yZWNhbGwudjEuV2F0Y2hQcm9qZWN0c1JlcXVlc3QaIC5yZWNhbGwudjEuV2F0Y2hQcm9qZWN0c1Jlc3BvbnNlIgnyqRkFCgMCAwQwARJOCgdHZXRGaWxlEhkucmVjYWxsLnYxLkdldEZpbGVSZXF1ZXN0GhoucmVjYWxsLnYxLkdldEZpbGVSZXNwb25zZSIMkAIB8qkZBQoDAgMEElQKCUxpc3RGaWxlcxIbLnJlY2FsbC52MS5MaXN0RmlsZXNSZXF1ZXN0GhwucmVjYWxsLnYxLkxpc3RGaWxlc1Jlc3BvbnNlIgyQAgHyqRkFCgMCAwQSXQoMTGlzdFByb2plY3RzEh4ucmVjYWxsLnYxLkxpc3RQcm9qZWN0c1JlcXVlc3QaHy5yZWNhbGwudjEuTGlzdFByb2plY3RzUmVzcG9uc2UiDJACAfKpGQUKAwIDBBJcCgtMaW5rUHJvamVjdBIdLnJlY2FsbC52MS5MaW5rUHJvamVjdFJlcXVlc3QaHi5yZWNhbGwudjEuTGlua1Byb2plY3RSZXNwb25zZSIOkAIC8qkZBwoDAgMEEAESXQoMTGlzdFZlcnNpb25zEh4ucmVjYWxsLnYxLkxpc3RWZXJzaW9uc1JlcXVlc3QaHy5yZWNhbGwudjEuTGlzdFZlcnNpb25zUmVzcG9uc2UiDJACAfKpGQUKAwIDBBJXCgpHZXRWZXJzaW9uEhwucmVjYWxsLnYxLkdldFZlcnNpb25SZXF1ZXN0Gh0ucmVjYWxsLnYxLkdldFZlcnNpb25SZXNwb25zZSIMkAIB8qkZBQoDAgMEElQKCUZpbmRCYXNlcxIbLnJlY2FsbC52MS5GaW5kQmFzZXNSZXF1ZXN0GhwucmVjYWxsLnYxLkZpbmRCYXNlc1Jlc3BvbnNlIgyQAgHyqRkFCgMCAwQSWQoLUmVzdG9yZUZpbGUSHS5yZWNhbGwudjEuUmVzdG9yZUZpbGVSZXF1ZXN0Gh4ucmVjYWxsLnYxLlJlc3RvcmVGaWxlUmVzcG9uc2UiC/KpGQcKAwIDBBABEmIKDlJlc3RvcmVQcm9qZWN0EiAucmVjYWxsLnYxLlJlc3RvcmVQcm9qZWN0UmVxdWVzdBohLnJlY2FsbC52MS5SZXN0b3JlUHJvamVjdFJlc3BvbnNlIgvyqRkHCgMCAwQQARJLCgZTZWFyY2gSGC5yZWNhbGwudjEuU2VhcmNoUmVxdWVzdBoZLnJlY2FsbC52MS5TZWFyY2hSZXNwb25zZSIMkAIB8qkZBQoDAgMEYgZwcm90bzM", [file_recall_v1_access, file_recall_v1_checkpoint, file_recall_v1_error, file_recall_v1_file]);
 
 /**
  * @generated from message recall.v1.PushRequest
@@ -31,7 +31,8 @@ export type PushRequest = Message<"recall.v1.PushRequest"> & {
   projectKey: string;
 
   /**
-   * 1 to 4,096 bytes, relative, without NUL or a `..` segment.
+   * 1 to 4,096 bytes, relative, without NUL or a `..` segment. A write also refuses an empty or `.` segment, as in
+   * `a//b.md`, `./a.md` and `a/`. A note that has such a path can be read, deleted and renamed.
    *
    * @generated from field: string file_path = 2;
    */
@@ -59,7 +60,8 @@ export type PushRequest = Message<"recall.v1.PushRequest"> & {
   deleted: boolean;
 
   /**
-   * The SHA-256 of the version that this edit started from: what you last pulled, or last sent.
+   * The SHA-256 of the version that this edit started from: what you last pulled, or last sent. Without it, or with
+   * one that the note never had, nothing is removed from the note. If the note was renamed since, the edit follows it.
    *
    * @generated from field: optional string base_sha256 = 6;
    */
@@ -93,14 +95,17 @@ export type PushRequest = Message<"recall.v1.PushRequest"> & {
   remote: string;
 
   /**
-   * Makes `content` the note, whatever it holds now. Its former text stays in the history. Takes no base.
+   * Makes `content` the note, whatever it holds now. Its former text stays in the history. Takes no base and no
+   * `refuse_stale`. Set at most one of `deleted`, `replace`, `append`, `renamed_from` and `history_only`.
    *
    * @generated from field: bool replace = 11;
    */
   replace: boolean;
 
   /**
-   * Adds `content` to the end of the note, on a line of its own, and creates the note if need be. Takes no base.
+   * Adds `content` to the end of the note, on a line of its own, and creates the note if need be. It gets the note's
+   * line endings, and is never merged or taken for a repeat, except by its `push_id`. Refused with `too_large` if the
+   * note would pass 5 MiB less 16 KiB. Takes no base and no `refuse_stale`.
    *
    * @generated from field: bool append = 12;
    */
@@ -108,14 +113,17 @@ export type PushRequest = Message<"recall.v1.PushRequest"> & {
 
   /**
    * This note was at that path, and `base_sha256` is a version of it. Both paths change together or not at all, and
-   * an edit that the old path has had since is merged.
+   * an edit that the old path has had since is merged. If the note was renamed or deleted meanwhile, it still comes
+   * here. If another note is here, the two are merged into one. `refuse_stale` refuses all of these. Refused with
+   * `stale_base` if the base is no version of that path, and with `not_found` if there never was such a path.
    *
    * @generated from field: string renamed_from = 13;
    */
   renamedFrom: string;
 
   /**
-   * Keeps `content` in the note's history as a `sent` version, and leaves the note as it is.
+   * Keeps `content` in the note's history as a `sent` version, and leaves the note as it is. The note must exist, or
+   * have existed.
    *
    * @generated from field: bool history_only = 14;
    */
@@ -193,7 +201,7 @@ export type PushResponse = Message<"recall.v1.PushResponse"> & {
   sha256: string;
 
   /**
-   * The delete lost to an edit that it had not seen, and nothing changed.
+   * The delete lost to an edit or a rename that it had not seen, and nothing changed.
    *
    * @generated from field: bool declined = 8;
    */
@@ -219,7 +227,8 @@ export type PushResponse = Message<"recall.v1.PushResponse"> & {
   proof: Uint8Array[];
 
   /**
-   * The note's text, whenever that is not the text that was sent: after a merge, or an append. It has `sha256`.
+   * The note's text, whenever that is not the text that was sent: after a merge, an append or a declined delete.
+   * It has `sha256`, so an edit of this text may use that as its base.
    *
    * @generated from field: optional string content = 12;
    */
@@ -227,7 +236,7 @@ export type PushResponse = Message<"recall.v1.PushResponse"> & {
 
   /**
    * The note had been renamed, so the edit went to this path. The rest of the answer is about the old path, which is
-   * deleted.
+   * deleted unless another note has been written there.
    *
    * @generated from field: optional string renamed_to = 13;
    */
@@ -384,6 +393,14 @@ export type ChangeResult = Message<"recall.v1.ChangeResult"> & {
    * @generated from field: repeated recall.v1.ClashAuthors clashes = 12;
    */
   clashes: ClashAuthors[];
+
+  /**
+   * `content` is due, but was left out: by `omit_content`, or because the answer would pass 4 MiB with it. The first
+   * content always comes. Read the file before you use `sha256` as a base.
+   *
+   * @generated from field: bool content_omitted = 13;
+   */
+  contentOmitted: boolean;
 };
 
 /**
@@ -1079,7 +1096,7 @@ export type ListVersionsRequest = Message<"recall.v1.ListVersionsRequest"> & {
   projectKey: string;
 
   /**
-   * Empty for the whole project.
+   * Empty for the whole project. A path gives the history of its note under all the names that it has had.
    *
    * @generated from field: string file_path = 2;
    */
@@ -1185,7 +1202,7 @@ export type FindBasesRequest = Message<"recall.v1.FindBasesRequest"> & {
   projectKey: string;
 
   /**
-   * At most 1,000.
+   * At most 1,000, with at most 32,000 hashes in all.
    *
    * @generated from field: repeated recall.v1.FindBasesRequest.Candidates files = 2;
    */
@@ -1216,7 +1233,7 @@ export type FindBasesRequest_Candidates = Message<"recall.v1.FindBasesRequest.Ca
   filePath: string;
 
   /**
-   * At most 32, best first.
+   * At most 1,024, best first.
    *
    * @generated from field: repeated string sha256 = 2;
    */
@@ -1235,7 +1252,8 @@ export const FindBasesRequest_CandidatesSchema: GenMessage<FindBasesRequest_Cand
  */
 export type FindBasesResponse = Message<"recall.v1.FindBasesResponse"> & {
   /**
-   * For each file, in order: the first of its hashes that is in its history, or empty.
+   * For each file, in order: the first of its hashes that is a version of its note, or of one that was renamed from
+   * its path. Empty if none is.
    *
    * @generated from field: repeated string bases = 1;
    */
@@ -1644,7 +1662,7 @@ export const SyncService: GenService<{
     output: typeof FindBasesResponseSchema;
   },
   /**
-   * Makes an earlier version the current file, as a new version.
+   * Makes an earlier version the current file, as a new version, at the path that its note has now.
    *
    * @generated from rpc recall.v1.SyncService.RestoreFile
    */
@@ -1654,7 +1672,8 @@ export const SyncService: GenService<{
     output: typeof RestoreFileResponseSchema;
   },
   /**
-   * Makes every file what it was at a time, in one transaction and as new versions. Files created since are deleted.
+   * Makes every file what it was at a time, in one transaction and as new versions. Files created since are deleted,
+   * and renames are undone.
    *
    * @generated from rpc recall.v1.SyncService.RestoreProject
    */

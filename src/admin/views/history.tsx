@@ -10,6 +10,7 @@ import { useLoad, usePages } from "../load.js";
 import { go, type NoteRef, noteHref } from "../route.js";
 
 const KINDS: Record<string, string> = {
+  append: "Append",
   merge: "Merge",
   restore: "Restore",
   delete: "Delete",
@@ -66,6 +67,7 @@ export function History({ note, file, query }: { note: NoteRef; file: File; quer
             details={[
               <Time key="at" at={version.createdAt} />,
               KINDS[version.kind],
+              version.renamedFrom && `Renamed from ${version.renamedFrom}`,
               version.kind !== "delete" && size(version.sizeBytes),
             ]}
           />

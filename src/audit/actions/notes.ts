@@ -21,6 +21,11 @@ const change = {
     base_sha256: sha256.nullable(),
     merged: flag,
     merge_job: id.nullable(),
+    /** A rename is a delete that names the new path, unless the note was deleted already, then a push that names the old. */
+    renamed_from: id.optional(),
+    renamed_to: id.optional(),
+    /** The push added its text to the history, and left the file as it was. */
+    history_only: z.literal(true).optional(),
   },
   route: "POST /sync",
   rpcs: [sync.push, sync.batchPush],
@@ -30,7 +35,11 @@ export const NOTE_ACTIONS = {
   push: action({
     ...change,
     replay(ledger, push, stamp) {
-      must(!push.deleted, "a push cannot delete");
+      must(!push.deleted && !push.renamed_to, "a push cannot delete");
+      if (push.history_only) {
+        must(!(push.merged || push.merge_job || push.renamed_from), "a push for the history changes no file");
+        return;
+      }
       must(!(push.merged && push.merge_job), "a push cannot be both merged and queued");
       if (push.merge_job) {
         const before = ledger.project(push.project_key).files.get(push.file_path)?.sha256;
@@ -44,12 +53,14 @@ export const NOTE_ACTIONS = {
   delete: action({
     ...change,
     replay(ledger, subject, stamp) {
-      const { deleted, stored_sha256, merged, merge_job } = subject;
+      const { deleted, stored_sha256, merged, merge_job, renamed_to } = subject;
       must(
         deleted && stored_sha256 === EMPTY_SHA256 && !merged && !merge_job,
         "a delete stores and merges nothing",
       );
+      must(!(subject.renamed_from || subject.history_only), "a delete brings no text");
       ledger.setFile(subject, stamp);
+      if (renamed_to) ledger.moveJobs(subject, renamed_to);
       for (const job of ledger.openJobs(subject.project_key, subject.file_path)) ledger.end(ledger.jobs, job);
     },
   }),

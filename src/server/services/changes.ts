@@ -3,8 +3,16 @@ import { enterProject, refuseRetired } from "../../notes/projects.js";
 import { MAX_PAGE_BYTES, MAX_PAGE_ITEMS } from "../../protocol/limits.js";
 import { checkFilePath } from "../../protocol/names.js";
 import { invalid, orRefusal, Refusal } from "../../protocol/refusal.js";
+import { readContent } from "../../store/contents.js";
 import { findAuthkey } from "../../store/credentials.js";
-import { changedFiles, changedProjects, type FileRow, findFile, hasChanges } from "../../store/files.js";
+import {
+  changedFiles,
+  changedProjects,
+  type FileRow,
+  findFile,
+  hasChanges,
+  listFiles,
+} from "../../store/files.js";
 import { findRetired, retiredProjects } from "../../store/projects.js";
 import type { Reader } from "../../store/sql.js";
 import type { Transaction } from "../../store/transaction.js";
@@ -62,21 +70,40 @@ export function changeHandlers(context: Context) {
     });
   }
 
+  /** Every file, by path. A text is read by its hash only when it is asked for, so one is in memory at a time. */
+  async function pullWhole(request: PullRequest, call: Call) {
+    const rows = await writeInProject(call, request, (tx) => {
+      recordPull(tx, request.projectKey);
+      return listFiles(tx, request.projectKey);
+    });
+    const files = rows.map(({ filePath, sourceEnv, updatedAt, deleted, sha256 }) => ({
+      filePath,
+      sourceEnv,
+      updatedAt,
+      deleted,
+      get content() {
+        return deleted ? undefined : readContent(db, sha256);
+      },
+    }));
+    return { files };
+  }
+
   return {
     async pull(request, call) {
+      const { projectKey } = request;
       const start = startOf(request);
-      const room = call.plain ? new PageRoom(Infinity, Infinity) : new PageRoom(pageSize(request.pageSize));
-      const page = await (request.filePaths.length > 0
-        ? pullNamed(request, call, room)
-        : pullChanged(request, call, start, room));
+      const room = new PageRoom(pageSize(request.pageSize));
+      const page = await (call.plain
+        ? pullWhole(request, call)
+        : request.filePaths.length > 0
+          ? pullNamed(request, call, room)
+          : pullChanged(request, call, start, room));
 
       const { checkpoint, proof } = checkpoints.since(request.checkpoint);
       if (call.plain) {
-        page.files.sort((a, b) => Buffer.compare(Buffer.from(a.filePath), Buffer.from(b.filePath)));
         const root = Buffer.from(checkpoint.rootHash).toString("base64");
         call.setHeader("recall-audit-checkpoint", `${checkpoint.treeSize} ${root}`);
       }
-      const { projectKey } = request;
       return { projectKey, ...page, checkpoint, proof, authkeyExpiresAt: authkeyExpiryOf(call) };
     },
 

@@ -4,6 +4,7 @@ import { checkProjectKey, checkText } from "../../protocol/names.js";
 import { notFound, type Refusal } from "../../protocol/refusal.js";
 import { readContent } from "../../store/contents.js";
 import { type FileRow, findFile } from "../../store/files.js";
+import { renamedTo } from "../../store/note-ids.js";
 import type { Reader } from "../../store/sql.js";
 import type { Transaction } from "../../store/transaction.js";
 import { type FileRef, lastVersionAt, type VersionRow } from "../../store/versions.js";
@@ -56,6 +57,7 @@ export function toFile(db: Reader, row: FileRow) {
     clash,
     seq: BigInt(row.seq),
     sizeBytes: lastVersionAt(db, row)?.sizeBytes,
+    renamedTo: deleted ? renamedTo(db, row) : undefined,
   };
 }
 
@@ -75,6 +77,6 @@ export function toErrorDetail({ reason, message, details: { cause, ...details } 
   return { reason, message, ...details };
 }
 
-export function toVersion(row: VersionRow) {
+export function toVersion({ noteId, projectKey, ...row }: VersionRow) {
   return { ...row, id: BigInt(row.id), seq: BigInt(row.seq) };
 }

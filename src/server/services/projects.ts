@@ -3,14 +3,15 @@ import type { SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
 import { joinProject } from "../../notes/projects.js";
 import { noSuchVersion, restoreFile, restoreProject } from "../../notes/restore.js";
 import { isoTime } from "../../platform/clock.js";
-import { MAX_BASE_CANDIDATES, MAX_PAGE_ITEMS } from "../../protocol/limits.js";
+import { MAX_BASE_CANDIDATES, MAX_BASE_HASHES, MAX_PAGE_ITEMS } from "../../protocol/limits.js";
 import { checkFilePath, checkProjectKey } from "../../protocol/names.js";
 import { invalid } from "../../protocol/refusal.js";
 import { parseSha256 } from "../../protocol/sha256.js";
 import { readContent } from "../../store/contents.js";
 import { listFiles } from "../../store/files.js";
+import { findBase } from "../../store/note-ids.js";
 import { projectKeys, projectStats } from "../../store/projects.js";
-import { findVersion, isVersionOf, listVersions } from "../../store/versions.js";
+import { findVersion, listVersions } from "../../store/versions.js";
 import { mayRead } from "../auth/access.js";
 import type { Context } from "../context.js";
 import type { Handlers } from "../operation.js";
@@ -96,14 +97,14 @@ export function projectHandlers(context: Context) {
       checkProjectRequest(context, request);
       if (request.files.length > MAX_PAGE_ITEMS)
         throw invalid(`ask about at most ${MAX_PAGE_ITEMS} files at a time`);
+      if (request.files.reduce((sum, { sha256 }) => sum + sha256.length, 0) > MAX_BASE_HASHES)
+        throw invalid(`give at most ${MAX_BASE_HASHES} hashes in all; ask about fewer files at a time`);
       const bases = request.files.map(({ filePath, sha256: hashes }) => {
         checkFilePath(filePath);
         if (hashes.length > MAX_BASE_CANDIDATES)
           throw invalid(`give at most ${MAX_BASE_CANDIDATES} hashes for a file`);
-        const ref = { projectKey: request.projectKey, filePath };
-        return (
-          hashes.map((hash) => parseSha256("sha256", hash)).find((hash) => isVersionOf(db, ref, hash)) ?? ""
-        );
+        const parsed = hashes.map((hash) => parseSha256("sha256", hash));
+        return findBase(db, { projectKey: request.projectKey, filePath }, parsed)?.sha256 ?? "";
       });
       return { bases, ...context.checkpoints.since(request.checkpoint) };
     },
@@ -113,8 +114,12 @@ export function projectHandlers(context: Context) {
       checkFilePath(request.filePath);
       const sourceEnv = parseSource(call, request.sourceEnv);
       return writeInProject(call, request, (tx) => {
-        const restored = restoreFile(tx, { ...request, versionId: Number(request.versionId) }, sourceEnv);
-        return { file: readFile(tx, request), restored: toVersion(restored) };
+        const { file, version } = restoreFile(
+          tx,
+          { ...request, versionId: Number(request.versionId) },
+          sourceEnv,
+        );
+        return { file: readFile(tx, file), restored: toVersion(version) };
       });
     },
 

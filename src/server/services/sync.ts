@@ -1,11 +1,16 @@
-import type { MessageInitShape } from "@bufbuild/protobuf";
-import type { Change, ChangeResultSchema, SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
-import { applyChange, type ChangeOutcome, parseChange } from "../../notes/changes.js";
-import { MAX_PAGE_ITEMS } from "../../protocol/limits.js";
+import type { Change, SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
+import { applyChange, basedOnLastSent } from "../../notes/changes.js";
+import { type Push, parseChange } from "../../notes/push.js";
+import type { ChangeOutcome } from "../../notes/write.js";
+import { MAX_PAGE_BYTES, MAX_PAGE_ITEMS } from "../../protocol/limits.js";
 import { invalid, orRefusal, Refusal } from "../../protocol/refusal.js";
+import { isForgotten, readContent } from "../../store/contents.js";
+import type { PushAnswer } from "../../store/files.js";
+import type { Reader } from "../../store/sql.js";
 import type { Transaction } from "../../store/transaction.js";
 import type { Context } from "../context.js";
 import type { Handlers } from "../operation.js";
+import { encodedBytes, PageRoom } from "./paging.js";
 import { checkProjectRequest, parseSource, toErrorDetail, writeInProject } from "./project-request.js";
 
 /** A batch is written in slices this long, so that other requests get their turn between them. */
@@ -14,13 +19,11 @@ const SLICE_MS = 20;
 const NO_CHECKPOINT = { checkpoint: undefined, proof: [] };
 
 /** What became of one change of a batch. */
-interface Outcome extends Pick<ChangeOutcome, "merge"> {
-  result: MessageInitShape<typeof ChangeResultSchema>;
-}
+type Outcome = (ChangeOutcome & { push: Push }) | Refusal;
 
 /** Sending changes. */
 export function syncHandlers(context: Context) {
-  const { config, checkpoints, merges } = context;
+  const { config, store, checkpoints, merges } = context;
   const policy = { merges: config.mergeEnabled, hasWorker: merges.hasWorker };
 
   return {
@@ -28,11 +31,16 @@ export function syncHandlers(context: Context) {
       const { projectKey, filePath } = request;
       checkProjectRequest(context, request);
       const push = parseChange(projectKey, parseSource(call, request.sourceEnv), request);
-      const { answer, merge } = await writeInProject(call, request, (tx) => applyChange(tx, push, policy));
+      // A token's name does not do: several programs may share the token, and would remove each other's lines.
+      const keepsNoBases = call.plain && (call.caller.device !== undefined || request.sourceEnv !== "");
+      const { answer, merge } = await writeInProject(call, request, (tx) =>
+        applyChange(tx, keepsNoBases ? basedOnLastSent(tx, push) : push, policy),
+      );
       if (merge) merges.succeeded(merge);
       // A plain route shows no checkpoint, so none is signed for it.
       const { checkpoint, proof } = call.plain ? NO_CHECKPOINT : checkpoints.since(request.checkpoint);
-      return { projectKey, filePath, checkpoint, proof, ...answer };
+      const content = isNews(push, answer) ? contentOf(store.db, answer) : undefined;
+      return { projectKey, filePath, checkpoint, proof, content, ...answer };
     },
 
     async batchPush(request, call) {
@@ -43,28 +51,37 @@ export function syncHandlers(context: Context) {
       const sourceEnv = parseSource(call, request.sourceEnv);
 
       function apply(tx: Transaction, change: Change): Outcome {
-        const { answer, merge } = applyChange(tx, parseChange(projectKey, sourceEnv, change), policy);
-        return { result: { filePath: change.filePath, ...answer }, merge };
+        const push = parseChange(projectKey, sourceEnv, change);
+        const { answer, merge } = applyChange(tx, push, policy);
+        return { push, answer, merge };
       }
 
-      const results: Outcome["result"][] = [];
-      while (results.length < files.length) {
-        const rest = files.slice(results.length);
-        const outcomes = await writeInProject(call, request, (tx) => {
-          try {
-            // A savepoint for each change costs more than the change. So a slice first runs under a single one, and
-            // runs again with one each only if a change in it is refused.
-            return tx.attempt(() => sliceOf(rest, (change) => apply(tx, change)));
-          } catch (error) {
-            if (!(error instanceof Refusal)) throw error;
-            return sliceOf(rest, (change) => outcomeOf(change, () => tx.attempt(() => apply(tx, change))));
-          }
+      const outcomes: Outcome[] = [];
+      while (outcomes.length < files.length) {
+        const rest = files.slice(outcomes.length);
+        const slice = await writeInProject(call, request, (tx) => {
+          // A savepoint for each change costs more than the change. So a slice first runs under a single one, and
+          // runs again with one each only if a change in it is refused.
+          const whole = orRefusal(() => tx.attempt(() => sliceOf(rest, (change) => apply(tx, change))));
+          if (!(whole instanceof Refusal)) return whole;
+          return sliceOf(rest, (change) => orRefusal(() => tx.attempt(() => apply(tx, change))));
         });
-        for (const { result, merge } of outcomes) {
-          results.push(result);
-          if (merge) merges.succeeded(merge);
+        for (const outcome of slice) {
+          outcomes.push(outcome);
+          if (!(outcome instanceof Refusal) && outcome.merge) merges.succeeded(outcome.merge);
         }
       }
+
+      const results = outcomes.map((outcome, index) =>
+        outcome instanceof Refusal
+          ? { filePath: files[index]?.filePath.toWellFormed(), error: toErrorDetail(outcome) }
+          : {
+              filePath: outcome.push.filePath,
+              contentOmitted: isNews(outcome.push, outcome.answer),
+              ...outcome.answer,
+            },
+      );
+      if (!request.omitContent) addContents(store.db, results);
       return { results, ...checkpoints.since(request.checkpoint) };
     },
   } satisfies Partial<Handlers<typeof SyncService>>;
@@ -81,8 +98,25 @@ function sliceOf(changes: Change[], apply: (change: Change) => Outcome): Outcome
   return outcomes;
 }
 
-function outcomeOf({ filePath }: Change, apply: () => Outcome): Outcome {
-  const outcome = orRefusal(apply);
-  if (!(outcome instanceof Refusal)) return outcome;
-  return { result: { filePath: filePath.toWellFormed(), error: toErrorDetail(outcome) } };
+/** Whether the sender needs the note's text before it can use the answer's hash as a base. */
+function isNews({ mode, text }: Push, { deleted, merged, sha256 }: PushAnswer): boolean {
+  return !deleted && (merged || mode === "append" || sha256 !== text?.sha256);
+}
+
+/** It is read by its hash, so a repeat gets the first answer's text, unless that has been forgotten since. */
+function contentOf(db: Reader, { sha256 = "" }: { sha256?: string }): string | undefined {
+  return isForgotten(db, sha256) ? undefined : readContent(db, sha256);
+}
+
+/** Gives the results that lack it their content, in order, for as long as the answer has room. */
+function addContents(
+  db: Reader,
+  results: { filePath?: string; sha256?: string; contentOmitted?: boolean }[],
+): void {
+  const lacking = results.filter(({ contentOmitted }) => contentOmitted);
+  if (lacking.length === 0) return;
+  const room = new PageRoom(MAX_PAGE_ITEMS, MAX_PAGE_BYTES - encodedBytes(results));
+  for (const [index, content] of room.fill(lacking, (result) => contentOf(db, result)).items.entries()) {
+    Object.assign(lacking[index] ?? {}, { content, contentOmitted: content === undefined });
+  }
 }
