@@ -98,13 +98,15 @@ export function versionAt(db: Reader, ref: FileRef, at: string): VersionRow | un
 /**
  * The earliest time at which the project's state is known, if it has any history. An import brings only each note's
  * last text, dated as in its source. At an earlier time that note would look as if it had not existed yet, so an
- * imported project's history begins at the import.
+ * imported project's history begins at the import. What a host command wrote is no import, though its time too differs
+ * from its leaf's once a clock has been corrected.
  */
 export function historyStart(db: Reader, projectKey: string): string | undefined {
   const importedAt = db.value<string>(
     `SELECT max(CAST(leaf AS TEXT) ->> 'at') FROM versions JOIN audit_log USING (seq)
      WHERE id IN (SELECT min(id) FROM versions WHERE project_key = ? GROUP BY file_path)
-       AND CAST(leaf AS TEXT) ->> 'action' = 'file_set' AND CAST(leaf AS TEXT) ->> 'at' != created_at`,
+       AND CAST(leaf AS TEXT) ->> 'action' = 'file_set' AND CAST(leaf AS TEXT) ->> 'at' != created_at
+       AND source_env != 'host'`,
     projectKey,
   );
   return (

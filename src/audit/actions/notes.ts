@@ -83,12 +83,20 @@ export const NOTE_ACTIONS = {
     },
   }),
 
+  /** A link with a host takes the place of one to the same path without. */
   project_link: action({
     by: [...WRITERS, "host"],
-    subject: { project_key: id, remote: id },
+    subject: { project_key: id, remote: id, remote_host: id.optional() },
     rpcs: [sync.linkProject, sync.push, sync.batchPush, sync.pull, sync.watch],
-    replay: (ledger, { project_key, remote }) => ledger.project(project_key).remotes.add(remote),
+    replay(ledger, { project_key, remote, remote_host }) {
+      const { remotes } = ledger.project(project_key);
+      remotes.delete(remote);
+      remotes.add(remote_host ? `${remote_host}:${remote}` : remote);
+    },
   }),
+
+  /** A carry from a project to itself ends an earlier one. */
+  project_carry: action({ by: WRITERS, subject: { from: id, to: id }, rpcs: [sync.linkProject] }),
 };
 
 const { method: jobs } = JobService;

@@ -21,15 +21,9 @@ import type { Context } from "../context.js";
 import type { Call, Handlers } from "../operation.js";
 import type { Topic } from "../wakeups.js";
 import { cursorAt, positionOf } from "./cursors.js";
+import { toErrorDetail, toFile, toWholeFile } from "./messages.js";
 import { PageRoom, pageSize } from "./paging.js";
-import {
-  checkProjectRequest,
-  type ProjectRequest,
-  toErrorDetail,
-  toFile,
-  toWholeFile,
-  writeInProject,
-} from "./project-request.js";
+import { checkProjectRequest, type ProjectRequest, writeInProject } from "./project-request.js";
 
 /** The other half of a `ListChanges` answer is kept for a thousand proofs or refusals. */
 const MAX_LISTED_BYTES = MAX_PAGE_BYTES / 2;

@@ -16,15 +16,9 @@ import { mayRead } from "../auth/access.js";
 import type { Context } from "../context.js";
 import type { Handlers } from "../operation.js";
 import { cursorAt, positionOf } from "./cursors.js";
+import { readFile, toFile, toVersion } from "./messages.js";
 import { PageRoom, pageSize, tokenNumber } from "./paging.js";
-import {
-  checkProjectRequest,
-  parseSource,
-  readFile,
-  toFile,
-  toVersion,
-  writeInProject,
-} from "./project-request.js";
+import { checkProjectRequest, parseSource, writeInProject } from "./project-request.js";
 
 const TIME = z.iso.datetime({ offset: true });
 

@@ -10,8 +10,9 @@ import type { Reader } from "../../store/sql.js";
 import type { Transaction } from "../../store/transaction.js";
 import type { Context } from "../context.js";
 import type { Handlers } from "../operation.js";
+import { toErrorDetail } from "./messages.js";
 import { encodedBytes, PageRoom } from "./paging.js";
-import { checkProjectRequest, parseSource, toErrorDetail, writeInProject } from "./project-request.js";
+import { checkProjectRequest, parseSource, writeInProject } from "./project-request.js";
 
 /** A batch is written in slices this long, so that other requests get their turn between them. */
 const SLICE_MS = 20;
