@@ -143,7 +143,8 @@ export const ClashAuthorsSchema: GenMessage<ClashAuthors> = /*@__PURE__*/
   messageDesc(file_recall_v1_file, 1);
 
 /**
- * A machine, and when the server accepted its text. Both are empty if the history does not show them.
+ * A machine, and when the server accepted its text. Both are empty if the history does not show them, within
+ * the note's last 10,000 versions and about 4 MB of reading.
  *
  * @generated from message recall.v1.ClashAuthors.Author
  */

@@ -1,3 +1,4 @@
+import { clashAuthors } from "../../notes/clash-authors.js";
 import { notFound, type Refusal } from "../../protocol/refusal.js";
 import { readContent } from "../../store/contents.js";
 import { type FileRow, findFile } from "../../store/files.js";
@@ -19,6 +20,7 @@ export function toFile(db: Reader, row: FileRow) {
     clash,
     seq: BigInt(row.seq),
     sizeBytes: lastVersionAt(db, row)?.sizeBytes,
+    clashes: clash ? clashAuthors(db, row) : undefined,
     renamedTo: deleted ? renamedTo(db, row) : undefined,
   };
 }

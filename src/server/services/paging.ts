@@ -31,9 +31,13 @@ export function encodedBytes(value: unknown): number {
   return Object.values(value).reduce<number>((sum, field) => sum + encodedBytes(field), FIELD_BYTES);
 }
 
+/** Naming the authors of a file's clashes reads its history, so a page ends once that has taken this long. */
+const MAX_CLASH_MS = 100;
+
 /** The room in one answer, which several lists may share. Its first item always fits, however large. */
 export class PageRoom {
   #isEmpty = true;
+  #clashMs = 0;
 
   constructor(
     private items: number,
@@ -44,8 +48,10 @@ export class PageRoom {
   fill<Row, Item>(rows: Iterable<Row>, toItem: (row: Row) => Item): { items: Item[]; hasMore: boolean } {
     const items: Item[] = [];
     for (const row of rows) {
-      if (this.items <= 0 || this.bytes < 0) return { items, hasMore: true };
+      if (this.items <= 0 || this.bytes < 0 || this.#clashMs > MAX_CLASH_MS) return { items, hasMore: true };
+      const started = performance.now();
       const item = toItem(row);
+      if (Object(row).clash) this.#clashMs += performance.now() - started;
       this.bytes -= encodedBytes(item);
       if (this.bytes < 0 && !this.#isEmpty) return { items, hasMore: true };
       items.push(item);

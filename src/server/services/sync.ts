@@ -1,5 +1,7 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Change, SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
 import { applyChange, basedOnLastSent } from "../../notes/changes.js";
+import { clashAuthors } from "../../notes/clash-authors.js";
 import { type Push, parseChange } from "../../notes/push.js";
 import type { ChangeOutcome } from "../../notes/write.js";
 import { MAX_PAGE_BYTES, MAX_PAGE_ITEMS } from "../../protocol/limits.js";
@@ -41,7 +43,9 @@ export function syncHandlers(context: Context) {
       // A plain route shows no checkpoint, so none is signed for it.
       const { checkpoint, proof } = call.plain ? NO_CHECKPOINT : checkpoints.since(request.checkpoint);
       const content = isNews(push, answer) ? contentOf(store.db, answer) : undefined;
-      return { projectKey, filePath, checkpoint, proof, content, ...answer };
+      const clashes =
+        answer.clash && !call.plain ? clashAuthors(store.db, { ...push, ...answer }) : undefined;
+      return { projectKey, filePath, checkpoint, proof, content, clashes, ...answer };
     },
 
     async batchPush(request, call) {
@@ -73,15 +77,19 @@ export function syncHandlers(context: Context) {
         }
       }
 
-      const results = outcomes.map((outcome, index) =>
-        outcome instanceof Refusal
-          ? { filePath: files[index]?.filePath.toWellFormed(), error: toErrorDetail(outcome) }
-          : {
-              filePath: outcome.push.filePath,
-              contentOmitted: isNews(outcome.push, outcome.answer),
-              ...outcome.answer,
-            },
-      );
+      const results = [];
+      for (const [index, outcome] of outcomes.entries()) {
+        const filePath = files[index]?.filePath.toWellFormed();
+        if (outcome instanceof Refusal) {
+          results.push({ filePath, error: toErrorDetail(outcome) });
+          continue;
+        }
+        const { push, answer } = outcome;
+        // Reading a history takes a while, so other requests get a turn before each.
+        if (answer.clash) await nextTurn();
+        const clashes = answer.clash ? clashAuthors(store.db, { ...push, ...answer }) : undefined;
+        results.push({ filePath, contentOmitted: isNews(push, answer), clashes, ...answer });
+      }
       if (!request.omitContent) addContents(store.db, results);
       return { results, ...checkpoints.since(request.checkpoint) };
     },
