@@ -1,12 +1,13 @@
 // `npm run bench -- writes streams` runs just those parts. The table goes to stdout, and progress to stderr.
 import { cpus } from "node:os";
 import { commands } from "./commands.js";
+import { history } from "./history.js";
 import { merges } from "./merges.js";
 import { scale } from "./scale.js";
 import { streams } from "./streams.js";
 import { writes } from "./writes.js";
 
-const PARTS = { merges, writes, commands, streams, scale };
+const PARTS = { merges, writes, commands, streams, history, scale };
 
 const asked = process.argv.slice(2);
 if (asked.some((name) => !Object.hasOwn(PARTS, name))) {

@@ -2,8 +2,8 @@ import { type CredentialFacts, Ledger } from "../audit/ledger.js";
 import { leafHash, MerkleTree, TILE_LEAVES } from "../audit/tree.js";
 import { readLeaf, type TreeHead, Verifier, type VerifyOptions } from "../audit/verifier.js";
 import { must, Violation } from "../audit/violation.js";
-import { sha256 } from "../protocol/sha256.js";
 import type { LeafRow } from "./audit-log.js";
+import { checkTexts } from "./check-texts.js";
 import { type CredentialRow, leafLimits } from "./credentials.js";
 import { sqliteCode } from "./database.js";
 import type { JobRow } from "./jobs.js";
@@ -104,7 +104,7 @@ function addCredentialsOlderThanLog(db: Reader, ledger: Ledger): void {
 function* compareWithLog(db: Reader, ledger: Ledger): Iterable<string> {
   yield* compareNotes(db, ledger);
   yield* checkHistory(db, ledger);
-  yield* checkContents(db, ledger);
+  yield* checkTexts(db, ledger);
   yield* compareJobs(db, ledger);
 
   const credentials: [string, string, Map<string, CredentialFacts>][] = [
@@ -182,33 +182,6 @@ function* checkHistory(db: Reader, ledger: Ledger): Iterable<string> {
       if (kept > logged && !hasOutsideHistory)
         yield `${key}: note ${path} has a version that is not in the log`;
     }
-  }
-}
-
-/** Each text that something needs, and what needs it. */
-const USES = `
-  SELECT sha256, project_key || ': note ' || file_path AS user FROM files WHERE NOT deleted
-  UNION ALL SELECT sha256, project_key || ': note ' || file_path FROM versions WHERE kind != 'delete'
-  UNION ALL SELECT stored ->> 'sha256', 'job ' || id FROM jobs WHERE state != 'done'
-  UNION ALL SELECT incoming ->> 'sha256', 'job ' || id FROM jobs WHERE state != 'done'`;
-
-function* checkContents(db: Reader, { forgotten }: Ledger): Iterable<string> {
-  for (const { sha256: hash, bytes } of db.each<{ sha256: string; bytes?: Buffer }>(
-    "SELECT sha256, CAST(content AS BLOB) AS bytes FROM contents",
-  )) {
-    if (forgotten.has(hash) ? !bytes : bytes && sha256(bytes) === hash) continue;
-    const user = db.value<string>(`SELECT user FROM (${USES}) WHERE sha256 = ?`, hash) ?? "the database";
-    const fault = !bytes
-      ? "erased without a leaf"
-      : forgotten.has(hash)
-        ? "forgotten, yet is kept"
-        : "altered";
-    yield `${user} has a text that was ${fault} (${hash})`;
-  }
-  for (const { user, sha256 } of db.each<Facts>(
-    `SELECT DISTINCT * FROM (${USES}) WHERE sha256 NOT IN (SELECT sha256 FROM contents)`,
-  )) {
-    yield `${user} lacks a text (${sha256})`;
   }
 }
 

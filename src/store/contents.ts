@@ -1,5 +1,6 @@
 import { Refusal } from "../protocol/refusal.js";
 import { sha256 } from "../protocol/sha256.js";
+import { readPacked } from "./deltas.js";
 import type { Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
 
@@ -13,7 +14,7 @@ export function hashed(content: string): Content {
   return { content, sha256: sha256(content) };
 }
 
-/** Stores a text, once for each hash. */
+/** Stores a text whole, once for each hash. */
 export function putContent(tx: Transaction, { content, sha256 }: Content): void {
   const added = tx.run(
     "INSERT INTO contents (sha256, content) VALUES (?, ?) ON CONFLICT DO NOTHING",
@@ -25,13 +26,17 @@ export function putContent(tx: Transaction, { content, sha256 }: Content): void 
 
 /** Refuses a text that was forgotten. */
 export function readContent(db: Reader, sha256: string): string {
-  const content = db.value<string>("SELECT content FROM contents WHERE sha256 = ?", sha256);
+  const content =
+    db.value<string>("SELECT content FROM contents WHERE sha256 = ?", sha256) ??
+    readPacked(db, sha256)?.toString();
   if (content === undefined) throw forgotten();
   return content;
 }
 
 export function hasContent(db: Reader, sha256: string): boolean {
-  return db.value("SELECT 1 FROM contents WHERE sha256 = ?", sha256) !== undefined;
+  const forms =
+    "SELECT 1 FROM contents WHERE sha256 = ? UNION ALL SELECT 1 FROM deltas WHERE sha256 = unhex(?)";
+  return db.value(forms, sha256, sha256) !== undefined;
 }
 
 export function isForgotten(db: Reader, sha256: string): boolean {

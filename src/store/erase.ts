@@ -1,5 +1,6 @@
 import { EMPTY_SHA256 } from "../protocol/sha256.js";
 import { BUSY_TIMEOUT_MS } from "./database.js";
+import { dropTexts } from "./deltas.js";
 import type { JobRow } from "./jobs.js";
 import { catchUpIndex } from "./search-index.js";
 import type { Reader } from "./sql.js";
@@ -30,14 +31,20 @@ export function textsOf(db: Reader, { projectKey, filePath }: FileRef): string[]
 /** Where other notes have, or had, one of these texts. A text is stored once, so erasing it erases it there too. */
 export function copiesOf(db: Reader, note: FileRef, hashes: string[]): (FileRef & { sha256: string })[] {
   return db.all(
-    `SELECT DISTINCT project_key, file_path, sha256 FROM versions JOIN contents USING (sha256)
-     WHERE sha256 IN ${HASHES} AND content IS NOT NULL AND (project_key, file_path) != (?, ?) ORDER BY 1, 2`,
+    `SELECT DISTINCT project_key, file_path, sha256 FROM versions
+     WHERE sha256 IN ${HASHES} AND sha256 NOT IN (SELECT sha256 FROM contents WHERE content IS NULL) AND (project_key, file_path) != (?, ?) ORDER BY 1, 2`,
     ...[hashes, note.projectKey, note.filePath],
   );
 }
 
+/** `db` may be a snapshot of any format. */
 export function holdsAnyText(db: Reader, hashes: string[]): boolean {
-  return db.value(`SELECT 1 FROM contents WHERE sha256 IN ${HASHES} AND content IS NOT NULL`, hashes) === 1;
+  if (db.value(`SELECT 1 FROM contents WHERE sha256 IN ${HASHES} AND content IS NOT NULL`, hashes))
+    return true;
+  if (!db.value("SELECT 1 FROM sqlite_schema WHERE name = 'deltas'")) return false;
+  return (
+    db.value("SELECT 1 FROM deltas WHERE sha256 IN (SELECT unhex(value) FROM json_each(?))", hashes) === 1
+  );
 }
 
 export function jobsUsing(db: Reader, hashes: string[]): JobRow[] {
@@ -54,9 +61,8 @@ export function filesHolding(db: Reader, hashes: string[]): FileRef[] {
 
 /** Takes texts out of the tables and the search index, and keeps their hashes. No live note may hold one. */
 export function eraseContents(tx: Transaction, hashes: string[]): void {
-  for (const sha256 of hashes) {
-    tx.run("INSERT INTO contents (sha256) VALUES (?) ON CONFLICT DO UPDATE SET content = NULL", sha256);
-  }
+  dropTexts(tx, hashes);
+  for (const sha256 of hashes) tx.run("INSERT INTO contents (sha256) VALUES (?)", sha256);
   dropUnusedContents(tx);
   catchUpIndex(tx);
   // Until its segments are merged, the index keeps the words of deleted rows.
@@ -65,10 +71,11 @@ export function eraseContents(tx: Transaction, hashes: string[]): void {
 
 /** Drops the texts that no version and no unfinished job needs. Forgotten hashes stay. */
 export function dropUnusedContents(tx: Transaction): void {
-  tx.run(
-    `DELETE FROM contents WHERE content IS NOT NULL AND sha256 NOT IN (
-       SELECT sha256 FROM versions UNION SELECT sha256 FROM ${JOB_TEXTS} WHERE state != 'done')`,
+  const unused = tx.values<string>(
+    `SELECT sha256 FROM contents WHERE content IS NOT NULL UNION SELECT lower(hex(sha256)) FROM deltas
+     EXCEPT SELECT sha256 FROM versions EXCEPT SELECT sha256 FROM ${JOB_TEXTS} WHERE state != 'done'`,
   );
+  dropTexts(tx, unused);
 }
 
 /**
@@ -77,6 +84,8 @@ export function dropUnusedContents(tx: Transaction): void {
  */
 export function scrub(store: Store): boolean {
   store.connection.pragma(`busy_timeout = ${BUSY_TIMEOUT_MS}`);
-  store.connection.exec("PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY");
+  store.connection.exec(
+    "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA temp_store = FILE; VACUUM; PRAGMA temp_store = MEMORY",
+  );
   return store.flushWal("TRUNCATE");
 }

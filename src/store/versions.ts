@@ -1,4 +1,4 @@
-import { type Content, isForgotten, putContent } from "./contents.js";
+import { type Content, hasContent, isForgotten, putContent, readContent } from "./contents.js";
 import { type FileRef, findBase, newNoteId, noteIdAt, noteIdForWrite } from "./note-ids.js";
 import { insertRow, type Page, type Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
@@ -193,17 +193,15 @@ export function copyHistory(
 ): void {
   // The snapshot's ids may mean other notes here.
   const noteIds = new Map<number | string, number>();
-  for (const { id, content, leafHash, ...version } of snapshot.each<
-    VersionRow & { content?: string; leafHash: Buffer }
-  >(
-    `SELECT versions.*, content, leaf_hash FROM versions JOIN audit_log USING (seq) LEFT JOIN contents USING (sha256)
+  for (const { id, leafHash, ...version } of snapshot.each<VersionRow & { leafHash: Buffer }>(
+    `SELECT versions.*, leaf_hash FROM versions JOIN audit_log USING (seq)
      WHERE project_key = ? AND file_path IN (SELECT value FROM json_each(?)) ORDER BY id`,
     ...[projectKey, filePaths],
   )) {
     const { sha256, seq, kind } = version;
     if (sha256 !== "" && !isForgotten(tx, sha256)) {
-      if (content === undefined) continue;
-      putContent(tx, { sha256, content });
+      if (!hasContent(snapshot, sha256) || isForgotten(snapshot, sha256)) continue;
+      putContent(tx, { sha256, content: readContent(snapshot, sha256) });
     }
     // The snapshot may be a database that a restore replaced, whose last versions never were the file in this one.
     const isLogged = tx.value("SELECT 1 FROM audit_log WHERE seq = ? AND leaf_hash = ?", seq, leafHash);
