@@ -1,15 +1,19 @@
 import { shellWord } from "../platform/text.js";
 import { checkProjectKey } from "../protocol/names.js";
 import { invalid, notFound, Refusal } from "../protocol/refusal.js";
+import { isSameRepository, showRemote } from "../protocol/remotes.js";
 import { dropUnusedContents } from "../store/erase.js";
 import { hasChanges, hasFiles, listFiles, restateFile } from "../store/files.js";
 import { unfinishedJobs, updateJob } from "../store/jobs.js";
 import {
+  carriedTo,
   dropProjectRows,
   findRetired,
+  linkedRemotes,
   linkRemote,
   moveProjectRows,
   projectRemotes,
+  recordCarry,
   reopen,
   retire,
 } from "../store/projects.js";
@@ -23,6 +27,7 @@ const MAX_REMOTES = 100;
 export interface ProjectEntry {
   projectKey: string;
   remote?: string;
+  remoteHost?: string;
 }
 
 /** The snapshot that was taken before a host command's change. */
@@ -33,35 +38,39 @@ export interface Backup {
 }
 
 /**
- * Lets a caller at a project, or refuses. The first repository to name its remote claims the key, unless the caller
- * only looks. Any other repository is then refused, so that two with the same name never mix their notes.
+ * Lets a caller at a project, or refuses. The first repository to name its remote claims the key, and the first to name
+ * a host claims that, unless the caller only looks. Any other repository is then refused, so that two with the same
+ * name never mix their notes.
  */
-export function enterProject(
-  tx: Transaction,
-  { projectKey, remote }: ProjectEntry,
-  { claims }: { claims: boolean },
-): void {
+export function enterProject(tx: Transaction, entry: ProjectEntry, { claims }: { claims: boolean }): void {
+  const { projectKey, remote: path, remoteHost: host = "" } = entry;
   refuseRetired(tx, projectKey);
-  if (!remote) return;
-  const remotes = projectRemotes(tx, projectKey);
-  if (remotes.length === 0) {
-    if (claims) linkRemote(tx, projectKey, remote);
-  } else if (!remotes.includes(remote)) {
+  if (!path) return;
+  const linked = linkedRemotes(tx, projectKey);
+  const same = linked.filter((remote) => isSameRepository(remote, { host, path }));
+  if (linked[0] && same.length === 0) {
     throw new Refusal(
       "remote_mismatch",
-      `this project key belongs to another repository (${remotes[0]}); join or separate them with 'recall link'`,
+      `this project key belongs to another repository (${showRemote(linked[0])}); join or separate them with 'recall link --join' or 'recall link --separate'`,
     );
   }
+  if (!claims || same.some((remote) => remote.host || !host)) return;
+  for (const spelling of new Set([path, ...same.map((remote) => remote.path)]))
+    linkRemote(tx, projectKey, spelling, host);
 }
 
-/** Adds a remote to a project, and returns all that it has. */
-export function joinProject(tx: Transaction, projectKey: string, remote: string): string[] {
-  if (remote === "") throw invalid("remote is required; give a path such as corp/payments/api");
-  const remotes = projectRemotes(tx, projectKey);
-  if (remotes.includes(remote)) return remotes;
-  if (remotes.length >= MAX_REMOTES)
-    throw invalid(`a project has at most ${MAX_REMOTES} remotes; use another key`);
-  linkRemote(tx, projectKey, remote);
+/** Adds a remote to a project, records where its notes came from if they were carried, and returns all its remotes. */
+export function linkProject(tx: Transaction, entry: ProjectEntry & { carriedFrom: string }): string[] {
+  const { projectKey, remote, remoteHost = "", carriedFrom } = entry;
+  if (!remote && !carriedFrom) throw invalid("remote is required; give a path such as corp/payments/api");
+  const linked = linkedRemotes(tx, projectKey);
+  if (remote && !linked.some(({ host, path }) => path === remote && (host === remoteHost || !remoteHost))) {
+    if (linked.length >= MAX_REMOTES)
+      throw invalid(`a project has at most ${MAX_REMOTES} remotes; use another key`);
+    linkRemote(tx, projectKey, remote, remoteHost);
+  }
+  if (carriedFrom && hasFiles(tx, carriedFrom) && (carriedTo(tx, carriedFrom) ?? carriedFrom) !== projectKey)
+    recordCarry(tx, carriedFrom, projectKey);
   return projectRemotes(tx, projectKey);
 }
 

@@ -1,3 +1,4 @@
+import type { Remote } from "../protocol/remotes.js";
 import type { FileRow } from "./files.js";
 import type { Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
@@ -23,20 +24,54 @@ export function projectStats(db: Reader, projectKey: string) {
   return { projectKey, ...(counts ?? NO_FILES), sources, remotes: projectRemotes(db, projectKey) };
 }
 
+/** The paths alone. */
 export function projectRemotes(db: Reader, projectKey: string): string[] {
-  return db.values("SELECT remote FROM project_remotes WHERE project_key = ? ORDER BY 1", projectKey);
+  return db.values(
+    "SELECT DISTINCT remote FROM project_remotes WHERE project_key = ? ORDER BY 1",
+    projectKey,
+  );
 }
 
-export function linkRemote(tx: Transaction, projectKey: string, remote: string): void {
-  tx.run("INSERT INTO project_remotes (project_key, remote) VALUES (?, ?)", projectKey, remote);
-  tx.record({ action: "project_link", subject: { project_key: projectKey, remote } });
+export function linkedRemotes(db: Reader, projectKey: string): Remote[] {
+  return db.all(
+    "SELECT remote_host AS host, remote AS path FROM project_remotes WHERE project_key = ? ORDER BY 2, 1",
+    projectKey,
+  );
+}
+
+/** A link with a host takes the place of one to the same path without, which would let in every host. */
+export function linkRemote(tx: Transaction, projectKey: string, remote: string, host = ""): void {
+  tx.run(
+    "DELETE FROM project_remotes WHERE project_key = ? AND remote = ? AND remote_host = ''",
+    projectKey,
+    remote,
+  );
+  tx.run("INSERT INTO project_remotes VALUES (?, ?, ?)", projectKey, remote, host);
+  tx.record({
+    action: "project_link",
+    subject: { project_key: projectKey, remote, remote_host: host || undefined },
+  });
+}
+
+/** The key that a project's notes were carried to, if they were. */
+export function carriedTo(db: Reader, projectKey: string): string | undefined {
+  return db.values<string>("SELECT carried_to FROM carried_projects WHERE project_key = ?", projectKey)[0];
+}
+
+/** A key that notes are carried to is in use, so a carry from it ends. */
+export function recordCarry(tx: Transaction, from: string, to: string): void {
+  tx.run("INSERT OR REPLACE INTO carried_projects VALUES (?, ?)", from, to);
+  tx.run("DELETE FROM carried_projects WHERE project_key = ?", to);
+  tx.record({ action: "project_carry", subject: { from, to } });
 }
 
 /** Moves a project's rows, history and all, to a key that has no files. */
 export function moveProjectRows(tx: Transaction, from: string, to: string): void {
-  for (const table of ["files", "versions", "jobs", "pushes", "project_remotes"]) {
+  for (const table of ["files", "versions", "jobs", "pushes", "project_remotes", "carried_projects"]) {
     tx.run(`UPDATE OR REPLACE ${table} SET project_key = ? WHERE project_key = ?`, to, from);
   }
+  tx.run("UPDATE carried_projects SET carried_to = ? WHERE carried_to = ?", to, from);
+  tx.run("DELETE FROM carried_projects WHERE carried_to = project_key");
 }
 
 /** Drops a project's files, history and remotes, and says how many of the first two went. */
@@ -44,6 +79,7 @@ export function dropProjectRows(tx: Transaction, projectKey: string): { files: n
   tx.run("DELETE FROM search_index WHERE rowid IN (SELECT id FROM files WHERE project_key = ?)", projectKey);
   const drop = (table: string) => tx.run(`DELETE FROM ${table} WHERE project_key = ?`, projectKey);
   drop("project_remotes");
+  tx.run("DELETE FROM carried_projects WHERE ? IN (project_key, carried_to)", projectKey);
   return { files: drop("files"), versions: drop("versions") };
 }
 

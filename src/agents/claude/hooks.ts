@@ -148,11 +148,16 @@ export function removeHookProgram(env: Env): void {
     rmSync(recallHome(env, name), { recursive: true, force: true });
 }
 
+/** Whether hooks run here, whichever settings name them and whichever release installed them. */
+export function hasHookProgram(env: Env): boolean {
+  return readText(recallHome(env, LAUNCHER)) !== undefined;
+}
+
 /** False if the hook is missing, or came from another build of Recall. `recall init` mends both. */
 export async function isHookProgramCurrent(env: Env): Promise<boolean> {
   const home = recallHome(env);
   return (
-    readText(join(home, LAUNCHER)) !== undefined &&
+    hasHookProgram(env) &&
     (await programFiles()).every(([name, code]) => readText(join(home, "hook", name)) === code)
   );
 }

@@ -116,10 +116,12 @@ function checkWithoutKey(env: NodeJS.ProcessEnv): Promise<Finding[]> {
   return withClient({ ...QUICKLY, url, allowCleartext: true }, async (client) => {
     let date: string | null = null;
     const onHeader = (headers: Headers) => (date = headers.get("date"));
-    const failed = (await client.status.getHealth({}, { onHeader })).merge?.queue?.failed;
+    const { troubles } = await client.status.getHealth({}, { onHeader });
     const clock = checkClock(date);
-    const jobs = failed ? [warning("server", `${count(failed, "job")} failed; see 'recall jobs list'`)] : [];
-    return [ok("server", `${url} is healthy`), ...jobs, await checkVersion(client), clock];
+    // Not problems: this machine is in order, and the other checks can still run.
+    const found = troubles.map(({ kind, message }) => warning("server", `${kind}: ${message}`));
+    const state = found.length > 0 ? found : [ok("server", `${url} is healthy`)];
+    return [...state, await checkVersion(client), clock];
   });
 }
 

@@ -13,7 +13,7 @@ import {
   hasChanges,
   listFiles,
 } from "../../store/files.js";
-import { findRetired, retiredProjects } from "../../store/projects.js";
+import { carriedTo, findRetired, retiredProjects } from "../../store/projects.js";
 import type { Reader } from "../../store/sql.js";
 import type { Transaction } from "../../store/transaction.js";
 import { mayRead } from "../auth/access.js";
@@ -143,7 +143,13 @@ export function changeHandlers(context: Context) {
           return { error: toErrorDetail(page), cursor: request.projects[index]?.cursor };
         const { position, files, hasMore, next } = page;
         const { proof } = checkpoints.since(position.checkpoint);
-        return { files, hasMore, cursor: cursorAt(store, next), proof };
+        return {
+          files,
+          hasMore,
+          cursor: cursorAt(store, next),
+          proof,
+          carriedTo: carriedTo(db, position.projectKey),
+        };
       });
       return { projects, checkpoint: checkpoints.latest(), authkeyExpiresAt: authkeyExpiryOf(call) };
     },

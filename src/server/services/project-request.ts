@@ -17,6 +17,7 @@ export interface ProjectRequest extends ProjectEntry {
 export function checkProjectRequest({ checkpoints, store }: Context, request: ProjectRequest): void {
   checkProjectKey(request.projectKey);
   checkText("remote", request.remote ?? "", MAX_NAME_BYTES);
+  checkText("remote_host", request.remoteHost ?? "", MAX_NAME_BYTES);
   checkpoints.requireExtends(request.checkpoint);
   refuseRetired(store.db, request.projectKey);
 }

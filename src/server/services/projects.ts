@@ -1,10 +1,15 @@
 import { z } from "zod";
-import type { SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
-import { joinProject } from "../../notes/projects.js";
+import { SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
+import { linkProject } from "../../notes/projects.js";
 import { noSuchVersion, restoreFile, restoreProject } from "../../notes/restore.js";
 import { isoTime } from "../../platform/clock.js";
-import { MAX_BASE_CANDIDATES, MAX_BASE_HASHES, MAX_PAGE_ITEMS } from "../../protocol/limits.js";
-import { checkFilePath, checkProjectKey } from "../../protocol/names.js";
+import {
+  MAX_BASE_CANDIDATES,
+  MAX_BASE_HASHES,
+  MAX_NAME_BYTES,
+  MAX_PAGE_ITEMS,
+} from "../../protocol/limits.js";
+import { checkFilePath, checkProjectKey, checkText } from "../../protocol/names.js";
 import { invalid } from "../../protocol/refusal.js";
 import { parseSha256 } from "../../protocol/sha256.js";
 import { readContent } from "../../store/contents.js";
@@ -12,7 +17,7 @@ import { listFiles } from "../../store/files.js";
 import { findBase } from "../../store/note-ids.js";
 import { projectKeys, projectStats } from "../../store/projects.js";
 import { findVersion, listVersions } from "../../store/versions.js";
-import { mayRead } from "../auth/access.js";
+import { authorize, mayRead, ruleOf } from "../auth/access.js";
 import type { Context } from "../context.js";
 import type { Handlers } from "../operation.js";
 import { cursorAt, positionOf } from "./cursors.js";
@@ -57,7 +62,13 @@ export function projectHandlers(context: Context) {
 
     async linkProject(request, call) {
       checkProjectRequest(context, request);
-      return { remotes: await call.write((tx) => joinProject(tx, request.projectKey, request.remote)) };
+      const { carriedFrom } = request;
+      if (carriedFrom) {
+        checkText("carried_from", carriedFrom, MAX_NAME_BYTES);
+        // A carry tells the other project's machines where to go, so it is a write there too.
+        authorize(call.caller, ruleOf(SyncService.method.linkProject), { projectKey: carriedFrom });
+      }
+      return { remotes: await call.write((tx) => linkProject(tx, request)) };
     },
 
     listVersions(request) {
