@@ -16,7 +16,7 @@ import {
   writeFile,
 } from "../store/files.js";
 import { homeOf, newNoteId, noteIdAt, pathOf, renamedTo } from "../store/note-ids.js";
-import { linkRemote, projectRemotes, reopen } from "../store/projects.js";
+import { linkedRemotes, linkRemote, projectRemotes, reopen } from "../store/projects.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
 import {
@@ -145,7 +145,7 @@ export function restoreFromSnapshot(
   const seq = tx.record({ action: "project_restore", subject: { project_key: projectKey, ...names } });
   reopen(tx, projectKey);
   if (projectRemotes(tx, projectKey).length === 0) {
-    for (const remote of projectRemotes(snapshot, projectKey)) linkRemote(tx, projectKey, remote);
+    for (const { path, host } of linkedRemotes(snapshot, projectKey)) linkRemote(tx, projectKey, path, host);
   }
 
   const hiding = jobsHidingEdits(snapshot).filter((job) => !usesForgottenText(tx, job));

@@ -158,7 +158,10 @@ function* compareNotes(db: Reader, ledger: Ledger): Iterable<string> {
     yield* compare(`${key}: note`, db.each(`${notes} WHERE project_key = ?`, key), files);
     yield* compare(
       `${key}: remote`,
-      db.each("SELECT remote AS id FROM project_remotes WHERE project_key = ?", key),
+      db.each(
+        "SELECT iif(remote_host = '', '', remote_host || ':') || remote AS id FROM project_remotes WHERE project_key = ?",
+        key,
+      ),
       new Map([...remotes].map((remote) => [remote, {}])),
     );
   }
