@@ -61,7 +61,8 @@ browserTest("a clash is settled by choosing, or by editing", async (t, { server,
   await tab.signIn();
 
   await tab.follow("a.md");
-  await page.getByLabel("Keep the second").check();
+  await page.getByLabel(/Keep the first.*By laptop/).waitFor();
+  await page.getByLabel(/Keep the second.*By cloud/).check();
   await tab.press("Settle");
   await tab.sees("Note saved");
   t.is(await chosen.read(), "Cone 7.\n");

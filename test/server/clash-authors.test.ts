@@ -1,5 +1,5 @@
 import test from "ava";
-import { markClash } from "../../src/merge/clash.js";
+import { findClashes, markClash } from "../../src/merge/clash.js";
 import { isoTime } from "../../src/platform/clock.js";
 import { sha256 } from "../../src/protocol/sha256.js";
 import { hashed } from "../../src/store/contents.js";
@@ -100,8 +100,18 @@ test("a clash that arrived whole names nobody", async (t) => {
   t.deepEqual(await authors(), ["/"]);
 });
 
-test("a third machine that joins a clash is the author of its last side", async (t) => {
-  const { edit, authors } = await start(t);
-  for (const [index, name] of ["a", "b", "c"].entries()) await edit(name, "port: 80", `port: 8${index + 1}`);
-  t.regex((await authors()).at(-1), /^[ab]\/c$/);
+test("when a third machine joins a clash, each side is named for the last to write in it", async (t) => {
+  const { note, edit, authors } = await start(t);
+  for (const name of "abc") await edit(name, "port: 80", `port: ${name}`);
+  const last = (side) =>
+    side
+      .match(/(?<=port: )\w/g)
+      .sort()
+      .at(-1);
+  const clashes = findClashes(await note.read());
+  t.true(clashes.length > 0);
+  t.deepEqual(
+    await authors(),
+    clashes.map(({ stored, incoming }) => `${last(stored)}/${last(incoming)}`),
+  );
 });

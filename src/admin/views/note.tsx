@@ -1,6 +1,6 @@
 import { useId, useState } from "preact/hooks";
-import type { File } from "../../../gen/recall/v1/file_pb.js";
-import { type Clash, findClashes, resolveClashes, withoutMarkers } from "../../merge/clash.js";
+import type { ClashAuthors, File } from "../../../gen/recall/v1/file_pb.js";
+import { type Clash, findClashes, keepBoth, resolveClashes } from "../../merge/clash.js";
 import { api, SOURCE_ENV } from "../api.js";
 import { Ask, Choice, Form } from "../components/form.js";
 import { Badge, Card, Page, Tabs, Time } from "../components/layout.js";
@@ -32,7 +32,8 @@ export function Note({ query, ...note }: NoteRef & { query: URLSearchParams }) {
       about={
         file && (
           <>
-            {file.deleted ? "Deleted" : "Written"} by <bdi>{writer(file)}</bdi>, <Time at={file.updatedAt} />
+            {file.renamedTo ? "Renamed" : file.deleted ? "Deleted" : "Written"} by <bdi>{writer(file)}</bdi>,{" "}
+            <Time at={file.updatedAt} />
           </>
         )
       }
@@ -48,7 +49,11 @@ export function Note({ query, ...note }: NoteRef & { query: URLSearchParams }) {
       <Loaded load={load}>
         {(file) => {
           if (inHistory) return <History note={note} file={file} query={query} />;
-          return file.deleted ? <Deleted note={note} /> : <Text key={file.sha256} note={note} file={file} />;
+          return file.deleted ? (
+            <Deleted note={note} file={file} />
+          ) : (
+            <Text key={file.sha256} note={note} file={file} />
+          );
         }}
       </Loaded>
     </Page>
@@ -95,7 +100,16 @@ function Text(opened: Opened) {
   );
 }
 
-function Deleted({ note }: { note: NoteRef }) {
+function Deleted({ note, file: { renamedTo } }: Opened) {
+  if (renamedTo) {
+    return (
+      <div class="card centred">
+        <Empty icon="note" title="This note was renamed">
+          It is at <a href={noteHref({ ...note, filePath: renamedTo })}>{renamedTo}</a>, with its history.
+        </Empty>
+      </div>
+    );
+  }
   return (
     <div class="card centred">
       <Empty icon="note" title="This note is deleted">
@@ -120,16 +134,14 @@ async function save(opened: Opened, content: string): Promise<void> {
   toast(merged ? "Saved, and merged with a newer edit" : "Note saved");
 }
 
-type Option = [label: string, text: string];
+type Option = [label: string, text: string, author?: ClashAuthors["stored"]];
 
-function optionsFor(content: string, { start, end, stored, incoming }: Clash): Option[] {
-  const passage = content.slice(start, end);
-  const sides: Option[] = [
-    ["Keep the first", stored],
-    ["Keep the second", incoming],
+function optionsFor(content: string, clash: Clash, authors: ClashAuthors | undefined): Option[] {
+  return [
+    ["Keep the first", clash.stored, authors?.stored],
+    ["Keep the second", clash.incoming, authors?.incoming],
+    ["Keep both", keepBoth(content, clash)],
   ];
-  // A clash in frontmatter has no marker lines, and its field can hold only one value.
-  return withoutMarkers(passage) === passage ? sides : [...sides, ["Keep both", stored + incoming]];
 }
 
 function Clashes({ onEdit, ...opened }: Opened & { onEdit(draft: string): void }) {
@@ -152,7 +164,7 @@ function Clashes({ onEdit, ...opened }: Opened & { onEdit(draft: string): void }
           {clashes.map((clash, index) => (
             <fieldset key={clash.start} class="sides">
               <legend>At line {content.slice(0, clash.start).split("\n").length}</legend>
-              {optionsFor(content, clash).map(([label, text], side) => (
+              {optionsFor(content, clash, opened.file.clashes[index]).map(([label, text, author], side) => (
                 <Choice
                   key={label}
                   type="radio"
@@ -161,6 +173,11 @@ function Clashes({ onEdit, ...opened }: Opened & { onEdit(draft: string): void }
                   required
                   onChange={() => setChosen({ ...chosen, [index]: text })}
                 >
+                  {author?.createdAt && (
+                    <>
+                      By <bdi>{writer(author)}</bdi>, <Time at={author.createdAt} />
+                    </>
+                  )}
                   {side < 2 && <samp>{text.trimEnd() || "(nothing)"}</samp>}
                 </Choice>
               ))}

@@ -1,6 +1,8 @@
 import { spawnSync } from "node:child_process";
 import { join } from "node:path";
 import { type Command, Option } from "commander";
+import type { ClashAuthors } from "../../../gen/recall/v1/file_pb.js";
+import { authorsOfClashes } from "../../client/workspace/clashes.js";
 import { withOwnKey } from "../../client/workspace/pairing.js";
 import { syncWorkspace } from "../../client/workspace/sync.js";
 import {
@@ -11,7 +13,7 @@ import {
   type Workspace,
   writeText,
 } from "../../client/workspace/workspace.js";
-import { findClashes, hasClash, resolveClashes } from "../../merge/clash.js";
+import { findClashes, hasClash, keepBoth, resolveClashes } from "../../merge/clash.js";
 import { count } from "../../platform/text.js";
 import { isPassing } from "../../sdk/recall-error.js";
 import { examples } from "../options.js";
@@ -19,27 +21,28 @@ import { endSync, printChanges, sendEdit } from "../report.js";
 import { findWorkspace, type TargetOptions, targetOptions } from "../target.js";
 import { ask, say, note as tell } from "../terminal.js";
 
-type Side = "first" | "second";
+const SIDES = ["first", "second", "both"] as const;
+type Side = (typeof SIDES)[number];
 
 interface Options extends TargetOptions {
   keep?: Side;
   edit?: boolean;
 }
 
-const ANSWERS: Record<string, Side | "edit"> = { 1: "first", 2: "second", e: "edit" };
+const ANSWERS: Record<string, Side | "edit"> = { 1: "first", 2: "second", b: "both", e: "edit" };
 
 export function define(command: Command): void {
   targetOptions(examples(command, "recall resolve deploy.md", "recall resolve deploy.md --keep second"))
     .description(
-      "Settles the clashes in a note, and syncs. It shows the two texts of each and asks which to keep. " +
-        "The other stays in the note's history.",
+      "Settles the clashes in a note, and syncs. It shows the two texts of each, with their machines and " +
+        "times, and asks which to keep. What is not kept stays in the note's history.",
     )
     .argument("<file>", "the note, as a path in the directory")
     .addOption(
       new Option(
         "--keep <side>",
-        "keep this text of every clash; the first reached the server first",
-      ).choices(["first", "second"]),
+        "keep this text of every clash, or both; the first reached the server first",
+      ).choices(SIDES),
     )
     .addOption(new Option("--edit", "open the note in $VISUAL or $EDITOR").conflicts("keep"))
     .action(resolve);
@@ -60,7 +63,12 @@ async function resolve(file: string, options: Options): Promise<void> {
     return report && endSync(workspace, report, options);
   }
 
-  const sides = options.edit ? [] : options.keep ? Array(clashes).fill(options.keep) : await askSides(text);
+  let sides: Side[] = options.keep ? Array(clashes).fill(options.keep) : [];
+  if (!options.keep && !options.edit) {
+    // A clash can be settled without its authors, as when the server is away or has never had the note.
+    const authors = report ? await authorsOfClashes(workspace, note, text).catch(() => []) : [];
+    sides = await askSides(text, authors);
+  }
   await keep(workspace, note, text, sides);
   if (sides.length < clashes) edit(join(note.folder.dir, note.filePath));
 
@@ -77,18 +85,21 @@ async function resolve(file: string, options: Options): Promise<void> {
 }
 
 /** One side for each clash, up to the one at which the editor is asked for. */
-async function askSides(text: string): Promise<Side[]> {
+async function askSides(text: string, authors: (ClashAuthors | undefined)[]): Promise<Side[]> {
   const clashes = findClashes(text);
   const sides: Side[] = [];
-  for (const { stored, incoming } of clashes) {
-    tell(`Clash ${sides.length + 1} of ${clashes.length}`);
-    for (const [at, side] of [stored, incoming].entries()) {
-      const lines = side === "" ? ["(nothing)"] : side.trimEnd().split(/\r?\n/);
-      for (const [row, line] of lines.entries()) tell(`  ${row === 0 ? `${at + 1})` : "  "} ${line}`);
+  for (const [index, clash] of clashes.entries()) {
+    tell(`Clash ${index + 1} of ${clashes.length}`);
+    for (const [at, side] of (["stored", "incoming"] as const).entries()) {
+      tell(`  From ${describeAuthor(authors[index]?.[side])} [${at + 1}]`);
+      for (const line of (clash[side].trimEnd() || "(nothing)").split(/\r\n?|\n/)) tell(`    ${line}`);
     }
     let answer: Side | "edit" | undefined;
     while (!answer) {
-      const typed = await ask("Keep 1 or 2, or e to edit?", "add --keep first, --keep second or --edit");
+      const typed = await ask(
+        "Keep 1 or 2, b for both, or e to edit?",
+        "add --keep first, --keep second, --keep both or --edit",
+      );
       if (typed === "") throw new Error("cancelled; the note keeps both texts");
       answer = Object.hasOwn(ANSWERS, typed) ? ANSWERS[typed] : undefined;
     }
@@ -98,13 +109,18 @@ async function askSides(text: string): Promise<Side[]> {
   return sides;
 }
 
+function describeAuthor(author: ClashAuthors["stored"]): string {
+  if (!author?.createdAt) return "an unknown writer";
+  return `${author.sourceEnv || "an unnamed writer"}, ${author.createdAt.replace(/\.\d+Z$/, "Z")}`;
+}
+
 async function keep(workspace: Workspace, note: LocalNote, text: string, sides: Side[]): Promise<void> {
   if (sides.length === 0) return;
   if (requireText(workspace, note) !== text) throw new Error(`${note.path} has just changed; run this again`);
-  const settled = resolveClashes(
-    text,
-    ({ stored, incoming }, at) => sides[at] && (sides[at] === "first" ? stored : incoming),
-  );
+  const settled = resolveClashes(text, (clash, at) => {
+    const side = sides[at];
+    return side === "both" ? keepBoth(text, clash) : side && clash[side === "first" ? "stored" : "incoming"];
+  });
   await writeText(note, settled);
 }
 
