@@ -23,6 +23,20 @@ RUN ln -s /app/dist/bin/recall.cjs /usr/local/bin/recall \
 WORKDIR /data
 VOLUME /data
 
+# These three have their configuration built in. Compose replaces a container when its image changes, but not when a
+# mounted file does.
+FROM caddy:2 AS caddy
+COPY deploy/Caddyfile /etc/caddy/Caddyfile
+
+FROM rclone/rclone:1 AS offsite
+COPY deploy/offsite.sh /usr/local/bin/recall-offsite
+ENTRYPOINT []
+CMD ["sh", "-c", "while :; do recall-offsite; sleep 3600; done"]
+
+# No earlier version: see README.md.
+FROM litestream/litestream:0.5.17 AS litestream
+COPY deploy/litestream.yml /etc/litestream.yml
+
 FROM commands AS worker
 ARG CLAUDE_CODE_VERSION=2.1.358
 RUN npm install --global "@anthropic-ai/claude-code@${CLAUDE_CODE_VERSION}" && npm cache clean --force

@@ -23,14 +23,13 @@ services:
 
   caddy:
     <<: *locked-down
-    image: caddy:2
+    build: { context: .., dockerfile: deploy/Dockerfile, target: caddy }
     cap_add: [NET_BIND_SERVICE]
     environment:
       RECALL_DOMAIN: ${RECALL_DOMAIN}
       RECALL_UPSTREAM: recall:8787
     ports: ["80:80", "443:443", "443:443/udp"]
     volumes:
-      - ./Caddyfile:/etc/caddy/Caddyfile:ro
       - caddy-data:/data
       - caddy-config:/config
     depends_on: [recall]
@@ -50,10 +49,23 @@ services:
     depends_on:
       recall: { condition: service_healthy }
 
+  offsite:
+    <<: *locked-down
+    profiles: [offsite]
+    build: { context: .., dockerfile: deploy/Dockerfile, target: offsite }
+    init: true
+    user: "1000:1000" # the server's user, who alone can read the snapshots
+    environment:
+      RECALL_DB_PATH: /data/recall.db
+    env_file: [{ path: offsite.env, required: false }]
+    volumes: [data:/data]
+    depends_on:
+      recall: { condition: service_healthy }
+
   litestream:
     <<: *locked-down
     profiles: [litestream]
-    image: litestream/litestream:0.5.10
+    build: { context: .., dockerfile: deploy/Dockerfile, target: litestream }
     command: replicate
     user: "1000:1000" # the server's user, so that each can open the other's files
     environment:
@@ -61,11 +73,14 @@ services:
       LITESTREAM_REPLICA_URL:
       LITESTREAM_ACCESS_KEY_ID:
       LITESTREAM_SECRET_ACCESS_KEY:
-    volumes:
-      - ./litestream.yml:/etc/litestream.yml:ro
-      - data:/data
+    volumes: [data:/data]
     depends_on:
       recall: { condition: service_healthy }
+
+networks:
+  default:
+    # Without it Docker relays IPv6 clients over IPv4, and the rate limit sees them all as one address.
+    enable_ipv6: ${RECALL_IPV6:-true}
 
 volumes:
   data:

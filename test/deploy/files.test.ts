@@ -25,7 +25,10 @@ testWith(
     await t.throwsAsync(config({}), { message: /RECALL_DOMAIN.*set it in .env/ });
     t.deepEqual(Object.keys(await servicesFor({})), ["caddy", "recall"]);
 
-    const services = await servicesFor({ COMPOSE_PROFILES: "worker,litestream", ANTHROPIC_API_KEY: "dummy" });
+    const services = await servicesFor({
+      COMPOSE_PROFILES: "worker,offsite,litestream",
+      ANTHROPIC_API_KEY: "dummy",
+    });
     const having = (holds) => Object.keys(services).filter((name) => holds(services[name]));
     t.deepEqual(
       having(({ ports }) => ports),
@@ -37,8 +40,18 @@ testWith(
     );
     t.deepEqual(
       having(({ volumes }) => volumes.some(({ source }) => source === "data")),
-      ["litestream", "recall"],
+      ["litestream", "offsite", "recall"],
     );
+    // Compose would not replace a container for a change to a mounted file.
+    t.deepEqual(
+      having(({ volumes }) => volumes.some(({ type }) => type === "bind")),
+      [],
+    );
+    const dockerfile = readFileSync("deploy/Dockerfile", "utf8");
+    for (const { build } of Object.values(services)) t.true(dockerfile.includes(` AS ${build.target}\n`));
+    const sent = readFileSync("deploy/Dockerfile.dockerignore", "utf8").split("\n");
+    for (const [, path] of dockerfile.matchAll(/^COPY (deploy\S+)/gm)) t.true(sent.includes(`!${path}`));
+    t.true(JSON.parse(await config({ RECALL_DOMAIN: "a" })).networks.default.enable_ipv6);
     t.like(readConfig(services.recall.environment), {
       publicUrl: "https://recall.example.com",
       trustedIpHeader: "x-forwarded-for",
@@ -56,10 +69,21 @@ testWith(
     const text = readFileSync("deploy/recall.service", "utf8");
     writeFileSync(unit, text.replace("ExecStart=recall-server", `ExecStart=${process.execPath}`));
 
+    t.regex(text, /^Restart=always$/m);
     t.notRegex(await output(analyze, ["verify", unit]), /recall\.service/);
     await t.notThrowsAsync(output(analyze, ["security", "--offline=true", "--threshold=20", unit]));
   },
 );
+
+testWith("systemd-analyze", "systemd accepts the units of the off-site copy", async (t, analyze) => {
+  const dir = tempDir(t);
+  const units = ["recall-offsite.service", "recall-offsite.timer"].map((name) => {
+    const text = readFileSync(join("deploy", name), "utf8");
+    writeFileSync(join(dir, name), text.replace("ExecStart=recall-offsite", `ExecStart=${process.execPath}`));
+    return join(dir, name);
+  });
+  t.notRegex(await output(analyze, ["verify", ...units]), /recall-offsite/);
+});
 
 test("the image's health check passes while the server answers, and fails after", async (t) => {
   const dockerfile = readFileSync("deploy/Dockerfile", "utf8").replaceAll("\\\n", "");

@@ -1,27 +1,23 @@
-import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { execFileSync } from "node:child_process";
+import { rmSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { systemClock } from "../../src/platform/clock.js";
-import { createMachine } from "../support/cli.js";
-import { output, startProgram, testWith } from "../support/programs.js";
+import { isEarlier } from "../../src/protocol/version.js";
+import { findProgram, output, startProgram, testWith } from "../support/programs.js";
 import { startServer } from "../support/server.js";
 import { tempDir } from "../support/temp.js";
+import { createNotes } from "./notes.js";
 
 const CONFIG = ["-config", resolve("deploy/litestream.yml")];
 const RECALL_SERVER = resolve("dist/src/cli/recall-server.js");
 const LOAD = { projectKey: "load", content: "x".repeat(2048) };
 
-function createNotes(t, { url, token }) {
-  const machine = createMachine(t, { RECALL_URL: url, RECALL_TOKEN: token });
-  const dir = join(machine.home, "notes");
-  mkdirSync(dir);
-  return {
-    read: () =>
-      Object.fromEntries(readdirSync(dir).map((name) => [name, readFileSync(join(dir, name), "utf8")])),
-    sync(edits = {}) {
-      for (const [name, content] of Object.entries(edits)) writeFileSync(join(dir, name), content);
-      return machine.run(["sync", "--dir", dir, "--project", "app"]);
-    },
-  };
+/** Earlier versions can spoil the replica or the database, so with one of those the drill is skipped. */
+function findSoundLitestream() {
+  const path = findProgram("litestream");
+  const version =
+    path && /\d+\.\d+\.\d+/.exec(execFileSync(path, ["version"], { encoding: "utf8", env: {} }))?.[0];
+  return version && !isEarlier(version, "0.5.17") ? path : "";
 }
 
 testWith(
@@ -74,4 +70,5 @@ testWith(
     }
     t.regex(await host("check"), /is sound/);
   },
+  { path: findSoundLitestream() },
 );

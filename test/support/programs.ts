@@ -13,11 +13,13 @@ const WHERE_TO_GET = {
   curl: "apt-get install curl",
   "docker-compose": "conda-forge's docker-compose, or https://docs.docker.com/compose/install/",
   grpcurl: "conda-forge's grpcurl, or https://github.com/fullstorydev/grpcurl",
-  litestream: "conda-forge's litestream, or https://litestream.io/install/",
+  litestream: "https://litestream.io/install/, at 0.5.17 or later",
   openssl: "apt-get install openssl",
+  rclone: "conda-forge's rclone, or https://rclone.org/install/",
   script: "apt-get install bsdutils",
   strace: "apt-get install strace",
   "systemd-analyze": "apt-get install systemd",
+  unshare: "apt-get install util-linux, on a system that allows user namespaces",
 };
 
 export function findProgram(name) {
