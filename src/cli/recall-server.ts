@@ -2,6 +2,7 @@
 import type { Command } from "commander";
 import { createProgram, exitWith } from "./options.js";
 
+const acceptClock = () => import("./host/accept-clock.js");
 const admin = () => import("./host/admin.js");
 const backup = () => import("./host/backup.js");
 const credentials = () => import("./host/credentials.js");
@@ -12,6 +13,11 @@ const replace = () => import("./host/replace.js");
 const COMMANDS: [name: string, summary: string, load: () => Promise<(command: Command) => void>][] = [
   ["backup", "write a snapshot of the database", async () => (await backup()).defineBackup],
   ["restore", "replace the database with a snapshot", async () => (await replace()).defineRestore],
+  [
+    "start-afresh",
+    "begin with no notes, though there are snapshots",
+    async () => (await replace()).defineStartAfresh,
+  ],
   ["check", "check the database against its audit log", async () => (await backup()).defineCheck],
   ["admin", "list, rename, remove or restore projects", async () => (await admin()).defineAdmin],
   ["forget", "erase a note that holds a secret", async () => (await forget()).defineForget],
@@ -21,6 +27,11 @@ const COMMANDS: [name: string, summary: string, load: () => Promise<(command: Co
     async () => (await credentials()).defineResetPasskeys,
   ],
   ["token", "show or rotate the root token", async () => (await credentials()).defineToken],
+  [
+    "accept-clock",
+    "move back what is dated after the clock",
+    async () => (await acceptClock()).defineAcceptClock,
+  ],
   ["import", "read a pimlabs/recall database", async () => (await replace()).defineImport],
 ];
 
@@ -38,11 +49,11 @@ const program = createProgram(
 
 program.allowExcessArguments().action(async () => {
   if (program.args.length > 0) program.error(`error: unknown command '${program.args[0]}'`);
-  const [{ serve }, { configOf }] = await Promise.all([
+  const [{ serve }, { serverConfigOf }] = await Promise.all([
     import("./host/serve.js"),
     import("./host/host-store.js"),
   ]);
-  await serve(configOf(program));
+  await serve(serverConfigOf(program));
 });
 
 /** npm leaves SQLite out when it cannot build it, so that the client installs without a compiler. */

@@ -2,6 +2,7 @@ import type { AuditEvent } from "../audit/actions/index.js";
 import { findEvents, sharedLeaves } from "../store/audit-log.js";
 import { findAuthkey, revokeAuthkey, revokeToken, setLimits } from "../store/credentials.js";
 import { clearEnrollments, findDevice, listNonces, revokeDevice, spendNonce } from "../store/devices.js";
+import { devicesToRemember, rememberLostDevices } from "../store/lost-devices.js";
 import {
   clearBootstrapCode,
   endAllSessions,
@@ -14,10 +15,12 @@ import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
 import { eraseTexts } from "./forget.js";
 import { mergeHiddenEdits } from "./hidden-edits.js";
+import { PROJECT_ACTIONS, retireAgain } from "./retirements.js";
 
-/** What was revoked, limited or forgotten after a snapshot was taken. Restoring that snapshot must not undo it. */
+/** What was revoked, limited, retired or forgotten after a snapshot was taken. Restoring it must not undo it. */
 export interface Withdrawals {
   events: AuditEvent[];
+  devices: ReturnType<typeof devicesToRemember>;
   nonces: ReturnType<typeof listNonces>;
 }
 
@@ -29,6 +32,7 @@ const WITHDRAWING: AuditEvent["action"][] = [
   "passkey_remove",
   "passkey_reset",
   "forget",
+  ...PROJECT_ACTIONS,
 ];
 
 /** Throws if `replaced` is damaged, or belongs to another server and so says nothing about this one. */
@@ -39,6 +43,7 @@ export function readWithdrawals(replaced: Reader, snapshot: Reader, since: strin
   const start = sharedLeaves(replaced, snapshot);
   return {
     events: findEvents(replaced, { start, since, actions: WITHDRAWING }),
+    devices: devicesToRemember(replaced),
     nonces: listNonces(replaced),
   };
 }
@@ -51,8 +56,13 @@ export function restoreDatabase(tx: Transaction, source: string, withdrawals: Wi
   clearBootstrapCode(tx);
   clearEnrollments(tx);
 
-  for (const { events, nonces } of withdrawals) {
+  retireAgain(
+    tx,
+    withdrawals.flatMap(({ events }) => events),
+  );
+  for (const { events, devices, nonces } of withdrawals) {
     for (const event of events) withdraw(tx, event);
+    rememberLostDevices(tx, devices);
     // Without its nonces, a signed request that the replaced database had served could be played again.
     for (const { deviceId, nonce, expiresAt } of nonces) {
       if (findDevice(tx, deviceId)) spendNonce(tx, deviceId, nonce, expiresAt);

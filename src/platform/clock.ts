@@ -4,6 +4,13 @@ export interface Clock {
   now(): number;
   /** Runs `callback` once after `ms`, unless the returned function is called first. */
   after(ms: number, callback: () => void): () => void;
+  uptime?(): Uptime | undefined;
+}
+
+/** A count that setting the clock does not change. Two of them compare only within one boot of one machine. */
+export interface Uptime {
+  boot: string;
+  ms: number;
 }
 
 export const systemClock: Clock = {

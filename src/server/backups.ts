@@ -1,25 +1,31 @@
-import { readdirSync, readFileSync, rmSync, statSync } from "node:fs";
-import { basename, join } from "node:path";
-import { mergeHiddenEdits } from "../notes/hidden-edits.js";
+import { readFileSync, renameSync, rmSync, statSync } from "node:fs";
+import { join } from "node:path";
+import type { Logger } from "pino";
 import { type Clock, HOUR_MS, isoTime } from "../platform/clock.js";
-import { count } from "../platform/text.js";
-import { isOutdated, readDatabase } from "../store/database.js";
-import { PARTIAL, takeSnapshot } from "../store/database-files.js";
-import { Store } from "../store/store.js";
-import { HOST } from "../store/transaction.js";
+import { placeOf } from "../platform/files.js";
+import { PARTIAL, readCheckpointKey, takeSnapshot } from "../store/database-files.js";
+import { readSetting } from "../store/settings.js";
+import type { Store } from "../store/store.js";
 import type { Config } from "./config.js";
-import type { Context } from "./context.js";
+import { defaultBackupDir, recordedSettings } from "./recorded-settings.js";
+import { adminDir, ownSnapshotsIn, pathsIn, type Snapshot, snapshotPath } from "./snapshots.js";
 
-const SNAPSHOT_NAME = /^recall-(\d{4}-\d\d-\d\dT\d\d)-(\d\d)-(\d\d)-(\d{3}Z)\.db$/;
+export { pathsIn };
+
+/** The name of the task that runs `backUpIfDue`. */
+export const BACK_UP = "back up";
+
+/** An open database, with its settings and its clock. */
+export interface OpenStore {
+  config: Config;
+  store: Store;
+  clock: Clock;
+}
+
 /** A partial file that has not grown for this long was left by a crash. */
 const ABANDONED_MS = HOUR_MS;
 
-/** A time as it is written in file names, which sort as the times do. */
-export function fileTime(ms: number): string {
-  return isoTime(ms).replace(/[:.]/g, "-");
-}
-
-/** Takes a snapshot, and only then prunes the oldest beyond `keep`. */
+/** Takes a snapshot, and only then prunes this database's oldest beyond `keep`. */
 export async function backUp({ dbPath, backup }: Config, now: number) {
   const { dir, keep } = backup;
   for (const path of pathsIn(dir, (name) => name.endsWith(PARTIAL))) {
@@ -27,60 +33,51 @@ export async function backUp({ dbPath, backup }: Config, now: number) {
     if (partial && partial.mtimeMs < now - ABANDONED_MS) rmSync(path, { force: true });
   }
 
-  const path = join(dir, `recall-${fileTime(now)}.db`);
+  const path = snapshotPath(dir, now);
   await takeSnapshot(dbPath, path);
-  // After the clock has jumped back, the new one is not last by name.
-  const others = snapshotsIn(dir).filter((snapshot) => snapshot.path !== path);
+  // After the clock has been set back, the new one may not be the newest by name.
+  const others = ownSnapshotsIn(dir, readCheckpointKey(path), now).filter((other) => other.path !== path);
   const pruned = others.slice(keep - 1).map((snapshot) => snapshot.path);
   for (const old of pruned) rmSync(old, { force: true });
   return { path, pruned };
 }
 
 /** The schedule is read from the snapshots' names, so it survives a restart and counts a snapshot taken by hand. */
-export async function backUpIfDue({ config, clock, log }: Context): Promise<void> {
+export async function backUpIfDue(context: OpenStore & { log: Logger }): Promise<void> {
+  const { config, clock, log } = context;
   const intervalMs = config.backup.intervalHours * HOUR_MS;
   const now = clock.now();
-  const isRecent = ({ at }: { at: string }) => Math.abs(now - Date.parse(at)) < intervalMs;
-  if (intervalMs === 0 || snapshotsIn(config.backup.dir).some(isRecent)) return;
+  const isRecent = ({ at }: Snapshot) => Math.abs(now - at) < intervalMs;
+  if (intervalMs === 0 || ownSnapshots(context).some(isRecent)) return;
   log.info(await backUp(config, now), "backed up");
 }
 
-/** Takes the snapshot that comes before a host command's change, or an upgrade. These are never pruned. */
+/** Takes the snapshot that comes before a host command's change, or an upgrade. */
 export async function backUpBeforeChange({ dbPath, backup }: Config, now: number): Promise<string> {
-  const path = join(backup.dir, "admin", `recall-${fileTime(now)}.db`);
+  const path = snapshotPath(adminDir(backup.dir), now);
   await takeSnapshot(dbPath, path);
   return path;
 }
 
-/** Whether the database is of an older format. If it cannot be read at all, opening it will say why. */
-export function needsUpgrade(dbPath: string): Promise<boolean> {
-  return readDatabase(dbPath, (_, connection) => isOutdated(connection)).catch(() => false);
-}
-
-/** Opens the database, and upgrades one of an older format after a snapshot. The caller must hold the server lock. */
-export async function openUpgraded(
-  config: Config,
-  clock: Clock,
-  tell: (news: string) => void,
-): Promise<Store> {
-  const snapshot = (await needsUpgrade(config.dbPath)) && (await backUpBeforeChange(config, clock.now()));
-  const store = Store.open(config.dbPath, clock);
-  try {
-    // At every start, since a crash may have come between the migration and this.
-    const changed = count((await store.write(HOST, mergeHiddenEdits)).length, "note");
-    if (snapshot)
-      tell(
-        `upgraded the database, and merged waiting edits into ${changed}; it was saved first as ${snapshot}`,
-      );
-    return store;
-  } catch (error) {
-    store.close();
-    throw error;
+/** Renames the snapshots that a clock dated `aheadMs` too late, so that their names sort as they were taken. */
+export function redateSnapshots(context: OpenStore, aheadMs: number): void {
+  const now = context.clock.now();
+  for (const { path, at } of ownSnapshots(context)) {
+    if (at > now) renameSync(path, snapshotPath(context.config.backup.dir, at - aheadMs));
   }
 }
 
-export function lastBackupAt({ backup }: Config): string | undefined {
-  return snapshotsIn(backup.dir)[0]?.at;
+/** Every backup that may be of this database, also in a folder that the server uses or that it would by default. */
+export function backupsOf({ dbPath, backup }: Config): string[] {
+  const dirs = [backup.dir, recordedSettings(dbPath)?.backupDir ?? backup.dir, defaultBackupDir(dbPath)];
+  return [...new Map(dirs.map((dir) => [placeOf(dir), dir])).values()]
+    .flatMap((dir) => [dir, adminDir(dir)])
+    .flatMap((dir) => pathsIn(dir, (name) => name.startsWith("recall-")));
+}
+
+export function lastBackupAt(context: OpenStore): string | undefined {
+  const [newest] = ownSnapshots(context);
+  return newest && isoTime(newest.at);
 }
 
 /** What an off-site copy job last wrote to `.last-offbox`. */
@@ -92,19 +89,6 @@ export function lastOffboxAt({ backup }: Config): string | undefined {
   }
 }
 
-/** Newest first. */
-function snapshotsIn(dir: string): { path: string; at: string }[] {
-  return pathsIn(dir, (name) => SNAPSHOT_NAME.test(name))
-    .reverse()
-    .map((path) => ({ path, at: basename(path).replace(SNAPSHOT_NAME, "$1:$2:$3.$4") }));
-}
-
-/** Sorted. A folder that cannot be listed counts as empty, so that health still answers; the next snapshot says why. */
-export function pathsIn(dir: string, isWanted: (name: string) => boolean): string[] {
-  try {
-    const names = readdirSync(dir).filter(isWanted);
-    return names.sort().map((name) => join(dir, name));
-  } catch {
-    return [];
-  }
+function ownSnapshots({ config, store, clock }: OpenStore): Snapshot[] {
+  return ownSnapshotsIn(config.backup.dir, readSetting(store.db, "checkpoint_key"), clock.now());
 }

@@ -1,10 +1,11 @@
+import { sparedByLeap } from "../notes/clock-jumps.js";
 import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS, SECOND_MS } from "../platform/clock.js";
 import { sweepDevices, sweepEnrollments, sweepNonces } from "../store/devices.js";
 import { pruneJobs } from "../store/jobs.js";
 import { sweepSessions } from "../store/passkeys.js";
 import { writeSetting } from "../store/settings.js";
 import { SERVER } from "../store/transaction.js";
-import { backUpIfDue } from "./backups.js";
+import { BACK_UP, backUpIfDue } from "./backups.js";
 import type { Context } from "./context.js";
 import { updateSearchIndex } from "./services/search.js";
 
@@ -13,22 +14,28 @@ export interface Task {
   name: string;
   /** From the end of one run to the start of the next. The first run is at start. */
   everyMs: number;
-  run(): unknown;
+  /** It takes up disk, so it is left out while the disk is full. */
+  needsRoom?: boolean;
+  /** `signal` aborts when the server stops, which waits for the run to end. */
+  run(signal: AbortSignal): unknown;
 }
 
 /** A run that fails is logged, and the next one comes as usual. */
-export function schedule({ clock, log }: Context, tasks: Task[]) {
+export function schedule({ clock, log, store, failingTasks }: Context, tasks: Task[]) {
   const running = new Map<Task, Promise<void>>();
   const timers = new Map<Task, () => void>();
-  let stopped = false;
+  const stopping = new AbortController();
 
   async function run(task: Task): Promise<void> {
     try {
-      await task.run();
+      if (!(task.needsRoom && store.reserve?.isDiskFull)) await task.run(stopping.signal);
+      failingTasks.delete(task.name);
     } catch (error) {
+      failingTasks.set(task.name, error);
       log.error({ err: error, task: task.name }, "maintenance failed");
     }
-    if (stopped) return;
+    if (stopping.signal.aborted) return;
+    timers.get(task)?.();
     const cancel = clock.after(task.everyMs, () => start(task));
     timers.set(task, cancel);
   }
@@ -39,8 +46,9 @@ export function schedule({ clock, log }: Context, tasks: Task[]) {
   for (const task of tasks) start(task);
   return {
     settled,
+    runNow: (task: Task) => void start(task),
     stop() {
-      stopped = true;
+      stopping.abort();
       for (const cancel of timers.values()) cancel();
       return settled();
     },
@@ -58,11 +66,13 @@ const BLOCKED_FLUSHES_TO_WARN = 3;
 const PROBE_BYTES = 1024 * 1024;
 
 export function maintenanceTasks(context: Context): Task[] {
-  const { store, config, log, wakeups } = context;
+  const { store, config, log, wakeups, timekeeper } = context;
   let blockedFlushes = 0;
 
   return [
     { name: "notice other processes", everyMs: SECOND_MS, run: () => store.refresh() },
+    { name: "follow the clock", everyMs: SECOND_MS, run: () => timekeeper.check() },
+    { name: "refill the reserve", everyMs: 5 * SECOND_MS, run: () => store.reserve?.refill() },
     {
       name: "tend the queue",
       everyMs: SECOND_MS,
@@ -81,20 +91,23 @@ export function maintenanceTasks(context: Context): Task[] {
         store.failure &&
         store.write(SERVER, (tx) => writeSetting(tx, "last_probe", tx.at.repeat(PROBE_BYTES / tx.at.length))),
     },
-    { name: "index for search", everyMs: MINUTE_MS, run: () => updateSearchIndex(store) },
+    { name: "index for search", everyMs: MINUTE_MS, needsRoom: true, run: () => updateSearchIndex(store) },
     {
       name: "sweep",
       everyMs: SWEEP_MS,
-      run: () =>
-        store.write(SERVER, (tx) => {
-          sweepDevices(tx, isoTime(tx.now - config.ephemeralTtlHours * HOUR_MS));
+      async run() {
+        await timekeeper.check();
+        await store.write(SERVER, (tx) => {
+          const spared = sparedByLeap(tx, tx.now);
+          sweepDevices(tx, isoTime(tx.now - config.ephemeralTtlHours * HOUR_MS), spared);
           sweepEnrollments(tx, isoTime(tx.now - KEEP_EXPIRED_ENROLLMENTS_MS));
           sweepSessions(tx);
-          sweepNonces(tx, isoTime(tx.now));
+          sweepNonces(tx, isoTime(tx.now), spared);
           pruneJobs(tx, isoTime(tx.now - KEEP_DONE_JOBS_MS));
-        }),
+        });
+      },
     },
-    { name: "back up", everyMs: SWEEP_MS, run: () => backUpIfDue(context) },
+    { name: BACK_UP, everyMs: SWEEP_MS, run: () => backUpIfDue(context) },
     {
       name: "flush the write-ahead log",
       everyMs: SWEEP_MS,

@@ -49,8 +49,10 @@ export class Merges {
   readonly hasWorker = (db: Reader): boolean => {
     const worker = newestWorker(db, isoTime(this.clock.now()));
     if (!worker) return false;
-    const lastHeard = Math.max(this.lastAskedAt, Date.parse(worker.createdAt));
-    return this.openStreams > 0 || this.clock.now() - lastHeard < SILENCE_MS || queueStatus(db).leased > 0;
+    // Either way, since the clock may have been ahead then.
+    const isRecent = (at: number) => Math.abs(this.clock.now() - at) < SILENCE_MS;
+    const wasHeard = isRecent(this.lastAskedAt) || isRecent(Date.parse(worker.createdAt));
+    return this.openStreams > 0 || wasHeard || queueStatus(db).leased > 0;
   };
 
   /** Counts each lease that has run out as a failed attempt. It writes nothing if there is none. */

@@ -69,7 +69,7 @@ function registerState(registers: Registry[], context: Context, backlog: Backlog
   gauge("recall_storage_failed", "1 while the database cannot be written.", () => (store.failure ? 1 : 0));
   gauge("recall_unsent_bytes", "Answers that callers have not read yet.", () => backlog.bytes);
   gauge("recall_backup_age_seconds", "Age of the newest snapshot; +Inf with none.", () => {
-    const at = lastBackupAt(config);
+    const at = lastBackupAt(context);
     return at ? secondsSince(at) : Number.POSITIVE_INFINITY;
   });
   gauge("recall_oldest_queued_job_age_seconds", "Age of the oldest queued job; 0 with none.", () => {

@@ -1,14 +1,15 @@
 import { isIPv6 } from "node:net";
 import { type Logger, pino } from "pino";
-import { type Clock, HOUR_MS, systemClock } from "../platform/clock.js";
+import { type Clock, HOUR_MS } from "../platform/clock.js";
 import { keepByteOrderMarks } from "../protocol/keep-bom.js";
 import { sha256 } from "../protocol/sha256.js";
 import { VERSION } from "../protocol/version.js";
-import { takeServerLock } from "../store/database-files.js";
+import { IN_MEMORY } from "../store/database.js";
+import { followLinks, takeServerLock } from "../store/database-files.js";
+import { Reserve } from "../store/reserve.js";
 import type { Store } from "../store/store.js";
 import { SERVER } from "../store/transaction.js";
 import { followRootToken, loadRootToken } from "./auth/root-token.js";
-import { openUpgraded } from "./backups.js";
 import { Checkpoints } from "./checkpoints.js";
 import type { Config } from "./config.js";
 import type { Context } from "./context.js";
@@ -16,8 +17,11 @@ import { createDispatch } from "./http/dispatch.js";
 import { listen } from "./http/listener.js";
 import { maintenanceTasks, schedule } from "./maintenance.js";
 import { Merges } from "./merges.js";
+import { hasDatabase, openUpgraded, refuseIfLost } from "./open-store.js";
+import { recordSettings } from "./recorded-settings.js";
 import { createOperations } from "./services/index.js";
 import { offerBootstrap } from "./services/passkeys.js";
+import { hostClock, Timekeeper } from "./timekeeper.js";
 import { Wakeups } from "./wakeups.js";
 
 /** Past this, lines are dropped, so that a slow reader of the log cannot stall or bloat the server. */
@@ -38,18 +42,30 @@ export interface RunningServer {
   bootstrapCode?: string;
   /** Resolves once the background work that is under way has ended. */
   settled(): Promise<void>;
+  /** Gives new connections the certificate that its files hold now. If they are bad, it logs why and keeps the old. */
+  reloadCertificate(): void;
   /** Ends streams, finishes requests under way, and leaves the database whole in its one file. */
   stop(): Promise<void>;
 }
 
 /** Resolves once the server is listening. */
 export async function startServer(config: Config, options: ServerOptions = {}): Promise<RunningServer> {
-  const { clock = systemClock, log = jsonLog(config.logLevel) } = options;
+  const { clock = hostClock, log = jsonLog(config.logLevel) } = options;
   keepByteOrderMarks();
   const unlock = takeServerLock(config.dbPath);
   let store: Store | undefined;
   try {
-    store = await openUpgraded(config, clock, (news) => log.warn(news));
+    const reserve = config.dbPath === IN_MEMORY ? undefined : new Reserve(followLinks(config.dbPath));
+    // A start creates files, and must work on a full disk too.
+    reserve?.makeRoom();
+    // Before the refusal, so that the commands which it names find the backups.
+    if (!hasDatabase(config.dbPath)) recordSettings(config);
+    refuseIfLost(config, clock.now());
+    store = await openUpgraded(config, clock, (news) => log.warn(news), reserve);
+    recordSettings(config);
+    const timekeeper = new Timekeeper({ config, clock, log, store });
+    // Before the first write that is dated.
+    await timekeeper.check();
     return await serve(
       {
         config,
@@ -60,9 +76,11 @@ export async function startServer(config: Config, options: ServerOptions = {}): 
         startedAt: clock.now(),
         port: config.port,
         reservedNonces: new Set(),
+        failingTasks: new Map(),
         checkpoints: await Checkpoints.open(store),
         wakeups: new Wakeups(clock),
         merges: new Merges(store, clock),
+        timekeeper,
       },
       unlock,
       options,
@@ -84,16 +102,17 @@ async function serve(context: Context, unlock: () => void, options: ServerOption
 
   const listener = await listen(config, dispatch);
   context.port = listener.port;
-  const maintenance = schedule(context, [
-    ...maintenanceTasks(context),
-    { name: "reload the certificate", everyMs: HOUR_MS, run: listener.reloadCertificate },
-  ]);
+  const reload = { name: "reload the certificate", everyMs: HOUR_MS, run: listener.reloadCertificate };
+  const maintenance = schedule(context, [...maintenanceTasks(context), reload]);
   const url = localUrl(config, listener.port);
   log.info({ url, version: VERSION, leaves: store.tree.size }, "listening");
 
   async function stop(): Promise<void> {
     wakeups.stop();
     await Promise.all([listener.close(), maintenance.stop()]);
+    await context.timekeeper
+      .note()
+      .catch((error) => log.warn({ err: error }, "the time of the stop was not noted"));
     if (!store.close())
       log.warn("a reader or a full disk left commits in the -wal file; keep it with the database");
     unlock();
@@ -101,7 +120,14 @@ async function serve(context: Context, unlock: () => void, options: ServerOption
   }
 
   let stopping: Promise<void> | undefined;
-  return { url, context, bootstrapCode, settled: maintenance.settled, stop: () => (stopping ??= stop()) };
+  return {
+    url,
+    context,
+    bootstrapCode,
+    settled: maintenance.settled,
+    reloadCertificate: () => maintenance.runNow(reload),
+    stop: () => (stopping ??= stop()),
+  };
 }
 
 function localUrl({ host, tls }: Config, port: number): string {

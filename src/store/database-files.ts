@@ -16,6 +16,8 @@ import { basename, dirname, join } from "node:path";
 import { Worker } from "node:worker_threads";
 import Database from "better-sqlite3";
 import { IN_MEMORY, sqliteCode } from "./database.js";
+import { readSetting } from "./settings.js";
+import { createSql } from "./sql.js";
 
 // What is done to a database as a file: copying it, putting another in its place, and keeping a second server out.
 
@@ -43,6 +45,16 @@ export async function takeSnapshot(source: string, path: string): Promise<void> 
     renameDurably(order.target, path);
   } finally {
     rmSync(order.target, { force: true });
+  }
+}
+
+/** The key in a snapshot, which has none if no server had started on its database. Throws if it cannot be read. */
+export function readCheckpointKey(snapshot: string): string | undefined {
+  const db = new Database(snapshot, { readonly: true, timeout: 0 });
+  try {
+    return readSetting(createSql(db), "checkpoint_key");
+  } finally {
+    db.close();
   }
 }
 

@@ -15,8 +15,13 @@ const APPLICATION_ID = 0x52434c4c;
 
 export const IN_MEMORY = ":memory:";
 
+export interface OpenOptions {
+  /** Whether an older format is migrated, or refused. The server's own needs its lock held and a snapshot taken. */
+  upgrades?: boolean;
+}
+
 /** Opens or creates the database at its newest schema, with every commit synced. Throws rather than settle for less. */
-export function openDatabase(path: string): Connection {
+export function openDatabase(path: string, { upgrades = true }: OpenOptions = {}): Connection {
   if (path !== IN_MEMORY && !existsSync(path)) {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     // SQLite gives its side files the mode of this one.
@@ -27,6 +32,9 @@ export function openDatabase(path: string): Connection {
     if (existsSync(`${path}-wal`)) checkFormatReadOnly(path);
     // Before the switch to a write-ahead log, which would already change a file that is not ours.
     checkFormat(db);
+    // Lets packing give pages back to the disk. It takes effect only before the first table, or with a VACUUM.
+    if (formatOf(db) === 0) db.pragma("auto_vacuum = INCREMENTAL");
+    else if (isOutdated(db) && !upgrades) throw new Error("it has an older format; try again to upgrade it");
     if (path !== IN_MEMORY && db.pragma("journal_mode = WAL", { simple: true }) !== "wal") {
       throw new Error("SQLite cannot keep a write-ahead log here; put the database on a local disk");
     }

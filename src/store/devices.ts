@@ -28,13 +28,6 @@ export function findLookAlike(db: Reader, name: string): DeviceRow | undefined {
   );
 }
 
-/** The newest unrevoked worker. While there is one, clashes are queued. */
-export function enrolledWorker(db: Reader): DeviceRow | undefined {
-  return db.get(
-    "SELECT * FROM devices WHERE scope = 'worker' AND revoked_at IS NULL ORDER BY created_at DESC",
-  );
-}
-
 /** Returns what the device's first leaf says of it. The key lets its signatures be checked after the row is gone. */
 export function insertDevice(tx: Transaction, device: DeviceRow) {
   const { id, name, scope, publicKey, ephemeral, authkeyId = null } = device;
@@ -57,18 +50,26 @@ export function touchDevice(tx: Transaction, id: string, seenAt: string): void {
   tx.run("UPDATE devices SET last_seen = ? WHERE id = ?", seenAt, id);
 }
 
+/** Times that a sweep leaves alone, from `from` up to but not including `to`. */
+interface Spared {
+  from: string;
+  to: string;
+}
+
+const NOT_SPARED: Spared = { from: "", to: "" };
+
 /**
  * Removes the ephemeral devices that have been idle since `idleBefore`, each with its leaf. A revoked one stays
  * while its authkey works: told `unknown device`, it would enroll again.
  */
-export function sweepDevices(tx: Transaction, idleBefore: string): void {
+export function sweepDevices(tx: Transaction, idleBefore: string, spared = NOT_SPARED): void {
   const swept = tx.all<{ id: string; name: string }>(
     `DELETE FROM devices WHERE ephemeral AND coalesce(last_seen, created_at) < ?
+       AND NOT (coalesce(last_seen, created_at) >= ? AND coalesce(last_seen, created_at) < ?)
        AND (revoked_at IS NULL OR NOT EXISTS (
          SELECT 1 FROM authkeys WHERE id = authkey_id AND authkeys.revoked_at IS NULL AND expires_at > ?))
      RETURNING id, name`,
-    idleBefore,
-    tx.at,
+    ...[idleBefore, spared.from, spared.to, tx.at],
   );
   for (const { id, name } of swept) {
     tx.run("DELETE FROM nonces WHERE device_id = ?", id);
@@ -145,6 +146,9 @@ export function spendNonce(tx: Transaction, deviceId: string, nonce: string, exp
   );
 }
 
-export function sweepNonces(tx: Transaction, now: string): number {
-  return tx.run("DELETE FROM nonces WHERE expires_at < ?", now);
+export function sweepNonces(tx: Transaction, now: string, spared = NOT_SPARED): number {
+  return tx.run(
+    "DELETE FROM nonces WHERE expires_at < ? AND NOT (expires_at >= ? AND expires_at < ?)",
+    ...[now, spared.from, spared.to],
+  );
 }

@@ -3,7 +3,13 @@ import type { Transaction } from "./transaction.js";
 
 /** The single values that live in the database, and so survive backup and restore. */
 type Setting =
-  "checkpoint_key" | "first_leaf_of_format_2" | "indexed_version" | "last_probe" | "lost_devices";
+  | "checkpoint_key"
+  | "clock"
+  | "latest_time"
+  | "first_leaf_of_format_2"
+  | "indexed_version"
+  | "last_probe"
+  | "lost_devices";
 
 export function readSetting(db: Reader, name: Setting): string | undefined {
   return db.value("SELECT value FROM settings WHERE name = ?", name);

@@ -1,14 +1,19 @@
 import { type Clock, systemClock } from "../platform/clock.js";
-import { BUSY_TIMEOUT_MS, openDatabase, sqliteCode } from "./database.js";
+import { BUSY_TIMEOUT_MS, type OpenOptions, openDatabase, sqliteCode } from "./database.js";
+import type { Reserve } from "./reserve.js";
 import { Writer } from "./writer.js";
+
+interface StoreOptions extends OpenOptions {
+  reserve?: Reserve;
+}
 
 /** A database that is open for reading and writing. The modules beside this one hold its queries. */
 export class Store extends Writer {
   /** `path` may be `IN_MEMORY`, for tests. */
-  static open(path: string, clock: Clock = systemClock): Store {
-    const connection = openDatabase(path);
+  static open(path: string, clock: Clock = systemClock, options: StoreOptions = {}): Store {
+    const connection = openDatabase(path, options);
     try {
-      return new Store(connection, clock);
+      return new Store(connection, clock, options.reserve);
     } catch (error) {
       connection.close();
       throw error;

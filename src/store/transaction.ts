@@ -1,6 +1,8 @@
 import type { AuditEvent } from "../audit/actions/index.js";
 import { type Actor, encodeLeaf, type LeafRequest } from "../audit/leaf.js";
+import { isoTime } from "../platform/clock.js";
 import { insertLeaf } from "./audit-log.js";
+import { NoRoom } from "./reserve.js";
 import type { Connection, Sql } from "./sql.js";
 
 /** Whom a write's leaves credit. One call keeps one origin through all its writes. */
@@ -19,10 +21,12 @@ export const HOST: Origin = { actor: { kind: "host" } };
 export interface Transaction extends Sql {
   /** The clock's time, for deadlines. */
   readonly now: number;
-  /** The time of this write's leaves, for stamping rows. Unlike the clock, it never falls. */
+  /** The time for stamping rows. Unlike the clock, it falls only by `setTimeBack`. */
   readonly at: string;
   /** Appends a leaf and returns its seq. `origin` credits someone other than the caller, without a signature. */
   record(event: AuditEvent, origin?: Origin): number;
+  /** Has later writes dated by the clock again, though earlier ones were dated after it. Leaves keep their order. */
+  setTimeBack(): void;
   /** Whether a leaf that is about to be committed credits the caller. */
   hasRecorded(): boolean;
   /** Runs `step`. If it throws, its rows and leaves are undone, and the error is thrown on. */
@@ -43,12 +47,18 @@ export interface Group {
   sql: Sql;
   now: number;
   at: string;
+  /** The same as `at`, unless the log is already past it: a leaf's time never falls. */
+  leafAt: string;
+  isDiskFull: boolean;
   firstSeq: number;
   leaves: PendingLeaf[];
 }
 
+/** What a full disk refuses. The rest is small, and a machine needs it to get its notes, or the owner to keep control. */
+const NEED_ROOM = new Set<AuditEvent["action"]>(["push", "delete", "restore"]);
+
 export function createTransaction(group: Group, caller: Origin): Transaction {
-  const { db, sql, now, at, leaves } = group;
+  const { db, sql, now, at, leafAt, leaves } = group;
 
   function requestOf(origin: Origin): LeafRequest | null {
     if (!origin.request) return null;
@@ -68,17 +78,21 @@ export function createTransaction(group: Group, caller: Origin): Transaction {
     now,
     at,
     record(event, origin = caller) {
+      if (group.isDiskFull && NEED_ROOM.has(event.action)) throw new NoRoom();
       const seq = group.firstSeq + leaves.length;
       const text = encodeLeaf({
         action: event.action,
         subject: event.subject,
         seq,
-        at,
+        at: leafAt,
         actor: origin.actor,
         request: requestOf(origin),
       });
       leaves.push({ seq, hash: insertLeaf(sql, seq, Buffer.from(text)), event, origin });
       return seq;
+    },
+    setTimeBack() {
+      group.at = isoTime(now);
     },
     hasRecorded: () => leaves.findLast((leaf) => leaf.origin === caller) !== undefined,
     attempt(step) {

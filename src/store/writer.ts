@@ -4,6 +4,8 @@ import { type Clock, isoTime } from "../platform/clock.js";
 import { Refusal } from "../protocol/refusal.js";
 import { catchUp, lastLeafTime, loadTree, saveTiles } from "./audit-log.js";
 import { BUSY_TIMEOUT_MS, sqliteCode } from "./database.js";
+import { latestTime, saveLatestTime } from "./dates.js";
+import { DISK_FULL, NoRoom, type Reserve } from "./reserve.js";
 import { type Connection, createSql, type Reader, type Sql } from "./sql.js";
 import { createTransaction, type Group, type Origin, type Transaction } from "./transaction.js";
 
@@ -47,6 +49,8 @@ export class Writer {
     /** For pragmas. Rows are changed through `write` alone. */
     readonly connection: Connection,
     private readonly clock: Clock,
+    /** Only the server has one. */
+    readonly reserve?: Reserve,
   ) {
     this.db = this.#sql = createSql(connection);
     this.tree = this.#tree = connection.transaction(() => loadTree(this.db))();
@@ -69,9 +73,9 @@ export class Writer {
     });
   }
 
-  /** The `at` that a leaf written now would get: the clock's time, unless the log is already past it. */
+  /** The `at` that a write would get now: the clock's time, unless an earlier write is dated after it. */
   get at(): string {
-    return isoTime(Math.max(this.clock.now(), this.#lastAt));
+    return isoTime(Math.max(this.clock.now(), latestTime(this.db)));
   }
 
   onCommit(listener: (commit: Commit) => void): void {
@@ -101,19 +105,24 @@ export class Writer {
     const answers: (() => void)[] = [];
     let group: Group;
     try {
+      const isDiskFull = this.reserve?.isDiskFull ?? false;
+      if (isDiskFull) this.reserve?.makeRoom();
       sql.run("BEGIN IMMEDIATE");
       const changesBefore = this.failure && sql.value("SELECT total_changes()");
       this.refresh();
       // The tree holds only committed leaves at this point, so no saved tile can cover a leaf that the table lacks.
       saveTiles(sql, tree);
 
-      group = { db, sql, now: this.clock.now(), at: this.at, firstSeq: tree.size, leaves: [] };
+      const [now, at] = [this.clock.now(), this.at];
+      const leafAt = isoTime(Math.max(Date.parse(at), this.#lastAt));
+      group = { db, sql, now, at, leafAt, isDiskFull, firstSeq: tree.size, leaves: [] };
       const failure = this.failure;
       const deadline = performance.now() + GROUP_BUDGET_MS;
       for (const write of this.#waiting) {
         answers.push(this.#run(group, write));
         if (performance.now() > deadline) break;
       }
+      if (group.leaves.length > 0) saveLatestTime(sql, group.at);
       sql.run("COMMIT");
       if (failure && failure === this.failure && sql.value("SELECT total_changes()") !== changesBefore) {
         this.failure = undefined;
@@ -125,7 +134,7 @@ export class Writer {
 
     this.#busySince = undefined;
     this.#waiting.splice(0, answers.length);
-    const at = Date.parse(group.at);
+    const at = Date.parse(group.leafAt);
     // Not earlier: a root that we served but never stored would fork the log.
     for (const { hash, origin, seq } of group.leaves) {
       tree.append(hash);
@@ -164,6 +173,9 @@ export class Writer {
 
   #explain(error: unknown): unknown {
     const code = sqliteCode(error) ?? "";
+    if (error instanceof NoRoom || (code === "SQLITE_FULL" && this.reserve?.isInUse)) {
+      return new Refusal("disk_full", DISK_FULL, { cause: error });
+    }
     if (!/^SQLITE_(FULL|IOERR|BUSY|READONLY|CANTOPEN|CORRUPT)/.test(code)) return error;
     const cause = code.startsWith("SQLITE_BUSY")
       ? "another process holds its lock; end that process"

@@ -197,3 +197,65 @@ test("one project can be brought back from the database that a restore set aside
   await late.push("zero\none\n", sha256("one\n"));
   t.is(await late.read(), "zero\none\ntwo\n");
 });
+
+/** Pushes a note to each key, and returns what a pull of a key gives: its notes' texts, or the reason for refusing. */
+async function withProjects(server, ...keys) {
+  const client = () => server.client({ token: server.token }).sync;
+  for (const key of keys) await client().push({ projectKey: key, filePath: "a.md", content: `${key}\n` });
+  return (key) =>
+    client()
+      .pull({ projectKey: key })
+      .then(
+        ({ files }) => files.map(({ content }) => content),
+        ({ reason }) => reason,
+      );
+}
+
+test("a key that was removed or renamed after the snapshot stays so, and the restore says it", async (t) => {
+  const { server, host, backUp } = await setup(t);
+  const pull = await withProjects(server, "employer/app", "old");
+  const snapshot = await backUp();
+  await withProjects(server, "young", "younger");
+  await host.succeeds("admin", "remove", "employer/app", "--yes");
+  await host.succeeds("admin", "rename", "old", "new", "--yes");
+  await host.succeeds("admin", "remove", "young", "--yes");
+  await host.succeeds("admin", "rename", "younger", "youngest", "--yes");
+
+  await server.restart(async () =>
+    t.regex(
+      await host.succeeds("restore", snapshot),
+      /employer\/app stays removed.*old stays renamed to new/s,
+    ),
+  );
+  t.deepEqual(await Promise.all(["employer/app", "old", "new", "young", "younger", "youngest"].map(pull)), [
+    ...["project_removed", "project_renamed", ["old\n"]],
+    ...["project_removed", "project_renamed", []],
+  ]);
+});
+
+test("a removal that was undone is not repeated, and a reopened key stays open and empty", async (t) => {
+  const { server, host, backUp, restore } = await setup(t);
+  const pull = await withProjects(server, "undone", "reopened");
+  const snapshot = await backUp();
+  const { backup } = await host.json("admin", "remove", "undone", "--yes");
+  await host.succeeds("admin", "restore", "undone", backup, "--yes");
+  await host.succeeds("admin", "remove", "reopened", "--yes");
+  await host.succeeds("admin", "reopen", "reopened");
+
+  await restore(snapshot);
+  t.deepEqual([await pull("undone"), await pull("reopened")], [["undone\n"], []]);
+});
+
+test("however often snapshots are restored, a removal never takes the project that has its key since", async (t) => {
+  const { server, host, backUp, restore } = await setup(t);
+  const pull = await withProjects(server, "app", "rewrite");
+  const before = await backUp();
+  await host.succeeds("admin", "remove", "app", "--yes");
+  await host.succeeds("admin", "rename", "rewrite", "app", "--yes");
+  const after = await backUp();
+
+  for (const snapshot of [before, before, after]) {
+    await restore(snapshot);
+    t.deepEqual([await pull("app"), await pull("rewrite")], [["rewrite\n"], "project_renamed"]);
+  }
+});

@@ -1,6 +1,7 @@
 import { copyFileSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
+import Database from "better-sqlite3";
 import { hasClash } from "../../src/merge/index.js";
 import { openDatabase, readDatabase } from "../../src/store/database.js";
 import { takeServerLock } from "../../src/store/database-files.js";
@@ -162,4 +163,37 @@ test("a restore to just after the first release's import has the edits that its 
     text.split("\n").sort().join(""),
   ]);
   t.deepEqual(Object.fromEntries(lines), { "q.md": "ABx", "l.md": "ABx", "two.md": "ABCx" });
+});
+
+/** A database that stopped at `format`, with no rows. */
+function createAtFormat(t, format) {
+  const dir = tempDir(t);
+  const dbPath = join(dir, "recall.db");
+  const db = new Database(dbPath);
+  db.pragma(`application_id = ${Buffer.from("RCLL").readUInt32BE()}`);
+  db.exec(`${MIGRATIONS.slice(0, format).join("\n")}; PRAGMA user_version = ${format}`).close();
+  return { dir, dbPath };
+}
+
+const formatOf = (path) => readDatabase(path, (db) => db.value("PRAGMA user_version"));
+
+test("every older format is saved as it is before it is migrated", async (t) => {
+  for (let format = 1; format < MIGRATIONS.length; format++) {
+    const { dir } = await startServer(t, createAtFormat(t, format));
+    const folder = join(dir, "backups/admin");
+    t.deepEqual(await Promise.all(readdirSync(folder).map((name) => formatOf(join(folder, name)))), [format]);
+  }
+});
+
+test("nothing is migrated while its snapshot cannot be taken", async (t) => {
+  const copy = copyFixture(t);
+  await t.throwsAsync(startServer(t, { ...copy, env: { RECALL_BACKUP_DIR: join(copy.dbPath, "backups") } }));
+  t.deepEqual(readFileSync(copy.dbPath), readFileSync(FIXTURE));
+});
+
+test("a migration that fails at every start piles up no snapshots", async (t) => {
+  const copy = copyFixture(t);
+  new Database(copy.dbPath).exec("DROP INDEX one_open_job_per_file").close();
+  await t.throwsAsync(startServer(t, copy), { message: /no such index/ });
+  t.deepEqual([await formatOf(copy.dbPath), readdirSync(join(copy.dir, "backups/admin"))], [1, []]);
 });

@@ -95,6 +95,7 @@ test("discovery lists what is served, with the configured limits", async (t) => 
     "merge_base",
     "merge_queue",
     "scopes",
+    "writes",
   ]);
   t.deepEqual(json.capabilities.limits.rate_limit, { max: 77, window_seconds: 60 });
 });

@@ -18,6 +18,14 @@ async function serve(t, machine) {
   return { ...running, url, token, client };
 }
 
+test("SIGHUP leaves the server running", async (t) => {
+  const server = await serve(t, createMachine(t));
+  server.child.kill("SIGHUP");
+  await server.client.sync.push({ ...FILE, content: "still here" });
+  server.child.kill("SIGTERM");
+  t.is((await server.ended).code, 0);
+});
+
 for (const signal of ["SIGTERM", "SIGINT"]) {
   test(`a first start needs no settings, and ${signal} leaves one whole file to start from`, async (t) => {
     const machine = createMachine(t);

@@ -479,7 +479,8 @@ export const GetStatsResponse_TotalsSchema: GenMessage<GetStatsResponse_Totals> 
  */
 export const StatusService: GenService<{
   /**
-   * Names no project or file. Refuses with `storage_failed` while the database cannot be written.
+   * Names no project or file. Refuses with `storage_failed` while the database cannot be written at all. A full disk
+   * that can still serve pulls is one of the `troubles`.
    *
    * @generated from rpc recall.v1.StatusService.GetHealth
    */

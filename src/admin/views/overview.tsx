@@ -4,7 +4,7 @@ import { api, SERVER_URL } from "../api.js";
 import { Chart } from "../components/chart.js";
 import { Badge, Card, Copyable, Facts, Page, Time } from "../components/layout.js";
 import { Row } from "../components/list.js";
-import { Loaded } from "../components/states.js";
+import { Loaded, Problem } from "../components/states.js";
 import { count, writer } from "../format.js";
 import { POLL_MS, useLoad } from "../load.js";
 import { noteHref } from "../route.js";
@@ -12,6 +12,13 @@ import { Waiting } from "./devices.js";
 
 /** Slower than other views, since it counts every project. */
 const OVERVIEW_POLL_MS = 3 * POLL_MS;
+
+const TROUBLE_TITLES: Record<string, string> = {
+  disk: "Disk",
+  backups: "Backups",
+  clock: "Clock",
+  queue: "Queue",
+};
 
 async function loadOverview() {
   const [overview, stats] = await Promise.all([
@@ -25,14 +32,21 @@ async function loadOverview() {
 export function Overview() {
   const overview = useLoad(loadOverview, [], OVERVIEW_POLL_MS);
   const health = useLoad(() => api.status.getHealth({}), [], OVERVIEW_POLL_MS);
+  const troubles = health.error ? [] : (health.value?.troubles ?? []);
   const verdict = health.error ? (
     <Badge tone="bad">Failing</Badge>
+  ) : troubles.length > 0 ? (
+    <Badge tone="warn">Needs attention</Badge>
   ) : (
     health.value && <Badge tone="good">Healthy</Badge>
   );
 
   return (
     <Page title="Overview">
+      {health.error !== undefined && <Problem error={health.error} />}
+      {troubles.map(({ kind, message }) => (
+        <Problem key={message} error={`${TROUBLE_TITLES[kind] ?? kind}: ${message}.`} />
+      ))}
       <Waiting />
       <Loaded load={overview}>
         {(value) => (value.latest.length === 0 ? <FirstMachine /> : <Activity {...value} />)}
@@ -44,7 +58,7 @@ export function Overview() {
           </Card>
         )}
         <Card title="Server" actions={verdict}>
-          <Loaded load={health}>{(value) => <Health {...value} />}</Loaded>
+          {health.value && <Health {...health.value} />}
         </Card>
       </div>
     </Page>

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { count, flag, id, text } from "../leaf.js";
+import { count, flag, id, text, time } from "../leaf.js";
 import type { Ledger } from "../ledger.js";
 import { must } from "../violation.js";
 import { action, file, fileName, sha256 } from "./action.js";
@@ -76,6 +76,23 @@ export const HOST_ACTIONS = {
     replay(ledger, { erased, jobs_closed }) {
       closeJobs(ledger, jobs_closed);
       for (const hash of erased) ledger.forgotten.add(hash);
+    },
+  }),
+
+  /** The clock had been ahead, and is right at `now`. Rows were moved back, and these tokens' expiries with them. */
+  clock_correct: action({
+    by: ["server", "host"],
+    subject: {
+      now: time,
+      ahead_ms: count,
+      tokens: z.array(z.strictObject({ token_id: id, expires_at: time })),
+    },
+    replay(ledger, { tokens }) {
+      for (const { token_id, expires_at } of tokens) {
+        const token = ledger.tokens.get(token_id);
+        must(token && expires_at < token.expiresAt, `${token_id} is not a token that expired later`);
+        token.expiresAt = expires_at;
+      }
     },
   }),
 

@@ -5,10 +5,10 @@ import { restoreFromSnapshot } from "../../notes/restore.js";
 import { count, shellWord } from "../../platform/text.js";
 import { backUpBeforeChange } from "../../server/backups.js";
 import type { Config } from "../../server/config.js";
-import { readDatabase } from "../../store/database.js";
 import { hasFiles } from "../../store/files.js";
 import { projectKeys, projectStats, retiredProjects } from "../../store/projects.js";
 import { HOST, type Transaction } from "../../store/transaction.js";
+import { readUpgraded } from "../../store/upgraded-copy.js";
 import { examples } from "../options.js";
 import { confirm, note, printJson, printTable, say, shortTime } from "../terminal.js";
 import {
@@ -53,7 +53,7 @@ export function defineAdmin(command: Command): void {
 }
 
 async function list(config: Config, { json }: { json?: boolean }): Promise<void> {
-  const { projects, retired } = await readDatabase(requireDatabase(config), (db) => ({
+  const { projects, retired } = await readUpgraded(requireDatabase(config), (db) => ({
     projects: projectKeys(db).map((key) => projectStats(db, key)),
     retired: retiredProjects(db),
   }));
@@ -101,7 +101,7 @@ function remove(config: Config, projectKey: string, options: ChangeOptions): Pro
 }
 
 function restore(config: Config, projectKey: string, file: string, options: ChangeOptions): Promise<void> {
-  return readDatabase(file, (source) => {
+  return readUpgraded(file, (source) => {
     if (source.value("PRAGMA quick_check(1)") !== "ok")
       throw new Error(`${file} is damaged; use another snapshot`);
     if (!hasFiles(source, projectKey)) {

@@ -5,7 +5,7 @@ import type { TreeHead } from "../../audit/verifier.js";
 import { count } from "../../platform/text.js";
 import { backUp } from "../../server/backups.js";
 import { checkDatabase, MAX_PROBLEMS } from "../../store/check.js";
-import { readDatabase } from "../../store/database.js";
+import { readUpgraded } from "../../store/upgraded-copy.js";
 import { checkpointOption, describeLog } from "../checkpoint-option.js";
 import { examples } from "../options.js";
 import { note, printJson, progress, say } from "../terminal.js";
@@ -14,7 +14,7 @@ import { configOf, requireDatabase } from "./host-store.js";
 export function defineBackup(command: Command): void {
   examples(command, "recall-server backup", "RECALL_BACKUP_DIR=/mnt/usb recall-server backup")
     .description(
-      "Writes a checked snapshot to RECALL_BACKUP_DIR and prints its path. The server may be running. Then only the newest RECALL_BACKUP_KEEP snapshots stay.",
+      "Writes a checked snapshot to the server's backup folder and prints its path. The server may be running. Then only as many of this database's snapshots stay as the server keeps. RECALL_BACKUP_DIR and RECALL_BACKUP_KEEP override the server's.",
     )
     .option("--json", "print JSON")
     .action(async ({ json }: { json?: boolean }) => {
@@ -51,7 +51,7 @@ export function defineCheck(command: Command): void {
 
 async function check(path: string, { checkpoint: checkpoints, json }: Options): Promise<void> {
   const onProgress = progress("Checked", "leaves");
-  const { log, problems } = await readDatabase(path, (db) => checkDatabase(db, { checkpoints, onProgress }));
+  const { log, problems } = await readUpgraded(path, (db) => checkDatabase(db, { checkpoints, onProgress }));
   const ok = problems.length === 0;
   if (!ok) process.exitCode = 1;
 

@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { count } from "../../platform/text.js";
 import { generateRootToken, loadRootToken } from "../../server/auth/root-token.js";
+import { recordedSettings } from "../../server/recorded-settings.js";
 import { resetPasskeys } from "../../store/passkeys.js";
 import { HOST } from "../../store/transaction.js";
 import { examples } from "../options.js";
@@ -15,7 +16,7 @@ export function defineToken(command: Command): void {
     .option("--json", "print JSON")
     .action(async ({ rotate, json }: { rotate?: boolean; json?: boolean }) => {
       const config = configOf(command);
-      if (config.token) {
+      if (config.token || recordedSettings(config.dbPath)?.hasOwnToken) {
         throw new Error(
           "RECALL_TOKEN is set, so no generated token is in use; to rotate it, change it and restart",
         );

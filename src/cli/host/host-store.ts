@@ -1,9 +1,9 @@
-import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { mergeHiddenEdits } from "../../notes/hidden-edits.js";
 import { systemClock } from "../../platform/clock.js";
-import { needsUpgrade, openUpgraded } from "../../server/backups.js";
 import { type Config, readConfig } from "../../server/config.js";
+import { hasDatabase, needsUpgrade, openUpgraded, refuseIfLost } from "../../server/open-store.js";
+import { recordedSettings } from "../../server/recorded-settings.js";
 import { PARTIAL, removeDatabase, takeServerLock, takeSnapshot } from "../../store/database-files.js";
 import { Store } from "../../store/store.js";
 import { HOST, type Transaction } from "../../store/transaction.js";
@@ -15,8 +15,8 @@ export interface ChangeOptions {
   json?: boolean;
 }
 
-/** The server's settings, with flags beating the environment. */
-export function configOf(command: Command): Config {
+/** The settings to serve with. Flags beat the environment. */
+export function serverConfigOf(command: Command): Config {
   const { host, port, db, publicUrl } = command.optsWithGlobals<Record<string, string | undefined>>();
   const flags = { RECALL_HOST: host, RECALL_PORT: port, RECALL_DB_PATH: db, RECALL_PUBLIC_URL: publicUrl };
   return readConfig({
@@ -25,9 +25,23 @@ export function configOf(command: Command): Config {
   });
 }
 
+/** A host command's settings. Where its own environment says nothing of backups, what the server recorded holds. */
+export function configOf(command: Command): Config {
+  const config = serverConfigOf(command);
+  const { RECALL_BACKUP_DIR, RECALL_BACKUP_KEEP } = process.env;
+  // Without a record, the server may be keeping any number of snapshots, so none is pruned.
+  const { backupDir = config.backup.dir, backupKeep = Number.POSITIVE_INFINITY } =
+    recordedSettings(config.dbPath) ?? {};
+  if (!RECALL_BACKUP_DIR) config.backup.dir = backupDir;
+  if (!RECALL_BACKUP_KEEP) config.backup.keep = backupKeep;
+  return config;
+}
+
 /** Returns its path. A host command never creates a database: a mistyped path would pass for an empty server. */
-export function requireDatabase({ dbPath }: Config): string {
-  if (existsSync(dbPath)) return dbPath;
+export function requireDatabase(config: Config): string {
+  const { dbPath } = config;
+  if (hasDatabase(dbPath)) return dbPath;
+  refuseIfLost(config, Date.now());
   throw new Error(`there is no database at ${dbPath}; give the server's path with --db or RECALL_DB_PATH`);
 }
 
@@ -48,7 +62,7 @@ export async function withStore<T>(
       .then((store) => store.close())
       .finally(unlock);
   }
-  const store = Store.open(config.dbPath);
+  const store = Store.open(config.dbPath, systemClock, { upgrades: false });
   try {
     return await use(store);
   } finally {

@@ -5,8 +5,9 @@ import { importRows } from "../../notes/import.js";
 import { readWithdrawals, restoreDatabase, type Withdrawals } from "../../notes/withdrawals.js";
 import { isoTime } from "../../platform/clock.js";
 import { count } from "../../platform/text.js";
-import { fileTime, pathsIn } from "../../server/backups.js";
 import type { Config } from "../../server/config.js";
+import { hasDatabase } from "../../server/open-store.js";
+import { fileTime, pathsIn } from "../../server/snapshots.js";
 import { lastLeafTime } from "../../store/audit-log.js";
 import { checkDatabase } from "../../store/check.js";
 import { liveCredentials } from "../../store/credentials.js";
@@ -19,23 +20,26 @@ import {
   takeServerLock,
   takeSnapshot,
 } from "../../store/database-files.js";
+import { latestTime } from "../../store/dates.js";
 import { scrub } from "../../store/erase.js";
 import { importLog, isInUse, readSource } from "../../store/import-source.js";
+import { retiredProjects } from "../../store/projects.js";
 import type { Reader } from "../../store/sql.js";
 import { Store } from "../../store/store.js";
 import { HOST } from "../../store/transaction.js";
+import { readUpgraded } from "../../store/upgraded-copy.js";
 import { examples } from "../options.js";
 import { note, printJson, printTable, progress, say, shortTime } from "../terminal.js";
 import { configOf } from "./host-store.js";
 
-// The two commands that put another database in the place of the server's.
+// The commands that put another database in the place of the server's.
 
 const ASIDE_PREFIX = "replaced-";
 
 export function defineRestore(command: Command): void {
   examples(command, "recall-server restore data/backups/recall-2027-01-15T08-00-00-000Z.db")
     .description(
-      "Replaces the database with a snapshot, and keeps the old files in a folder beside it. Stop the server first. What was revoked or forgotten after the snapshot stays so.",
+      "Replaces the database with a snapshot, and keeps the old files in a folder beside it. Stop the server first. What was revoked, removed, renamed or forgotten after the snapshot stays so.",
     )
     .argument("<file>", "the snapshot")
     .option("--force", "restore it even if its tables and its log disagree")
@@ -57,8 +61,8 @@ async function buildRestored(config: Config, file: string, staged: string, force
     if (problems.length > 0 && !force)
       throw new Error(`${file} is not sound; use another snapshot, or add --force`);
 
-    const snapshotAt = isoTime(lastLeafTime(store.db));
-    const { withdrawals, unreadable } = await laterWithdrawals(config, store.db, snapshotAt);
+    const snapshotAt = isoTime(latestTime(store.db));
+    const { withdrawals, unreadable } = await laterWithdrawals(config, store.db);
     const appliedAgain: string[] = [];
     store.onCommit(({ events = [] }) => appliedAgain.push(...events.map(({ action }) => action)));
     await store.write(HOST, (tx) => restoreDatabase(tx, basename(file), withdrawals));
@@ -69,6 +73,7 @@ async function buildRestored(config: Config, file: string, staged: string, force
       appliedAgain: appliedAgain.filter(
         (action) => !["database_restore", "file_set", "job_result"].includes(action),
       ),
+      retired: retiredProjects(store.db),
       unreadable,
       liveCredentials: unreadable === undefined ? undefined : liveCredentials(store.db, store.at),
     };
@@ -78,29 +83,32 @@ async function buildRestored(config: Config, file: string, staged: string, force
 }
 
 /** What was withdrawn after the snapshot. If the database being replaced cannot be read, `unreadable` says why. */
-async function laterWithdrawals(config: Config, snapshot: Reader, snapshotAt: string) {
+async function laterWithdrawals(config: Config, snapshot: Reader) {
   const withdrawals: Withdrawals[] = [];
   const read = (path: string, since: string) =>
-    readDatabase(path, (db) => void withdrawals.push(readWithdrawals(db, snapshot, since))).catch(
+    readUpgraded(path, (db) => void withdrawals.push(readWithdrawals(db, snapshot, since))).catch(
       (error: Error) => error.message,
     );
   // An earlier restore skipped the withdrawals of credentials that its snapshot lacked. This snapshot may have those
   // credentials, so the databases that were replaced before are read too.
-  for (const path of setAsideDatabases(config)) await read(path, snapshotAt);
+  for (const path of setAsideDatabases(config)) await read(path, isoTime(lastLeafTime(snapshot)));
   return { withdrawals, unreadable: await read(config.dbPath, "") };
 }
 
 function reportRestore(restored: Awaited<ReturnType<typeof buildRestored>> & { setAside?: string }): void {
-  const { snapshotAt, appliedAgain, unreadable, liveCredentials = [], setAside } = restored;
+  const { snapshotAt, appliedAgain, retired, unreadable, liveCredentials = [], setAside } = restored;
   say(`Restored the database as it was at ${shortTime(snapshotAt)}, and ended all admin sessions.`);
   if (setAside) say(`The old files are in ${setAside}`);
   for (const action of new Set(appliedAgain)) {
     say(`Applied again: ${action} (${appliedAgain.filter((other) => other === action).length})`);
   }
+  for (const { projectKey, renamedTo } of retired) {
+    say(`${projectKey} stays ${renamedTo === undefined ? "removed" : `renamed to ${renamedTo}`}.`);
+  }
   if (unreadable !== undefined) {
     note(`Warning: the replaced database could not be read for later revocations: ${unreadable}`);
     note(
-      "Whatever you revoked, limited or forgot after the snapshot is back. Repeat those steps. These credentials work now:",
+      "Whatever you revoked, limited, removed, renamed or forgot after the snapshot is back. Repeat those steps. These credentials work now:",
     );
     printTable(
       ["KIND", "ID", "NAME"],
@@ -109,6 +117,25 @@ function reportRestore(restored: Awaited<ReturnType<typeof buildRestored>> & { s
     );
   }
   say("Start the server. Each machine sends what the snapshot lacks at its next sync.");
+}
+
+export function defineStartAfresh(command: Command): void {
+  examples(command, "recall-server --db /var/lib/recall/recall.db start-afresh")
+    .description(
+      "Creates an empty database, which a server will not do by itself while its backup folder holds snapshots. Those stay, and the new database never prunes them.",
+    )
+    .action(async () => {
+      const config = configOf(command);
+      await replaceWith(config, async (staged) => {
+        if (hasDatabase(config.dbPath))
+          throw new Error(
+            `there is a database at ${config.dbPath}; to begin with no notes, move it away first`,
+          );
+        Store.open(staged).close();
+        return {};
+      });
+      say("Created an empty database. Start the server, and connect each machine again.");
+    });
 }
 
 export function defineImport(command: Command): void {
@@ -162,7 +189,7 @@ function reportImport({ imported, leftBehind, problems }: Awaited<ReturnType<typ
  * Has `build` make a database at a path of its own, and only then puts it in the server's place. No server can run
  * meanwhile. `setAside` is the folder that the old files went to, if there were any.
  */
-async function replaceWith<T>(config: Config, build: (staged: string) => Promise<T>) {
+async function replaceWith<T extends object>(config: Config, build: (staged: string) => Promise<T>) {
   const dbPath = followLinks(config.dbPath);
   const staged = dbPath + PARTIAL;
   const unlock = takeServerLock(dbPath);

@@ -12,7 +12,10 @@ export async function serve(config: Config): Promise<void> {
   setFlagsFromString("--heap-growing-percent=50");
   // Before the start, so that a signal in the middle of it still ends in a clean stop.
   const signalled = new Promise((resolve) => process.on("SIGTERM", resolve).on("SIGINT", resolve));
-  const server = await startServer(config, { bootstrap: true });
+  let server: RunningServer | undefined;
+  // A closed terminal sends it too, and by default it would end the process.
+  process.on("SIGHUP", () => server?.reloadCertificate());
+  server = await startServer(config, { bootstrap: true });
   console.error(`${welcome(config, server.url)}\n${adminPage(server)}`);
   await signalled;
   await server.stop();

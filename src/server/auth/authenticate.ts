@@ -57,7 +57,7 @@ function bearer(context: Context, authorization: string): Identify | undefined {
 
   return () => {
     const token = findTokenBySecret(store.db, hash);
-    // The log's time can be ahead of the clock. Going by it means that no leaf credits a token after its expiry.
+    // Not the clock's own time, or one that is wrongly behind would bring expired tokens back.
     if (!token || token.revokedAt || token.expiresAt <= store.at) {
       throw unauthenticated("this token has expired or was withdrawn; run 'recall token create'");
     }

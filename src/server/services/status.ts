@@ -11,7 +11,7 @@ import {
 } from "../../protocol/limits.js";
 import { invalid, notFound } from "../../protocol/refusal.js";
 import { PROTOCOL, VERSION } from "../../protocol/version.js";
-import { enrolledWorker } from "../../store/devices.js";
+import { newestWorker } from "../../store/credentials.js";
 import { queueStatus } from "../../store/jobs.js";
 import { clashedFiles, countByDay, latestFiles, projectKeys, projectStats } from "../../store/projects.js";
 import { lastSyncAt } from "../../store/versions.js";
@@ -19,6 +19,7 @@ import { OPEN_RULE } from "../auth/access.js";
 import { lastBackupAt, lastOffboxAt } from "../backups.js";
 import type { Context } from "../context.js";
 import { type Handlers, type Operation, operationsOf } from "../operation.js";
+import { troublesOf } from "../troubles.js";
 
 const DAYS = 30;
 const LATEST_NOTES = 8;
@@ -40,9 +41,10 @@ export function statusService(context: Context): Operation[] {
         gitCommit,
         startedAt: isoTime(context.startedAt),
         lastSyncAt: lastSyncAt(store.db),
-        lastBackupAt: lastBackupAt(config),
+        lastBackupAt: lastBackupAt(context),
         lastOffboxAt: lastOffboxAt(config),
         merge: mergeHealth(context),
+        troubles: troublesOf(context),
       };
     },
 
@@ -69,6 +71,7 @@ export function statusService(context: Context): Operation[] {
         merge_base: {},
         merge_queue: {},
         scopes: { kinds: ["project", "global", "machine"] },
+        writes: { replace: true, append: true },
       },
     }),
 
@@ -83,13 +86,13 @@ export function statusService(context: Context): Operation[] {
         fileCount: sum("fileCount"),
         deletedCount: sum("deletedCount"),
       };
-      return { projects, totals, gitCommit, lastBackupAt: lastBackupAt(config) };
+      return { projects, totals, gitCommit, lastBackupAt: lastBackupAt(context) };
     },
   });
 }
 
-function mergeHealth({ store, config, merges }: Context) {
-  const worker = enrolledWorker(store.db);
+function mergeHealth({ store, config, clock, merges }: Context) {
+  const worker = newestWorker(store.db, isoTime(clock.now()));
   const queue = queueStatus(store.db);
   const { lastClaim } = merges;
   return {
@@ -122,17 +125,14 @@ export function healthService({ store, wakeups }: Context, served: Operation[]):
         return { status: statusOf(service) };
       },
       list: () => ({ statuses: Object.fromEntries(names.map((name) => [name, { status: statusOf(name) }])) }),
-      watch({ service }, call) {
-        let status = statusOf(service);
-        return wakeups.follow(
-          call,
-          "log",
-          () => statusOf(service) !== status,
-          () => {
-            status = statusOf(service);
-            return { status };
-          },
-        );
+      async *watch({ service }, call) {
+        let sent: Status | undefined;
+        const now = () => statusOf(service);
+        // The protocol has no heartbeat: a message means that the status has changed.
+        for await (const status of wakeups.follow(call, "log", () => now() !== sent, now)) {
+          if (status !== sent) yield { status };
+          sent = status;
+        }
       },
     },
     () => OPEN_RULE,
