@@ -10,7 +10,7 @@ import type { FileRef } from "../store/versions.js";
 const MAX_CLASHES = 100;
 const MAX_VERSIONS = 10_000;
 /** How many characters the search of one note may read. Past this, the remaining sides stay unnamed. */
-const MAX_READ = 4_000_000;
+const MAX_READ = 3_000_000;
 /** What fetching a text counts as, besides its length. */
 const FETCH_COST = 25_000;
 /** A search for the start of a run looks at each of this many versions, and beyond them takes growing strides. */
@@ -20,6 +20,8 @@ const NEARBY = 64;
 
 /** Both are empty if the history does not show them. */
 type Author = Pick<Moment, "sourceEnv" | "createdAt">;
+
+const NOBODY: Author = { sourceEnv: "", createdAt: "" };
 
 /** Who wrote the two sides of each clash in one of a note's texts. */
 export function clashAuthors(
@@ -31,10 +33,13 @@ export function clashAuthors(
   const now = history.moments.findIndex(({ sha256 }) => sha256 === note.sha256);
   const clashes = findClashes(readContent(db, note.sha256)).slice(0, MAX_CLASHES);
   return clashes.map((clash) => {
-    const born = now < 0 ? undefined : history.firstOfRun(now, (text) => text.clashes.has(identify(clash)));
+    if (!history.textAt(now)) return { stored: NOBODY, incoming: NOBODY };
+    const id = identify(clash);
+    const born = history.firstOfRun(now, (text) => text.clashes.has(id));
     const author = (side: Side): Author => {
       const moment = born === undefined ? undefined : authorOf(history, clash, side, born);
-      return { sourceEnv: moment?.sourceEnv ?? "", createdAt: moment?.createdAt ?? "" };
+      const { sourceEnv, createdAt } = moment ?? NOBODY;
+      return { sourceEnv, createdAt };
     };
     return { incoming: author("incoming"), stored: author("stored") };
   });
@@ -118,10 +123,11 @@ class History {
   read(sha256: string): Text | undefined {
     const known = this.#texts.get(sha256);
     if (known) return known;
-    this.isSpent = this.#left < 0;
     if (this.isSpent) return undefined;
     const content = sha256 === "" || isForgotten(this.db, sha256) ? "" : readContent(this.db, sha256);
     this.#left -= FETCH_COST + content.length;
+    this.isSpent = this.#left < 0;
+    if (this.isSpent) return undefined;
     const text: Text = { lines: new Map(), clashes: new Set(findClashes(content).map(identify)) };
     for (const line of linesOf(content)) text.lines.set(line, (text.lines.get(line) ?? 0) + 1);
     this.#texts.set(sha256, text);

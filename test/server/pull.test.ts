@@ -156,12 +156,12 @@ test("a cursor or page token from before a restore is refused, however far the l
   const shared = await sync.pull({ projectKey });
   const restore = backUp(server);
   await noteOf(server.root, "lost").push("1");
-  const { cursor } = await sync.pull({ projectKey });
+  const { cursor, checkpoint } = await sync.pull({ projectKey });
   const { nextPageToken: pageToken } = await sync.listVersions({ projectKey, pageSize: 1 });
   t.true(cursor > shared.cursor && Number.isSafeInteger(Number(cursor)));
 
   await restore();
-  const { sync: again } = server.client({ token: server.token });
+  const { sync: again, audit } = server.client({ token: server.token });
   for (const filePath of ["x", "y", "z"]) {
     await refused(t, again.pull({ projectKey, cursor }), "foreign_cursor");
     await refused(
@@ -170,6 +170,8 @@ test("a cursor or page token from before a restore is refused, however far the l
       "foreign_cursor",
     );
     await refused(t, again.listVersions({ projectKey, pageToken }), "foreign_cursor");
+    const resumed = { start: checkpoint.treeSize, checkpoint };
+    await refused(t, openStream(t, (options) => audit.followEntries(resumed, options))(), "log_forked");
     await again.push({ projectKey, filePath, content: "" });
   }
   t.deepEqual(paths(await again.pull({ projectKey, cursor: shared.cursor })), ["x", "y", "z"]);

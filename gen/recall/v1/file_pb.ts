@@ -144,7 +144,7 @@ export const ClashAuthorsSchema: GenMessage<ClashAuthors> = /*@__PURE__*/
 
 /**
  * A machine, and when the server accepted its text. Both are empty if the history does not show them, within
- * the note's last 10,000 versions and about 4 MB of reading.
+ * the note's last 10,000 versions and about 3 MB of reading.
  *
  * @generated from message recall.v1.ClashAuthors.Author
  */

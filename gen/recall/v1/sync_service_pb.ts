@@ -138,8 +138,8 @@ export type PushRequest = Message<"recall.v1.PushRequest"> & {
   forgottenAt?: string | undefined;
 
   /**
-   * The host of `remote`, in lowercase, if the client is sure of it. The same path on another host is another
-   * repository.
+   * The host of `remote`, in lowercase. The first one named is remembered, and the same path on another host is
+   * another repository. Empty if it is not known.
    *
    * @generated from field: string remote_host = 16;
    */
@@ -1041,7 +1041,8 @@ export type LinkProjectRequest = Message<"recall.v1.LinkProjectRequest"> & {
   projectKey: string;
 
   /**
-   * A full remote path such as `corp/payments/api`: no host and no password. A project holds at most 100.
+   * A full remote path such as `corp/payments/api`: no host and no password. A project holds at most 100. May be
+   * empty with `carried_from`.
    *
    * @generated from field: string remote = 2;
    */
@@ -1056,6 +1057,7 @@ export type LinkProjectRequest = Message<"recall.v1.LinkProjectRequest"> & {
 
   /**
    * Records that the notes of that project were carried to this one, so that machines which still sync it are told.
+   * The caller must reach both projects. A project's own key ends an earlier carry from it.
    *
    * @generated from field: string carried_from = 4;
    */

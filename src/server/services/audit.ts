@@ -38,6 +38,7 @@ export function auditService({ store, checkpoints, wakeups }: Context): Operatio
 
     followEntries(request, call) {
       store.refresh();
+      checkpoints.requireExtends(request.checkpoint);
       let next = within("start", request.start, 0, tree.size);
       return wakeups.follow(
         call,
