@@ -25,27 +25,36 @@ export function hunkJson({ oldStart, oldLines, newStart, newLines, lines }: Stru
 
 function skippedJson(problems: Problem[]) {
   return [
-    ...ofKind(problems, "skipped").map(({ path, cause }) => ({ path, reason: describeCause(cause, path) })),
+    ...(["skipped", "postponed", "passedOver"] as const)
+      .flatMap((kind) => ofKind(problems, kind))
+      .map(({ path, cause }) => ({ path, reason: describeCause(cause, path) })),
     ...ofKind(problems, "unshared")
       .filter(({ hasEdits }) => hasEdits)
       .map((problem) => ({ path: problem.path, reason: explain(problem) })),
   ];
 }
 
+const unlessEmpty = <Item>(items: Item[]) => (items.length > 0 ? items : undefined);
+
 const setAsideJson = (problems: Problem[]) =>
-  ofKind(problems, "setAside").map(({ path, movedTo }) => ({ path, moved_to: movedTo }));
+  [...ofKind(problems, "setAside"), ...ofKind(problems, "movedOut")].map(({ path, movedTo }) => ({
+    path,
+    moved_to: movedTo,
+  }));
 
 function sharedFields({ projectKey, dir }: Workspace, { problems, authkeyExpiresAt }: Status) {
-  const unshared = pathsOf(problems, "unshared");
   return {
     project_key: projectKey,
     dir,
-    held: pathsOf(problems, "held"),
+    held: [...pathsOf(problems, "held"), ...pathsOf(problems, "damaged")],
     // A note holds every accepted line as soon as it is sent, so none ever waits for a merge.
     merging: [],
     clashes: pathsOf(problems, "clash"),
     skipped: skippedJson(problems),
-    unshared: unshared.length > 0 ? unshared : undefined,
+    unshared: unlessEmpty(pathsOf(problems, "unshared")),
+    stale_saves: unlessEmpty(pathsOf(problems, "staleSave")),
+    merged_without_base: unlessEmpty([...pathsOf(problems, "joined"), ...pathsOf(problems, "baseLost")]),
+    carried_to: ofKind(problems, "carried")[0]?.projectKey,
     fork: ofKind(problems, "fork").map(({ fork }) => forkJson(fork))[0],
     authkey_expires_at: authkeyExpiresAt,
   };
@@ -56,6 +65,7 @@ export function reportJson(workspace: Workspace, report: Report) {
   return {
     ...sharedFields(workspace, report),
     ...{ sent, merged, deleted, received, removed, refilled },
+    renamed: unlessEmpty(report.changes.renamed.map(({ from, to }) => ({ from, to }))),
     declined: pathsOf(report.problems, "declined"),
     set_aside: setAsideJson(report.problems),
     healed: ofKind(report.problems, "fork").some(({ isNew }) => isNew),

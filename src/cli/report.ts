@@ -1,6 +1,6 @@
 import { explain, needsPerson } from "../client/problems.js";
 import { markTold } from "../client/workspace/status.js";
-import { type Changes, type Report, syncWorkspace } from "../client/workspace/sync.js";
+import { type Report, syncWorkspace } from "../client/workspace/sync.js";
 import type { Target } from "../client/workspace/workspace.js";
 import { isPassing } from "../sdk/recall-error.js";
 import { flagsFor, type TargetOptions } from "./target.js";
@@ -10,11 +10,12 @@ import { say, warn } from "./terminal.js";
 const MAX_LISTED = 20;
 
 /** Prints what moved, a line for each note. */
-export function printChanges(changes: Changes, { dryRun = false, prefix = "" } = {}): void {
-  const [merged, refilled] = [new Set(changes.merged), new Set(changes.refilled)];
-  const plain = (paths: string[]) => paths.filter((path) => !merged.has(path) && !refilled.has(path));
+export function printChanges(changes: Report["changes"], { dryRun = false, prefix = "" } = {}): void {
+  const listed = new Set([...changes.merged, ...changes.refilled, ...changes.renamed.map(({ to }) => to)]);
+  const plain = (paths: string[]) => paths.filter((path) => !listed.has(path));
   const groups: [done: string, planned: string, paths: string[]][] = [
     ["sent", "would send", plain(changes.sent)],
+    ["renamed", "would rename", changes.renamed.map(({ from, to }) => `${from} to ${to}`)],
     ["merged", "", changes.merged],
     ["deleted", "would delete on the server", changes.deleted],
     ["received", "would receive", plain(changes.received)],

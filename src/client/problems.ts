@@ -1,6 +1,6 @@
 import { DAY_MS } from "../platform/clock.js";
 import { count, shellWord, someOf } from "../platform/text.js";
-import type { Cause, Fork, Notice } from "../sync/state.js";
+import type { Author, Cause, Damage, Fork, Notice, Remark } from "../sync/state.js";
 
 export type { Fork };
 
@@ -12,10 +12,16 @@ type Pair = { dir: string; projectKey: string };
 
 /** Whatever is not at rest in a Workspace. Paths are as the owner knows them, from the project's directory. */
 export type Problem =
-  | { kind: "waiting" | "missing" | "refilled" | "held"; paths: string[] }
-  | { kind: "skipped"; path: string; cause: Cause }
-  | { kind: "clash"; path: string }
-  | Exclude<Notice, { kind: "healed" }>
+  | { kind: "waiting" | "missing" | "refilled" | "held" | Remark; paths: string[] }
+  | { kind: "damaged"; paths: string[]; damage: Damage }
+  /** A `postponed` note syncs by itself once its writer is done, and a file that is `passedOver` is not a note. */
+  | { kind: "skipped" | "postponed" | "passedOver"; path: string; cause: Cause }
+  | { kind: "clash"; path: string; sides: Author[][] }
+  | Exclude<Notice, { kind: "healed" | Remark }>
+  /** `isCutOff` if the sync ran out of time. */
+  | { kind: "slow"; isCutOff: boolean }
+  /** Another machine has carried the notes to this key. */
+  | { kind: "carried"; projectKey: string }
   /** `isNew` until somebody has been told of it. */
   | { kind: "fork"; fork: Omit<Fork, "at"> & Partial<Fork>; isNew: boolean }
   | { kind: "authkey"; expiresAt: string }
@@ -28,6 +34,8 @@ export type Problem =
 export const LABELS = {
   ...{ waiting: "waiting", missing: "missing", refilled: "missing", clash: "clash", declined: "kept" },
   ...{ held: "held", skipped: "held", unshared: "held", otherKey: "held", nested: "held" },
+  ...{ damaged: "held", postponed: "waiting", passedOver: "no note", movedOut: "moved", carried: "moved" },
+  ...{ staleSave: "merged", joined: "merged", baseLost: "merged", slow: "link" },
   ...{ setAside: "erased", fork: "log", authkey: "authkey" },
 } satisfies Record<Problem["kind"], string>;
 
@@ -35,13 +43,14 @@ export const LABELS = {
 export function needsPerson(problem: Problem): boolean {
   if (problem.kind === "fork") return problem.isNew;
   if (problem.kind === "unshared") return problem.hasEdits;
-  return ["held", "skipped", "setAside", "otherKey", "nested"].includes(problem.kind);
+  return ["held", "damaged", "skipped", "setAside", "baseLost", "otherKey", "nested"].includes(problem.kind);
 }
 
 /** The one renderer: what happened, then the remedy, in a line. `flags` aim its commands at the same directory. */
 export function explain(problem: Problem, flags = ""): string {
   const sync = `recall sync${flags}`;
   const notes = "paths" in problem ? someOf(problem.paths, MAX_NAMED) : "";
+  const diff = "paths" in problem ? `recall diff ${shellWord(problem.paths[0] ?? "")}${flags}` : "";
   switch (problem.kind) {
     case "waiting":
       return `${notes} will go with the next sync, or now with: ${sync}`;
@@ -54,14 +63,39 @@ export function explain(problem: Problem, flags = ""): string {
         `${count(problem.paths.length, "note")} went missing at once, so the deletes are held: ${notes}; ` +
         `delete them everywhere with: ${sync} --confirm-deletes (or bring them back with --restore-missing)`
       );
+    case "damaged":
+      return (
+        `${count(problem.paths.length, "note")} ${DAMAGE[problem.damage]}, so the changes are held: ${notes}; ` +
+        `take the server's text with: ${sync} --restore-missing (or send them as they are with --confirm-deletes)`
+      );
+    case "staleSave":
+      return (
+        `a save of ${notes} undid all that another machine had just changed, as an editor that had the note open would, so ` +
+        `both edits were kept; if you meant to remove those lines, remove them again. See: ${diff}`
+      );
+    case "joined":
+      return `${count(problem.paths.length, "note")} differed from the server's with no version in common, and both texts were merged: ${notes}; see the result with: ${diff}`;
+    case "baseLost":
+      return `the restored server has no version that ${notes} came from, so both texts were merged, and lines that you had removed may be back; check with: ${diff}`;
+    case "slow":
+      return problem.isCutOff
+        ? `the link to the server is slow, and time ran out. What got through is kept, and the rest follows with each later sync, or at once with: ${sync}`
+        : "the link to the server is slow, so the notes went in small batches";
+    case "carried":
+      return `another machine has carried this project's notes to ${problem.projectKey}, and no longer syncs with this one; follow it with: recall link ${shellWord(problem.projectKey)}${flags.replace(/ --project .*/, "")} (or, if the two are to stay apart, end this message with 'recall link --keep')`;
+    case "postponed":
+      return `${problem.path} waits: ${describeCause(problem.cause, problem.path, flags)}`;
+    case "passedOver":
     case "skipped":
       return `skipped ${problem.path}: ${describeCause(problem.cause, problem.path, flags)}`;
     case "clash":
-      return `${problem.path} holds a clash, with both texts kept; settle it with: recall resolve ${shellWord(problem.path)}${flags}`;
+      return `${problem.path} holds a clash${describeSides(problem.sides)}, with both texts kept; settle it with: recall resolve ${shellWord(problem.path)}${flags}`;
     case "declined":
       return `${problem.path} was not deleted, because another machine has edited it`;
     case "setAside":
       return `the server's owner erased ${problem.path}, so this machine's copy was moved to ${problem.movedTo}`;
+    case "movedOut":
+      return `a text of ${problem.path} that was not sent has been moved to ${problem.movedTo}; take from it what you still need`;
     case "fork":
       return describeFork(problem.fork);
     case "authkey":
@@ -84,6 +118,24 @@ export function explain(problem: Problem, flags = ""): string {
   }
 }
 
+const DAMAGE: Record<Damage, string> = {
+  emptied: "turned empty at once, as after a crash",
+  cutShort: "lost their ends at once, as after a crash",
+  replaced: "got another tool's stand-in for their text",
+  conflicted: "got git's conflict markers, which you can also edit out",
+  rolledBack: "went back to earlier texts at once, as when an old copy is put back",
+  switched: "changed when git switched the checkout that holds them",
+};
+
+function describeSides(clashes: Author[][]): string {
+  const side = ({ sourceEnv, createdAt }: Author) =>
+    createdAt
+      ? `${sourceEnv || "an unnamed writer"} (${createdAt.replace(/\.\d+Z$/, "Z")})`
+      : "an unknown writer";
+  const pairs = [...new Set(clashes.map((sides) => sides.map(side).join(" and ")))];
+  return pairs.length > 0 ? ` between ${someOf(pairs, 2)}` : "";
+}
+
 /** Why the note at `path` was skipped, and the remedy. */
 export function describeCause(cause: Cause, path: string, flags = ""): string {
   switch (cause.kind) {
@@ -91,14 +143,32 @@ export function describeCause(cause: Cause, path: string, flags = ""): string {
       return "it is too large to send (the limit is 5 MiB); split it";
     case "notUtf8":
       return "it is not UTF-8 text; save it as UTF-8";
+    case "overProxyLimit":
+      return "it is larger than a proxy on the way to the server allows; split it, or raise the proxy's limit on a request's size";
+    case "nul":
+      return `it holds NUL bytes, as text in UTF-16 does (PowerShell 5's >> writes that) or a file after a crash; save it as UTF-8, or take the server's text with: recall sync${flags} --restore-missing`;
+    case "conflictCopy":
+      return `it is another tool's conflict copy; move what you need into the note itself, and remove the copy (from the server with: recall rm ${shellWord(path)}${flags})`;
+    case "notMarkdown":
+      return "only names that end in .md sync; rename it if it is a note";
+    case "placeholder":
+      return "iCloud has taken it off this disk; download it again, and keep the directory downloaded";
+    case "busy":
+      return "a program is writing it; it syncs once that has finished";
+    case "justEmptied":
+      return "it was emptied a moment ago, perhaps to be written again; if it stays empty, the next sync sends that";
+    case "longName":
+      return "its name is too long for this disk; rename it on another machine";
+    case "renamed":
+      return `it was renamed to ${cause.other}, and stays on the server until that can be sent`;
     case "notPlain":
-      return "it is a symbolic link or a special file, which is not followed; put the note itself here";
+      return "it is a symbolic link, a folder or a special file, which is not followed; put the note itself here";
     case "vanished":
       return "it went away while it was being read; sync again";
     case "twoForms":
       return "another file here has this name in another Unicode form; rename one";
     case "outside":
-      return "its path is not one inside this directory; delete it on the server";
+      return `its path is not one inside this directory; delete it with: recall rm ${shellWord(path)}${flags}`;
     case "windowsName":
       return "Windows does not allow this name; rename it on another machine";
     case "damaged":
@@ -106,6 +176,8 @@ export function describeCause(cause: Cause, path: string, flags = ""): string {
     case "unreadable":
       return `it cannot be read (${cause.code}); check its name and permissions`;
     case "unwritable":
+      if (["ENOSPC", "EDQUOT"].includes(cause.code))
+        return `the disk is full (${cause.code}); free some space`;
       return `it cannot be written here (${cause.code}); check its name, the permissions and the free space`;
     case "sameName":
       return `this disk cannot tell its name from ${cause.other}; rename one of them on another machine`;

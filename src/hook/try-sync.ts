@@ -1,4 +1,5 @@
 import { serverUrl } from "../client/home/settings.js";
+import { ProblemError } from "../client/problems.js";
 import { type Report, syncWorkspace } from "../client/workspace/sync.js";
 import type { Workspace } from "../client/workspace/workspace.js";
 import { SECOND_MS, sleep, systemClock } from "../platform/clock.js";
@@ -34,7 +35,8 @@ export async function trySync(workspace: Workspace, { persistent, ...choices }: 
       const failure = isLate
         ? `${serverUrl(workspace.env)} did not answer in time`
         : (error as Error).message;
-      if (!(persistent && isPassing(error))) return { failure };
+      const isSlow = error instanceof ProblemError && error.problem.kind === "slow";
+      if (!(persistent && (isSlow || isPassing(error)))) return { failure };
       await sleep(systemClock, RETRY_MS, signal);
       if (signal.aborted) return { failure };
     }

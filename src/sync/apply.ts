@@ -1,16 +1,24 @@
 import { sha256 } from "../protocol/sha256.js";
 import { codeOf, type Disk } from "./disk.js";
-import type { Plan } from "./plan.js";
+import { Spellings } from "./note-names.js";
 import { markerOf } from "./recover.js";
 import type { Scan } from "./scan.js";
+import { withArrival } from "./stale-saves.js";
 import { ABSENT, type Incoming, type Skipped, type SyncState } from "./state.js";
 
 /** Texts are flushed to the disk this many at a time, which lets the filesystem group them. */
 const STAGED_AT_ONCE = 200;
 
-interface Changes {
+export interface Changes {
   changes: Incoming[];
   skipped: Skipped[];
+}
+
+/** What a file should become. Without a text, it should go. */
+export interface Wanted {
+  path: string;
+  sha256: string;
+  text?: string;
 }
 
 const unwritable = (path: string, error: unknown): Skipped => ({
@@ -18,32 +26,51 @@ const unwritable = (path: string, error: unknown): Skipped => ({
   cause: { kind: "unwritable", code: codeOf(error) },
 });
 
-/** Puts the plan's texts on the disk under hidden names, and lists the changes that are then ready to make. */
+/**
+ * Parts the removals that go before any note is written from those that wait for their note's new name, so that a
+ * rename happens whole or not at all. A name that changes only in case has to make room first.
+ */
+export function orderRemovals(disk: Disk, { files }: SyncState, paths: string[]) {
+  const [first, last]: [string[], { path: string; renamedTo: string }[]] = [[], []];
+  for (const path of paths) {
+    const renamedTo = files[path]?.server?.renamedTo;
+    const old = new Spellings(disk.rules);
+    old.add(path);
+    if (renamedTo && files[renamedTo]?.server?.sha256 && !old.otherSpellingOf(renamedTo))
+      last.push({ path, renamedTo });
+    else first.push(path);
+  }
+  return { first, last };
+}
+
+/** Puts the texts on the disk under hidden names, and lists the changes that are then ready to make. */
 export async function stageChanges(
-  { disk, newId, signal }: { disk: Disk; newId(): string; signal?: AbortSignal },
-  plan: Plan,
+  { disk, newId }: { disk: Disk; newId(): string },
+  wanted: Wanted[],
   { files }: SyncState,
-  texts: Map<string, string>,
+  { notes }: Scan,
 ): Promise<Changes> {
-  async function stage(path: string): Promise<Incoming | Skipped> {
-    const sha256 = files[path]?.server?.sha256 ?? ABSENT;
-    const content = texts.get(sha256);
-    if (content === undefined) return { path, cause: { kind: "damaged" } };
+  const open = disk.openForWriting(wanted.flatMap(({ path }) => notes.get(path)?.name ?? []));
+
+  async function stage({ path, sha256, text }: Wanted): Promise<Incoming | Skipped> {
+    const name = notes.get(path)?.name;
+    if (name && open?.has(name)) return { path, cause: { kind: "busy" } };
+    const replacedId = name && newId();
+    if (text === undefined) return { path, sha256, replacedId };
     const stagedId = newId();
     try {
-      await disk.stage(stagedId, content);
-      return { path, sha256, stagedId };
+      const before = name && disk.read(name)?.toString();
+      await disk.stage(stagedId, text);
+      const arrivals = before === undefined ? undefined : withArrival(files[path], before, text);
+      return { path, sha256, stagedId, replacedId, arrivals };
     } catch (error) {
       return unwritable(path, error);
     }
   }
 
-  // Removals go first, to make room for a note whose name changed only in case.
-  const results: (Incoming | Skipped)[] = plan.remove.map((path) => ({ path, sha256: ABSENT }));
-  for (let at = 0; at < plan.write.length; at += STAGED_AT_ONCE) {
-    signal?.throwIfAborted();
-    results.push(...(await Promise.all(plan.write.slice(at, at + STAGED_AT_ONCE).map(stage))));
-  }
+  const results: (Incoming | Skipped)[] = [];
+  for (let at = 0; at < wanted.length; at += STAGED_AT_ONCE)
+    results.push(...(await Promise.all(wanted.slice(at, at + STAGED_AT_ONCE).map(stage))));
   const changes = results.filter((result) => "sha256" in result);
   const marker = markerOf(changes);
   // If it cannot be written, as on a full disk, a recovery is only more careful.
@@ -55,12 +82,13 @@ export async function stageChanges(
 export function applyChanges(disk: Disk, staged: Incoming[], scan: Scan): Changes {
   const applied: Changes = { changes: [], skipped: [] };
   for (const change of staged) {
-    const { path, stagedId } = change;
+    const { path, stagedId, replacedId } = change;
     const { name, sha256: expected } = scan.notes.get(path) ?? { name: path, sha256: ABSENT };
     try {
       const present = disk.read(name);
       // It was edited in the meantime. The next sync sends that, and the server merges.
       if ((present ? sha256(present) : ABSENT) !== expected) continue;
+      if (replacedId) disk.keep(replacedId, name);
       if (stagedId === undefined) disk.remove(name);
       else disk.commit(stagedId, name);
       applied.changes.push(change);

@@ -1,5 +1,6 @@
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { openForWriting, switchedAt } from "./other-writers.js";
 
 export interface DiskRules {
   /** `API.md` and `api.md` are one file. */
@@ -16,6 +17,11 @@ export interface Entry {
 
 export interface FileInfo {
   size: number;
+  modifiedAt: number;
+  /** When it was last written, or given or stripped of a name. */
+  touchedAt: number;
+  /** It was written within the last few seconds. */
+  isFresh: boolean;
   /** The same hint means the same bytes. Missing if the file changed too recently for that to be certain. */
   hint?: string;
 }
@@ -34,9 +40,15 @@ export interface Disk {
   remove(name: string): void;
   /** Moves a file out of the directory, and says where to. */
   setAside(name: string): string;
+  /** Those of the files that a program has open for writing. Undefined where that cannot be seen. */
+  openForWriting(names: string[]): Set<string> | undefined;
+  /** When git last switched branches around the directory, if it lies in a checkout. */
+  switchedAt(): number | undefined;
 
   /** Puts a text durably on the disk, under a hidden name. */
   stage(id: string, content: string): Promise<void>;
+  /** Gives a file a second, hidden name, as if it had been staged. Does nothing on a disk that has no hard links. */
+  keep(id: string, name: string): void;
   /** The ids that were staged, and neither committed nor discarded. */
   staged(): string[];
   /** Makes a staged text the file of that name, atomically. */
@@ -48,9 +60,11 @@ export interface Disk {
 const SETTLED_MS = 3000;
 const STAGED = /^\.recall-([\w-]+)\.tmp$/;
 
+export const stagedName = (id: string) => `.recall-${id}.tmp`;
+
 /** The real directory `root`, which may itself be a symbolic link. Files that are set aside go under `asideDir`. */
 export function localDisk(root: string, asideDir: string): Disk {
-  const stagedPath = (id: string) => join(root, `.recall-${id}.tmp`);
+  const stagedPath = (id: string) => join(root, stagedName(id));
   const lstat = (path: string) => fs.lstatSync(path, { throwIfNoEntry: false });
 
   /** The path of a name, once it is known that no link leads it out of the directory. */
@@ -80,8 +94,10 @@ export function localDisk(root: string, asideDir: string): Disk {
 
     info(name) {
       const { size, ino, mtimeMs, ctimeMs } = fs.lstatSync(`${root}/${name}`);
-      const settled = Math.max(mtimeMs, ctimeMs) < Date.now() - SETTLED_MS;
-      return { size, hint: settled ? `${size} ${ino} ${mtimeMs} ${ctimeMs}` : undefined };
+      const settledBy = Date.now() - SETTLED_MS;
+      const hint =
+        Math.max(mtimeMs, ctimeMs) < settledBy ? `${size} ${ino} ${mtimeMs} ${ctimeMs}` : undefined;
+      return { size, modifiedAt: mtimeMs, touchedAt: ctimeMs, isFresh: mtimeMs >= settledBy, hint };
     },
 
     read(name) {
@@ -109,6 +125,17 @@ export function localDisk(root: string, asideDir: string): Disk {
       fs.copyFileSync(inside(name), place);
       fs.unlinkSync(inside(name));
       return place;
+    },
+
+    openForWriting: (names) => openForWriting(root, names),
+    switchedAt: () => switchedAt(root),
+
+    keep(id, name) {
+      try {
+        fs.linkSync(inside(name), stagedPath(id));
+      } catch (error) {
+        if (!["EPERM", "ENOTSUP", "ENOSYS", "EISDIR"].includes(codeOf(error))) throw error;
+      }
     },
 
     async stage(id, content) {

@@ -1,11 +1,18 @@
+import { ConnectError } from "@connectrpc/connect";
 import type { Checkpoint } from "../../gen/recall/v1/checkpoint_pb.js";
+import { ErrorDetailSchema } from "../../gen/recall/v1/error_pb.js";
+import type { ListChangesResponse } from "../../gen/recall/v1/sync_service_pb.js";
 import { verifyConsistency } from "../audit/proof.js";
 import { openCheckpoint } from "../audit/signed-checkpoint.js";
+import { sha256 } from "../protocol/sha256.js";
 import type { RecallClient } from "../sdk/client.js";
-import { RecallError } from "../sdk/recall-error.js";
+import { RecallError, toRecallError } from "../sdk/recall-error.js";
 import type { Fork, SeenCheckpoint, Write } from "./state.js";
 
 const NOTHING_SEEN: SeenCheckpoint = { treeSize: 0, rootHash: "", signedNote: "", verifierKey: "" };
+
+/** The version that is wanted is nearly always among the newest. */
+const VERSIONS_A_PAGE = 100;
 
 interface Proved {
   checkpoint?: Checkpoint;
@@ -20,7 +27,10 @@ export class ForkError extends Error {
 }
 
 export interface ExchangeOptions {
-  client: Pick<RecallClient["sync"], "batchPush" | "pull" | "findBases" | "watch">;
+  client: Pick<
+    RecallClient["sync"],
+    "batchPush" | "listChanges" | "pull" | "findBases" | "listVersions" | "getVersion"
+  >;
   projectKey: string;
   remote?: string;
   remoteHost?: string;
@@ -29,6 +39,19 @@ export interface ExchangeOptions {
   dryRun?: boolean;
   /** Ends the calls under way. What was not done is done by the next sync. */
   signal?: AbortSignal;
+}
+
+/** An answer to `ListChanges` about one project. */
+export interface Listing extends Pick<ListChangesResponse, "checkpoint" | "authkeyExpiresAt"> {
+  changes?: ListChangesResponse["projects"][number];
+}
+
+/** A project, and how much of it a folder has seen. */
+export function positionOf(
+  { projectKey, remote, remoteHost }: Pick<ExchangeOptions, "projectKey" | "remote" | "remoteHost">,
+  { cursor, checkpoint }: { cursor: number; checkpoint?: SeenCheckpoint },
+) {
+  return { projectKey, remote, remoteHost, cursor: BigInt(cursor), checkpoint: toRequest(checkpoint) };
 }
 
 export type Exchange = ReturnType<typeof createExchange>;
@@ -48,28 +71,60 @@ export function createExchange(options: ExchangeOptions, seen: { checkpoint?: Se
     return answer;
   }
 
+  async function findVersion(filePath: string, hash: string) {
+    for (let pageToken = ""; ; ) {
+      const page = await client.listVersions(
+        { projectKey, filePath, pageToken, pageSize: VERSIONS_A_PAGE },
+        { signal },
+      );
+      const version = page.versions.find((version) => version.sha256 === hash);
+      if (version || page.nextPageToken === "") return version;
+      pageToken = page.nextPageToken;
+    }
+  }
+
   return {
-    push(writes: Write[]) {
+    push(writes: Write[], timeoutMs?: number) {
       const files = writes.map((write) => ({ ...write, deleted: write.content === undefined }));
-      return client
-        .batchPush({ ...request(), remote, remoteHost, sourceEnv, files }, { signal })
-        .then(proved, refused);
+      const batch = { ...request(), remote, remoteHost, sourceEnv, files, omitContent: true };
+      return client.batchPush(batch, { signal, timeoutMs }).then(proved, refused);
     },
-    pull: (cursor: number) =>
+
+    /** A page of what changed since a cursor, without texts. `listed` is the answer, if that was asked already. */
+    async list(cursor: number, pageSize: number, listed?: Listing) {
+      async function ask(): Promise<Listing> {
+        const projects = [positionOf(options, { ...seen, cursor })];
+        const answer = await client.listChanges({ projects, pageSize }, { signal });
+        return { ...answer, changes: answer.projects[0] };
+      }
+      const { changes, ...answer } = listed ?? (await ask());
+      if (!changes)
+        throw new RecallError("bad_response", "the server's answer left a project out; sync again");
+      if (changes.error) {
+        const details = [{ desc: ErrorDetailSchema, value: changes.error }];
+        refused(toRecallError(new ConnectError(changes.error.message, undefined, undefined, details), ""));
+      }
+      return proved({ ...answer, ...changes });
+    },
+
+    pull: (filePaths: string[], timeoutMs?: number) =>
       client
-        .pull({ ...request(), remote, remoteHost, dryRun, cursor: BigInt(cursor) }, { signal })
+        .pull({ ...request(), remote, remoteHost, dryRun, filePaths }, { signal, timeoutMs })
         .then(proved, refused),
+
     findBases: (files: { filePath: string; sha256: string[] }[]) =>
       client.findBases({ ...request(), files }, { signal }).then(proved, refused),
-    async *watch(cursor: number) {
+
+    /** The text that a note once had. Undefined if the server does not have it any more. */
+    async textOf(filePath: string, hash: string): Promise<string | undefined> {
+      const version = await findVersion(filePath, hash);
+      if (!version) return undefined;
       try {
-        const messages = client.watch(
-          { ...request(), remote, remoteHost, cursor: BigInt(cursor) },
-          { signal },
-        );
-        for await (const message of messages) yield proved(message);
+        const { content = "" } = await client.getVersion({ projectKey, versionId: version.id }, { signal });
+        return sha256(content) === hash ? content : undefined;
       } catch (error) {
-        refused(error);
+        if (error instanceof RecallError && error.reason === "forgotten") return undefined;
+        throw error;
       }
     },
   };

@@ -1,30 +1,24 @@
-import type { Disk, DiskRules } from "./disk.js";
+import { findDamage } from "./damage.js";
+import type { DiskRules } from "./disk.js";
 import { INDEX, Spellings, unfitName } from "./note-names.js";
-import { findApplied } from "./recover.js";
-import { isBlocked, type Scan, scan } from "./scan.js";
-import {
-  ABSENT,
-  baseOf,
-  type Skipped,
-  type Standing,
-  type SyncState,
-  setBases,
-  standingOf,
-} from "./state.js";
+import { findRenames } from "./renames.js";
+import { isBlocked, type Scan } from "./scan.js";
+import { ABSENT, baseOf, type Damage, type Skipped, type SyncState } from "./state.js";
 
-/** Fewer missing notes than this are deleted without a question. */
-const MIN_HELD = 3;
-
-/** What to do with many missing notes: wait for the owner, delete them everywhere, or bring them back. */
+/** What to do with notes that look lost by accident: wait for the owner, send them as they are, or bring them back. */
 export type MissingNotes = "hold" | "delete" | "restore";
 
 export interface Plan {
-  /** Edits for the server. Without a base it keeps every line that it has. */
-  send: { path: string; base?: string }[];
+  /** Edits and renames for the server. Without a base it keeps every line that it has. */
+  send: { path: string; base?: string; renamedFrom?: string }[];
   /** Deletes for the server. */
   delete: { path: string; base: string }[];
   /** Deletes that wait for the owner. */
   hold: string[];
+  /** Changed notes that wait for the owner. */
+  damaged: { path: string; kind: Damage }[];
+  /** Emptied so lately that their writer may be about to fill them. */
+  wait: string[];
   /** Missing notes that will be brought back, and not deleted. */
   refill: string[];
   /** The disk already holds what the server does. */
@@ -44,96 +38,99 @@ export function planSync(
   rules: DiskRules,
   policy: MissingNotes = "hold",
 ): Plan {
-  const plan: Plan = {
-    send: [],
-    delete: [],
-    hold: [],
-    refill: [],
-    adopt: [],
-    write: [],
-    remove: [],
-    skip: [],
+  const { changed, missing, adopt, write, remove } = compare(state, scan);
+  const created = changed.filter((path) => baseOf(state.files[path]) === ABSENT);
+  // Another machine may have given the same note another name.
+  const movedAway = adopt.filter((path) => state.files[path]?.server?.renamedTo);
+  const renames = findRenames(state, scan, created, [...missing, ...movedAway]);
+  const moved = new Set(renames.values());
+  const lost = missing.filter((path) => !moved.has(path));
+  return {
+    ...planSending(state, scan, { changed, lost, renames }, policy),
+    ...withoutUnfitWrites(write, remove, scan, rules),
+    adopt: adopt.filter((path) => !moved.has(path)),
+    remove,
   };
-  const missing: string[] = [];
-  let synced = 0;
-
-  for (const path of [...new Set([...scan.notes.keys(), ...Object.keys(state.files)])].sort()) {
-    if (isBlocked(scan, path)) continue;
-    const file = state.files[path];
-    const base = baseOf(file);
-    const local = scan.notes.get(path)?.sha256 ?? ABSENT;
-    const server = file?.server;
-    if (base !== ABSENT) synced++;
-
-    if (local === base) {
-      if (server && server.sha256 !== base) (server.sha256 === ABSENT ? plan.remove : plan.write).push(path);
-    } else if (local === server?.sha256) plan.adopt.push(path);
-    else if (local === ABSENT) missing.push(path);
-    else plan.send.push({ path, base: base || undefined });
-  }
-
-  const isEmpty = scan.notes.size === 0 && scan.blocked.length === 0;
-  const tooMany = missing.length >= MIN_HELD && missing.length > synced / 2;
-  for (const path of missing) {
-    const file = state.files[path];
-    if (policy === "delete") plan.delete.push({ path, base: baseOf(file) });
-    else if (policy === "restore" || isEmpty) plan.refill.push(path);
-    else if (tooMany || file?.held) plan.hold.push(path);
-    else plan.delete.push({ path, base: baseOf(file) });
-  }
-  // An index that was written while most notes were gone lacks their lines, and nobody meant to remove them.
-  const index = plan.send.find(({ path }) => path === INDEX);
-  if (index && plan.hold.length + plan.refill.length > 0) index.base = undefined;
-
-  return withoutUnfitWrites(plan, scan, rules);
 }
 
-function withoutUnfitWrites(plan: Plan, scan: Scan, rules: DiskRules): Plan {
-  if (plan.write.length === 0) return plan;
+function compare({ files }: SyncState, scan: Scan) {
+  const lists: Record<"changed" | "missing" | "adopt" | "write" | "remove", string[]> = {
+    ...{ changed: [], missing: [] },
+    ...{ adopt: [], write: [], remove: [] },
+  };
+  for (const path of [...new Set([...scan.notes.keys(), ...Object.keys(files)])].sort()) {
+    if (isBlocked(scan, path)) continue;
+    const [base, server] = [baseOf(files[path]), files[path]?.server];
+    const local = scan.notes.get(path)?.sha256 ?? ABSENT;
+    if (local === base) {
+      if (server && server.sha256 !== base) lists[server.sha256 === ABSENT ? "remove" : "write"].push(path);
+    } else if (local === server?.sha256) lists.adopt.push(path);
+    else lists[local === ABSENT ? "missing" : "changed"].push(path);
+  }
+  return lists;
+}
+
+function planSending(
+  state: SyncState,
+  scan: Scan,
+  { changed, lost, renames }: { changed: string[]; lost: string[]; renames: Map<string, string> },
+  policy: MissingNotes,
+) {
+  const baseFor = (path: string) => baseOf(state.files[path]);
+  const found = policy === "delete" ? undefined : findDamage(state, scan, changed, lost);
+  const isDamaged = (path: string) => found?.damaged.has(path) ?? false;
+  // A rename happens whole or not at all.
+  const stranded = [...renames].flatMap(([to, from]) => (isDamaged(to) ? from : []));
+  const missing = [...lost, ...stranded];
+
+  const isEmpty = scan.notes.size === 0 && scan.blocked.length === 0;
+  const refill = found && (policy === "restore" || isEmpty) ? missing : [];
+  const rest = refill.length > 0 ? [] : missing;
+  const isHeld = (path: string) =>
+    found && (found.holdsMissing || stranded.includes(path) || state.files[path]?.held);
+  const hold = rest.filter(isHeld);
+  const damaged = [...(found?.damaged ?? [])].map(([path, kind]) => ({ path, kind }));
+
+  function isJustEmptied(path: string): boolean {
+    const note = scan.notes.get(path);
+    const isMeant = !found || state.files[path]?.wasEmpty || (path === INDEX && missing.length > 0);
+    return !isMeant && note?.size === 0 && note.isFresh && baseFor(path) !== ABSENT;
+  }
+  /** A text that was written over damage, or an index that was while notes were gone, lacks lines that nobody meant to remove. */
+  function removesNothing(path: string): boolean {
+    const wasLost = ["emptied", "cutShort", "replaced"].includes(state.files[path]?.damage?.kind ?? "");
+    return (found !== undefined && wasLost) || (path === INDEX && hold.length + refill.length > 0);
+  }
+
+  const sound = changed.filter((path) => !isDamaged(path));
+  const send = sound
+    .filter((path) => !isJustEmptied(path))
+    .map((path) => {
+      const renamedFrom = renames.get(path);
+      return {
+        path,
+        renamedFrom,
+        base: removesNothing(path) ? undefined : baseFor(renamedFrom ?? path) || undefined,
+      };
+    });
+  const deletes = rest.filter((path) => !isHeld(path)).map((path) => ({ path, base: baseFor(path) }));
+  return { send, delete: deletes, hold, damaged, wait: sound.filter(isJustEmptied), refill };
+}
+
+function withoutUnfitWrites(paths: string[], remove: string[], scan: Scan, rules: DiskRules) {
+  const skip: Skipped[] = [];
+  if (paths.length === 0) return { write: paths, skip };
   const spellings = new Spellings(rules);
-  const removed = new Set(plan.remove);
+  const removed = new Set(remove);
   for (const path of scan.notes.keys()) if (!removed.has(path)) spellings.add(path);
 
-  const write = plan.write.filter((path) => {
+  const write = paths.filter((path) => {
     if (scan.notes.has(path)) return true;
     const other = spellings.otherSpellingOf(path);
     const cause = unfitName(path, rules) ?? (other ? ({ kind: "sameName", other } as const) : undefined);
-    if (cause) plan.skip.push({ path, cause });
+    if (cause) skip.push({ path, cause });
     else spellings.add(path);
     return !cause;
   });
-  return { ...plan, write };
-}
-
-/** How a folder stands, as far as can be told without the server. Lists hold paths. */
-export interface Pending extends Standing {
-  /** Edits and deletes that the next sync will send. */
-  waiting: string[];
-  /** Gone from an emptied directory. The next full sync brings them back. */
-  missing: string[];
-  /** Deletes that wait for the owner. */
-  held: string[];
-  skipped: Skipped[];
-}
-
-/** Makes no request and saves nothing, so a hook can ask without loading the SDK. */
-export function findPending(disk: Disk, state: SyncState, skipFolders: readonly string[] = []): Pending {
-  const local = scan(disk, state, skipFolders);
-  setBases(state, findApplied(disk, state, local));
-  const plan = planSync(state, local, disk.rules);
-  const waiting = new Set(state.outbox.map(({ filePath }) => filePath));
-  const skipped = [...local.blocked, ...state.unwritten];
-  for (const { path } of [...plan.send, ...plan.delete]) {
-    const withheld = state.files[path]?.withheld;
-    if (withheld?.sha256 === (local.notes.get(path)?.sha256 ?? ABSENT))
-      skipped.push({ path, cause: withheld.cause });
-    else waiting.add(path);
-  }
-  return {
-    ...standingOf(state),
-    waiting: [...waiting].sort(),
-    missing: plan.refill,
-    held: plan.hold,
-    skipped,
-  };
+  return { write, skip };
 }

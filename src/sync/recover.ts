@@ -4,6 +4,9 @@ import type { Exchange } from "./exchange.js";
 import { isBlocked, type Scan } from "./scan.js";
 import { ABSENT, baseOf, type Incoming, type SyncState } from "./state.js";
 
+/** Keeps a request for bases under what proxies usually allow. */
+const MAX_HASHES = 8000;
+
 /** The id of an empty file that a sync stages after its texts, and that stays until the sync has ended. */
 export function markerOf(incoming: Incoming[]): string | undefined {
   const id = incoming.find(({ stagedId }) => stagedId)?.stagedId;
@@ -27,7 +30,7 @@ export function findApplied(disk: Disk, state: SyncState, scan: Scan): Incoming[
 }
 
 /**
- * Each note's bases from the newest that the server knows, for a state that has just fetched everything. A note with
+ * Each note's bases from the newest that the server knows, for a state that has just listed everything. A note with
  * no bases, as in a rebuilt container, offers its own hash. One with bases has lived through a fork: if it is
  * missing on either side it gets none, so that the other side's copy comes back and nothing is deleted.
  */
@@ -48,8 +51,14 @@ export async function findBases(
     else if (server.sha256 !== ABSENT) questions.push({ filePath, sha256: candidates(bases) });
   }
 
-  for (let at = 0; at < questions.length; at += MAX_PAGE_ITEMS) {
-    const files = questions.slice(at, at + MAX_PAGE_ITEMS);
+  while (questions.length > 0) {
+    let hashes = 0;
+    const isOver = ({ sha256 }: (typeof questions)[number], at: number) => {
+      hashes += sha256.length;
+      return at === MAX_PAGE_ITEMS || hashes > MAX_HASHES;
+    };
+    const end = questions.findIndex(isOver);
+    const files = questions.splice(0, end === -1 ? questions.length : end);
     const { bases } = await exchange.findBases(files);
     for (const [index, { filePath, sha256 }] of files.entries()) {
       const newest = sha256.indexOf(bases[index] ?? ABSENT);

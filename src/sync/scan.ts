@@ -1,6 +1,8 @@
 import { isUtf8 } from "node:buffer";
 import { sha256 } from "../protocol/sha256.js";
-import { codeOf, type Disk } from "./disk.js";
+import { codeOf, type Disk, type FileInfo } from "./disk.js";
+import { type Look, lookOf } from "./looks.js";
+import { evictedBy, isNotePath, whyNotNote } from "./note-names.js";
 import { ABSENT, baseOf, type Cause, type FileState, type Skipped, type SyncState } from "./state.js";
 
 /** More than this is surely not a directory of notes. */
@@ -8,11 +10,14 @@ const MAX_ENTRIES = 100_000;
 /** Well above what can be sent, since merges can make a note larger than that. */
 const MAX_READ_BYTES = 32 * 1024 * 1024;
 
-export interface LocalNote {
+export interface LocalNote extends FileInfo {
   /** As the disk spells it, which may be another Unicode form of its path. */
   name: string;
   sha256: string;
-  hint?: string;
+  /** For a changed note: what its text looks like, if not like a note. */
+  look?: Look;
+  /** For a new note: the missing one that it resembles. */
+  resembles?: string;
 }
 
 export interface Scan {
@@ -21,11 +26,12 @@ export interface Scan {
   /** Files and folders that are there and cannot be synced. Nothing at or under them counts as deleted. */
   blocked: Skipped[];
   skipFolders: readonly string[];
+  switchedAt?: number;
 }
 
 /** Hashes the directory's notes. It throws only if the directory itself cannot be listed. */
 export function scan(disk: Disk, state: SyncState, skipFolders: readonly string[]): Scan {
-  const { names, blocked } = walk(disk, skipFolders);
+  const { names, blocked } = walk(disk, state, skipFolders);
   const pathOf = pathsByName(state);
   const notes = new Map<string, LocalNote>();
   // Of two forms of one name, the one that is spelled as its path goes first, and is the one that syncs.
@@ -38,7 +44,7 @@ export function scan(disk: Disk, state: SyncState, skipFolders: readonly string[
       blocked.push({ path: name, cause: whyUnread(error) });
     }
   }
-  return { notes, blocked, skipFolders };
+  return { notes, blocked, skipFolders, switchedAt: disk.switchedAt() };
 }
 
 /** Whether nothing is known about what the disk holds at a path. */
@@ -67,13 +73,18 @@ export function whyUnread(error: unknown): Cause {
 }
 
 function hashNote(disk: Disk, name: string, file: FileState | undefined): LocalNote {
-  const { size, hint } = disk.info(name);
-  if (size > MAX_READ_BYTES) throw new Unfit({ kind: "tooLarge" });
-  const cached = hint !== undefined && file?.cached?.hint === hint ? file.cached.sha256 : undefined;
-  return { name, hint, sha256: cached ?? sha256(readNote(disk, name)) };
+  const [info, base] = [disk.info(name), baseOf(file)];
+  if (info.size > MAX_READ_BYTES) throw new Unfit({ kind: "tooLarge" });
+  if (file?.cached?.sha256 === base && file.cached.hint === info.hint) return { ...info, name, sha256: base };
+  const bytes = readNote(disk, name);
+  const note = { ...info, name, sha256: sha256(bytes) };
+  if (note.sha256 === base || note.sha256 === file?.server?.sha256) return note;
+  // UTF-16 without its mark is valid UTF-8, and would hide a secret from the check.
+  if (bytes.includes(0)) throw new Unfit({ kind: "nul" });
+  return file?.server?.sha256 ? { ...note, look: lookOf(bytes.toString()) } : note;
 }
 
-function walk(disk: Disk, skipFolders: readonly string[]): { names: string[]; blocked: Skipped[] } {
+function walk(disk: Disk, { files }: SyncState, skipFolders: readonly string[]) {
   const names: string[] = [];
   const blocked: Skipped[] = [];
   const folders = [""];
@@ -82,11 +93,16 @@ function walk(disk: Disk, skipFolders: readonly string[]): { names: string[]; bl
     try {
       for (const { name, kind } of disk.list(folder)) {
         entries++;
-        const path = folder ? `${folder}/${name}` : name;
+        const prefix = folder && `${folder}/`;
+        const [path, evicted] = [prefix + name, evictedBy(name)];
+        if (evicted) blocked.push({ path: prefix + evicted, cause: { kind: "placeholder" } });
         if (name.startsWith(".") || skipFolders.includes(path.toLowerCase())) continue;
-        if (kind === "folder") folders.push(path);
-        else if (kind === "other") blocked.push({ path, cause: { kind: "notPlain" } });
-        else if (name.endsWith(".md")) names.push(path);
+        // A folder in a note's place, as Docker leaves after a bad mount, is not that note's delete.
+        const isFolder = kind === "folder" && !(isNotePath(path) && baseOf(files[path]) !== ABSENT);
+        const cause = kind === "file" ? whyNotNote(name) : ({ kind: "notPlain" } as const);
+        if (isFolder) folders.push(path);
+        else if (cause) blocked.push({ path, cause });
+        else if (isNotePath(name)) names.push(path);
       }
     } catch (cause) {
       if (folder === "") {

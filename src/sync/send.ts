@@ -1,95 +1,135 @@
-import { MAX_BODY_BYTES, MAX_PAGE_ITEMS } from "../protocol/limits.js";
+import { MAX_BODY_BYTES } from "../protocol/limits.js";
 import { sha256 } from "../protocol/sha256.js";
 import { RecallError } from "../sdk/recall-error.js";
 import type { Disk } from "./disk.js";
 import type { Exchange } from "./exchange.js";
+import { clashesOf, inSendingOrder } from "./fetch.js";
+import type { Pace } from "./pace.js";
 import type { Plan } from "./plan.js";
 import { readNote, type Scan, whyUnread } from "./scan.js";
-import type { Cause, Write } from "./state.js";
+import { findStaleBase } from "./stale-saves.js";
+import type { Cause, ServerFile, SyncState, Write } from "./state.js";
 
 /** Leaves room for the project key, the remote and the checkpoint. */
-const MAX_BATCH_BYTES = MAX_BODY_BYTES - 10 * 1024;
+const MAX_WRITE_BYTES = MAX_BODY_BYTES - 10 * 1024;
 /** A change's id, base and framing. */
 const CHANGE_OVERHEAD_BYTES = 160;
 
-const sizeOf = ({ filePath, content = "" }: Write) =>
+export const sizeOf = ({ filePath, content = "" }: Draft) =>
   Buffer.byteLength(filePath) + Buffer.byteLength(content) + CHANGE_OVERHEAD_BYTES;
+
+/** A write that has no id yet. */
+export type Draft = Omit<Write, "pushId">;
 
 export interface SendOptions {
   disk: Disk;
   /** Random, for pushes and staged files. */
   newId(): string;
-  /** Says why a note must not leave the machine, if it must not. */
+  /** Says why a text must not leave the machine, if it must not. `path` is where the server has the note. */
   screen?(path: string, content: string): Promise<Cause | undefined>;
 }
 
 /** What became of a write. */
 export type Outcome = { write: Write } & (
-  | { kind: "answered"; sha256: string; merged: boolean; declined: boolean; clash: boolean }
+  | { kind: "answered"; server: Omit<ServerFile, "seq">; merged: boolean; declined: boolean }
   | { kind: "withheld"; cause: Cause }
-  | { kind: "forgotten" }
+  | { kind: "forgotten"; forgottenAt?: string }
 );
 
-/**
- * Reads and screens what the plan sends. A note may have changed since the scan, so the scan comes back brought up
- * to date. Deletes go last, so that the server has a renamed note under its new name before it loses the old one.
- */
-export async function prepareWrites({ disk, newId, screen }: SendOptions, plan: Plan, scanned: Scan) {
+/** Reads what the plan sends. A note may have changed since the scan, so the scan comes back brought up to date. */
+export async function draftWrites(
+  disk: Disk,
+  exchange: Exchange,
+  state: SyncState,
+  plan: Plan,
+  scanned: Scan,
+) {
   const scan: Scan = { ...scanned, notes: new Map(scanned.notes), blocked: [...scanned.blocked] };
-  const writes: Write[] = [];
-  const withheld: Outcome[] = [];
-  for (const { path, base } of plan.send) {
-    const name = scan.notes.get(path)?.name ?? path;
+  function block(path: string, cause: Cause): void {
+    scan.notes.delete(path);
+    scan.blocked.push({ path, cause });
+  }
+  const notes = plan.send.flatMap((step) => {
+    const note = scan.notes.get(step.path);
+    return note ? { ...step, note } : [];
+  });
+  // Half of a new note harms nobody, but half of an edit would remove lines everywhere.
+  const open = disk.openForWriting(notes.flatMap(({ base, note }) => (base ? note.name : [])));
+
+  const drafts: Draft[] = [];
+  for (const { path: filePath, base, renamedFrom, note } of notes) {
     let content: string;
     try {
-      content = readNote(disk, name).toString();
+      content = readNote(disk, note.name).toString();
     } catch (error) {
-      scan.notes.delete(path);
-      scan.blocked.push({ path, cause: whyUnread(error) });
+      block(filePath, whyUnread(error));
       continue;
     }
-    scan.notes.set(path, { name, sha256: sha256(content) });
-    const write = { pushId: newId(), filePath: path, content, baseSha256: base };
-    const cause =
-      sizeOf(write) > MAX_BATCH_BYTES ? { kind: "tooLarge" as const } : await screen?.(path, content);
+    // The plan judged the text that the scan saw. Any other is still being written, and goes with the next sync.
+    if (open?.has(note.name) || sha256(content) !== note.sha256) {
+      block(filePath, { kind: "busy" });
+      continue;
+    }
+    const file = state.files[filePath];
+    const staleBase =
+      base && file && (await findStaleBase(file, content, (hash) => exchange.textOf(filePath, hash)));
+    drafts.push({
+      filePath,
+      content,
+      renamedFrom,
+      baseSha256: staleBase ?? base,
+      remark: staleBase ? "staleSave" : undefined,
+    });
+  }
+  for (const { path, base } of plan.delete) drafts.push({ filePath: path, baseSha256: base });
+  return { drafts, scan };
+}
+
+/** Gives each draft its id, and parts those that may go from those that must stay. */
+export async function screenWrites({ newId, screen }: SendOptions, { files }: SyncState, drafts: Draft[]) {
+  const writes: Write[] = [];
+  const withheld: Outcome[] = [];
+  for (const draft of inSendingOrder(drafts, ({ filePath }) => filePath, sizeOf)) {
+    const path = draft.renamedFrom ?? draft.filePath;
+    const write = { ...draft, pushId: newId(), forgottenAt: files[path]?.forgottenAt ?? "" };
+    const isTooLarge = sizeOf(write) > MAX_WRITE_BYTES;
+    const cause = isTooLarge
+      ? { kind: "tooLarge" as const }
+      : write.content && (await screen?.(path, write.content));
     if (cause) withheld.push({ kind: "withheld", write, cause });
     else writes.push(write);
   }
-  for (const { path, base } of plan.delete)
-    writes.push({ pushId: newId(), filePath: path, baseSha256: base });
-  return { writes, withheld, scan };
+  return { writes, withheld };
 }
 
 /** Sends as many of the first writes as fit one call, and gives an outcome for each of those. */
-export async function sendBatch(exchange: Exchange, outbox: Write[]): Promise<Outcome[]> {
-  const batch = firstBatch(outbox);
-  const refused = (write: Write, reason: string): Outcome => ({
-    kind: "withheld",
-    write,
-    cause: { kind: "worded", reason },
+export function sendBatch(exchange: Exchange, pace: Pace, outbox: Write[]): Promise<Outcome[]> {
+  return pace.carry(outbox, sizeOf, async (batch, timeoutMs) => {
+    const withheld = (write: Write, cause: Cause): Outcome => ({ kind: "withheld", write, cause });
+    try {
+      const { results } = await exchange.push(batch, timeoutMs);
+      return batch.map((write, index): Outcome => {
+        const result = results[index];
+        if (!result) throw new RecallError("bad_response", "the server's answer left a note out; sync again");
+        const { error, sha256, renamedTo, merged, declined } = result;
+        if (error?.reason === "forgotten")
+          return { kind: "forgotten", write, forgottenAt: error.forgottenAt };
+        if (error) return withheld(write, { kind: "worded", reason: error.message });
+        return {
+          kind: "answered",
+          write,
+          merged,
+          declined,
+          server: { sha256, renamedTo, ...clashesOf(result) },
+        };
+      });
+    } catch (error) {
+      if (!(error instanceof RecallError)) throw error;
+      // A machine that may only read still takes what others wrote.
+      if (error.reason === "read_only")
+        return batch.map((write) => withheld(write, { kind: "worded", reason: error.message }));
+      if (error.reason !== "too_large" || batch.length > 1) throw error;
+      return batch.map((write) => withheld(write, { kind: "overProxyLimit" }));
+    }
   });
-  try {
-    const { results } = await exchange.push(batch);
-    return batch.map((write, index) => {
-      const result = results[index];
-      if (!result) throw new RecallError("bad_response", "the server's answer left a note out; sync again");
-      const { error, sha256, merged, mergeJob, declined, clash } = result;
-      if (error)
-        return error.reason === "forgotten" ? { kind: "forgotten", write } : refused(write, error.message);
-      return { kind: "answered", write, sha256, merged: merged || mergeJob !== undefined, declined, clash };
-    });
-  } catch (error) {
-    // A machine that may only read still takes what others wrote.
-    if (!(error instanceof RecallError && error.reason === "read_only")) throw error;
-    return batch.map((write) => refused(write, error.message));
-  }
-}
-
-function firstBatch(writes: Write[]): Write[] {
-  let bytes = 0;
-  const end = writes.findIndex((write, at) => {
-    bytes += sizeOf(write);
-    return at === MAX_PAGE_ITEMS || bytes > MAX_BATCH_BYTES;
-  });
-  return end === -1 ? writes : writes.slice(0, end);
 }

@@ -1,8 +1,8 @@
 /** In place of a hash: there is no such file. */
 export const ABSENT = "";
 
-/** How many versions back a file can find its base after the server was restored. */
-const MAX_BASES = 16;
+/** How many versions back a file can find its base after the server was restored. Past that, the owner is told. */
+const MAX_BASES = 1000;
 
 /** A checkpoint that its key has signed. The root is base64. */
 export interface SeenCheckpoint {
@@ -23,11 +23,36 @@ export interface Fork {
   accepted?: boolean;
 }
 
+/** A machine, and when the server accepted its text. Both are empty if the history does not show them. */
+export interface Author {
+  sourceEnv: string;
+  createdAt: string;
+}
+
 export interface ServerFile {
   sha256: string;
   /** A pull from this cursor returns the file. */
   seq: number;
+  size?: number;
   clash?: boolean;
+  /** Who wrote the two sides of each clash. */
+  sides?: Author[][];
+  /** For a deleted file: where the note went. */
+  renamedTo?: string;
+  forgottenAt?: string;
+}
+
+/** The ways in which a note can look harmed, and not edited. `damage.ts` has the rules. */
+export const DAMAGE = ["emptied", "cutShort", "replaced", "conflicted", "rolledBack", "switched"] as const;
+export type Damage = (typeof DAMAGE)[number];
+
+/** The changes that have reached a file from the server since it was last edited here. */
+export interface Arrivals {
+  count: number;
+  /** How many lines they added and removed. */
+  lines: number;
+  /** One of those lines: `+` or `-`, then a short hash. A save that does not undo this one needs no closer look. */
+  sample: string;
 }
 
 export interface FileState {
@@ -39,8 +64,19 @@ export interface FileState {
   cached?: { hint: string; sha256: string };
   /** Its delete waits for the owner. */
   held?: boolean;
+  /** This text waits for the owner. */
+  damage?: { kind: Damage; sha256: string };
+  /** The last sync found it newly emptied, and left it. */
+  wasEmpty?: boolean;
   /** This text was screened out or refused, so hooks need not try it again. */
   withheld?: { sha256: string; cause: Cause };
+  /** A restored server had none of its bases. */
+  lostBase?: boolean;
+  arrivals?: Arrivals;
+  /** Its last save was taken for a stale one. Whatever the owner does with the lines that come back is meant. */
+  wasStale?: boolean;
+  /** The latest erasing of the note that this disk has caught up with. */
+  forgottenAt?: string;
 }
 
 /** A write or delete, saved before it is sent so that it can be sent again under the same id. */
@@ -50,6 +86,16 @@ export interface Write {
   /** Missing for a delete. */
   content?: string;
   baseSha256?: string;
+  renamedFrom?: string;
+  append?: boolean;
+  historyOnly?: boolean;
+  forgottenAt?: string;
+  /** The text is not the file's, so it does not become the file's base. */
+  detached?: boolean;
+  /** The replaced file that the text was read from. */
+  replacedId?: string;
+  /** Why the write has no base, or an older one than the file's, if the owner should hear of that. */
+  remark?: Remark;
 }
 
 /** A change to the disk, saved before it is made so that a crash cannot leave the base in doubt. */
@@ -58,14 +104,26 @@ export interface Incoming {
   sha256: string;
   /** Missing for a removal. */
   stagedId?: string;
+  /** Under this id the file that was there is kept. */
+  replacedId?: string;
+  arrivals?: Arrivals;
+}
+
+/** A file that a sync replaced or removed. It is kept under a hidden name while a program may still write to it. */
+export interface Replaced {
+  id: string;
+  path: string;
+  /** The last of its texts that the server has. */
+  sha256: string;
 }
 
 /** Why one note, or one folder of them, cannot sync. */
 export type Cause =
-  | { kind: "tooLarge" | "notUtf8" | "notPlain" | "vanished" | "twoForms" }
-  | { kind: "outside" | "windowsName" | "damaged" }
+  | { kind: "tooLarge" | "overProxyLimit" | "notUtf8" | "nul" | "notPlain" | "vanished" | "twoForms" }
+  | { kind: "conflictCopy" | "notMarkdown" | "placeholder" | "busy" | "justEmptied" }
+  | { kind: "outside" | "windowsName" | "longName" | "damaged" }
   | { kind: "unreadable" | "unwritable"; code: string }
-  | { kind: "sameName"; other: string }
+  | { kind: "sameName" | "renamed"; other: string }
   | { kind: "secret"; places: { line: number; rule: string }[] }
   /** It came in words: from the server, or from a saved file. */
   | { kind: "worded"; reason: string };
@@ -75,12 +133,20 @@ export interface Skipped {
   cause: Cause;
 }
 
+/**
+ * `staleSave`: saved from the text before the last change that arrived. `joined`: it and the server's note had no
+ * common base, and were merged. `baseLost`: the same, because a restored server had none of the note's bases.
+ */
+export const REMARKS = ["staleSave", "joined", "baseLost"] as const;
+export type Remark = (typeof REMARKS)[number];
+
 /** Something that happened once, and that no later look at the disk or the server would show. */
 export type Notice =
   /** Deleted here, but edited elsewhere, and so kept. */
   | { kind: "declined"; path: string }
-  /** Erased on the server by its owner, and moved out of the directory. */
-  | { kind: "setAside"; path: string; movedTo: string }
+  | { kind: Remark; path: string }
+  /** Moved out of the directory: `setAside` as the owner erased it on the server, `movedOut` to make way for its text. */
+  | { kind: "setAside" | "movedOut"; path: string; movedTo: string }
   /** The server was found to have been restored from a backup. */
   | { kind: "healed" };
 
@@ -94,14 +160,21 @@ export interface SyncState {
   needsBases: boolean;
   lastSyncAt?: string;
   authkeyExpiresAt?: string;
+  /** The project that another machine has carried these notes to. */
+  carriedTo?: string;
+  /** Set while the link is too slow for a batch of the usual size. */
+  batchBytes?: number;
   /** What the last sync could not write to the disk. */
   unwritten: Skipped[];
   /** Writes that the server has yet to answer, in order. */
   outbox: Write[];
   incoming: Incoming[];
+  replaced: Replaced[];
+  /** Edits of the index that went without their removals, since deletes were held. Oldest first. */
+  heldIndexEdits: { base: string; sent: string }[];
   /** Kept until somebody has been told, since a hook in the background can tell nobody. */
   notices: Notice[];
-  /** By path. Each ends in `.md`, so none is a name that objects inherit. */
+  /** By path. Each has an extension, so none is a name that objects inherit. */
   files: Record<string, FileState>;
 }
 
@@ -119,6 +192,8 @@ export function newState(): SyncState {
     unwritten: [],
     outbox: [],
     incoming: [],
+    replaced: [],
+    heldIndexEdits: [],
     notices: [],
     files: {},
   };
@@ -138,8 +213,7 @@ export function setBases(state: SyncState, agreed: { path: string; sha256: strin
   for (const { path, sha256 } of agreed) {
     const file = fileState(state, path);
     if (baseOf(file) !== sha256) file.bases = [sha256, ...file.bases].slice(0, MAX_BASES);
-    file.held = undefined;
-    file.withheld = undefined;
+    file.held = file.damage = file.withheld = undefined;
   }
 }
 
@@ -147,7 +221,7 @@ export function setBases(state: SyncState, agreed: { path: string; sha256: strin
 export function startOver(state: SyncState, checkpoint: SeenCheckpoint): void {
   // A write that was under way is still on the disk, and will go again from a base that the server knows.
   Object.assign(state, { checkpoint, cursor: 0, needsBases: true, outbox: [] });
-  for (const file of Object.values(state.files)) file.server = undefined;
+  for (const file of Object.values(state.files)) file.server = file.arrivals = undefined;
 }
 
 /** The latest fork, unless the owner has accepted it. */
@@ -156,14 +230,16 @@ export function openFork({ forks }: SyncState): Fork | undefined {
 }
 
 /** What the state alone says of a folder. */
-export interface Standing extends Pick<SyncState, "notices" | "lastSyncAt" | "authkeyExpiresAt"> {
-  /** The paths that held a clash when the server was last heard. */
-  clashes: string[];
+export interface Standing
+  extends Pick<SyncState, "notices" | "lastSyncAt" | "authkeyExpiresAt" | "carriedTo"> {
+  /** The notes that held a clash when the server was last heard. */
+  clashes: { path: string; sides: Author[][] }[];
   fork?: Fork;
 }
 
 export function standingOf(state: SyncState): Standing {
-  const { files, notices, lastSyncAt, authkeyExpiresAt } = state;
-  const clashes = Object.keys(files).filter((path) => files[path]?.server?.clash);
-  return { clashes: clashes.sort(), fork: openFork(state), notices, lastSyncAt, authkeyExpiresAt };
+  const { files, notices, lastSyncAt, authkeyExpiresAt, carriedTo } = state;
+  const paths = Object.keys(files).filter((path) => files[path]?.server?.clash);
+  const clashes = paths.sort().map((path) => ({ path, sides: files[path]?.server?.sides ?? [] }));
+  return { clashes, fork: openFork(state), notices, lastSyncAt, authkeyExpiresAt, carriedTo };
 }

@@ -59,6 +59,7 @@ test.serial(
   async (t) => {
     const { server, a } = await withHooks(t, { "kiln.md": "Cone 6.\n" });
     const restore = backUp(server);
+    await server.put("lost.md", "Written after the backup.\n");
     await a.recall("sync");
     await restore();
     a.save("kiln.md", "Cone 6.\nVent first.\n");

@@ -1,7 +1,7 @@
 import { EventEmitter, once } from "node:events";
 import { join } from "node:path";
 import test from "ava";
-import { watchWorkspace } from "../../src/client/workspace/watch.js";
+import { watchWorkspaces } from "../../src/client/workspace/watch.js";
 import { openWorkspace } from "../../src/client/workspace/workspace.js";
 import { HOUR_MS } from "../../src/platform/clock.js";
 import { cloneOn, startSyncServer, twoClones } from "../claude/sessions.js";
@@ -107,19 +107,20 @@ test.serial("after a sleep it connects afresh", async (t) => {
   const env = { ...server.env, RECALL_HOME: home };
   const workspace = openWorkspace(env, { dir: join(home, "notes"), projectKey: "acme/kiln" });
   const [clock, events, stopping] = [createTestClock(), new EventEmitter(), new AbortController()];
-  const done = watchWorkspace({
-    ...{ clock, signal: stopping.signal, open: async () => workspace },
-    onSync: () => {},
+  let syncs = 0;
+  const watched = {
+    open: async () => workspace,
+    onSync: () => syncs++,
     onLive: () => events.emit("live"),
     onBreak: (error) => events.emit("error", error),
-  });
+    onEnd: (error) => events.emit("error", error),
+  };
+  const done = watchWorkspaces([watched], clock, stopping.signal);
   await once(events, "live");
-  const opened = () => server.leaves().filter(({ action }) => action === "pull").length;
-  const before = opened();
 
   clock.advance(8 * HOUR_MS);
   await once(events, "live");
-  t.is(opened(), 2 * before);
+  t.is(syncs, 2);
   stopping.abort();
   await done;
 });

@@ -75,6 +75,8 @@ async function eventfulLaptop(t) {
   await record("promote", "promote news.md");
 
   const restore = backUp(server);
+  // A read is a leaf, which the laptop sees and the restore takes away.
+  await server.notes();
   await kiln.recall("sync");
   await restore();
   kiln.remove("global");

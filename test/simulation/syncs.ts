@@ -1,7 +1,7 @@
 import { RecallError } from "../../src/sdk/index.js";
 import { edit, PATHS } from "./owner.js";
 
-const NETWORK = ["batchPush", "pull", "findBases"];
+const NETWORK = ["batchPush", "listChanges", "pull", "findBases", "listVersions", "getVersion"];
 
 /** A crash, or a message that was lost. */
 class Fault extends Error {}

@@ -1,7 +1,7 @@
 import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { syncNotes } from "../../src/sync/engine.js";
-import { findPending } from "../../src/sync/plan.js";
+import { findPending } from "../../src/sync/pending.js";
 import { newState } from "../../src/sync/state.js";
 import { createMemoryDisk } from "./memory-disk.js";
 import { projectKey } from "./notes.js";
@@ -28,6 +28,10 @@ export function createDevice(server, { name = "device", client = server.root.syn
     write: (path, content) => void disk.files.set(path, content),
     append: (path, text) => void disk.files.set(path, (disk.files.get(path) ?? "") + text),
     remove: (path) => void disk.files.delete(path),
+    rename(from, to) {
+      disk.files.set(to, disk.files.get(from));
+      disk.files.delete(from);
+    },
     notes: () => Object.fromEntries([...disk.files].sort(([a], [b]) => (a < b ? -1 : 1))),
     pending: () => findPending(disk, store.load()),
     loseState: () => store.save(newState()),
@@ -40,7 +44,14 @@ export function createDevice(server, { name = "device", client = server.root.syn
         ),
       });
       return syncNotes({
-        client: watched(client, ["batchPush", "pull", "findBases"]),
+        client: watched(client, [
+          "batchPush",
+          "listChanges",
+          "pull",
+          "findBases",
+          "listVersions",
+          "getVersion",
+        ]),
         disk: watched(disk, ["read", "stage", "commit", "remove", "discard"]),
         store: watched(store, ["save"]),
         ...{ projectKey, sourceEnv: name, clock: server.clock, newId: randomUUID },
@@ -57,6 +68,10 @@ export async function syncedPair(server, notes = {}, { rulesOfB } = {}) {
   await a.sync();
   await b.sync();
   return [a, b];
+}
+
+export async function syncAll(...devices) {
+  for (const device of devices) await device.sync();
 }
 
 /** `note-1.md` and so on, with an index that lists them. */

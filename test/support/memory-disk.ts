@@ -21,7 +21,10 @@ export function createMemoryDisk({ ignoresCase = false, windowsNames = false } =
     unreadable,
     rules: { ignoresCase, windowsNames },
     read,
-    info: (name) => ({ size: read(name).length }),
+    info: (name) => ({ size: read(name).length, modifiedAt: 0, touchedAt: 0, isFresh: false }),
+    openForWriting: () => new Set(),
+    switchedAt: () => undefined,
+    keep() {},
     list(folder) {
       if (unreadable.has(folder)) throw failure("EACCES");
       const prefix = folder && `${folder}/`;

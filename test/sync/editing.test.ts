@@ -1,12 +1,8 @@
 import test from "ava";
 import { sha256 } from "../../src/protocol/sha256.js";
-import { createDevice, syncedPair } from "../support/device.js";
+import { createDevice, syncAll, syncedPair } from "../support/device.js";
 import { noteOf } from "../support/notes.js";
 import { startServer } from "../support/server.js";
-
-const syncAll = async (...devices) => {
-  for (const device of devices) await device.sync();
-};
 
 test("links that two devices append to the index are both there, once each", async (t) => {
   const [a, b] = await syncedPair(await startServer(t), { "MEMORY.md": "- [Kiln](kiln.md)\n" });
@@ -27,7 +23,7 @@ test("a clash keeps both texts, is reported, and then stops changing", async (t)
   const clashed = a.read("kiln.md");
   t.regex(clashed, /Hold for 5 minutes.\n.*\nHold for 7 minutes./);
   for (const device of [b, a, b, a, b]) {
-    t.like(await device.sync(), { clashes: ["kiln.md"], sent: [], received: [] });
+    t.like(await device.sync(), { clashes: [{ path: "kiln.md" }], sent: [], received: [] });
     t.is(device.read("kiln.md"), clashed);
   }
   a.write("kiln.md", "Hold for 6 minutes.\n");
@@ -179,7 +175,7 @@ test("with a worker enrolled, both edits are on the disk as soon as the sync end
     device.write("clash.md", `Hold for ${minutes} minutes.\n`);
   }
   await a.sync();
-  t.like(await b.sync(), { merged: ["clash.md", "n.md"], clashes: ["clash.md"] });
+  t.like(await b.sync(), { merged: ["clash.md", "n.md"], clashes: [{ path: "clash.md" }] });
   t.is(b.read("n.md"), "base\na\nb\n");
   t.regex(b.read("clash.md"), /5 minutes.*7 minutes/s);
 });

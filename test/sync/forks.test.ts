@@ -29,6 +29,7 @@ test("healing deletes nothing, on the disk or on the server", async (t) => {
   const notes = numberedNotes(4);
   const [a, b] = await syncedPair(server, notes);
   const restore = backUp(server);
+  await createDevice(server).sync();
   await a.sync();
   await restore();
   b.remove("note-1.md");
@@ -106,7 +107,10 @@ test("a new directory is held to the key that the machine pinned", async (t) => 
 });
 
 for (const [what, tamper] of Object.entries({
-  "a wrong proof": (page) => ({ ...page, proof: page.proof.map(() => new Uint8Array(32)) }),
+  "a wrong proof": (page) => ({
+    ...page,
+    projects: page.projects.map((each) => ({ ...each, proof: each.proof.map(() => new Uint8Array(32)) })),
+  }),
   "no checkpoint": (page) => ({ ...page, checkpoint: undefined }),
   "a forged signature": (page) => ({
     ...page,
@@ -121,9 +125,36 @@ for (const [what, tamper] of Object.entries({
     const [a, b] = await syncedPair(server, numberedNotes(2));
     b.remove("note-1.md");
     await b.sync();
-    const around = (step, proceed) => (step === "pull" ? proceed().then(tamper) : proceed());
+    const around = (step, proceed) => (step === "listChanges" ? proceed().then(tamper) : proceed());
     await t.throwsAsync(a.sync({ around }), { instanceOf: ForkError });
     t.deepEqual(a.notes(), numberedNotes(2));
     t.truthy(a.pending().fork);
   });
 }
+
+test("a note that was edited many times since the backup finds its base", async (t) => {
+  const server = await startServer(t);
+  const [a] = await syncedPair(server, { "n.md": "Migrations run against production\n" });
+  const restore = backUp(server);
+  for (let edit = 0; edit < 70; edit++) {
+    a.write("n.md", `Staging only, says edit ${edit}\n`);
+    await a.sync({ sendOnly: true });
+  }
+  await restore();
+  await a.sync();
+  t.is(a.read("n.md"), "Staging only, says edit 69\n");
+});
+
+test("a note none of whose bases the restored server has is merged, and named", async (t) => {
+  const server = await startServer(t);
+  const [a, b] = await syncedPair(server, { "n.md": "old\n" });
+  const restore = backUp(server);
+  b.write("n.md", "new\n");
+  await b.sync();
+  const late = createDevice(server);
+  await late.sync();
+  await restore();
+  t.like(await late.sync(), { notices: [{ kind: "healed" }, { kind: "baseLost", path: "n.md" }] });
+  await a.sync();
+  t.is(a.read("n.md"), "old\nnew\n");
+});

@@ -59,7 +59,7 @@ test("an edit in the middle of a sync is neither overwritten nor removed", async
   await b.sync();
   const report = await a.sync({
     around(step, proceed) {
-      if (step === "pull") for (const path of ["n.md", "gone.md"]) a.append(path, "mine\n");
+      if (step === "listChanges") for (const path of ["n.md", "gone.md"]) a.append(path, "mine\n");
       return proceed();
     },
   });

@@ -91,11 +91,12 @@ test("a path from the server that leads out of the directory is not written", as
   const server = await startServer(t);
   await noteOf(server.root).push("text");
   const hostile = ["../out.md", "/etc/out.md", "a/../../out.md", "a\\..\\..\\out.md", "a//b.md"];
-  const pull = async (request) => {
-    const page = await server.root.sync.pull(request);
-    return { ...page, files: hostile.map((filePath) => ({ ...page.files[0], filePath })) };
+  const listChanges = async (request) => {
+    const { projects, ...answer } = await server.root.sync.listChanges(request);
+    const files = hostile.map((filePath) => ({ ...projects[0].files[0], filePath }));
+    return { ...answer, projects: [{ ...projects[0], files }] };
   };
-  const device = createDevice(server, { client: { ...server.root.sync, pull } });
+  const device = createDevice(server, { client: { ...server.root.sync, listChanges } });
   t.deepEqual(pathsOf(await device.sync()), hostile.toSorted());
   t.deepEqual(device.notes(), {});
 });
@@ -105,4 +106,45 @@ test("Windows' rules cover folders, reserved names and endings, and nothing more
   const unfit = ["CON.md", "lpt1.x.md", "nul/a.md", "end./a.md", "end /a.md", "a\\b.md", "tab\t.md"];
   t.deepEqual(unfit.filter(isUnfit), unfit);
   t.deepEqual(["console.md", "com10.md", "auxiliary/a b.md"].filter(isUnfit), []);
+});
+
+test("a name that is too long for this disk is named, and nothing is fetched for it again", async (t) => {
+  const server = await startServer(t);
+  const long = `${"記".repeat(90)}.md`;
+  await noteOf(server.root, long).push("text");
+  const [a] = await syncedPair(server, { "fine.md": "ok" });
+  const leaves = server.leaves().length;
+  t.like(await a.sync(), { skipped: [{ path: long, cause: { kind: "longName" } }] });
+  t.is(server.leaves().length, leaves);
+});
+
+test("the extension counts in any case, and a near miss is named", async (t) => {
+  const notes = { "NOTES.MD": "1", "mixed.Md": "2" };
+  const [a, b] = await syncedPair(await startServer(t), { ...notes, "a.markdown": "3", "b.md.txt": "4" });
+  t.deepEqual(b.notes(), notes);
+  t.deepEqual(pathsOf(await a.sync()), ["a.markdown", "b.md.txt"]);
+});
+
+test("another tool's conflict copies are named and do not spread, in either direction", async (t) => {
+  const server = await startServer(t);
+  const copies = [
+    "MEMORY.sync-conflict-20260102-030405-ABCDEFG.md",
+    "MEMORY (conflicted copy 2026-01-02 030405).md",
+    "MEMORY (laptop's conflicted copy 2026-01-02).md",
+    "MEMORY (Case Conflict).md",
+    "MEMORY_conflict-20260102-030405.md",
+    "MEMORY (SFConflict me@example.com 2026-01-02-03-04-05).md",
+    "MEMORY_laptop_Jan-02-030405-2026_Conflict.md",
+    "MEMORY_REMOTE_12345.md",
+  ];
+  const notes = { "merge-conflicts.md": "1", "conflict (resolved).md": "2", "plan (2).md": "3" };
+  await noteOf(server.root, `old/${copies[0]}`).push("spread earlier");
+  const [a, b] = await syncedPair(server, {
+    ...notes,
+    ...Object.fromEntries(copies.map((name) => [name, "x"])),
+  });
+  t.deepEqual(b.notes(), notes);
+  const { skipped } = await a.sync();
+  t.deepEqual(pathsOf({ skipped }), [...copies, `old/${copies[0]}`].sort());
+  t.true(skipped.every(({ cause }) => cause.kind === "conflictCopy"));
 });

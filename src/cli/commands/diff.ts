@@ -1,14 +1,11 @@
 import type { Command } from "commander";
-import { structuredPatch } from "diff";
 import { sidesOf } from "../../client/workspace/history.js";
 import { findNote } from "../../client/workspace/workspace.js";
-import { SECOND_MS } from "../../platform/clock.js";
 import { hunkJson } from "../json.js";
 import { examples, positiveInteger } from "../options.js";
+import { hunksBetween, printPatch } from "../patch.js";
 import { findTarget, type TargetOptions, targetOptions } from "../target.js";
-import { note, printJson, say } from "../terminal.js";
-
-const MAX_DIFF_MS = 5 * SECOND_MS;
+import { note, printJson } from "../terminal.js";
 
 export function define(command: Command): void {
   targetOptions(examples(command, "recall diff MEMORY.md", "recall diff MEMORY.md 12 15"))
@@ -28,11 +25,8 @@ async function diff(file: string, from: number | undefined, to: number | undefin
   const wanted = findNote(target, file);
   const { filePath } = wanted;
   const [before, after] = await sidesOf(target, wanted, from, to);
-  const patch = structuredPatch("", "", before.text, after.text, "", "", {
-    context: 3,
-    timeout: MAX_DIFF_MS,
-  });
-  if (!patch)
+  const hunks = hunksBetween(before.text, after.text);
+  if (!hunks)
     throw new Error("these versions differ too much to compare; read them with the SDK or the admin page");
 
   if (options.json)
@@ -40,15 +34,8 @@ async function diff(file: string, from: number | undefined, to: number | undefin
       file_path: filePath,
       from: before.label,
       to: after.label,
-      hunks: patch.hunks.map(hunkJson),
+      hunks: hunks.map(hunkJson),
     });
-  if (patch.hunks.length === 0) return note(`${before.label} and ${after.label} are the same`);
-  say(`--- ${filePath} (${before.label})`, "bold");
-  say(`+++ ${filePath} (${after.label})`, "bold");
-  for (const { oldStart, oldLines, newStart, newLines, lines } of patch.hunks) {
-    say(`@@ -${oldStart},${oldLines} +${newStart},${newLines} @@`, "cyan");
-    for (const line of lines) {
-      say(line.replace(/\r$/, ""), line[0] === "+" ? "green" : line[0] === "-" ? "red" : undefined);
-    }
-  }
+  if (hunks.length === 0) return note(`${before.label} and ${after.label} are the same`);
+  printPatch(`${filePath} (${before.label})`, `${filePath} (${after.label})`, hunks);
 }

@@ -90,7 +90,7 @@ function showAll({ json }: TargetOptions): void {
     found.map(({ workspace, status: { lastSyncAt, problems }, root }) => {
       const total = (...kinds: Problem["kind"][]) =>
         `${kinds.flatMap((kind) => pathsOf(problems, kind)).length}`;
-      const totals = [total("waiting"), total("held", "skipped"), total("clash")];
+      const totals = [total("waiting"), total("held", "damaged", "skipped"), total("clash")];
       return [workspace.projectKey, lastSync(lastSyncAt), ...totals, root ?? workspace.dir];
     }),
     paused.length + problems.length > 0

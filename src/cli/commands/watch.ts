@@ -1,6 +1,6 @@
 import type { Command } from "commander";
 import { keepSharedOutOfIndex } from "../../agents/claude/workspace.js";
-import { watchWorkspace } from "../../client/workspace/watch.js";
+import { type Watched, watchWorkspaces } from "../../client/workspace/watch.js";
 import { systemClock } from "../../platform/clock.js";
 import { adoptProjects } from "../all-projects.js";
 import { reportJson } from "../json.js";
@@ -30,16 +30,11 @@ async function watch(options: TargetOptions): Promise<void> {
   for (const name of ["SIGINT", "SIGTERM"])
     process.on(name, () => (stop.signal.aborted ? process.exit(1) : stop.abort()));
 
-  await Promise.all(
-    checkouts.map((checkout) =>
-      watchOne(checkout, options, stop.signal).catch((error: Error) =>
-        failSync(checkout, `stopped watching${options.all ? ` ${checkout}` : ""}: ${error.message}`),
-      ),
-    ),
-  );
+  const watched = checkouts.map((checkout) => toWatched(checkout, options));
+  await watchWorkspaces(watched, systemClock, stop.signal);
 }
 
-function watchOne(checkout: string, options: TargetOptions, signal: AbortSignal): Promise<void> {
+function toWatched(checkout: string, options: TargetOptions): Watched {
   const where = options.all ? `${checkout}: ` : "";
   /** What still holds is said once, and not at every sync or attempt. */
   let said: string[] = [];
@@ -48,10 +43,8 @@ function watchOne(checkout: string, options: TargetOptions, signal: AbortSignal)
     said = lines;
   }
 
-  return watchWorkspace({
+  return {
     open: () => useWorkspace(options, checkout),
-    clock: systemClock,
-    signal,
     onSync(report, workspace) {
       if (!options.dir) keepSharedOutOfIndex(workspace);
       if (options.json) printJson(reportJson(workspace, report), { oneLine: true });
@@ -60,5 +53,7 @@ function watchOne(checkout: string, options: TargetOptions, signal: AbortSignal)
     },
     onLive: ({ dir, projectKey }) => note(`Watching ${dir} (${projectKey}). Ctrl-C stops.`),
     onBreak: ({ message }) => warnOnce([`${message}. Edits are kept here, and this tries again by itself`]),
-  });
+    onEnd: ({ message }) =>
+      failSync(checkout, `stopped watching${options.all ? ` ${checkout}` : ""}: ${message}`),
+  };
 }

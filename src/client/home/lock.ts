@@ -1,6 +1,8 @@
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { SECOND_MS, sleep, systemClock } from "../../platform/clock.js";
+import { readText } from "../../platform/files.js";
+import { cannotWrite, withPath } from "./saved-file.js";
 
 /** A holder renews its lock every second. One that is alive may be too busy to, and is given longer. */
 const STALE_MS = { holderGone: 2 * SECOND_MS, holderAlive: 15 * SECOND_MS };
@@ -8,24 +10,31 @@ const MAX_WAIT_MS = 30 * SECOND_MS;
 const RETRY_MS = 25;
 
 /**
- * Runs `work` while no other process holds the lock on `path`, which need not exist. The signal that `work` gets
- * aborts with the caller's, and also if the lock is lost, as it can be while a laptop sleeps.
+ * Runs `work` while no other process holds the lock on `path`, which need not exist. The lock can be lost, as it is
+ * while a laptop sleeps or the process is stopped. The signal that `work` gets then aborts, as it does with the
+ * caller's, but only once a timer has noticed. So `work` calls `requireLock` before each write, which throws at once.
  */
 export async function withLock<T>(
   path: string,
   signal: AbortSignal | undefined,
-  work: (signal: AbortSignal) => Promise<T>,
+  work: (signal: AbortSignal, requireLock: () => void) => Promise<T>,
 ): Promise<T> {
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+  withPath(path, () => mkdirSync(dirname(path), { recursive: true, mode: 0o700 }));
   const lost = new AbortController();
-  const release = await acquire(path, signal, () =>
-    lost.abort(new Error("another Recall process took over this work; try again")),
-  );
+  const lose = () => lost.abort(new Error("another Recall process took over this work; try again"));
+  const release = await acquire(path, signal, lose);
+  // The random part tells apart two containers whose processes have the same id.
+  const holder = `${process.pid} ${Math.random()}`;
+  let isOurs = () => true;
   try {
-    writeFileSync(`${path}.pid`, `${process.pid}`, { mode: 0o600 });
-    return await work(signal ? AbortSignal.any([signal, lost.signal]) : lost.signal);
+    withPath(path, () => writeFileSync(`${path}.pid`, holder, { mode: 0o600 }));
+    isOurs = () => !lost.signal.aborted && readHolder(path) === holder;
+    return await work(signal ? AbortSignal.any([signal, lost.signal]) : lost.signal, () => {
+      if (!isOurs()) lose();
+      lost.signal.throwIfAborted();
+    });
   } finally {
-    if (!lost.signal.aborted) await release();
+    if (isOurs()) await release();
   }
 }
 
@@ -37,17 +46,19 @@ async function acquire(path: string, signal: AbortSignal | undefined, onCompromi
     try {
       return await lock(path, { realpath: false, stale, update: SECOND_MS, onCompromised });
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== "ELOCKED") throw error;
+      if ((error as NodeJS.ErrnoException).code !== "ELOCKED") throw cannotWrite(path, error);
     }
     await sleep(systemClock, RETRY_MS, signal);
   }
   throw new Error("another Recall process is still at work here; try again in a moment");
 }
 
+const readHolder = (path: string) => readText(`${path}.pid`);
+
 function isHolderAlive(path: string): boolean {
   try {
     // Signal 0 only asks whether the process exists.
-    return process.kill(Number.parseInt(readFileSync(`${path}.pid`, "utf8"), 10), 0);
+    return process.kill(Number.parseInt(readHolder(path) ?? "", 10), 0);
   } catch {
     return false;
   }

@@ -63,8 +63,10 @@ function describeIssue(issue: BaseIssue<unknown>): string {
 export async function writeSaved(path: string, value: object): Promise<void> {
   // Hooks mostly only read, and should not pay for loading this.
   const { default: writeFileAtomic } = await import("write-file-atomic");
-  mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-  writeFileAtomic.sync(path, `${JSON.stringify({ ...value, format: FORMAT }, null, 1)}\n`, { mode: 0o600 });
+  withPath(path, () => {
+    mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
+    writeFileAtomic.sync(path, `${JSON.stringify({ ...value, format: FORMAT }, null, 1)}\n`, { mode: 0o600 });
+  });
   // The rename is durable only once its directory is, which Windows offers no way to ask for.
   if (process.platform === "win32") return;
   const directory = openSync(dirname(path), "r");
@@ -73,4 +75,21 @@ export async function writeSaved(path: string, value: object): Promise<void> {
   } finally {
     closeSync(directory);
   }
+}
+
+/** Runs a step that writes `path`. The system's own error for a full disk names neither the file nor a remedy. */
+export function withPath<T>(path: string, write: () => T): T {
+  try {
+    return write();
+  } catch (error) {
+    throw cannotWrite(path, error);
+  }
+}
+
+export function cannotWrite(path: string, cause: unknown): Error {
+  const { code, message } = cause as NodeJS.ErrnoException;
+  const problem = ["ENOSPC", "EDQUOT"].includes(code ?? "")
+    ? `the disk is full (${code}); free some space`
+    : `${code ?? message}; check its permissions`;
+  return new Error(`cannot write ${path}: ${problem}, and try again. No note was lost`, { cause });
 }

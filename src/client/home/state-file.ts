@@ -3,7 +3,15 @@ import { join } from "node:path";
 import * as v from "valibot";
 import { listDirectory, placeOf } from "../../platform/files.js";
 import { sha256 } from "../../protocol/sha256.js";
-import { type Cause, type FileState, newState, type StateStore, type SyncState } from "../../sync/state.js";
+import {
+  type Cause,
+  DAMAGE,
+  type FileState,
+  newState,
+  REMARKS,
+  type StateStore,
+  type SyncState,
+} from "../../sync/state.js";
 import { SHARED_NAMES, type SharedName } from "../folder-kinds.js";
 import { describeCause } from "../problems.js";
 import { readSaved, recallHome, writeSaved } from "./saved-file.js";
@@ -33,22 +41,37 @@ export function shownPath({ name }: Pick<Folder, "name">, filePath: string): str
 const [text, maybeText, flag] = [v.string(), v.optional(v.string()), v.optional(v.boolean())];
 const whole = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 const CHECKPOINT = v.strictObject({ treeSize: whole, rootHash: text, signedNote: text, verifierKey: text });
-const CAUSE = { reason: text, secrets: v.optional(v.array(v.strictObject({ line: whole, rule: text }))) };
+const SECRETS = v.array(v.strictObject({ line: whole, rule: text }));
+const CAUSE = { reason: text, secrets: v.optional(SECRETS), busy: flag };
+const SIDES = v.array(v.array(v.strictObject({ sourceEnv: text, createdAt: text })));
+const ARRIVALS = v.optional(v.strictObject({ count: whole, lines: whole, sample: text }));
+const SERVER_FILE = v.object({
+  ...{ sha256: text, seq: whole, size: v.optional(whole), clash: flag, sides: v.optional(SIDES) },
+  ...{ renamedTo: maybeText, forgottenAt: maybeText },
+});
 const FILE = v.strictObject({
   bases: v.array(text),
-  server: v.optional(v.object({ sha256: text, seq: whole, clash: flag })),
+  server: v.optional(SERVER_FILE),
   cached: v.optional(v.strictObject({ hint: text, sha256: text })),
-  held: flag,
+  damage: v.optional(v.strictObject({ kind: v.picklist(DAMAGE), sha256: text })),
   withheld: v.optional(v.strictObject({ sha256: text, ...CAUSE })),
+  ...{ held: flag, wasEmpty: flag, lostBase: flag, wasStale: flag },
+  arrivals: ARRIVALS,
+  forgottenAt: maybeText,
 });
 const NOTICE = v.variant("kind", [
-  v.strictObject({ kind: v.literal("declined"), path: text }),
-  v.strictObject({ kind: v.literal("setAside"), path: text, movedTo: text }),
+  v.strictObject({ kind: v.picklist(["declined", ...REMARKS]), path: text }),
+  v.strictObject({ kind: v.picklist(["setAside", "movedOut"]), path: text, movedTo: text }),
   v.strictObject({ kind: v.literal("healed") }),
 ]);
 const KINDS = v.picklist(["restored", "different", "unproven"]);
 const FORK = v.strictObject({ kind: KINDS, at: text, held: CHECKPOINT, offered: CHECKPOINT, accepted: flag });
-const WRITE = v.strictObject({ pushId: text, filePath: text, content: maybeText, baseSha256: maybeText });
+const WRITE = v.strictObject({
+  ...{ pushId: text, filePath: text, content: maybeText, baseSha256: maybeText, renamedFrom: maybeText },
+  ...{ append: flag, historyOnly: flag, forgottenAt: maybeText, detached: flag, replacedId: maybeText },
+  remark: v.optional(v.picklist(REMARKS)),
+});
+const INCOMING = { path: text, sha256: text, stagedId: maybeText, replacedId: maybeText, arrivals: ARRIVALS };
 const SAVED = v.strictObject({
   target: v.strictObject({
     dir: text,
@@ -66,9 +89,13 @@ const SAVED = v.strictObject({
     adrift: v.boolean(),
     lastSyncAt: maybeText,
     authkeyExpiresAt: maybeText,
+    carriedTo: maybeText,
+    batchBytes: v.optional(whole),
     unwritten: v.array(v.strictObject({ path: text, ...CAUSE })),
     unanswered: v.array(WRITE),
-    incoming: v.array(v.strictObject({ path: text, sha256: text, stagedId: maybeText })),
+    incoming: v.array(v.strictObject(INCOMING)),
+    replaced: v.optional(v.array(v.strictObject({ id: text, path: text, sha256: text }))),
+    heldIndexEdits: v.optional(v.array(v.strictObject({ base: text, sent: text }))),
     notices: v.optional(v.array(NOTICE)),
     files: v.record(text, FILE),
   }),
@@ -90,6 +117,7 @@ function toSaved(folder: Folder, { needsBases, outbox, unwritten, files, ...stat
   const worded = (path: string, cause: Cause) => ({
     reason: describeCause(cause, shownPath(folder, path)),
     secrets: cause.kind === "secret" ? cause.places : undefined,
+    busy: cause.kind === "busy" || undefined,
   });
   return {
     target: {
@@ -112,11 +140,13 @@ function toSaved(folder: Folder, { needsBases, outbox, unwritten, files, ...stat
 }
 
 function fromSaved({ target, state: { adrift, unanswered, unwritten, files, ...rest } }: Saved) {
-  const causeOf = ({ reason, secrets }: Omit<Saved["state"]["unwritten"][number], "path">): Cause =>
-    secrets ? { kind: "secret", places: secrets } : { kind: "worded", reason };
+  const causeOf = ({ reason, secrets, busy }: Omit<Saved["state"]["unwritten"][number], "path">): Cause =>
+    secrets ? { kind: "secret", places: secrets } : busy ? { kind: "busy" } : { kind: "worded", reason };
   const state: SyncState = {
-    notices: [],
+    ...newState(),
     ...rest,
+    // A state from 1.0.0 lacks the sizes and erasings of the server's files, so they are all listed once more.
+    cursor: rest.replaced ? rest.cursor : 0,
     needsBases: adrift,
     outbox: unanswered,
     unwritten: unwritten.map((entry) => ({ path: entry.path, cause: causeOf(entry) })),
@@ -157,7 +187,7 @@ const hasSynced = ({ state }: SavedFolder) =>
   state.lastSyncAt !== undefined || Object.keys(state.files).length > 0;
 
 export function removeState(env: NodeJS.ProcessEnv, folder: Folder): void {
-  for (const kind of ["state", "told"]) rmSync(statePath(env, folder, kind), { force: true });
+  for (const kind of ["state", "told", "surveyed"]) rmSync(statePath(env, folder, kind), { force: true });
 }
 
 /** Every folder that has a state. A file that cannot be read throws, unless `onDamaged` takes the error. */

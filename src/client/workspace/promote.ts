@@ -1,8 +1,7 @@
 import { join } from "node:path";
-import { unescape as decodePercent } from "node:querystring";
 import { linkTarget } from "../../merge/index-line.js";
 import { sha256 } from "../../protocol/sha256.js";
-import { INDEX, isNotePath } from "../../sync/note-names.js";
+import { INDEX, isListedBy, isNotePath } from "../../sync/note-names.js";
 import type { SharedName } from "../folder-kinds.js";
 import { shownPath } from "../home/state-file.js";
 import { describeCause } from "../problems.js";
@@ -88,10 +87,7 @@ export async function promoteNote(workspace: Workspace, from: LocalNote, name: S
 
 const linesOf = (text: string) => text.split(/(?<=\n)/);
 
-function lists(line: string, path: string): boolean {
-  const target = linkTarget(line);
-  return target !== undefined && [target, decodePercent(target).normalize("NFC")].includes(path);
-}
+const lists = (line: string, path: string) => isListedBy(linkTarget(line), path);
 
 /** The line that lists a note in an index or, if there is none, one as Claude Code would write it. */
 function indexLineFor(index: string, path: string, note: string): string {

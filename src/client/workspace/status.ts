@@ -1,11 +1,11 @@
 import * as v from "valibot";
 import { sha256 } from "../../protocol/sha256.js";
-import { findPending, type Pending } from "../../sync/plan.js";
-import type { Notice, Standing } from "../../sync/state.js";
+import { findPending, type Pending } from "../../sync/pending.js";
+import { type Cause, DAMAGE, type Notice, REMARKS, type Standing } from "../../sync/state.js";
 import { withLock } from "../home/lock.js";
 import { readSaved, writeSaved } from "../home/saved-file.js";
 import { type Folder, shownPath, stateFile, statePath } from "../home/state-file.js";
-import { authkeyProblems, explain, ofKind, type Problem } from "../problems.js";
+import { authkeyProblems, explain, ofKind, type Problem, pathsOf } from "../problems.js";
 import { diskOf, holdsNotes, type IdleFolder, type Target, type Workspace } from "./workspace.js";
 
 export interface Status {
@@ -15,7 +15,7 @@ export interface Status {
 }
 
 /** What a look at a folder, or a sync of it, has found. */
-export type Findings = Standing & Partial<Pending> & { refilled?: string[] };
+export type Findings = Standing & Partial<Pending> & { refilled?: string[]; isSlow?: boolean };
 
 export function pendingIn(env: NodeJS.ProcessEnv, folder: Folder): Pending {
   return findPending(diskOf(env, folder), stateFile(env, folder).load(), folder.skipFolders);
@@ -32,37 +32,49 @@ const LISTED = ["waiting", "missing", "refilled", "held"] as const;
 
 /** Makes one status of the folders' findings, with each path as the owner knows it. */
 export function joinFindings({ env, idle }: Target, all: [Folder, Findings][]): Status {
-  const first = <Field extends keyof Standing>(field: Field) =>
+  const first = <Field extends keyof Findings>(field: Field) =>
     all.find(([, found]) => found[field])?.[1][field];
-  const paths = (field: (typeof LISTED)[number] | "clashes") =>
-    all.flatMap(([folder, found]) => found[field]?.map((path) => shownPath(folder, path)) ?? []);
-  const lists = LISTED.map((kind) => ({ kind, paths: paths(kind) }));
-  const skipped = all.flatMap(([folder, { skipped = [] }]) =>
-    skipped.map(({ path, cause }) => ({ kind: "skipped" as const, path: shownPath(folder, path), cause })),
-  );
-  const notices = all.flatMap(([folder, { notices }]) =>
-    notices.map((notice) => shownNotice(folder, notice)),
-  );
-  const [fork, authkeyExpiresAt] = [first("fork"), first("authkeyExpiresAt")];
+  const shown = <Item extends object>(itemsOf: (found: Findings) => Item[] | undefined) =>
+    all.flatMap(([folder, found]) => itemsOf(found)?.map((item) => withShownPath(folder, item)) ?? []);
+  const notices = shown(({ notices }) => notices);
+  const damaged = shown(({ damaged }) => damaged);
+  const pathsWith = (kind: string, items: (Notice | (typeof damaged)[number])[]) =>
+    items.flatMap((item) => (item.kind === kind && "path" in item ? item.path : []));
+  const lists = [
+    ...REMARKS.map((kind) => ({ kind, paths: [...new Set(pathsWith(kind, notices))] })),
+    ...LISTED.map((kind) => ({
+      kind,
+      paths: all.flatMap(([folder, found]) => found[kind]?.map((path) => shownPath(folder, path)) ?? []),
+    })),
+    ...DAMAGE.map((damage) => ({ kind: "damaged" as const, damage, paths: pathsWith(damage, damaged) })),
+  ];
+  const [fork, authkeyExpiresAt, carriedTo] = [first("fork"), first("authkeyExpiresAt"), first("carriedTo")];
   const isNew = notices.some(({ kind }) => kind === "healed");
   return {
     lastSyncAt: first("lastSyncAt"),
     authkeyExpiresAt,
     problems: [
       ...(fork ? [{ kind: "fork", fork, isNew } as const] : []),
-      ...notices.filter((notice) => notice.kind !== "healed"),
+      ...(carriedTo ? [{ kind: "carried", projectKey: carriedTo } as const] : []),
+      ...notices.filter((notice) => notice.kind === "declined" || "movedTo" in notice),
       ...lists.filter(({ paths }) => paths.length > 0),
-      ...skipped,
+      ...shown(({ skipped }) => skipped).map((entry) => ({ kind: kindOf(entry.cause), ...entry })),
       // A folder that cannot sync is no loss unless it holds notes.
       ...idle.filter((folder) => holdsNotes(env, folder)).map((folder) => idleProblem(env, folder)),
-      ...paths("clashes").map((path) => ({ kind: "clash", path }) as const),
+      ...shown(({ clashes }) => clashes).map((clash) => ({ kind: "clash", ...clash }) as const),
+      ...(first("isSlow") ? [{ kind: "slow", isCutOff: false } as const] : []),
       ...authkeyProblems(authkeyExpiresAt),
     ],
   };
 }
 
-function shownNotice(folder: Folder, notice: Notice): Notice {
-  return "path" in notice ? { ...notice, path: shownPath(folder, notice.path) } : notice;
+function withShownPath<Item extends object>(folder: Folder, item: Item): Item {
+  return "path" in item ? { ...item, path: shownPath(folder, `${item.path}`) } : item;
+}
+
+function kindOf({ kind }: Cause) {
+  if (kind === "busy" || kind === "justEmptied") return "postponed" as const;
+  return kind === "notMarkdown" ? ("passedOver" as const) : ("skipped" as const);
 }
 
 function idleProblem(env: NodeJS.ProcessEnv, { name, reason, formerly }: IdleFolder): Problem {
@@ -94,16 +106,16 @@ export function untold({ env, folders }: Workspace, problems: Problem[]): Proble
  * however often a hook in the background has met them.
  */
 export async function markTold({ env, folders }: Target, problems: Problem[], maxWaitMs?: number) {
-  const isEvent = ({ kind }: Problem) => kind === "declined" || kind === "setAside";
-  const events = new Set(problems.filter(isEvent).map(digest));
+  const isEvent = ({ kind }: Problem) => ["declined", "setAside", "movedOut", ...REMARKS].includes(kind);
   const isHealed = ofKind(problems, "fork").some(({ isNew }) => isNew);
-  const isTold = (notice: Notice) => (notice.kind === "healed" ? isHealed : events.has(digest(notice)));
-  for (const folder of events.size > 0 || isHealed ? folders : []) {
+  const isTold = (notice: Notice) =>
+    notice.kind === "healed" ? isHealed : pathsOf(problems, notice.kind).includes(notice.path);
+  for (const folder of problems.some(isEvent) || isHealed ? folders : []) {
     const signal = maxWaitMs ? AbortSignal.timeout(maxWaitMs) : undefined;
     await withLock(statePath(env, folder), signal, async () => {
       const store = stateFile(env, folder);
       const state = store.load();
-      const notices = state.notices.filter((notice) => !isTold(shownNotice(folder, notice)));
+      const notices = state.notices.filter((notice) => !isTold(withShownPath(folder, notice)));
       if (notices.length < state.notices.length) await store.save({ ...state, notices });
     });
   }

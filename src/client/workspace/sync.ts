@@ -3,23 +3,34 @@ import { checkProjectKey } from "../../protocol/names.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { isDenied, RecallError } from "../../sdk/recall-error.js";
 import { uniqueId } from "../../signing/unique-id.js";
-import { type Changes, type SyncChoices, type SyncReport, syncNotes } from "../../sync/engine.js";
+import type { Disk } from "../../sync/disk.js";
+import { type Changes, SlowLinkError, type SyncReport, syncNotes } from "../../sync/engine.js";
 import { ForkError } from "../../sync/exchange.js";
+import type { Preview } from "../../sync/preview.js";
+import type { SyncChoices as EngineChoices } from "../../sync/run.js";
 import { type Cause, newState, standingOf } from "../../sync/state.js";
 import { withLock } from "../home/lock.js";
 import { readAllowed, readPin, savePin } from "../home/settings.js";
 import { type Folder, removeState, shownPath, stateFile, statePath } from "../home/state-file.js";
 import { ProblemError } from "../problems.js";
 import { type Server, type ServerOptions, withServer } from "../server.js";
+import { type ListedAhead, listAhead } from "./list-ahead.js";
 import { checkKey, copiesOfShared } from "./pairing.js";
 import { type Findings, joinFindings, pendingIn, type Status } from "./status.js";
 import { diskOf, type IdleFolder, type Target } from "./workspace.js";
 
-export type { Changes, SyncChoices };
+export { PREFERENCES, type Preference } from "../../sync/first-sync.js";
+export type { Changes, Preview };
+
+export interface SyncChoices extends EngineChoices {
+  /** For a caller that has asked about the folders of many directories at once. */
+  ahead?: ListedAhead;
+}
 
 /** What a sync did or, in a dry run, would do, and what it left. */
 export interface Report extends Status {
-  changes: Changes;
+  changes: Changes & Pick<SyncReport, "renamed">;
+  previews: Preview[];
 }
 
 /** Syncs a directory's folders side by side, each with its own key, state and delete guard. */
@@ -32,15 +43,18 @@ export function syncWorkspace(target: Target, choices: SyncChoices = {}, options
 export async function syncWith(server: Server, target: Target, choices: SyncChoices = {}): Promise<Report> {
   const { env, folders } = target;
   const idle: IdleFolder[] = [...target.idle];
+  const asksTogether = folders.length > 1 && !choices.sendOnly;
+  const ahead =
+    choices.ahead ?? (asksTogether ? await listAhead(server, folders, choices.signal) : undefined);
 
-  async function sync(folder: Folder): Promise<[Folder, Findings & Partial<Changes>]> {
+  async function sync(folder: Folder): Promise<[Folder, Findings & Partial<SyncReport>]> {
     try {
       const pending = choices.sendOnly && pendingIn(env, folder);
       if (pending && pending.waiting.length === 0) return [folder, pending];
       const copies = folder.name ? [] : await copiesOfShared(server, folder, choices.signal);
       idle.push(...copies);
       const skipFolders = folder.skipFolders?.concat(copies.map(({ name }) => name));
-      return [folder, await syncFolder(server, { ...folder, skipFolders }, choices)];
+      return [folder, await syncFolder(server, { ...folder, skipFolders }, { ...choices, ahead })];
     } catch (error) {
       if (!folder.name || !stopsOnly(folder, error)) throw error;
       idle.push({ name: folder.name, dir: folder.dir, reason: error.message });
@@ -57,15 +71,21 @@ export async function syncWith(server: Server, target: Target, choices: SyncChoi
   const changes = {
     ...{ sent: paths("sent"), merged: paths("merged"), deleted: paths("deleted") },
     ...{ received: paths("received"), removed: paths("removed"), refilled: paths("refilled") },
+    renamed: found.flatMap(([folder, { renamed = [] }]) =>
+      renamed.map(({ from, to }) => ({ from: shownPath(folder, from), to: shownPath(folder, to) })),
+    ),
   };
-  return { changes, ...joinFindings({ ...target, idle }, found) };
+  const previews = found.flatMap(([folder, { previews = [] }]) =>
+    previews.map((preview) => ({ ...preview, path: shownPath(folder, preview.path) })),
+  );
+  return { changes, previews, ...joinFindings({ ...target, idle }, found) };
 }
 
 /** Whether the error keeps this machine out of one shared folder, which is no reason for the rest to stop. */
 export function stopsOnly({ name }: Folder, error: unknown): error is Error {
   return (
     name !== undefined &&
-    (isDenied(error) || (error instanceof ProblemError && error.problem.kind !== "fork"))
+    (isDenied(error) || (error instanceof ProblemError && !["fork", "slow"].includes(error.problem.kind)))
   );
 }
 
@@ -76,13 +96,19 @@ export async function syncFolder(server: Server, folder: Folder, choices: SyncCh
   const superseded = await checkKey(server, folder, choices.signal);
   if (!choices.dryRun) for (const other of superseded) removeState(env, other);
 
-  async function sync(signal?: AbortSignal): Promise<SyncReport> {
+  async function sync(signal?: AbortSignal, requireLock = () => {}): Promise<SyncReport> {
     const [store, pin] = [stateFile(env, { ...folder, isChecked: true }), readPin(env, url)];
     const report = await syncNotes({
       ...folder,
       ...choices,
-      ...{ signal, store, pin, sourceEnv, client: client.sync, clock: systemClock, newId: uniqueId },
-      disk: diskOf(env, folder),
+      ...choices.ahead?.of(folder),
+      ...{ signal, pin, sourceEnv, client: client.sync, clock: systemClock, newId: uniqueId },
+      store: checkingFirst(store, ["save"], requireLock),
+      disk: checkingFirst<Disk>(
+        diskOf(env, folder),
+        ["commit", "remove", "setAside", "discard"],
+        requireLock,
+      ),
       screen: (filePath, content) => screen({ server, folder, filePath, content, signal }),
     }).catch((error) => Promise.reject(asProblem(error)));
     const verifierKey = !pin && !choices.dryRun && store.load().checkpoint?.verifierKey;
@@ -94,8 +120,21 @@ export async function syncFolder(server: Server, folder: Folder, choices: SyncCh
   return choices.dryRun ? sync(choices.signal) : withLock(statePath(env, folder), choices.signal, sync);
 }
 
-/** Gives the engine's one error of its own the words of a problem. Any other is returned as it is. */
+/** The same object, except that each of those methods first calls `check`. */
+function checkingFirst<Part extends object>(part: Part, methods: (keyof Part)[], check: () => void): Part {
+  const checked = methods.map((name) => [
+    name,
+    (...args: unknown[]) => {
+      check();
+      return (part[name] as (...args: unknown[]) => unknown)(...args);
+    },
+  ]);
+  return { ...part, ...Object.fromEntries(checked) };
+}
+
+/** Gives the engine's own errors the words of a problem. Any other is returned as it is. */
 export function asProblem(error: unknown): unknown {
+  if (error instanceof SlowLinkError) return new ProblemError({ kind: "slow", isCutOff: true });
   return error instanceof ForkError
     ? new ProblemError({ kind: "fork", fork: error.fork, isNew: true })
     : error;

@@ -1,0 +1,55 @@
+// A note on the disk and the server's note of that name may have grown apart with no version in common.
+import { linkTarget } from "../merge/index-line.js";
+import type { Fetched } from "./fetch.js";
+import { INDEX, isListedBy } from "./note-names.js";
+import type { Scan } from "./scan.js";
+import type { Draft } from "./send.js";
+import { ABSENT, baseOf, type SyncState } from "./state.js";
+
+/** Whose text such a note gets. Without one, the two are merged. */
+export const PREFERENCES = ["server", "local", "newer"] as const;
+export type Preference = (typeof PREFERENCES)[number];
+
+/** The drafts for notes that the server has, or has deleted, and that share no version with it. */
+export function findUnrelated({ files }: SyncState, drafts: Draft[]): Draft[] {
+  return drafts.filter(({ filePath, baseSha256, detached }) => {
+    const file = files[filePath];
+    // A note that was synced and deleted here is known to be gone, and writing it again is no dispute.
+    const isKnown = baseOf(file) !== ABSENT || (file?.server?.sha256 === ABSENT && file.bases.length > 0);
+    return !detached && baseSha256 === undefined && file?.server !== undefined && !isKnown;
+  });
+}
+
+/** The writes that make one side's text the note. The other's stays in the history. */
+export function prefer(
+  preference: Preference,
+  draft: Draft,
+  theirs: Fetched,
+  state: SyncState,
+  scan: Scan,
+): Draft[] {
+  const { filePath, content = "" } = draft;
+  const isNewer = (scan.notes.get(filePath)?.modifiedAt ?? 0) > Date.parse(theirs.file?.updatedAt ?? "");
+  const isLocal = preference === "local" || (preference === "newer" && isNewer);
+  const write = isLocal
+    ? { ...draft, baseSha256: theirs.file?.sha256 || undefined }
+    : { ...draft, historyOnly: true };
+  if (filePath !== INDEX) return [write];
+
+  // A note that only the losing side has stays, and an agent finds it only through its line in the index.
+  const isOnServer = (path: string) => Boolean(state.files[path]?.server?.sha256);
+  const onlyTheirs = Object.keys(state.files).filter((path) => isOnServer(path) && !scan.notes.has(path));
+  const onlyOurs = [...scan.notes.keys()].filter((path) => !state.files[path]?.server);
+  const [winner, loser] = isLocal ? [content, theirs.text ?? ""] : [theirs.text ?? "", content];
+  const targetsIn = (index: string) =>
+    index.split(/\r\n?|\n/).map((line) => ({ line, target: linkTarget(line) }));
+  const listed = targetsIn(winner);
+  const unlisted = (isLocal ? onlyTheirs : onlyOurs).filter(
+    (path) => !listed.some(({ target }) => isListedBy(target, path)),
+  );
+  const kept = targetsIn(loser.replace(/^\uFEFF/, "")).filter(({ target }) =>
+    unlisted.some((path) => isListedBy(target, path)),
+  );
+  const lines = kept.map(({ line }) => `${line}\n`).join("");
+  return lines ? [write, { filePath, content: lines, append: true, detached: true }] : [write];
+}

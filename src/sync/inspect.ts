@@ -1,0 +1,46 @@
+// Two things cannot be told from hashes alone: a rename with an edit, and a write that was cut short. In the rare scan
+// that may hold either, the server's texts are read and compared with the disk's.
+import { isMassLoss } from "./damage.js";
+import type { Disk } from "./disk.js";
+import type { Fetched } from "./fetch.js";
+import { isCutShort } from "./looks.js";
+import type { Plan } from "./plan.js";
+import { canMove, findResembling } from "./renames.js";
+import type { Scan } from "./scan.js";
+import { ABSENT, baseOf, type SyncState } from "./state.js";
+
+/** The scan with what the comparison shows, or undefined if the plan leaves nothing to compare. */
+export async function inspect(
+  disk: Disk,
+  state: SyncState,
+  scan: Scan,
+  plan: Plan,
+  fetch: (paths: string[]) => Promise<Map<string, Fetched>>,
+): Promise<Scan | undefined> {
+  const gone = [...plan.delete.map(({ path }) => path), ...plan.hold, ...plan.refill];
+  const edits = plan.send.filter(({ renamedFrom }) => !renamedFrom).map(({ path }) => path);
+  const isNew = (path: string) => baseOf(state.files[path]) === ABSENT;
+  const [created, missing] = [edits.filter(isNew).filter(canMove), gone.filter(canMove)];
+  const mayHaveMoved = created.length > 0 ? missing : [];
+  const shrunk = edits.filter(
+    (path) => (scan.notes.get(path)?.size ?? 0) < (state.files[path]?.server?.size ?? 0),
+  );
+  const mayBeCut = isMassLoss(shrunk.length + gone.length + plan.damaged.length, state) ? shrunk : [];
+  if (mayHaveMoved.length + mayBeCut.length === 0) return undefined;
+
+  const theirs = await fetch([...mayHaveMoved, ...mayBeCut]);
+  const notes = new Map(scan.notes);
+  const read = (path: string) => disk.read(notes.get(path)?.name ?? path)?.toString() ?? "";
+  const textsOf = (paths: string[], textOf: typeof read) =>
+    new Map(paths.map((path) => [path, textOf(path)]));
+  const theirText = (path: string) => theirs.get(path)?.text ?? "";
+  const others = mayHaveMoved.length > 0 ? [...notes.keys()].filter((path) => !isNew(path)).map(read) : [];
+  const resembling = findResembling(textsOf(created, read), textsOf(mayHaveMoved, theirText), others);
+
+  for (const [path, note] of notes) {
+    if (resembling.has(path)) notes.set(path, { ...note, resembles: resembling.get(path) });
+    else if (theirs.has(path) && isCutShort(read(path), theirText(path)))
+      notes.set(path, { ...note, look: note.look ?? "cutShort" });
+  }
+  return { ...scan, notes };
+}

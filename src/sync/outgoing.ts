@@ -1,0 +1,104 @@
+// The half of a sync that takes the disk's changes to the server.
+import { SECOND_MS } from "../platform/clock.js";
+import { stagedName } from "./disk.js";
+import { fetchAll } from "./fetch.js";
+import { findUnrelated, prefer } from "./first-sync.js";
+import { draftHeldRemovals } from "./held-index.js";
+import { inspect } from "./inspect.js";
+import { planSync } from "./plan.js";
+import { recordOutcome, recordPlan } from "./record.js";
+import { lookAtReplaced } from "./replaced.js";
+import type { Run } from "./run.js";
+import type { Scan } from "./scan.js";
+import { type Draft, draftWrites, type Outcome, screenWrites, sendBatch } from "./send.js";
+import { baseOf } from "./state.js";
+
+/** A sync that is killed sends at most this much of its work again. */
+const SAVE_EVERY_MS = SECOND_MS;
+
+/** Plans what goes, and puts it in the outbox. Returns the scan brought up to date, and what could not go. */
+export async function fillOutbox(run: Run, scanned: Scan) {
+  const { state, disk, exchange, missingNotes } = run;
+  const fetch = (paths: string[]) => fetchAll(exchange, run.pace, state, paths);
+  const planFor = (scan: Scan) => planSync(state, scan, disk.rules, missingNotes);
+  let plan = planFor(scanned);
+  const inspected = await inspect(disk, state, scanned, plan, fetch);
+  if (inspected) plan = planFor(inspected);
+  let local = inspected ?? scanned;
+  if (missingNotes === "restore") {
+    local = moveDamageOut(run, local, plan.damaged);
+    plan = planFor(local);
+  }
+
+  const removals = missingNotes === "delete" ? await draftHeldRemovals(exchange, state) : [];
+  const late = lookAtReplaced(disk, state).edited.map(
+    ({ id, path, content, sha256 }): Draft => ({
+      filePath: path,
+      content,
+      baseSha256: sha256,
+      detached: true,
+      replacedId: id,
+    }),
+  );
+  recordPlan(state, plan, local);
+  const { drafts, scan } = await draftWrites(disk, exchange, state, plan, local);
+
+  const unrelated = new Set(findUnrelated(state, drafts));
+  const paths = [...unrelated].map(({ filePath }) => filePath);
+  const preference = paths.length > 0 ? await run.choose?.(paths, run.projectKey) : undefined;
+  const theirs = preference && (await fetch(paths));
+  const chosen = drafts.flatMap((draft): Draft[] => {
+    if (!unrelated.has(draft)) return [draft];
+    if (theirs) return prefer(preference, draft, theirs.get(draft.filePath) ?? {}, state, scan);
+    return [{ ...draft, remark: state.files[draft.filePath]?.lostBase ? "baseLost" : "joined" }];
+  });
+
+  const { writes, withheld } = await screenWrites(run, state, [...removals, ...late, ...chosen]);
+  for (const outcome of withheld) settle(run, outcome, scan);
+  state.outbox = writes;
+  // A write is saved before it goes, so that after a crash it goes again under the same id.
+  if (writes.length > 0) await run.save();
+  return { scan, plan, withheld };
+}
+
+export async function sendOutbox(run: Run, scan: Scan): Promise<Outcome[]> {
+  const { state, clock } = run;
+  const outcomes: Outcome[] = [];
+  for (let savedAt = clock.now(); !run.dryRun && state.outbox.length > 0; ) {
+    const batch = await sendBatch(run.exchange, run.pace, state.outbox);
+    for (const outcome of batch) settle(run, outcome, scan);
+    state.outbox = state.outbox.slice(batch.length);
+    outcomes.push(...batch);
+    run.onProgress?.("Sent", outcomes.length, outcomes.length + state.outbox.length);
+    if (clock.now() - savedAt < SAVE_EVERY_MS) continue;
+    await run.save();
+    savedAt = clock.now();
+  }
+  return outcomes;
+}
+
+/** Records an outcome. A text that can stay neither here nor on the server is moved out of the directory. */
+function settle({ state, disk, dryRun }: Run, outcome: Outcome, { notes }: Scan): void {
+  const { filePath: path, replacedId, detached } = outcome.write;
+  const isErased = outcome.kind === "forgotten";
+  const name = replacedId ? stagedName(replacedId) : detached ? undefined : notes.get(path)?.name;
+  if (name && !dryRun && (isErased || (replacedId && outcome.kind === "withheld")) && disk.read(name)) {
+    state.notices.push({ kind: isErased ? "setAside" : "movedOut", path, movedTo: disk.setAside(name) });
+    if (!replacedId) notes.delete(path);
+  }
+  recordOutcome(state, outcome);
+}
+
+/** Makes the damaged notes missing, so that they come back like any other. What they held is kept. */
+function moveDamageOut({ state, disk, dryRun }: Run, scan: Scan, damaged: { path: string }[]): Scan {
+  const hasNul = scan.blocked.filter(({ path, cause }) => cause.kind === "nul" && baseOf(state.files[path]));
+  const notes = new Map(scan.notes);
+  for (const { path } of [...damaged, ...hasNul]) {
+    const { name = path, size } = notes.get(path) ?? {};
+    notes.delete(path);
+    if (dryRun) continue;
+    if (size === 0) disk.remove(name);
+    else state.notices.push({ kind: "movedOut", path, movedTo: disk.setAside(name) });
+  }
+  return { ...scan, notes, blocked: scan.blocked.filter((entry) => !hasNul.includes(entry)) };
+}
