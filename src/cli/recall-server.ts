@@ -7,6 +7,7 @@ const admin = () => import("./host/admin.js");
 const backup = () => import("./host/backup.js");
 const credentials = () => import("./host/credentials.js");
 const forget = () => import("./host/forget.js");
+const pack = () => import("./host/pack.js");
 const replace = () => import("./host/replace.js");
 
 /** In the order of `recall-server --help`. A command is loaded only when it runs, so that help needs no SQLite. */
@@ -19,6 +20,7 @@ const COMMANDS: [name: string, summary: string, load: () => Promise<(command: Co
     async () => (await replace()).defineStartAfresh,
   ],
   ["check", "check the database against its audit log", async () => (await backup()).defineCheck],
+  ["pack", "store old versions as deltas", async () => (await pack()).definePack],
   ["admin", "list, rename, remove or restore projects", async () => (await admin()).defineAdmin],
   ["forget", "erase a note that holds a secret", async () => (await forget()).defineForget],
   [

@@ -2,7 +2,9 @@ import { sparedByLeap } from "../notes/clock-jumps.js";
 import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS, SECOND_MS } from "../platform/clock.js";
 import { sweepDevices, sweepEnrollments, sweepNonces } from "../store/devices.js";
 import { pruneJobs } from "../store/jobs.js";
+import { createPacker } from "../store/pack.js";
 import { sweepSessions } from "../store/passkeys.js";
+import { DISK_FULL } from "../store/reserve.js";
 import { writeSetting } from "../store/settings.js";
 import { SERVER } from "../store/transaction.js";
 import { BACK_UP, backUpIfDue } from "./backups.js";
@@ -20,7 +22,7 @@ export interface Task {
   run(signal: AbortSignal): unknown;
 }
 
-/** A run that fails is logged, and the next one comes as usual. */
+/** A run that fails is logged, unless the last one failed in the same way, and the next one comes as usual. */
 export function schedule({ clock, log, store, failingTasks }: Context, tasks: Task[]) {
   const running = new Map<Task, Promise<void>>();
   const timers = new Map<Task, () => void>();
@@ -31,8 +33,9 @@ export function schedule({ clock, log, store, failingTasks }: Context, tasks: Ta
       if (!(task.needsRoom && store.reserve?.isDiskFull)) await task.run(stopping.signal);
       failingTasks.delete(task.name);
     } catch (error) {
+      const isNews = String(failingTasks.get(task.name)) !== String(error);
+      if (isNews) log.error({ err: error, task: task.name }, "maintenance failed");
       failingTasks.set(task.name, error);
-      log.error({ err: error, task: task.name }, "maintenance failed");
     }
     if (stopping.signal.aborted) return;
     timers.get(task)?.();
@@ -72,7 +75,14 @@ export function maintenanceTasks(context: Context): Task[] {
   return [
     { name: "notice other processes", everyMs: SECOND_MS, run: () => store.refresh() },
     { name: "follow the clock", everyMs: SECOND_MS, run: () => timekeeper.check() },
-    { name: "refill the reserve", everyMs: 5 * SECOND_MS, run: () => store.reserve?.refill() },
+    {
+      name: "refill the reserve",
+      everyMs: 5 * SECOND_MS,
+      run() {
+        store.reserve?.refill();
+        if (store.reserve?.isDiskFull) throw new Error(DISK_FULL);
+      },
+    },
     {
       name: "tend the queue",
       everyMs: SECOND_MS,
@@ -92,6 +102,7 @@ export function maintenanceTasks(context: Context): Task[] {
         store.write(SERVER, (tx) => writeSetting(tx, "last_probe", tx.at.repeat(PROBE_BYTES / tx.at.length))),
     },
     { name: "index for search", everyMs: MINUTE_MS, needsRoom: true, run: () => updateSearchIndex(store) },
+    { name: "pack old texts", everyMs: MINUTE_MS, needsRoom: true, run: createPacker(store) },
     {
       name: "sweep",
       everyMs: SWEEP_MS,

@@ -29,6 +29,8 @@ test("failing backups are named without their path, until one works", async (t) 
   t.is(await troublesOf(server), "200");
   const repair = await breakBackups(server);
   t.regex(await troublesOf(server), /^200 backups: backups are failing.*RECALL_BACKUP_DIR[^/]*$/);
+  await server.advance(10 * MINUTE_MS);
+  t.is(server.logs.filter(({ task }) => task === "back up").length, 1);
   repair();
   await server.advance(10 * MINUTE_MS);
   t.is(await troublesOf(server), "200");
