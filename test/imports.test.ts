@@ -89,7 +89,9 @@ test("on a client, only the Workspace and its engine read or write the server's 
   const call =
     /\b(push|batchPush|pull|watch|getFile|listFiles|listVersions|getVersion|search|restore(File|Project))\(/;
   const onSyncClient = new RegExp(`\\bsync\\s*\\.${call.source}`);
-  const callers = filesWhere((file) => !isIn(file, "admin") && onSyncClient.test(sources.get(file)));
+  // The SDK's own calls are those of `recall.project`, which no client loads.
+  const isClient = (file) => !isIn(file, "admin") && !isIn(file, "sdk");
+  const callers = filesWhere((file) => isClient(file) && onSyncClient.test(sources.get(file)));
   t.not(callers.length, 0);
   t.deepEqual(
     callers.filter((file) => !isIn(file, "client/workspace")),

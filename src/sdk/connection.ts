@@ -1,19 +1,14 @@
 import { setMaxListeners } from "node:events";
 import type { Transport } from "@connectrpc/connect";
 import { SECOND_MS } from "../platform/clock.js";
+import { uniqueId } from "../signing/unique-id.js";
 import type { Identify } from "./credential.js";
 import { proxyFor } from "./proxy.js";
+import type { Connection } from "./retrying-transport.js";
 import { type Route, unaryPost } from "./unary-post.js";
 
 /** Shorter than the server's limit, so that it is never the one to close a connection about to be reused. */
 const IDLE_MS = 30 * SECOND_MS;
-
-export interface Connection {
-  transport(): Promise<Transport>;
-  /** Aborts on `close`. */
-  closed: AbortSignal;
-  close(): void;
-}
 
 interface Options {
   url: string;
@@ -47,7 +42,13 @@ export function openConnection({ url, protocol, ca, identify }: Options): Connec
   }
 
   let transport: Promise<Transport> | undefined;
-  return { transport: () => (transport ??= open()), closed, close: () => controller.abort() };
+  return {
+    url,
+    transport: () => (transport ??= open()),
+    newPushId: uniqueId,
+    closed,
+    close: () => controller.abort(),
+  };
 }
 
 async function routeTo(url: string, ca: string | undefined): Promise<Route> {

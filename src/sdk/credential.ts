@@ -2,9 +2,10 @@ import type { Clock } from "../platform/clock.js";
 import { VERSION } from "../protocol/version.js";
 import { parsePrivateKey } from "../signing/keys.js";
 import { signRequest } from "../signing/sign-request.js";
+import { bearer } from "./bearer.js";
 
-/** A bearer token, or an enrolled device with its PKCS#8 PEM key. */
-export type Credential = { token: string } | { deviceId: string; privateKey: string };
+/** A bearer token, or an enrolled device with its PKCS#8 PEM key. An undefined token, as from an unset variable, is refused. */
+export type Credential = { token: string | undefined } | { deviceId: string; privateKey: string };
 
 export const DEFAULT_AGENT = `recall/${VERSION} (${process.platform}-${process.arch})`;
 
@@ -16,10 +17,7 @@ export function identifyAs(
   clock: Clock,
   agent = DEFAULT_AGENT,
 ): Identify {
-  const token = credential && "token" in credential ? credential.token : undefined;
-  if (token !== undefined && !/^[\x21-\x7e]+$/.test(token)) {
-    throw new TypeError("a token is printable ASCII without spaces; check that it was copied whole");
-  }
+  const authorization = credential && !("deviceId" in credential) && bearer(credential.token);
   const device = credential &&
     "deviceId" in credential && {
       keyId: credential.deviceId,
@@ -28,7 +26,7 @@ export function identifyAs(
 
   return (url, body) => ({
     "user-agent": agent,
-    ...(token && { authorization: `Bearer ${token}` }),
+    ...(authorization && { authorization }),
     ...(device && signRequest({ method: "POST", url, body: body(), now: clock.now(), ...device })),
   });
 }

@@ -1,20 +1,16 @@
-export { Code } from "@connectrpc/connect";
-export * from "../../gen/recall/v1/audit_service_pb.js";
-export * from "../../gen/recall/v1/checkpoint_pb.js";
-export * from "../../gen/recall/v1/credential_pb.js";
-export * from "../../gen/recall/v1/enrollment_service_pb.js";
-export * from "../../gen/recall/v1/error_pb.js";
-export * from "../../gen/recall/v1/file_pb.js";
-export * from "../../gen/recall/v1/job_service_pb.js";
-export * from "../../gen/recall/v1/status_service_pb.js";
-export * from "../../gen/recall/v1/sync_service_pb.js";
+import { createRecallClient as createNodeServices, type RecallClientOptions } from "./client.js";
+import { type RecallClient, withProjects } from "./recall.js";
+
 export { verifyConsistency, verifyInclusion } from "../audit/proof.js";
 export { openCheckpoint } from "../audit/signed-checkpoint.js";
-export type { Clock } from "../platform/clock.js";
 export { sha256 } from "../protocol/sha256.js";
 export { fingerprint, generateDeviceKey } from "../signing/keys.js";
-export { createRecallClient, type RecallClient, type RecallClientOptions } from "./client.js";
+export type { RecallClientOptions } from "./client.js";
 export type { Credential } from "./credential.js";
-export { allItems } from "./pages.js";
-export { type ErrorReason, RecallError } from "./recall-error.js";
+export * from "./shared.js";
 export { waitForApproval } from "./wait-for-approval.js";
+
+/** Connects at the first call. Throws a `TypeError` for an unfit URL, token or key. */
+export function createRecallClient(options: RecallClientOptions): RecallClient {
+  return withProjects(createNodeServices(options), options.clock);
+}

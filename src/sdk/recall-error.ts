@@ -1,10 +1,17 @@
 import { Code, ConnectError } from "@connectrpc/connect";
 import type { Checkpoint } from "../../gen/recall/v1/checkpoint_pb.js";
 import { ErrorDetailSchema } from "../../gen/recall/v1/error_pb.js";
-import type { Reason } from "../protocol/refusal.js";
+import { REASONS, type Reason } from "../protocol/refusal.js";
 
-/** The server's reasons, and those for a call that got no answer from it. */
-export type ErrorReason = Reason | "unreachable" | "cancelled" | "bad_response";
+/** The reasons that the SDK gives by itself, with their codes. */
+const OWN_REASONS = {
+  unreachable: [Code.Unavailable],
+  cancelled: [Code.Canceled],
+  bad_response: [Code.Unknown],
+  server_outdated: [Code.Unimplemented],
+} as const;
+
+export type ErrorReason = Reason | keyof typeof OWN_REASONS;
 
 /** Why a call failed. Branch on `reason`; `message` gives a person the cause and the remedy. */
 export class RecallError extends ConnectError {
@@ -18,7 +25,7 @@ export class RecallError extends ConnectError {
   constructor(
     readonly reason: ErrorReason,
     message: string,
-    cause = new ConnectError(message),
+    cause = new ConnectError(message, { ...REASONS, ...OWN_REASONS }[reason][0]),
   ) {
     super(message, cause.code, cause.metadata, undefined, cause.cause);
     this.message = message;
@@ -31,6 +38,20 @@ export class RecallError extends ConnectError {
   }
 }
 
+export function hasReason(error: unknown, ...reasons: ErrorReason[]): error is RecallError {
+  return error instanceof RecallError && reasons.includes(error.reason);
+}
+
+/** Refuses what protobuf's encoder would silently change: it turns a lone surrogate into U+FFFD. */
+export function checkText(what: string, text: unknown): void {
+  if (typeof text !== "string")
+    throw new RecallError("invalid_argument", `${what} must be a string, and is of type ${typeof text}`);
+  if (!text.isWellFormed()) {
+    const message = `${what} holds a lone surrogate, which is not valid Unicode; send whole characters`;
+    throw new RecallError("invalid_argument", message);
+  }
+}
+
 /** `bad_response` is among them because a proxy answers that way while the server behind it restarts. */
 const PASSING: ErrorReason[] = [
   "unreachable",
@@ -39,18 +60,18 @@ const PASSING: ErrorReason[] = [
   "overloaded",
   "rate_limited",
   "storage_failed",
+  "disk_full",
   "bad_response",
 ];
 
 /** Whether the same call may well succeed later, with nothing changed on this side. */
 export function isPassing(error: unknown): boolean {
-  return error instanceof RecallError && PASSING.includes(error.reason);
+  return hasReason(error, ...PASSING);
 }
 
 /** Whether the caller is kept out of one project, while others may be open to it. */
 export function isDenied(error: unknown): boolean {
-  const reasons: ErrorReason[] = ["project_forbidden", "project_removed", "project_renamed"];
-  return error instanceof RecallError && reasons.includes(error.reason);
+  return hasReason(error, "project_forbidden", "project_removed", "project_renamed");
 }
 
 export function toRecallError(thrown: unknown, url: string): RecallError {
@@ -70,6 +91,9 @@ export function toRecallError(thrown: unknown, url: string): RecallError {
   return error;
 }
 
+/** How Connect words a stream that ended before its last message did, as when a proxy loses the server. */
+const CUT_SHORT = /missing EndStreamResponse|incomplete envelope/;
+
 /** For an error that Recall's server did not word: the network's, a proxy's or Connect's own. */
 function explain({ code, rawMessage, cause }: ConnectError, url: string): [ErrorReason, string] {
   const systemCode =
@@ -77,7 +101,8 @@ function explain({ code, rawMessage, cause }: ConnectError, url: string): [Error
   if (code === Code.DeadlineExceeded)
     return ["timeout", `${url} did not answer in time; check that the server is running`];
   // When an HTTP/2 connection breaks, Node closes its streams as cancelled.
-  const isBroken = systemCode !== "" || rawMessage.startsWith("http/2 stream closed");
+  const isBroken =
+    systemCode !== "" || rawMessage.startsWith("http/2 stream closed") || CUT_SHORT.test(rawMessage);
   if (code === Code.Canceled && !isBroken) return ["cancelled", "the call was cancelled"];
   if (/CERT|SIGNATURE/.test(systemCode)) {
     return [

@@ -4,7 +4,6 @@ import { Code, ConnectError, type Transport } from "@connectrpc/connect";
 import { createAsyncIterable } from "@connectrpc/connect/protocol";
 import { type Clock, MINUTE_MS, SECOND_MS, sleep } from "../platform/clock.js";
 import { HEARTBEAT_MS } from "../protocol/limits.js";
-import type { Connection } from "./connection.js";
 import { isPush, withPushIds } from "./pushes.js";
 import { type ErrorReason, type RecallError, toRecallError } from "./recall-error.js";
 
@@ -19,19 +18,25 @@ const NOT_RUN: ErrorReason[] = ["rate_limited", "overloaded"];
 /** After these the call may or may not have run. */
 const OUTCOME_UNKNOWN: ErrorReason[] = ["unreachable", "timeout", "shutting_down"];
 
-interface Options {
+/** The part of a client that differs between Node and a browser. */
+export interface Connection {
   url: string;
+  transport(): Promise<Transport>;
+  newPushId(): string;
+  /** Aborts on `close`. */
+  closed: AbortSignal;
+  close(): void;
+}
+
+interface Options {
   timeoutMs: number;
   retries: number;
   clock: Clock;
 }
 
 /** Adds deadlines, push ids, safe retries and typed errors. Each attempt is signed afresh by the transport below. */
-export function retryingTransport(
-  connection: Connection,
-  { url, timeoutMs, retries, clock }: Options,
-): Transport {
-  const { closed } = connection;
+export function retryingTransport(connection: Connection, { timeoutMs, retries, clock }: Options): Transport {
+  const { url, closed } = connection;
   // Closing breaks the sockets, which must not pass for a fault of the network.
   const translate = (thrown: unknown) => toRecallError(closed.aborted ? closed.reason : thrown, url);
 
@@ -57,7 +62,7 @@ export function retryingTransport(
 
   return {
     async unary(method, signal, callTimeoutMs, header, input, values) {
-      const message = withPushIds(method, input);
+      const message = withPushIds(method, input, connection.newPushId);
       const repeatable =
         isPush(method) || method.idempotency !== MethodOptions_IdempotencyLevel.IDEMPOTENCY_UNKNOWN;
       return withRetries(repeatable, signal, (transport) =>

@@ -1,5 +1,5 @@
 /** Returns a server's origin, the one spelling under which it is known. Throws, with a remedy, if it is unfit. */
-export function parseServerUrl(text: string, { allowCleartext = false } = {}): string {
+export function parseServerUrl(text = "", { allowCleartext = false } = {}): string {
   const url = URL.canParse(text.trim()) ? new URL(text.trim()) : undefined;
   if (url?.protocol !== "http:" && url?.protocol !== "https:") {
     throw new TypeError(

@@ -1,7 +1,9 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import test from "ava";
 import { systemClock } from "../../src/platform/clock.js";
+import { runExamples } from "../sdk/examples.js";
+import { typeErrors } from "../sdk/programs.js";
 import { createMachine } from "../support/cli.js";
 import { output, startProgram } from "../support/programs.js";
 import { startServer } from "../support/server.js";
@@ -110,6 +112,20 @@ test.serial("from the tarball, a global install without a compiler still syncs",
     });
     t.regex(stderr, /^recall-server: SQLite is not installed.*compiler/);
   }
+});
+
+test.serial("from the tarball, the examples compile and run", async (t) => {
+  const project = tempDir(t);
+  writeFileSync(join(project, "package.json"), '{ "type": "module" }');
+  const { devDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
+  const grpc = ["@grpc/grpc-js", "@grpc/proto-loader"].map((name) => `${name}@${devDependencies[name]}`);
+  // A program on the SDK needs no SQLite.
+  await npm(t, project, ["install", "--omit=optional", await pack(t), ...grpc]);
+  cpSync(join(project, "node_modules/recall-sync/examples"), project, { recursive: true });
+
+  const programs = readdirSync(project).filter((name) => name.endsWith(".js"));
+  t.is(await typeErrors(project, ["--types", "node", "--checkJs", ...programs]), "");
+  await runExamples(t, project);
 });
 
 test.serial("from the tarball, the commands, the admin page and the typed SDK work", async (t) => {

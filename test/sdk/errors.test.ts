@@ -68,6 +68,8 @@ test("an unfit URL or credential is refused before anything is sent", (t) => {
     [{ url: "https://me:secret@recall.example.com" }, /^(?!.*secret).*password/],
     [{ url: "http://recall.example.com" }, /cleartext/],
     [{ url: "http://127.0.0.1.example.com" }, /cleartext/],
+    [{ url: undefined }, /must start with https/],
+    [{ url, credential: { token: undefined } }, /token is missing/],
     [{ url, credential: { token: "two\nlines" } }, /printable/],
     [{ url, credential: { deviceId: "dev_a", privateKey: "junk" } }, /Ed25519/],
   ]) {

@@ -1,5 +1,8 @@
 import { randomBytes } from "node:crypto";
+import { once } from "node:events";
+import { Worker } from "node:worker_threads";
 import test from "ava";
+import { createRecallClient } from "../../src/sdk/index.js";
 import { noteOf, projectKey } from "../support/notes.js";
 import { refused } from "../support/refusal.js";
 import { startServer } from "../support/server.js";
@@ -44,3 +47,21 @@ for (const [name, refusal] of Object.entries(REFUSALS)) {
     t.is(seen.length, 1);
   });
 }
+
+/** On a thread of its own, so that it can hang up in the middle of one of the client's writes. */
+const HASTY_PROXY = `
+const proxy = require("node:net").createServer((socket) => {
+  socket.on("error", () => {});
+  socket.once("data", () => socket.write("HTTP/1.1 413 Too Large\\r\\n\\r\\n", () => socket.destroy()));
+});
+proxy.listen(0, "127.0.0.1", () => require("node:worker_threads").parentPort.postMessage(proxy.address().port));
+`;
+
+test("a 413 is heard even when the write that it interrupts fails first", async (t) => {
+  const proxy = new Worker(HASTY_PROXY, { eval: true });
+  t.teardown(() => proxy.terminate());
+  const [port] = await once(proxy, "message");
+  const client = createRecallClient({ url: `http://127.0.0.1:${port}`, retries: 0 });
+  const content = randomBytes(3_500_000).toString("base64");
+  for (let round = 0; round < 10; round++) await refused(t, noteOf(client).push(content), "too_large");
+});

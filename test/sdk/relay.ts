@@ -40,3 +40,14 @@ export const answerWith = (status, headers, body) => (response) =>
   response.writeHead(status, headers).end(body);
 
 export const hang = () => {};
+
+/** A clock that records each wait, and ends it at once unless `onWait` is given to run instead. */
+export function hurriedClock(now, onWait) {
+  const waits = [];
+  function after(ms, callback) {
+    waits.push(ms);
+    const immediate = setImmediate(onWait ?? callback);
+    return () => clearImmediate(immediate);
+  }
+  return { now, after, waits };
+}

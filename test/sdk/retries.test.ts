@@ -4,20 +4,9 @@ import { Code, RecallError, sha256 } from "../../src/sdk/index.js";
 import { noteOf, openStream, projectKey } from "../support/notes.js";
 import { refused } from "../support/refusal.js";
 import { startServer } from "../support/server.js";
-import { answerWith, hang, loseAnswer, pass, startRelay } from "./relay.js";
+import { answerWith, hang, hurriedClock, loseAnswer, pass, startRelay } from "./relay.js";
 
 const unavailable = answerWith(503);
-
-/** A clock that records each wait, and ends it at once unless `onWait` is given to run instead. */
-function hurriedClock(now, onWait) {
-  const waits = [];
-  function after(ms, callback) {
-    waits.push(ms);
-    const immediate = setImmediate(onWait ?? callback);
-    return () => clearImmediate(immediate);
-  }
-  return { now, after, waits };
-}
 
 /** A device that reaches the server through faults. */
 async function start(t, faults, { onWait, ...options } = {}) {

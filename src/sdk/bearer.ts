@@ -1,0 +1,8 @@
+/** The `Authorization` header for a token. Throws, with a remedy, if the token is unfit. */
+export function bearer(token: string | undefined): string {
+  if (!token)
+    throw new TypeError("the token is missing; if it comes from a variable, check that this is set");
+  if (!/^[\x21-\x7e]+$/.test(token))
+    throw new TypeError("a token is printable ASCII without spaces; check that it was copied whole");
+  return `Bearer ${token}`;
+}
