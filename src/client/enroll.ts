@@ -1,3 +1,4 @@
+import type { Device } from "../../gen/recall/v1/credential_pb.js";
 import { readAlike } from "../protocol/skeletons.js";
 import type { RecallClient } from "../sdk/client.js";
 import { DEFAULT_AGENT } from "../sdk/credential.js";
@@ -5,6 +6,7 @@ import { allItems } from "../sdk/pages.js";
 import { RecallError } from "../sdk/recall-error.js";
 import { waitForApproval } from "../sdk/wait-for-approval.js";
 import { fingerprint } from "../signing/keys.js";
+import { type Access, accessOf } from "./home/access.js";
 
 export interface Applicant {
   name: string;
@@ -15,6 +17,16 @@ export interface Enrolled {
   deviceId: string;
   name: string;
   scope: string;
+  /** The server has no record of the former device's scope and limits, so they may have been narrower. */
+  isGuess?: boolean;
+}
+
+export interface Wishes {
+  scope?: string;
+  /** A name that is taken is an error, and gets no number. */
+  exact: boolean;
+  /** The device that this machine has been until now, with what it remembers of its access. */
+  former?: Pick<Access, "deviceId"> & Partial<Access>;
 }
 
 /** Asks for a code, has `show` tell the person, and waits for the owner's decision. */
@@ -30,33 +42,43 @@ export async function enrollByCode(
 }
 
 /**
- * Asks for a code and approves it, for a client that holds an admin's token. If the name is taken, a number is added
- * to it, unless it must be `exact`.
+ * Asks for a code and approves it, for a client that holds an admin's token. A machine that has been a device keeps
+ * that one's scope and limits.
  */
 export async function enrollByToken(
   client: RecallClient,
   { name: wanted, publicKey }: Applicant,
-  { scope, exact }: { scope: string; exact: boolean },
+  wishes: Wishes,
 ): Promise<Enrolled> {
   // This comes first, so that a bad token or a taken name leaves no code waiting.
-  const taken = await liveNames(client);
+  const { devices, lost } = await listDevices(client);
   let name = wanted;
-  for (let number = 2; taken.some((other) => readAlike(other, name)); number++) {
-    if (exact)
+  for (let number = 2; devices.some((other) => !other.revokedAt && readAlike(other.name, name)); number++) {
+    if (wishes.exact)
       throw new Error(`a device named like ${name} already exists; revoke it, or give another --name`);
     name = `${wanted}-${number}`;
   }
 
+  const recorded = [...devices, ...lost].find(({ id }) => id === wishes.former?.deviceId);
+  const former = recorded ? accessOf(recorded) : wishes.former;
+  const scope = wishes.scope ?? (!former || former.scope === "admin" ? "admin" : "sync");
+  const limits = scope === "sync" ? former?.limits : undefined;
+
   const { userCode } = await client.enrollment.enroll({ name, publicKey, agent: DEFAULT_AGENT });
-  const approval = { userCode, scope, fingerprint: fingerprint(publicKey) };
+  const approval = { userCode, scope, limits, fingerprint: fingerprint(publicKey) };
   const { device } = await client.enrollment.approveEnrollment(approval);
-  return { deviceId: device?.id ?? "", name, scope };
+  return { deviceId: device?.id ?? "", name, scope, isGuess: scope === "sync" && !!former && !recorded };
 }
 
-async function liveNames({ enrollment }: RecallClient): Promise<string[]> {
+async function listDevices({ enrollment }: RecallClient) {
+  const lost: Device[] = [];
   try {
-    const devices = await allItems("devices", (pageToken) => enrollment.listDevices({ pageToken }));
-    return devices.filter(({ revokedAt }) => !revokedAt).map(({ name }) => name);
+    const devices = await allItems("devices", async (pageToken) => {
+      const page = await enrollment.listDevices({ pageToken });
+      lost.push(...page.lostDevices);
+      return page;
+    });
+    return { devices, lost };
   } catch (cause) {
     if (!(cause instanceof RecallError && cause.reason === "forbidden")) throw cause;
     throw new Error("this RECALL_TOKEN cannot approve devices; use an admin's, or unset it to get a code", {

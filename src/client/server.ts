@@ -1,9 +1,11 @@
 import { hostname } from "node:os";
+import { sha256 } from "../protocol/sha256.js";
 import { createRecallClient, type RecallClient, type RecallClientOptions } from "../sdk/client.js";
 import { type Credential, DEFAULT_AGENT } from "../sdk/credential.js";
 import { RecallError } from "../sdk/recall-error.js";
 import { parseServerUrl } from "../sdk/server-url.js";
 import { generateDeviceKey } from "../signing/keys.js";
+import { accessOf, readAccess, saveAccess } from "./home/access.js";
 import { withLock } from "./home/lock.js";
 import { devicePath, readDevice, type SavedDevice, saveDevice, serverUrl } from "./home/settings.js";
 
@@ -43,8 +45,8 @@ export function requireServerUrl(env: NodeJS.ProcessEnv): string {
 
 /**
  * Runs `work` against the server, as RECALL_TOKEN if that is set and otherwise as this machine's device. With
- * RECALL_AUTHKEY the machine enrolls when it has no device, and again if the server has dropped it as idle, in which case
- * `work` runs a second time. A revoked device is still known to the server, and so never replaced.
+ * RECALL_AUTHKEY the machine enrolls when it has no device, and again if the server has dropped it, in which case `work`
+ * runs a second time. A revoked device is replaced only with an authkey that it did not have while it worked.
  */
 export async function withServer<T>(
   env: NodeJS.ProcessEnv,
@@ -58,6 +60,9 @@ export async function withServer<T>(
   );
   const token = env.RECALL_TOKEN?.trim();
   const authkey = env.RECALL_AUTHKEY?.trim();
+  const authkeySha256 = authkey && sha256(authkey);
+  const hasNewAuthkey = (device: SavedDevice) =>
+    authkey && readAccess(env, device)?.authkeySha256 !== authkeySha256;
   const machine = env.RECALL_SOURCE_ENV?.trim() || hostname();
 
   const call = <R>(credential: Credential | undefined, use: (client: RecallClient) => Promise<R>) =>
@@ -71,21 +76,37 @@ export async function withServer<T>(
       const other = readDevice(env, url);
       if (other && other.deviceId !== saved?.deviceId) return other;
       const { privateKey, publicKey } = generateDeviceKey();
+      const request = {
+        name: "authkey",
+        publicKey,
+        agent: DEFAULT_AGENT,
+        authkey,
+        formerDeviceId: saved?.deviceId,
+      };
       const { deviceId = "", name = "" } = await call(undefined, ({ enrollment }) =>
-        enrollment.enroll({ name: "authkey", publicKey, agent: DEFAULT_AGENT, authkey }, { signal }),
+        enrollment.enroll(request, { signal }),
       );
       const device = { url, deviceId, name, privateKey, allowCleartext };
       await saveDevice(env, device);
+      await saveAccess(env, device, { scope: "sync", authkeySha256 });
       return device;
     });
 
   if (token) return call({ token }, (client) => work({ env, url, client, sourceEnv: machine }));
   if (saved) {
     try {
+      if (hasNewAuthkey(saved)) {
+        // Otherwise an authkey that was merely renewed would undo a revocation that came after it.
+        const own = await call(saved, ({ enrollment }) => enrollment.getOwnDevice({}, { signal }));
+        await saveAccess(env, saved, { ...accessOf(own), authkeySha256 });
+      }
       return await workAs(saved);
     } catch (error) {
-      if (!(error instanceof RecallError && error.reason === "unknown_device")) throw error;
-      if (!authkey) throw unknownDevice(url);
+      if (!(error instanceof RecallError && ["unknown_device", "device_revoked"].includes(error.reason)))
+        throw error;
+      if (error.reason === "unknown_device" && !authkey) throw unknownDevice(url);
+      if (error.reason === "device_revoked" && !hasNewAuthkey(saved))
+        throw revokedDevice(saved, Boolean(authkey));
     }
   }
   if (authkey) return workAs(await enroll());
@@ -97,5 +118,14 @@ function unknownDevice(url: string): RecallError {
     "unknown_device",
     `${url} does not know this machine: it is a different server, or was restored to an earlier time. ` +
       `Your notes are untouched; to adopt it, run 'recall connect ${url}'`,
+  );
+}
+
+function revokedDevice({ url, name }: SavedDevice, hasAuthkey: boolean): RecallError {
+  const byAuthkey = hasAuthkey ? "put a new one from 'recall authkey create' in RECALL_AUTHKEY, or " : "";
+  return new RecallError(
+    "device_revoked",
+    `this machine, ${name}, has been revoked${hasAuthkey ? ", and the authkey that it had does not bring it back" : ""}. ` +
+      `Your notes are untouched; to sync again, ${byAuthkey}run 'recall connect ${url}'`,
   );
 }

@@ -2,6 +2,8 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
 import { systemClock } from "../../src/platform/clock.js";
+import { write } from "../claude/checkouts.js";
+import { cloneOn } from "../claude/sessions.js";
 import { createMachine } from "../support/cli.js";
 import { startServer } from "../support/server.js";
 import { createToken } from "./machines.js";
@@ -38,7 +40,7 @@ test("with the token a machine approves itself, once, and keeps a private key bu
   t.false(savedText(machine).includes(server.token));
   t.deepEqual(
     savedFiles(machine).map((path) => statSync(path).mode & 0o777),
-    [0o600, 0o600],
+    [0o600, 0o600, 0o600],
   );
 
   t.regex(await machine.recall("connect", "--global", "zoë"), /^Already connected/);
@@ -100,6 +102,15 @@ test("a revoked machine connects again with a new key", async (t) => {
   t.not(renewed.publicKey, old.publicKey);
 });
 
+test("a machine with no global name is told of the global notes that the server has", async (t) => {
+  const { server, machine, connectWithToken } = await start(t);
+  t.notRegex((await connectWithToken()).stderr, /the server has notes/);
+  await server.root.sync.push({ projectKey: "global:zoë", filePath: "tabs.md", content: "Use tabs.\n" });
+  const second = createMachine(t);
+  t.regex((await connectWithToken([], second)).stderr, /under global:zoë.*recall connect --global 'zoë'/);
+  t.notRegex((await machine.run(["connect", "--global", "zoë"])).stderr, /the server has notes/);
+});
+
 test("cleartext to another host, or no URL, is wrong usage", async (t) => {
   const machine = createMachine(t);
   const { code, stderr } = await machine.run(["connect", "http://recall.invalid"]);
@@ -112,7 +123,7 @@ test("disconnecting revokes the device and removes its key", async (t) => {
   const { server, machine, connectWithToken, devices } = await start(t);
   await connectWithToken(["--scope", "sync"]);
   t.regex((await machine.run(["disconnect"])).stderr, /--yes/);
-  await machine.recall("disconnect", "--yes");
+  t.like(await machine.run(["disconnect", "--yes"]), { code: 0, stderr: "" });
 
   t.truthy((await devices())[0].revokedAt);
   t.false(savedText(machine).includes("PRIVATE KEY") || savedText(machine).includes(server.url));
@@ -127,4 +138,30 @@ test("with the server down, the key is kept unless --local is given", async (t) 
   t.regex(savedText(machine), /PRIVATE KEY/);
   await machine.recall("disconnect", "--yes", "--local");
   t.notRegex(savedText(machine), /PRIVATE KEY/);
+});
+
+test("disconnecting names what is unsent in every directory before it asks, and the hooks that stay", async (t) => {
+  const { machine, connectWithToken } = await start(t);
+  await connectWithToken(["--global", "me"]);
+  await machine.recall("init");
+  const [kiln, byHand] = [cloneOn(machine), join(machine.home, "notes")];
+  kiln.save("sent.md", "Cone 6.\n");
+  write(join(byHand, "old.md"), "Old.\n");
+  await kiln.recall("sync");
+  await machine.recall("sync", "--dir", byHand, "--project", "acme/notes");
+  kiln.save("glaze.md", "Celadon.\n");
+  kiln.save("global/tabs.md", "Use tabs.\n");
+  write(join(byHand, "old.md"), "New.\n");
+
+  const asked = await machine.run(["disconnect"]);
+  t.regex(
+    asked.stderr,
+    /lacks 2 changes in .*: glaze.md, global\/tabs.md; .*recall sync --dir .* --project acme\/kiln/,
+  );
+  t.regex(asked.stderr, /lacks 1 change in .*notes: old.md/);
+  await kiln.recall("sync");
+
+  const { stdout, stderr } = await machine.run(["disconnect", "--yes", "--json"]);
+  t.deepEqual(JSON.parse(stdout).unsent, [{ dir: byHand, project_key: "acme/notes", paths: ["old.md"] }]);
+  t.regex(stderr, /hooks are still installed.*recall init --remove/);
 });

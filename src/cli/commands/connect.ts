@@ -1,22 +1,28 @@
 import { hostname } from "node:os";
 import { type Command, Option } from "commander";
-import { type Enrolled, enrollByCode, enrollByToken } from "../../client/enroll.js";
+import { enrollByCode, enrollByToken } from "../../client/enroll.js";
+import { SHARED_FOLDERS } from "../../client/folder-kinds.js";
+import { missedGlobalNotes } from "../../client/global-hint.js";
+import { accessOf, readAccess, saveAccess } from "../../client/home/access.js";
 import { withLock } from "../../client/home/lock.js";
 import {
   devicePath,
   readDevice,
   readSettings,
+  type SavedDevice,
   saveDevice,
   saveSettings,
   serverUrl,
 } from "../../client/home/settings.js";
+import { removeState, savedFolders } from "../../client/home/state-file.js";
 import { withClient } from "../../client/server.js";
-import { printable } from "../../platform/text.js";
+import { printable, shellWord } from "../../platform/text.js";
 import { visibleName } from "../../protocol/names.js";
 import { Refusal } from "../../protocol/refusal.js";
 import { type ErrorReason, RecallError } from "../../sdk/recall-error.js";
 import { parseServerUrl } from "../../sdk/server-url.js";
 import { fingerprint, generateDeviceKey } from "../../signing/keys.js";
+import { describeLimits } from "../credentials.js";
 import { type CommonOptions, examples } from "../options.js";
 import { note, printJson, say, warn } from "../terminal.js";
 
@@ -25,7 +31,7 @@ const MAX_HOST_CHARACTERS = 56;
 /** After these a saved key is of no use. The last means that it was approved as a worker's. */
 const DEAD_KEY: ErrorReason[] = ["unknown_device", "device_revoked", "forbidden"];
 
-type Options = CommonOptions & { name?: string; scope: string; global?: string; allowCleartext?: boolean };
+type Options = CommonOptions & { name?: string; scope?: string; global?: string; allowCleartext?: boolean };
 
 type Address = { url: string; allowCleartext: boolean };
 
@@ -40,11 +46,15 @@ export function define(command: Command): void {
         "With RECALL_TOKEN it approves itself, and saves the key but not the token.",
     )
     .argument("[url]", "the server (default: RECALL_URL, or the one that is saved)")
-    .option("--name <name>", "this machine's name (default: RECALL_SOURCE_ENV, or its host name)")
+    .option(
+      "--name <name>",
+      "this machine's name; another than it has makes it a new device (default: RECALL_SOURCE_ENV, or its host name)",
+    )
     .addOption(
-      new Option("--scope <scope>", "the scope to take with RECALL_TOKEN")
-        .choices(["admin", "sync"])
-        .default("admin"),
+      new Option(
+        "--scope <scope>",
+        "the scope to take with RECALL_TOKEN (default: the one that it had, or admin)",
+      ).choices(["admin", "sync"]),
     )
     .option("--global <name>", "your name, under which the notes for all your projects are kept")
     .option("--allow-cleartext", "allow http: to a host that is not loopback")
@@ -82,44 +92,73 @@ function parseUsage(written = serverUrl(process.env), options: Options) {
 async function connect(address: Address, options: Options): Promise<void> {
   const { env } = process;
   const { url } = address;
-  const { known, ...device } = await withLock(devicePath(env, url), undefined, async () => {
-    const known = await savedDevice(address);
-    return { ...(known ?? (await enroll(address, options))), known: known !== undefined };
-  });
-  const globalName = options.global ?? readSettings(env).globalName;
-  await saveSettings(env, { url, globalName, machineName: device.name });
+  const { device, known } = await withLock(devicePath(env, url), undefined, () =>
+    becomeDevice(address, options),
+  );
+  await saveChoices(device, options);
 
-  const { deviceId, name, scope } = device;
-  if (options.json) printJson({ url, device_id: deviceId, name, scope });
-  else say(`${known ? "Already connected" : "Connected"} to ${url} as ${name}, with the ${scope} scope.`);
-  if (globalName) note(`Your notes for all projects are kept under global:${globalName}.`);
-  else note("To have notes that all your projects share, give your name: recall connect --global NAME");
-  if (scope === "worker")
-    throw new Error("a worker cannot sync; revoke it, connect again, and approve it with --scope sync");
+  await withClient({ ...address, credential: device }, async (client) => {
+    const { scope, limits } = accessOf(await client.enrollment.getOwnDevice({}));
+    await saveAccess(env, device, { scope, limits });
+
+    const { deviceId, name } = device;
+    const within = limits.projects.length > 0 || limits.readOnly ? ` (${describeLimits(limits)})` : "";
+    if (options.json) printJson({ url, device_id: deviceId, name, scope });
+    else
+      say(
+        `${known ? "Already connected" : "Connected"} to ${url} as ${name}, with the ${scope} scope${within}.`,
+      );
+    if (known && options.scope && options.scope !== scope)
+      warn("a device keeps its scope; for another, run 'recall disconnect' and connect again");
+
+    const [globalName, missed] = [SHARED_FOLDERS.global.nameIn(env), await missedGlobalNotes(env, client)];
+    if (globalName) note(`Your notes for all projects are kept under global:${globalName}.`);
+    else if (missed) warn(missed);
+    else note("To have notes that all your projects share, give your name: recall connect --global NAME");
+  });
   if (parseServerUrl(serverUrl(env) ?? url, { allowCleartext: true }) !== url) {
     warn("RECALL_URL names another server, and wins for as long as it is set");
   }
   if (!known) note("Next, install the hooks in Claude Code: recall init");
 }
 
-/** The device that this machine already is, if the server still accepts it. */
-async function savedDevice(address: Address): Promise<Enrolled | undefined> {
+/** The device that this machine is, if the server accepts it and no other name is asked for. Otherwise a new one. */
+async function becomeDevice(address: Address, options: Options) {
   const saved = readDevice(process.env, address.url);
-  if (!saved) return undefined;
-  try {
-    const options = { ...address, credential: saved };
-    return await withClient(options, ({ enrollment }) => enrollment.getOwnDevice({}));
-  } catch (error) {
-    if (!(error instanceof RecallError && DEAD_KEY.includes(error.reason))) throw error;
+  const isLive = saved !== undefined && (await isAccepted(address, saved));
+  if (isLive && (options.name ?? saved.name) === saved.name) return { device: saved, known: true };
+
+  if (saved && !isLive)
     note(`The server no longer accepts the key of ${saved.name}, so this machine gets a new one.`);
-    return undefined;
+  const device = await enroll(address, options, saved);
+  // This home may be a copy, and the machine that it came from still uses that key.
+  if (isLive) {
+    note(
+      `This machine no longer has the key of ${saved.name}, which stays a device. ` +
+        `If no other machine is ${saved.name}: recall devices revoke ${shellWord(saved.name)}`,
+    );
+  }
+  return { device, known: false };
+}
+
+async function isAccepted(address: Address, saved: SavedDevice): Promise<boolean> {
+  try {
+    await withClient({ ...address, credential: saved }, ({ enrollment }) => enrollment.getOwnDevice({}));
+    return true;
+  } catch (error) {
+    if (error instanceof RecallError && DEAD_KEY.includes(error.reason)) return false;
+    throw error;
   }
 }
 
-async function enroll(address: Address, options: Options): Promise<Enrolled> {
+/** The `former` device's key is replaced only once the new one is approved. */
+async function enroll(address: Address, options: Options, former?: SavedDevice): Promise<SavedDevice> {
   const { env } = process;
   const { privateKey, publicKey } = generateDeviceKey();
-  const name = options.name ?? (env.RECALL_SOURCE_ENV?.trim() || hostname().slice(0, MAX_HOST_CHARACTERS));
+  const name =
+    options.name ??
+    former?.name ??
+    (env.RECALL_SOURCE_ENV?.trim() || hostname().slice(0, MAX_HOST_CHARACTERS));
   const token = env.RECALL_TOKEN?.trim();
   const tell = options.json ? note : say;
 
@@ -133,11 +172,42 @@ async function enroll(address: Address, options: Options): Promise<Enrolled> {
   }
 
   const applicant = { name, publicKey };
-  const terms = { scope: options.scope, exact: options.name !== undefined };
-  const device = await withClient({ ...address, credential: token ? { token } : undefined }, (client) =>
-    token ? enrollByToken(client, applicant, terms) : enrollByCode(client, applicant, show),
+  const wishes = {
+    scope: options.scope,
+    exact: options.name !== undefined,
+    former: former && { deviceId: former.deviceId, ...readAccess(env, former) },
+  };
+  const enrolled = await withClient({ ...address, credential: token ? { token } : undefined }, (client) =>
+    token ? enrollByToken(client, applicant, wishes) : enrollByCode(client, applicant, show),
   );
-  await saveDevice(env, { ...address, deviceId: device.deviceId, name: device.name, privateKey });
+  if (enrolled.scope === "worker")
+    throw new Error("a worker cannot sync; revoke it, connect again, and approve it with --scope sync");
+
+  const device = { ...address, deviceId: enrolled.deviceId, name: enrolled.name, privateKey };
+  await saveDevice(env, device);
   if (token) note("The token was not saved. Without RECALL_TOKEN set, commands use this machine's own key.");
+  if (enrolled.isGuess) {
+    warn(
+      "the server has no record of this machine's scope and limits, so it gets the sync scope and the limits that it " +
+        `last knew, if any; check them, and to confine it run: recall devices limit ${shellWord(device.name)} --project PATTERN`,
+    );
+  }
   return device;
+}
+
+async function saveChoices({ url, name }: SavedDevice, options: Options): Promise<void> {
+  const { env } = process;
+  const [before, formerName] = [readSettings(env), SHARED_FOLDERS.machine.nameIn(env)];
+  await saveSettings(env, { url, globalName: options.global ?? before.globalName, machineName: name });
+  if (before.url !== url || formerName === SHARED_FOLDERS.machine.nameIn(env)) return;
+
+  // A folder's state ties it to one key, so with the former name's it could not sync under the new one.
+  const folders = savedFolders(env, ({ message }) => warn(message))
+    .map(({ folder }) => folder)
+    .filter((folder) => folder.name === "machine");
+  for (const folder of folders) removeState(env, folder);
+  if (folders.length > 0)
+    note(
+      `The notes in machine/ go to machine:${name} from now on. Those under machine:${formerName} stay as they are.`,
+    );
 }

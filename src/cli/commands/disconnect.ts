@@ -1,16 +1,32 @@
 import type { Command } from "commander";
+import { hasHookProgram } from "../../agents/claude/hooks.js";
+import { type Machine, thisMachine } from "../../agents/claude/machine.js";
+import { workspaceAt } from "../../agents/claude/workspace.js";
+import { removeAccess } from "../../client/home/access.js";
 import { readDevice, removeDevice, type SavedDevice, serverUrl } from "../../client/home/settings.js";
+import { type Problem, pathsOf } from "../../client/problems.js";
 import { withClient } from "../../client/server.js";
+import { ownFolders } from "../../client/workspace/pairing.js";
+import { statusOf } from "../../client/workspace/status.js";
+import { count, someOf } from "../../platform/text.js";
 import { RecallError } from "../../sdk/recall-error.js";
 import { parseServerUrl } from "../../sdk/server-url.js";
 import { type CommonOptions, examples } from "../options.js";
+import { flagsFor } from "../target.js";
 import { confirm, note, printJson, say, warn } from "../terminal.js";
+
+const MAX_NAMED = 20;
+/** Edits and deletes that wait for a sync, for the owner's word, or for a note to be put right. */
+const UNSENT: Problem["kind"][] = ["waiting", "held", "skipped"];
 
 type Options = CommonOptions & { local?: boolean };
 
 export function define(command: Command): void {
   examples(command, "recall disconnect --yes")
-    .description("Revokes this machine's device and removes its key. The notes stay, here and on the server.")
+    .description(
+      "Revokes this machine's device and removes its key. The notes stay, here and on the server. " +
+        "It first names the changes that have not been sent.",
+    )
     .option("--local", "only remove the key, for a server that is gone")
     .option("-y, --yes", "do not ask")
     .option("--json", "print JSON")
@@ -25,16 +41,49 @@ async function disconnect(options: Options): Promise<void> {
     return options.json ? printJson({ disconnected: false }) : say("This machine is not connected.");
 
   const { url, deviceId, name } = device;
+  const machine = thisMachine();
+  const unsent = findUnsent(machine);
+  for (const { dir, projectKey, paths } of unsent) {
+    warn(
+      `the server lacks ${count(paths.length, "change")} in ${dir}: ${someOf(paths, MAX_NAMED)}; ` +
+        `before you disconnect, or once you have connected again, run: recall sync${flagsFor({ dir, project: projectKey })}`,
+    );
+  }
   await confirm(`Disconnect ${name} from ${url}?`, options);
   if (!options.local) await revoke(device);
   await removeDevice(env, url);
+  removeAccess(env, url);
 
-  if (options.json) printJson({ disconnected: true, url, device_id: deviceId, name });
+  if (options.json) printJson({ disconnected: true, url, device_id: deviceId, name, unsent });
   else say(`Disconnected ${name} from ${url}. The notes are untouched.`);
   if (options.local) note(`The server was not told; from another machine: recall devices revoke ${deviceId}`);
-  for (const variable of ["RECALL_TOKEN", "RECALL_AUTHKEY"]) {
-    if (env.RECALL_URL && env[variable]) warn(`this machine still syncs for as long as ${variable} is set`);
+  const variables = ["RECALL_TOKEN", "RECALL_AUTHKEY"].filter((variable) => env.RECALL_URL && env[variable]);
+  for (const variable of variables) warn(`this machine still syncs for as long as ${variable} is set`);
+  if (variables.length === 0 && hasHookProgram(env)) {
+    warn(
+      "the hooks are still installed, and will say in each session that they cannot sync; " +
+        "unless you connect again, take them out with: recall init --remove",
+    );
   }
+}
+
+/** Each directory that has synced and holds something that the server lacks. One that cannot be read is named. */
+function findUnsent(machine: Machine) {
+  const cannotTell = ({ message }: Error) => warn(`cannot tell whether everything was sent: ${message}`);
+  return ownFolders(machine.env, cannotTell).flatMap(({ dir, projectKey }) => {
+    try {
+      const paths = statusOf(workspaceAt(dir, projectKey, machine)).problems.flatMap(unsentPaths);
+      return paths.length > 0 ? { dir, projectKey, paths } : [];
+    } catch (error) {
+      cannotTell(error as Error);
+      return [];
+    }
+  });
+}
+
+function unsentPaths(problem: Problem): string[] {
+  const isUnsent = problem.kind === "unshared" ? problem.hasEdits : UNSENT.includes(problem.kind);
+  return isUnsent ? pathsOf([problem], problem.kind) : [];
 }
 
 async function revoke(device: SavedDevice): Promise<void> {
