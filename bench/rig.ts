@@ -4,7 +4,7 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
-import { createRecallClient, generateDeviceKey } from "../src/sdk/index.js";
+import { createRecallClient, generateDeviceKey, type Scope } from "../src/sdk/index.js";
 
 export const TOKEN = "bench";
 const START_DEADLINE_MS = 60_000;
@@ -76,7 +76,7 @@ export async function startRecall(dir = newDir()) {
   return {
     ...server,
     client,
-    async enroll(scope: string) {
+    async enroll(scope: Scope) {
       const { privateKey, publicKey } = generateDeviceKey();
       const { userCode } = await client.enrollment.enroll({ name: scope, publicKey });
       const { device } = await client.enrollment.approveEnrollment({ userCode, scope });
