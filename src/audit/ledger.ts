@@ -77,8 +77,8 @@ export class Ledger {
   /** Stays empty without `keepsProjects`: no rule reads it, and it grows with the notes. */
   readonly projects = new Map<string, ProjectFacts>();
   readonly retiredProjects = new Map<string, { renamedTo?: string }>();
-  /** The hashes of erased texts. */
-  readonly forgotten = new Set<string>();
+  /** The hashes of erased texts, each with the last leaf that erased it. */
+  readonly forgotten = new Map<string, number>();
 
   constructor(private readonly options: { keepsProjects?: boolean } = {}) {}
 

@@ -1,7 +1,7 @@
 import { checkNewFilePath } from "../protocol/names.js";
 import { notFound, Refusal } from "../protocol/refusal.js";
 import { EMPTY_SHA256, sha256 } from "../protocol/sha256.js";
-import { hashed, isForgotten, readContent, refuseForgotten } from "../store/contents.js";
+import { hashed, readContent } from "../store/contents.js";
 import { deleteFile, findFile, findLiveFile, findPush, insertPush, type PushAnswer } from "../store/files.js";
 import { openJobsOf, updateJob } from "../store/jobs.js";
 import { renamedTo } from "../store/note-ids.js";
@@ -9,6 +9,7 @@ import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
 import { addVersion, lastSentBy } from "../store/versions.js";
 import { appendTo } from "./append.js";
+import { refuseUnlearned } from "./bans.js";
 import type { Push, Write } from "./push.js";
 import { applyRename, homeOfBase } from "./renames.js";
 import {
@@ -48,12 +49,13 @@ export function basedOnLastSent(db: Reader, push: Push): Push {
   // A writer that took the note away from this path is starting another.
   if (file?.deleted && file.sourceEnv === push.sourceEnv) return push;
   const base = lastSentBy(db, push, push.sourceEnv);
-  return base && !isForgotten(db, base) ? { ...push, base } : push;
+  return base ? { ...push, base } : push;
 }
 
 const isWrite = (push: Push): push is Write => push.text !== undefined;
 
 function apply(tx: Transaction, push: Push, policy: MergePolicy): ChangeOutcome {
+  refuseUnlearned(tx, push);
   if (!isWrite(push)) return { answer: applyDelete(tx, push) };
   switch (push.mode) {
     case "replace":
@@ -73,7 +75,6 @@ function applyEdit(tx: Transaction, push: Write, policy: MergePolicy): ChangeOut
   const current = findLiveFile(tx, push);
   if (current?.sha256 === base) return storeWrite(tx, push, { current, base }, policy);
   if (push.refuseStale) throw staleBase();
-  if (base !== undefined) refuseForgotten(tx, base);
 
   const home = homeOfBase(tx, push);
   if (!home || home.filePath === push.filePath)
@@ -104,7 +105,6 @@ function applyToCurrent(tx: Transaction, push: Write, policy: MergePolicy): Chan
 function keepInHistory(tx: Transaction, push: Write): PushAnswer {
   if (!findFile(tx, push))
     throw notFound("this project has never had that note; write it without history_only");
-  if (push.base !== undefined) refuseForgotten(tx, push.base);
   const filePath = homeOfBase(tx, push)?.filePath ?? renamedTo(tx, push) ?? push.filePath;
   const kept = { ...push, filePath };
   const seq = recordPush(tx, kept, { stored_sha256: push.text.sha256 });

@@ -1,5 +1,12 @@
 import { merge } from "../merge/index.js";
-import { type Content, hashed, isForgotten, putContent, readContent } from "../store/contents.js";
+import {
+  type Content,
+  hashed,
+  isForgotten,
+  putContent,
+  readContent,
+  readVersion,
+} from "../store/contents.js";
 import { findLiveFile, isSameFile, setFile } from "../store/files.js";
 import { type JobRow, type JobSides, jobsOf, unfinishedJobs, updateJob, wasJobDone } from "../store/jobs.js";
 import { readSetting } from "../store/settings.js";
@@ -73,11 +80,11 @@ export function wholeTextOf(db: Reader, version: VersionRow): Content {
   return withEdits(db, version, jobs);
 }
 
-type Version = FileRef & { sha256: string; seq: number };
+type Version = FileRef & { sha256: string; seq: number; forgotten?: boolean };
 
 /** The version's text, with the edits of these jobs merged in. They must be in the order newest first. */
 export function withEdits(db: Reader, version: Version, jobs: (JobSides & { createdAt: string })[]): Content {
-  let text = readContent(db, version.sha256);
+  let text = readVersion(db, version);
   for (const job of jobs) {
     const later = pushesBetween(db, version, job.createdAt, version.seq);
     // The note was deleted since, and what bears its name now is another.

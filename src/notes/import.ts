@@ -9,8 +9,9 @@ import { insertDevice } from "../store/devices.js";
 import { fileSubject, findFile, setFile, setTombstone } from "../store/files.js";
 import type { Source } from "../store/import-source.js";
 import { insertJob, type Side } from "../store/jobs.js";
+import { findBase } from "../store/note-ids.js";
 import type { Transaction } from "../store/transaction.js";
-import { addVersion, isVersionOf, markWritesAsSent } from "../store/versions.js";
+import { addVersion, markWritesAsSent } from "../store/versions.js";
 import { mergeHiddenEdits } from "./hidden-edits.js";
 
 /** What the source means by an authkey with no `max_devices`. */
@@ -157,7 +158,7 @@ function importJob(tx: Transaction, job: z.infer<typeof JOB>): void {
   function keep(side: z.infer<typeof SIDE>): Side {
     const text = hashed(side.content);
     const sourceEnv = side.source_env ?? "";
-    if (!isVersionOf(tx, job, text.sha256))
+    if (!findBase(tx, job, [text.sha256]))
       addVersion({ ...tx, at: side.updated_at }, job, "sent", text, { sourceEnv, seq });
     return { sha256: text.sha256, sourceEnv, updatedAt: side.updated_at };
   }

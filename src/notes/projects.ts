@@ -17,9 +17,9 @@ import {
   reopen,
   retire,
 } from "../store/projects.js";
-import { catchUpIndex } from "../store/search-index.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
+import { showBans } from "./forget.js";
 
 const MAX_REMOTES = 100;
 
@@ -97,8 +97,6 @@ export function renameProject(tx: Transaction, from: string, to: string, backup:
   checkProjectKey(to);
   requireProject(tx, from);
   if (hasFiles(tx, to)) throw invalid(`${to} already has notes; choose another key, or remove that project`);
-  // The index skips a version whose seq is not its file's, and every file is about to get a new seq.
-  catchUpIndex(tx);
   tx.record({ action: "project_rename", subject: { from, to, backup: backup.name } });
   moveProjectRows(tx, from, to);
   reopen(tx, to);
@@ -132,6 +130,7 @@ export function removeProject(tx: Transaction, projectKey: string, backup: Backu
 export function reopenProject(tx: Transaction, projectKey: string): void {
   if (!reopen(tx, projectKey)) throw invalid(`${projectKey} is not retired; see 'recall-server admin list'`);
   tx.record({ action: "project_reopen", subject: { project_key: projectKey } });
+  showBans(tx, projectKey);
 }
 
 function requireProject(db: Reader, projectKey: string): void {

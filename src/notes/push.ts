@@ -21,11 +21,19 @@ export interface Push extends FileRef {
   sourceEnv: string;
   pushId: string;
   refuseStale: boolean;
+  /** The note's last forget as the writer knows it, empty for none. Missing if the writer does not say. */
+  forgottenAt?: string;
+  /** How many leaves the writer has seen, if it says. */
+  checkpointSize?: number;
 }
 
 export type Write = Push & { text: Content };
 
-export function parseChange(projectKey: string, sourceEnv: string, change: Omit<Change, "$typeName">): Push {
+export function parseChange(
+  { projectKey, checkpoint }: { projectKey: string; checkpoint?: { treeSize: bigint } },
+  sourceEnv: string,
+  change: Omit<Change, "$typeName">,
+): Push {
   const { filePath, content, baseSha256, pushId, refuseStale, renamedFrom } = change;
   checkFilePath(filePath);
   checkText("push_id", pushId, MAX_PUSH_ID_BYTES);
@@ -40,6 +48,8 @@ export function parseChange(projectKey: string, sourceEnv: string, change: Omit<
     sourceEnv,
     pushId,
     refuseStale,
+    forgottenAt: change.forgottenAt,
+    checkpointSize: checkpoint && Number(checkpoint.treeSize),
     text: undefined,
   };
   if (mode === "deleted") return push;

@@ -1,12 +1,12 @@
 import { notFound, Refusal } from "../protocol/refusal.js";
 import { EMPTY_SHA256 } from "../protocol/sha256.js";
-import { refuseForgotten } from "../store/contents.js";
 import { deleteFile, findFile, findLiveFile } from "../store/files.js";
 import { moveJobs } from "../store/jobs.js";
 import { findBase, homeOf, joinNotes, noteIdAt, pathOf } from "../store/note-ids.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
 import type { FileRef } from "../store/versions.js";
+import { carryBan } from "./bans.js";
 import type { Write } from "./push.js";
 import {
   type ChangeOutcome,
@@ -33,6 +33,7 @@ export function applyRename(tx: Transaction, push: Write, policy: MergePolicy): 
   if (home?.filePath === filePath) return storeWrite(tx, push, { current: target, base }, policy);
 
   const arrival = { noteId, renamedFrom: pathOf(tx, noteId) };
+  carryBan(tx, push, arrival.renamedFrom ?? from.filePath);
   if (source) {
     // Each path needs a leaf of its own, since cursors count leaves.
     const departure = { ...push, filePath: source.filePath, text: undefined };
@@ -49,8 +50,7 @@ export function applyRename(tx: Transaction, push: Write, policy: MergePolicy): 
 }
 
 function requireBase(db: Reader, from: FileRef, base = "") {
-  refuseForgotten(db, base);
-  const found = findBase(db, from, [base]);
+  const found = findBase(db, from, [base], { toMerge: true });
   if (found) return found;
   if (!findFile(db, from))
     throw notFound("this project has never had renamed_from; write the note without it");
@@ -62,6 +62,6 @@ function requireBase(db: Reader, from: FileRef, base = "") {
 
 /** Where the note is that a change was made from. Missing if its base is of no note that is or was at its path. */
 export function homeOfBase(db: Reader, push: FileRef & { base?: string }): FileRef | undefined {
-  const found = push.base === undefined ? undefined : findBase(db, push, [push.base]);
+  const found = push.base === undefined ? undefined : findBase(db, push, [push.base], { toMerge: true });
   return found && homeOf(db, push.projectKey, found.noteId);
 }

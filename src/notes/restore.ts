@@ -1,7 +1,7 @@
 import { checkNewFilePath, isWritablePath } from "../protocol/names.js";
 import { invalid, notFound, type Refusal } from "../protocol/refusal.js";
 import { EMPTY_SHA256 } from "../protocol/sha256.js";
-import { type Content, isForgotten } from "../store/contents.js";
+import type { Content } from "../store/contents.js";
 import {
   deleteFile,
   type FileRow,
@@ -15,6 +15,7 @@ import {
   setTombstone,
   writeFile,
 } from "../store/files.js";
+import { forgetsSince } from "../store/forgets.js";
 import { homeOf, newNoteId, noteIdAt, pathOf, renamedTo } from "../store/note-ids.js";
 import { linkedRemotes, linkRemote, projectRemotes, reopen } from "../store/projects.js";
 import type { Reader } from "../store/sql.js";
@@ -29,6 +30,7 @@ import {
   versionAt,
   versionBefore,
 } from "../store/versions.js";
+import { showBans } from "./forget.js";
 import { jobsHidingEdits, usesForgottenText, wholeTextOf, withEdits } from "./hidden-edits.js";
 import { closeSettledJobs } from "./jobs.js";
 
@@ -93,7 +95,7 @@ export function restoreProject(
   // A forgotten text cannot come back, nor one at a path that cannot be written. Such a note stays as it is.
   const staying = new Set<string | undefined>();
   for (const { file, version } of files) {
-    if (version?.sha256 && (isForgotten(tx, version.sha256) || !isWritablePath(file.filePath)))
+    if (version?.sha256 && (version.forgotten || !isWritablePath(file.filePath)))
       staying.add(file.filePath).add(pathOf(tx, version.noteId));
   }
   const steps: Step[] = files
@@ -150,14 +152,15 @@ export function restoreFromSnapshot(
 
   const hiding = jobsHidingEdits(snapshot).filter((job) => !usesForgottenText(tx, job));
   const files = listFiles(snapshot, projectKey);
+  const erased = new Set(forgetsSince(tx, snapshot).texts.map(({ sha256 }) => sha256));
   // The history comes too, because clients' bases are in it.
   const filePaths = files.filter((file) => !findFile(tx, file)).map(({ filePath }) => filePath);
-  copyHistory(tx, snapshot, { projectKey, filePaths }, seq);
+  copyHistory(tx, snapshot, { projectKey, filePaths, erased }, seq);
   for (const file of files) {
     const current = findFile(tx, file);
     const jobs = hiding.filter((job) => isSameFile(job, file));
     const text = file.deleted ? undefined : withEdits(snapshot, file, jobs);
-    if (!text || isForgotten(tx, file.sha256) || isForgotten(tx, text.sha256)) {
+    if (!text || erased.has(file.sha256) || erased.has(text.sha256)) {
       if (!current) setTombstone(tx, file, HOST_SOURCE);
       if (text) restored.skipped.push(file.filePath);
     } else if (text.sha256 !== currentHash(current)) {
@@ -166,6 +169,7 @@ export function restoreFromSnapshot(
       restored[currentHash(current) ? "overwritten" : "added"].push(file.filePath);
     }
   }
+  showBans(tx, projectKey);
   return restored;
 }
 

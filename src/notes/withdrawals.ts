@@ -2,6 +2,7 @@ import type { AuditEvent } from "../audit/actions/index.js";
 import { findEvents, sharedLeaves } from "../store/audit-log.js";
 import { findAuthkey, revokeAuthkey, revokeToken, setLimits } from "../store/credentials.js";
 import { clearEnrollments, findDevice, listNonces, revokeDevice, spendNonce } from "../store/devices.js";
+import { type Forgets, forgetsSince } from "../store/forgets.js";
 import { devicesToRemember, rememberLostDevices } from "../store/lost-devices.js";
 import {
   clearBootstrapCode,
@@ -13,7 +14,8 @@ import {
 import { readSetting } from "../store/settings.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
-import { eraseTexts } from "./forget.js";
+import { lastVersionId, spendVersionIds } from "../store/version-ids.js";
+import { forgetAgain } from "./forget.js";
 import { mergeHiddenEdits } from "./hidden-edits.js";
 import { PROJECT_ACTIONS, retireAgain } from "./retirements.js";
 
@@ -22,6 +24,8 @@ export interface Withdrawals {
   events: AuditEvent[];
   devices: ReturnType<typeof devicesToRemember>;
   nonces: ReturnType<typeof listNonces>;
+  forgets: Forgets;
+  lastVersionId: number;
 }
 
 const WITHDRAWING: AuditEvent["action"][] = [
@@ -31,7 +35,6 @@ const WITHDRAWING: AuditEvent["action"][] = [
   "limits_set",
   "passkey_remove",
   "passkey_reset",
-  "forget",
   ...PROJECT_ACTIONS,
 ];
 
@@ -45,6 +48,8 @@ export function readWithdrawals(replaced: Reader, snapshot: Reader, since: strin
     events: findEvents(replaced, { start, since, actions: WITHDRAWING }),
     devices: devicesToRemember(replaced),
     nonces: listNonces(replaced),
+    forgets: forgetsSince(replaced, snapshot),
+    lastVersionId: lastVersionId(replaced),
   };
 }
 
@@ -55,6 +60,7 @@ export function restoreDatabase(tx: Transaction, source: string, withdrawals: Wi
   endAllSessions(tx);
   clearBootstrapCode(tx);
   clearEnrollments(tx);
+  for (const { lastVersionId } of withdrawals) spendVersionIds(tx, lastVersionId);
 
   retireAgain(
     tx,
@@ -68,6 +74,10 @@ export function restoreDatabase(tx: Transaction, source: string, withdrawals: Wi
       if (findDevice(tx, deviceId)) spendNonce(tx, deviceId, nonce, expiresAt);
     }
   }
+  forgetAgain(
+    tx,
+    withdrawals.map(({ forgets }) => forgets),
+  );
   mergeHiddenEdits(tx);
 }
 
@@ -87,7 +97,5 @@ function withdraw(tx: Transaction, { action, subject }: AuditEvent): void {
     if (passkey) removePasskey(tx, passkey);
   } else if (action === "passkey_reset") {
     for (const passkey of listPasskeys(tx)) removePasskey(tx, passkey);
-  } else if (action === "forget") {
-    eraseTexts(tx, subject.erased);
   }
 }

@@ -1,13 +1,15 @@
 import type { Ledger } from "../audit/ledger.js";
 import { sha256 } from "../protocol/sha256.js";
+import { hasContent } from "./contents.js";
 import { sqliteCode } from "./database.js";
 import { readPacked } from "./deltas.js";
 import type { Reader } from "./sql.js";
+import type { VersionRow } from "./versions.js";
 
 /** Each text that something needs, and what needs it. */
 const USES = `
   SELECT sha256, project_key || ': note ' || file_path AS user FROM files WHERE NOT deleted
-  UNION ALL SELECT sha256, project_key || ': note ' || file_path FROM versions WHERE kind != 'delete'
+  UNION ALL SELECT sha256, project_key || ': note ' || file_path FROM versions WHERE kind != 'delete' AND NOT forgotten
   UNION ALL SELECT stored ->> 'sha256', 'job ' || id FROM jobs WHERE state != 'done'
   UNION ALL SELECT incoming ->> 'sha256', 'job ' || id FROM jobs WHERE state != 'done'`;
 
@@ -21,18 +23,32 @@ export function* checkTexts(db: Reader, { forgotten }: Ledger): Iterable<string>
   for (const { sha256: hash, bytes } of db.each<{ sha256: string; bytes?: Buffer }>(
     "SELECT sha256, CAST(content AS BLOB) AS bytes FROM contents",
   )) {
-    if (forgotten.has(hash) ? !bytes : bytes && sha256(bytes) === hash) continue;
-    yield problem(
-      hash,
-      !bytes ? "erased without a leaf" : forgotten.has(hash) ? "forgotten, yet is kept" : "altered",
-    );
+    if (!bytes || sha256(bytes) !== hash) yield problem(hash, bytes ? "altered" : "erased without a leaf");
   }
   for (const hash of damagedDeltas(db)) yield problem(hash, "altered");
+  for (const [hash, fault] of wronglyErased(db, forgotten)) yield problem(hash, fault);
   for (const { user, sha256 } of db.each<{ user: string; sha256: string }>(
     `SELECT DISTINCT * FROM (${USES})
      WHERE sha256 NOT IN (SELECT sha256 FROM contents) AND unhex(sha256) NOT IN (SELECT sha256 FROM deltas)`,
   )) {
     yield `${user} lacks a text (${sha256})`;
+  }
+}
+
+/** A forget marks every version before it that has one of its hashes. Only a later version may have that text again. */
+function* wronglyErased(db: Reader, erasedBy: Ledger["forgotten"]): Iterable<[hash: string, fault: string]> {
+  const writtenAgain = new Set<string>();
+  for (const { sha256, seq, forgotten } of db.each<VersionRow>(
+    "SELECT sha256, seq, forgotten FROM versions WHERE forgotten OR sha256 IN (SELECT value FROM json_each(?))",
+    [...erasedBy.keys()],
+  )) {
+    const forgetSeq = erasedBy.get(sha256);
+    if (forgetSeq === undefined) yield [sha256, "erased without a leaf"];
+    else if (!forgotten && seq > forgetSeq) writtenAgain.add(sha256);
+    else if (!forgotten) yield [sha256, "forgotten, yet is kept"];
+  }
+  for (const hash of erasedBy.keys()) {
+    if (!writtenAgain.has(hash) && hasContent(db, hash)) yield [hash, "forgotten, yet is kept"];
   }
 }
 

@@ -1,6 +1,7 @@
 import { Refusal } from "../protocol/refusal.js";
 import { sha256 } from "../protocol/sha256.js";
 import { readPacked } from "./deltas.js";
+import { wasErased } from "./forgets.js";
 import type { Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
 
@@ -16,15 +17,10 @@ export function hashed(content: string): Content {
 
 /** Stores a text whole, once for each hash. */
 export function putContent(tx: Transaction, { content, sha256 }: Content): void {
-  const added = tx.run(
-    "INSERT INTO contents (sha256, content) VALUES (?, ?) ON CONFLICT DO NOTHING",
-    sha256,
-    content,
-  );
-  if (added === 0) refuseForgotten(tx, sha256);
+  tx.run("INSERT INTO contents (sha256, content) VALUES (?, ?) ON CONFLICT DO NOTHING", sha256, content);
 }
 
-/** Refuses a text that was forgotten. */
+/** Reads a text, whole or packed. Only a forget takes away one that is still needed, so a missing one is refused. */
 export function readContent(db: Reader, sha256: string): string {
   const content =
     db.value<string>("SELECT content FROM contents WHERE sha256 = ?", sha256) ??
@@ -33,23 +29,23 @@ export function readContent(db: Reader, sha256: string): string {
   return content;
 }
 
+/** A forgotten version stays so, even if its text has been written again. */
+export function readVersion(db: Reader, version: { sha256: string; forgotten?: boolean }): string {
+  if (version.forgotten) throw forgotten();
+  return readContent(db, version.sha256);
+}
+
 export function hasContent(db: Reader, sha256: string): boolean {
   const forms =
     "SELECT 1 FROM contents WHERE sha256 = ? UNION ALL SELECT 1 FROM deltas WHERE sha256 = unhex(?)";
   return db.value(forms, sha256, sha256) !== undefined;
 }
 
+/** Whether the text was erased, and no note has had it since. */
 export function isForgotten(db: Reader, sha256: string): boolean {
-  return db.value("SELECT 1 FROM contents WHERE sha256 = ? AND content IS NULL", sha256) !== undefined;
-}
-
-export function refuseForgotten(db: Reader, sha256: string): void {
-  if (isForgotten(db, sha256)) throw forgotten();
+  return wasErased(db, sha256) && !hasContent(db, sha256);
 }
 
 function forgotten(): Refusal {
-  return new Refusal(
-    "forgotten",
-    "the owner erased this text from the server; remove your copy, and write anything that you still need afresh",
-  );
+  return new Refusal("forgotten", "the owner erased this text from the server; choose another version");
 }

@@ -44,6 +44,28 @@ export function renamedTo(db: Reader, ref: FileRef): string | undefined {
   return path && path !== ref.filePath ? path : undefined;
 }
 
+/** The note that is at a path or was the last to be there, and those that were deleted there and have no other path. */
+export function notesEndingAt(db: Reader, ref: FileRef): number[] {
+  const last = noteIdAt(db, ref);
+  return db
+    .values<number>(
+      "SELECT DISTINCT note_id FROM versions WHERE project_key = ? AND file_path = ?",
+      ...[ref.projectKey, ref.filePath],
+    )
+    .filter((noteId) => noteId === last || pathOf(db, noteId) === ref.filePath);
+}
+
+/** The paths that these notes have had, and that no other note has taken since. */
+export function pathsHeldBy(db: Reader, projectKey: string, noteIds: number[]): FileRef[] {
+  return db
+    .values<string>(
+      "SELECT DISTINCT file_path FROM versions WHERE note_id IN (SELECT value FROM json_each(?))",
+      noteIds,
+    )
+    .map((filePath) => ({ projectKey, filePath }))
+    .filter((ref) => noteIds.includes(noteIdAt(db, ref) ?? 0));
+}
+
 /** The note that a new text at this path belongs to. */
 export function noteIdForWrite(db: Reader, ref: FileRef): number {
   const noteId = noteIdAt(db, ref);
@@ -53,9 +75,10 @@ export function noteIdForWrite(db: Reader, ref: FileRef): number {
 
 /**
  * The first of some hashes that can be the base of a change at this path, with its note: the one that is there, or
- * else the last to have left. The same text in any other note does not count, and is not even looked at.
+ * else the last to have left. The same text in any other note does not count, and is not even looked at. A
+ * forgotten version cannot serve in a merge, but still tells a machine that its copy is no edit.
  */
-export function findBase(db: Reader, ref: FileRef, hashes: string[]) {
+export function findBase(db: Reader, ref: FileRef, hashes: string[], { toMerge = false } = {}) {
   const left = db.values<number>(
     "SELECT note_id FROM versions WHERE project_key = ? AND renamed_from = ? ORDER BY id DESC",
     ...[ref.projectKey, ref.filePath],
@@ -65,8 +88,9 @@ export function findBase(db: Reader, ref: FileRef, hashes: string[]) {
   return db.get<{ sha256: string; noteId: number }>(
     `SELECT sha256, note_id FROM json_each(?) AS hash CROSS JOIN json_each(?) AS note
      CROSS JOIN versions INDEXED BY versions_by_text
-     WHERE substr(sha256, 1, 8) = substr(hash.value, 1, 8) AND note_id = note.value AND sha256 = hash.value`,
-    ...[hashes, [...noteIds]],
+     WHERE substr(sha256, 1, 8) = substr(hash.value, 1, 8) AND note_id = note.value AND sha256 = hash.value
+       AND NOT (forgotten AND ?)`,
+    ...[hashes, [...noteIds], toMerge],
   );
 }
 

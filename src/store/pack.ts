@@ -117,7 +117,8 @@ function planText(db: Reader, sha256: string, earlier: string[]): { base?: strin
   const uses = db.all<{ noteId: number; lastId: number; isCurrent: number }>(
     `SELECT note_id, max(versions.id) AS last_id, max(NOT deleted AND files.sha256 = versions.sha256) AS is_current
      FROM versions INDEXED BY versions_by_text JOIN files USING (project_key, file_path)
-     WHERE substr(versions.sha256, 1, 8) = substr(?, 1, 8) AND versions.sha256 = ? GROUP BY note_id`,
+     WHERE substr(versions.sha256, 1, 8) = substr(?, 1, 8) AND versions.sha256 = ? AND NOT forgotten
+     GROUP BY note_id`,
     ...[sha256, sha256],
   );
   const [note] = uses;
@@ -126,7 +127,7 @@ function planText(db: Reader, sha256: string, earlier: string[]): { base?: strin
   if (uses.length > 1) return {};
 
   const base = db.value<string>(
-    `SELECT sha256 FROM (SELECT id, sha256 FROM versions WHERE note_id = ? AND id > ? ORDER BY id LIMIT ?)
+    `SELECT sha256 FROM (SELECT id, sha256 FROM versions WHERE note_id = ? AND id > ? AND NOT forgotten ORDER BY id LIMIT ?)
      WHERE sha256 IN (SELECT sha256 FROM contents) AND sha256 NOT IN (SELECT value FROM json_each(?)) ORDER BY id`,
     ...[note.noteId, note.lastId, BASE_CANDIDATES, earlier],
   );

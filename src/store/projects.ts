@@ -1,5 +1,6 @@
 import type { Remote } from "../protocol/remotes.js";
 import type { FileRow } from "./files.js";
+import { copyForgets } from "./forgets.js";
 import type { Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
 
@@ -72,6 +73,7 @@ export function moveProjectRows(tx: Transaction, from: string, to: string): void
   }
   tx.run("UPDATE carried_projects SET carried_to = ? WHERE carried_to = ?", to, from);
   tx.run("DELETE FROM carried_projects WHERE carried_to = project_key");
+  copyForgets(tx, from, to);
 }
 
 /** Drops a project's files, history and remotes, and says how many of the first two went. */

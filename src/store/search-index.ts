@@ -3,7 +3,7 @@ import { type FileRow, findFile } from "./files.js";
 import { readSetting, writeSetting } from "./settings.js";
 import type { Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
-import type { FileRef } from "./versions.js";
+import { type FileRef, lastVersionAt } from "./versions.js";
 
 // Pushes never touch the index. It follows the history instead, in steps short enough to run between them.
 const STEP_VERSIONS = 500;
@@ -20,14 +20,14 @@ export function unindexedVersion(db: Reader): number | undefined {
 export function indexStep(tx: Transaction): number {
   let reached = indexedVersion(tx);
   let characters = 0;
-  for (const version of tx.all<FileRef & { id: number; seq: number }>(
-    "SELECT id, project_key, file_path, seq FROM versions WHERE id > ? ORDER BY id LIMIT ?",
+  for (const version of tx.all<FileRef & { id: number }>(
+    "SELECT id, project_key, file_path FROM versions WHERE id > ? ORDER BY id LIMIT ?",
     reached,
     STEP_VERSIONS,
   )) {
     reached = version.id;
     const file = findFile(tx, version);
-    if (file?.seq !== version.seq) continue;
+    if (!file || lastVersionAt(tx, file)?.id !== version.id) continue;
 
     tx.run("DELETE FROM search_index WHERE rowid = ?", file.id);
     if (file.deleted) continue;

@@ -1,7 +1,9 @@
-import { type Content, hasContent, isForgotten, putContent, readContent } from "./contents.js";
-import { type FileRef, findBase, newNoteId, noteIdAt, noteIdForWrite } from "./note-ids.js";
+import { type Content, putContent, readVersion } from "./contents.js";
+import { wasErased } from "./forgets.js";
+import { type FileRef, newNoteId, noteIdAt, noteIdForWrite } from "./note-ids.js";
 import { insertRow, type Page, type Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
+import { newVersionId } from "./version-ids.js";
 
 export type { FileRef };
 
@@ -26,6 +28,8 @@ export interface VersionRow extends FileRef, Stamp {
   sha256: string;
   sizeBytes: number;
   createdAt: string;
+  /** Its text was erased. */
+  forgotten: boolean;
 }
 
 export function addVersion(
@@ -39,8 +43,9 @@ export function addVersion(
   const noteId = stamp.noteId ?? (text ? noteIdForWrite(tx, ref) : (noteIdAt(tx, ref) ?? newNoteId(tx)));
   tx.run(
     `INSERT INTO versions
-       (project_key, file_path, kind, sha256, size_bytes, source_env, created_at, seq, note_id, renamed_from, renamed_to)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+       (id, project_key, file_path, kind, sha256, size_bytes, source_env, created_at, seq, note_id, renamed_from, renamed_to)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+    newVersionId(tx),
     ...[ref.projectKey, ref.filePath, kind, text?.sha256 ?? "", Buffer.byteLength(text?.content ?? "")],
     ...[stamp.sourceEnv, tx.at, stamp.seq, noteId, stamp.renamedFrom, stamp.renamedTo],
   );
@@ -48,19 +53,14 @@ export function addVersion(
 
 const OF_FILE = "FROM versions INDEXED BY versions_by_file WHERE project_key = ? AND file_path = ?";
 
-/** Whether a note that is at the path, or was renamed from it, ever had that hash. */
-export function isVersionOf(db: Reader, ref: FileRef, sha256: string): boolean {
-  return findBase(db, ref, [sha256]) !== undefined;
-}
-
 /**
  * The hash of the whole text that a writer last pushed to the path's note, under any of its names. It is empty if the
- * writer has deleted the note since.
+ * writer has deleted the note since, or if that text was erased.
  */
 export function lastSentBy(db: Reader, ref: FileRef, sourceEnv: string): string | undefined {
   // What was sent is the first version of its leaf. A second is what the server merged it into.
   return db.value(
-    `SELECT sha256 FROM versions AS version JOIN audit_log USING (seq)
+    `SELECT iif(forgotten, '', sha256) FROM versions AS version JOIN audit_log USING (seq)
      WHERE note_id = ? AND source_env = ? AND kind != 'append'
        AND seq IS NOT (SELECT seq FROM versions WHERE note_id = version.note_id AND id < version.id ORDER BY id DESC)
        AND CAST(leaf AS TEXT) ->> 'action' IN ('push', 'delete')
@@ -183,32 +183,34 @@ export function markWritesAsSent(tx: Transaction, { projectKey, filePath }: File
 
 /**
  * Copies the history of some paths out of a snapshot, in its order, since a note may have had several of them. A
- * version whose leaf this log lacks is put under `restoreSeq`.
+ * version whose leaf this log lacks is put under `restoreSeq`. One whose text has been `erased` since the snapshot
+ * comes without it.
  */
 export function copyHistory(
   tx: Transaction,
   snapshot: Reader,
-  { projectKey, filePaths }: { projectKey: string; filePaths: string[] },
+  { projectKey, filePaths, erased }: { projectKey: string; filePaths: string[]; erased: Set<string> },
   restoreSeq: number,
 ): void {
   // The snapshot's ids may mean other notes here.
-  const noteIds = new Map<number | string, number>();
-  for (const { id, leafHash, ...version } of snapshot.each<VersionRow & { leafHash: Buffer }>(
+  const noteIds = new Map<number, number>();
+  for (const { leafHash, ...version } of snapshot.each<VersionRow & { leafHash: Buffer }>(
     `SELECT versions.*, leaf_hash FROM versions JOIN audit_log USING (seq)
      WHERE project_key = ? AND file_path IN (SELECT value FROM json_each(?)) ORDER BY id`,
     ...[projectKey, filePaths],
   )) {
-    const { sha256, seq, kind } = version;
-    if (sha256 !== "" && !isForgotten(tx, sha256)) {
-      if (!hasContent(snapshot, sha256) || isForgotten(snapshot, sha256)) continue;
-      putContent(tx, { sha256, content: readContent(snapshot, sha256) });
-    }
+    const { sha256, seq, kind, noteId } = version;
+    version.forgotten ||= erased.has(sha256);
+    // This log must account for each forgotten version, and may not have the snapshot's forget.
+    if (version.forgotten && !wasErased(tx, sha256)) continue;
+    if (sha256 !== "" && !version.forgotten)
+      putContent(tx, { sha256, content: readVersion(snapshot, version) });
     // The snapshot may be a database that a restore replaced, whose last versions never were the file in this one.
     const isLogged = tx.value("SELECT 1 FROM audit_log WHERE seq = ? AND leaf_hash = ?", seq, leafHash);
     if (!isLogged && kind === "delete") continue;
-    const note = version.noteId ?? version.filePath;
-    version.noteId = noteIds.get(note) ?? newNoteId(tx);
-    noteIds.set(note, version.noteId);
+    version.id = newVersionId(tx);
+    version.noteId = noteIds.get(noteId) ?? newNoteId(tx);
+    noteIds.set(noteId, version.noteId);
     insertRow(tx, "versions", isLogged ? version : { ...version, kind: "sent", seq: restoreSeq });
   }
 }

@@ -1,9 +1,9 @@
-import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
 import { systemClock } from "../../src/platform/clock.js";
 import { createMachine } from "../support/cli.js";
-import { hostOf } from "../support/host.js";
+import { hostOf, isOnDisk } from "../support/host.js";
 import { noteOf, projectKey } from "../support/notes.js";
 import { startServer } from "../support/server.js";
 
@@ -19,6 +19,7 @@ async function setup(t) {
       write: (name, text) => writeFileSync(join(dir, name), text),
       notes: () =>
         Object.fromEntries(readdirSync(dir).map((name) => [name, readFileSync(join(dir, name), "utf8")])),
+      loseState: () => rmSync(join(machine.home, ".recall/state"), { recursive: true }),
       sync: (key = projectKey, ...more) => machine.run(["sync", "--dir", dir, "--project", key, ...more]),
     };
   }
@@ -84,6 +85,58 @@ test("a forgotten note leaves every machine, and an edited copy is moved out and
   second.write("note.md", "afresh\n");
   t.is((await second.sync()).code, 0);
   t.is(await noteOf(server.root).read(), "afresh\n");
+});
+
+const LEAK = "one\nthe door code is xq7z4242\n";
+
+for (const [mishap, happen] of Object.entries({
+  "the server is restored": ({ server, host, withSecret }) =>
+    server.restart(() => host.succeeds("restore", withSecret)),
+  "the server is restored to before the note": ({ server, host, withoutNote }) =>
+    server.restart(() => host.succeeds("restore", withoutNote)),
+  "the project is renamed": ({ host }) => host.succeeds("admin", "rename", projectKey, "acme/shop", "--yes"),
+  "the machine loses its state": ({ first }) => first.loseState(),
+})) {
+  test(`an unsent edit does not bring a forgotten note back after ${mishap}`, async (t) => {
+    const { server, host, first } = await setup(t);
+    const withoutNote = (await host.json("backup")).path;
+    first.write("leak.md", LEAK);
+    await first.sync();
+    const withSecret = (await host.json("backup")).path;
+    first.write("note.md", "one\ntwo\n");
+    await first.sync();
+    first.write("leak.md", `${LEAK}my edit\n`);
+    await host.succeeds("forget", projectKey, "leak.md", "--yes");
+    await happen({ server, host, first, withoutNote, withSecret });
+
+    const key = mishap.includes("renamed") ? "acme/shop" : projectKey;
+    const [{ moved_to: movedTo }] = JSON.parse((await first.sync(key, "--json", "--yes")).stdout).set_aside;
+    t.is(readFileSync(movedTo, "utf8"), `${LEAK}my edit\n`);
+    t.deepEqual(first.notes(), { "note.md": "one\ntwo\n" });
+    t.false(isOnDisk(server, "xq7z4242"));
+
+    first.write("leak.md", "afresh\n");
+    t.is((await first.sync(key)).code, 0);
+    t.is((await server.root.sync.getFile({ projectKey: key, filePath: "leak.md" })).file.content, "afresh\n");
+  });
+}
+
+test("a text that was erased along with a secret can be written again, there and in another project", async (t) => {
+  const { server, host, first, laptop } = await setup(t);
+  first.write("note.md", LEAK);
+  await first.sync();
+  await host.succeeds("forget", projectKey, "note.md", "--yes");
+  await first.sync();
+
+  for (const [machine, key] of [
+    [laptop(), "acme/shop"],
+    [first, projectKey],
+  ]) {
+    machine.write("note.md", "one\n");
+    t.is((await machine.sync(key)).code, 0);
+    t.deepEqual(machine.notes(), { "note.md": "one\n" });
+    t.is((await server.root.sync.getFile({ projectKey: key, filePath: "note.md" })).file.content, "one\n");
+  }
 });
 
 test("after a restore, a client sends what the snapshot lacks", async (t) => {

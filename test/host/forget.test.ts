@@ -51,22 +51,81 @@ test("no byte of a forgotten note is left in any version, job, index, free page 
   await refused(t, server.root.sync.restoreFile(note.ref), "forgotten");
 });
 
-test("a push of forgotten text, or based on it, is refused, and a fresh note is not", async (t) => {
+test("no delta holds a forgotten text, and a text that was made from one stays", async (t) => {
+  const { server, host, note, forget } = await setup(t);
+  const filler = Array.from({ length: 50 }, (_, n) => `${sha256(`${n}`)}\n`).join("");
+  const texts = [
+    filler,
+    ...["one", "two", "three"].map((line) => `${filler}${LEAK}${line}\n`),
+    `${filler}end\n`,
+  ];
+  for (const text of texts) await note.push(text, undefined, { replace: true });
+  await host.json("pack");
+  const { path } = await host.json("backup");
+  const other = noteOf(server.root, "other.md");
+  await other.push(filler);
+  await other.push("moved on\n", sha256(filler));
+
+  t.deepEqual((await forget("--copies", "keep")).backups, [path]);
+  const { db } = server.context.store;
+  t.deepEqual(db.values("SELECT sha256 FROM deltas"), []);
+  t.false(isOnDisk(server, SECRET));
+  t.is((await server.root.sync.restoreFile(other.ref)).file.content, filler);
+});
+
+test("it follows a note through its renames, and leaves a note that has taken an old name", async (t) => {
   const { server, note, forget } = await setup(t);
-  await note.push("");
-  await note.push(LEAK, sha256(""));
-  const next = openStream(t, (options) => server.root.sync.watch({ projectKey }, options));
-  await next();
+  const [first, second] = ["first.md", "second.md"].map((path) => noteOf(server.root, path));
+  await first.push(LEAK);
+  await second.push(`${LEAK}two\n`, sha256(LEAK), { renamedFrom: "first.md" });
+  await note.push("three\n", sha256(`${LEAK}two\n`), { renamedFrom: "second.md" });
+  await first.push("another note\n");
+
+  t.is((await forget()).erased.length, 3);
+  t.false(isOnDisk(server, SECRET));
+  const { files } = await server.root.sync.listFiles({ projectKey });
+  t.deepEqual(
+    files.map(({ filePath, deleted, forgottenAt }) => [filePath, deleted, forgottenAt !== undefined]),
+    [
+      ["first.md", false, false],
+      ["note.md", true, true],
+      ["second.md", true, true],
+    ],
+  );
+  await refused(t, first.push(`${LEAK}edit\n`, sha256(LEAK), { forgottenAt: "" }), "forgotten");
+  await first.push("another note\nedited\n", sha256("another note\n"), { forgottenAt: "" });
+});
+
+test("a forgotten version stays unreadable when its text is written again, until that is forgotten too", async (t) => {
+  const { server, note, forget } = await setup(t);
+  const { sync } = server.root;
+  await note.push("clean\n");
+  await note.push(LEAK, sha256("clean\n"));
+  await forget();
+  await note.push("clean\n", undefined, { replace: true });
+  const { versions } = await sync.listVersions(note.ref);
+  const [again, erased] = [versions[0], versions.at(-1)].map(({ id }) => ({ ...note.ref, versionId: id }));
+  t.is((await sync.getVersion(again)).content, "clean\n");
+  await refused(t, sync.getVersion(erased), "forgotten");
+  await refused(t, sync.restoreFile(erased), "forgotten");
+
+  const before = (await sync.getFile(note.ref)).file.forgottenAt;
+  await forget();
+  await refused(t, sync.getVersion(again), "forgotten");
+  t.true((await sync.getFile(note.ref)).file.forgottenAt > before);
+});
+
+test("a second run changes nothing, though another note has one of the texts by then", async (t) => {
+  const { server, note, forget } = await setup(t);
+  await note.push("# Notes\n");
+  await forget();
+  const other = noteOf(server.root, "other.md");
+  await other.push("# Notes\n");
+  const leaves = server.leaves();
   await forget();
   await server.advance(1000);
-  t.true((await next()).files[0].deleted);
-
-  await refused(t, note.push(LEAK), "forgotten");
-  await refused(t, noteOf(server.root, "renamed.md").push(LEAK), "forgotten");
-  await refused(t, note.push(`${LEAK}more\n`, sha256(LEAK)), "forgotten");
-  await noteOf(server.root, "empty.md").push("");
-  await note.push("key: see the vault\n");
-  t.is(await note.read(), "key: see the vault\n");
+  t.deepEqual(server.leaves(), leaves);
+  t.is(await other.read(), "# Notes\n");
 });
 
 test("it names the backups that still hold the text, and takes none", async (t) => {
@@ -100,6 +159,20 @@ test("a text that another note has too is erased or kept only as the owner says"
   t.is(await other.read(), "# Notes\n");
   await forget("--copies", "erase");
   t.true((await server.root.sync.getFile(other.ref)).file.deleted);
+  await refused(t, other.push("# Notes\nedit\n", undefined, { forgottenAt: "" }), "forgotten");
+});
+
+test("a note that only once had an erased text loses that version, and is not banned", async (t) => {
+  const { server, note, forget } = await setup(t);
+  const other = noteOf(server.root, "other.md");
+  await other.push(LEAK);
+  await other.push("clean\n", sha256(LEAK));
+  await note.push(LEAK);
+  await forget("--copies", "erase");
+
+  t.like((await server.root.sync.getFile(other.ref)).file, { content: "clean\n", forgottenAt: undefined });
+  await refused(t, other.push(`${LEAK}edit\n`, sha256(LEAK), { forgottenAt: "" }), "forgotten");
+  await other.push("clean\nedit\n", sha256("clean\n"), { forgottenAt: "" });
 });
 
 test("it fails while a reader keeps the bytes alive, and a second run finishes", async (t) => {

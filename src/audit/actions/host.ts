@@ -73,9 +73,9 @@ export const HOST_ACTIONS = {
   forget: action({
     by: ["host"],
     subject: { erased: z.array(sha256), jobs_closed: z.array(id) },
-    replay(ledger, { erased, jobs_closed }) {
+    replay(ledger, { erased, jobs_closed }, { seq }) {
       closeJobs(ledger, jobs_closed);
-      for (const hash of erased) ledger.forgotten.add(hash);
+      for (const hash of erased) ledger.forgotten.set(hash, seq);
     },
   }),
 

@@ -1,11 +1,11 @@
-import { join } from "node:path";
 import { type Command, Option } from "commander";
 import { type CopyPolicy, forgetNote, nameOf } from "../../notes/forget.js";
-import { count } from "../../platform/text.js";
-import { pathsIn } from "../../server/backups.js";
+import { count, someOf } from "../../platform/text.js";
+import { backupsOf } from "../../server/backups.js";
 import type { Config } from "../../server/config.js";
 import { readDatabase } from "../../store/database.js";
 import { holdsAnyText, scrub } from "../../store/erase.js";
+import { isSameFile } from "../../store/files.js";
 import { HOST, type Transaction } from "../../store/transaction.js";
 import type { FileRef } from "../../store/versions.js";
 import { examples } from "../options.js";
@@ -41,7 +41,10 @@ async function run(config: Config, note: FileRef, options: Options): Promise<voi
   const outcome = await withStore(config, options, async (store) => {
     const plan = await rehearse(store, change);
     if (dryRun) return plan;
-    await confirm(`Erase ${count(plan.erased.length, "text")} of ${nameOf(note)} for good?`, options);
+    // A note may have another name by now, and its copies may go with it.
+    const others = plan.deleted.filter((file) => !isSameFile(file, note)).map(nameOf);
+    const also = others.length > 0 ? `, and delete ${someOf(others)},` : "";
+    await confirm(`Erase ${count(plan.erased.length, "text")} of ${nameOf(note)}${also} for good?`, options);
 
     store.connection.pragma("secure_delete = ON");
     const done = await store.write(HOST, change);
@@ -71,11 +74,8 @@ async function run(config: Config, note: FileRef, options: Options): Promise<voi
 
 /** A file that cannot be read is listed too, since it may hold anything. */
 async function backupsHolding(config: Config, hashes: string[]): Promise<string[]> {
-  const snapshots = [config.backup.dir, join(config.backup.dir, "admin")].flatMap((dir) =>
-    pathsIn(dir, (name) => name.startsWith("recall-")),
-  );
   const holding = [];
-  for (const path of [...snapshots, ...setAsideDatabases(config)]) {
+  for (const path of [...backupsOf(config), ...setAsideDatabases(config)]) {
     if (await readDatabase(path, (db) => holdsAnyText(db, hashes)).catch(() => true)) holding.push(path);
   }
   return holding;

@@ -2,6 +2,7 @@ import { clashAuthors } from "../../notes/clash-authors.js";
 import { notFound, type Refusal } from "../../protocol/refusal.js";
 import { readContent } from "../../store/contents.js";
 import { type FileRow, findFile } from "../../store/files.js";
+import { findBan } from "../../store/forgets.js";
 import { renamedTo } from "../../store/note-ids.js";
 import type { Reader } from "../../store/sql.js";
 import { type FileRef, lastVersionAt, type VersionRow } from "../../store/versions.js";
@@ -22,6 +23,7 @@ export function toFile(db: Reader, row: FileRow) {
     sizeBytes: lastVersionAt(db, row)?.sizeBytes,
     clashes: clash ? clashAuthors(db, row) : undefined,
     renamedTo: deleted ? renamedTo(db, row) : undefined,
+    forgottenAt: findBan(db, row)?.forgottenAt,
   };
 }
 
@@ -41,6 +43,6 @@ export function toErrorDetail({ reason, message, details: { cause, ...details } 
   return { reason, message, ...details };
 }
 
-export function toVersion({ noteId, projectKey, ...row }: VersionRow) {
+export function toVersion({ noteId, projectKey, forgotten, ...row }: VersionRow) {
   return { ...row, id: BigInt(row.id), seq: BigInt(row.seq) };
 }

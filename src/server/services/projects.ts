@@ -12,7 +12,7 @@ import {
 import { checkFilePath, checkProjectKey, checkText } from "../../protocol/names.js";
 import { invalid } from "../../protocol/refusal.js";
 import { parseSha256 } from "../../protocol/sha256.js";
-import { readContent } from "../../store/contents.js";
+import { readVersion } from "../../store/contents.js";
 import { listFiles } from "../../store/files.js";
 import { findBase } from "../../store/note-ids.js";
 import { projectKeys, projectStats } from "../../store/projects.js";
@@ -94,7 +94,7 @@ export function projectHandlers(context: Context) {
       if (!version) throw noSuchVersion();
       return {
         version: toVersion(version),
-        content: version.sha256 ? readContent(db, version.sha256) : undefined,
+        content: version.sha256 ? readVersion(db, version) : undefined,
       };
     },
 

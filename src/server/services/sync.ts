@@ -6,8 +6,9 @@ import { type Push, parseChange } from "../../notes/push.js";
 import type { ChangeOutcome } from "../../notes/write.js";
 import { MAX_PAGE_BYTES, MAX_PAGE_ITEMS } from "../../protocol/limits.js";
 import { invalid, orRefusal, Refusal } from "../../protocol/refusal.js";
-import { isForgotten, readContent } from "../../store/contents.js";
+import { hasContent, readContent } from "../../store/contents.js";
 import type { PushAnswer } from "../../store/files.js";
+import { isErasedFrom } from "../../store/forgets.js";
 import type { Reader } from "../../store/sql.js";
 import type { Transaction } from "../../store/transaction.js";
 import type { Context } from "../context.js";
@@ -33,7 +34,7 @@ export function syncHandlers(context: Context) {
     async push(request, call) {
       const { projectKey, filePath } = request;
       checkProjectRequest(context, request);
-      const push = parseChange(projectKey, parseSource(call, request.sourceEnv), request);
+      const push = parseChange(request, parseSource(call, request.sourceEnv), request);
       // A token's name does not do: several programs may share the token, and would remove each other's lines.
       const keepsNoBases = call.plain && (call.caller.device !== undefined || request.sourceEnv !== "");
       const { answer, merge } = await writeInProject(call, request, (tx) =>
@@ -42,7 +43,9 @@ export function syncHandlers(context: Context) {
       if (merge) merges.succeeded(merge);
       // A plain route shows no checkpoint, so none is signed for it.
       const { checkpoint, proof } = call.plain ? NO_CHECKPOINT : checkpoints.since(request.checkpoint);
-      const content = isNews(push, answer) ? contentOf(store.db, answer) : undefined;
+      const content = isNews(push, answer)
+        ? contentOf(store.db, projectKey, { filePath, sha256: answer.sha256 })
+        : undefined;
       const clashes =
         answer.clash && !call.plain ? clashAuthors(store.db, { ...push, ...answer }) : undefined;
       return { projectKey, filePath, checkpoint, proof, content, clashes, ...answer };
@@ -56,7 +59,7 @@ export function syncHandlers(context: Context) {
       const sourceEnv = parseSource(call, request.sourceEnv);
 
       function apply(tx: Transaction, change: Change): Outcome {
-        const push = parseChange(projectKey, sourceEnv, change);
+        const push = parseChange(request, sourceEnv, change);
         const { answer, merge } = applyChange(tx, push, policy);
         return { push, answer, merge };
       }
@@ -90,7 +93,7 @@ export function syncHandlers(context: Context) {
         const clashes = answer.clash ? clashAuthors(store.db, { ...push, ...answer }) : undefined;
         results.push({ filePath, contentOmitted: isNews(push, answer), clashes, ...answer });
       }
-      if (!request.omitContent) addContents(store.db, results);
+      if (!request.omitContent) addContents(store.db, projectKey, results);
       return { results, ...checkpoints.since(request.checkpoint) };
     },
   } satisfies Partial<Handlers<typeof SyncService>>;
@@ -113,19 +116,28 @@ function isNews({ mode, text }: Push, { deleted, merged, sha256 }: PushAnswer): 
 }
 
 /** It is read by its hash, so a repeat gets the first answer's text, unless that has been forgotten since. */
-function contentOf(db: Reader, { sha256 = "" }: { sha256?: string }): string | undefined {
-  return isForgotten(db, sha256) ? undefined : readContent(db, sha256);
+function contentOf(
+  db: Reader,
+  projectKey: string,
+  result: { filePath?: string; sha256?: string },
+): string | undefined {
+  const { filePath = "", sha256 = "" } = result;
+  const isGone = !hasContent(db, sha256) || isErasedFrom(db, { projectKey, filePath }, sha256);
+  return isGone ? undefined : readContent(db, sha256);
 }
 
 /** Gives the results that lack it their content, in order, for as long as the answer has room. */
 function addContents(
   db: Reader,
+  projectKey: string,
   results: { filePath?: string; sha256?: string; contentOmitted?: boolean }[],
 ): void {
   const lacking = results.filter(({ contentOmitted }) => contentOmitted);
   if (lacking.length === 0) return;
   const room = new PageRoom(MAX_PAGE_ITEMS, MAX_PAGE_BYTES - encodedBytes(results));
-  for (const [index, content] of room.fill(lacking, (result) => contentOf(db, result)).items.entries()) {
+  for (const [index, content] of room
+    .fill(lacking, (result) => contentOf(db, projectKey, result))
+    .items.entries()) {
     Object.assign(lacking[index] ?? {}, { content, contentOmitted: content === undefined });
   }
 }
