@@ -17,7 +17,7 @@ import { confirm, note, printJson, say, warn } from "../terminal.js";
 
 const MAX_NAMED = 20;
 /** Edits and deletes that wait for a sync, for the owner's word, or for a note to be put right. */
-const UNSENT: Problem["kind"][] = ["waiting", "held", "skipped"];
+const UNSENT: Problem["kind"][] = ["waiting", "postponed", "held", "damaged", "skipped"];
 
 type Options = CommonOptions & { local?: boolean };
 
