@@ -34,6 +34,8 @@ export async function findSecrets(note: string): Promise<Secret[]> {
 function toPassages(content: string, findings: Finding[]): Secret[] {
   const secrets: Secret[] = [];
   const counts = new Map<string, number>();
+  // Without a first line that is empty: saved hashes are of the note in this form.
+  const whole = content.replace(/^\n/, "");
   let [line, lineStart, coveredTo] = [1, 0, -1];
   for (const { rule, start, end } of findings.sort((a, b) => a.start - b.start || b.end - a.end)) {
     const count = (counts.get(rule) ?? 0) + 1;
@@ -47,7 +49,7 @@ function toPassages(content: string, findings: Finding[]): Secret[] {
     secrets.push({
       line,
       rule,
-      passage: count < MAX_PASSAGES ? content.slice(lineStart, coveredTo) : content,
+      passage: count < MAX_PASSAGES ? content.slice(lineStart, coveredTo) : whole,
     });
   }
   return secrets;
