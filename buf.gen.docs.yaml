@@ -7,3 +7,8 @@ plugins:
     strategy: all
     opt:
       - target=ts
+  - local: [node, scripts/protoc-gen-openapi.js]
+    out: gen
+    strategy: all
+    opt:
+      - target=ts

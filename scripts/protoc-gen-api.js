@@ -1,13 +1,10 @@
-// A `buf generate` plugin that writes the API reference from the protos' own comments.
+// A `buf generate` plugin that writes the API reference: an opening, and then the protos' own comments.
+import { readFileSync } from "node:fs";
 import { getOption, ScalarType } from "@bufbuild/protobuf";
 import { nestedTypes } from "@bufbuild/protobuf/reflect";
 import { createEcmaScriptPlugin, getComments, runNodeJs } from "@bufbuild/protoplugin";
 
-const INTRODUCTION = `# API reference
-
-Generated from [the protos](../proto/recall/v1) by \`npm run generate\`. Each call is a POST to
-\`/recall.v1.SERVICE/CALL\`, over Connect, gRPC or gRPC-web. JSON uses the field names below. The
-[roles](#role) say who may call; [sdk.md](sdk.md#errors) lists the errors.`;
+const OPENING = readFileSync(new URL("protoc-gen-api.md", import.meta.url), "utf8").trim();
 
 const about = (desc) => (getComments(desc).leading ?? "").trim().replace(/\s*\n\s*/g, " ");
 const nameOf = ({ typeName }) => typeName.replace("recall.v1.", "");
@@ -68,8 +65,7 @@ function write(schema) {
     .flatMap((file) => [...nestedTypes(file)])
     .filter((type) => (type.kind === "message" || type.kind === "enum") && !ofCalls.includes(type));
   const blocks = [
-    INTRODUCTION,
-    services.map((service) => `- ${link(service)}`).join("\n"),
+    OPENING.replace("SERVICES", services.map(link).join(", ")),
     ...services.flatMap((service) => [
       ...[`## ${service.name}`, about(service)],
       ...service.methods.flatMap((method) => describeCall(method, access)),

@@ -11,12 +11,16 @@ import type { Leaf, Signed } from "./leaf.js";
 import type { Ledger } from "./ledger.js";
 import { must, Violation } from "./violation.js";
 
-/** One call of these may write any number of leaves. Any other call writes one, and maybe a `project_link` before it. */
+/** One call of these may write any number of leaves. Any other call writes one, after its preludes. */
 const REPEATING: DescMethod[] = [
   SyncService.method.batchPush,
   SyncService.method.restoreProject,
   JobService.method.claimJobs,
 ];
+
+/** Whether a call of one change goes on after this leaf: it claimed the key, or left the old path of a rename. */
+const isPrelude = ({ action, subject }: Leaf) =>
+  action === "project_link" || (action === "delete" && subject.renamed_to !== undefined);
 
 /** A nonce is remembered by this much of its hash. Two of a billion collide with a chance below 1 in 10^11. */
 const NONCE_HASH_BYTES = 12;
@@ -69,32 +73,40 @@ export class SignatureChecker {
     must(seen && !seen.has(key), "the signature is a replay: an earlier leaf has its nonce");
     seen.add(key);
 
-    if (rpc && (REPEATING.includes(rpc) || leaf.action === "project_link")) {
+    if (rpc && (REPEATING.includes(rpc) || isPrelude(leaf))) {
       this.#calls.set(leaf.seq, { deviceId, rpc });
     }
     this.checked++;
   }
 
-  #checkContinuation({ action }: Leaf, rule: ActionRule, deviceId: string, firstSeq: number): void {
+  #checkContinuation(leaf: Leaf, rule: ActionRule, deviceId: string, firstSeq: number): void {
     const call = this.#calls.get(firstSeq);
     must(call?.deviceId === deviceId, `leaf ${firstSeq} does not begin a call that this device may continue`);
     must(
       rule.rpcs?.includes(call.rpc),
-      `leaf ${firstSeq} is signed for ${call.rpc.name}, which cannot ${action}`,
+      `leaf ${firstSeq} is signed for ${call.rpc.name}, which cannot ${leaf.action}`,
     );
-    if (!REPEATING.includes(call.rpc)) this.#calls.delete(firstSeq);
+    if (!REPEATING.includes(call.rpc) && !isPrelude(leaf)) this.#calls.delete(firstSeq);
   }
 }
 
 const routeOf = (rpc: DescMethod) => `POST /${rpc.parent.typeName}/${rpc.name}`;
 
+/** The routes that name their note in the query, with the action of each. */
+const NOTE_ROUTES = new Map([
+  ["PUT /v1/note", "push"],
+  ["DELETE /v1/note", "delete"],
+]);
+
 function isPlainRouteOf({ action, subject }: Leaf, { route }: ActionRule, signed: SignedFacts): boolean {
-  if (action === "pull") {
-    const keys = new URLSearchParams(signed.query).getAll("project_key");
-    must(
-      keys.length === 1 && keys[0] === subject.project_key,
-      "the signature is for no pull of this project",
-    );
+  const query = new URLSearchParams(signed.query);
+  const names = (key: string) => isDeepStrictEqual(query.getAll(key), [subject[key]]);
+  if (action === "pull") must(names("project_key"), "the signature is for no pull of this project");
+  if (NOTE_ROUTES.get(signed.route) === action) {
+    must(names("project_key") && names("file_path"), "the signature is for another note");
+    const sent = Buffer.from(signed.digest, "base64").toString("hex");
+    must(action === "delete" || sent === subject.stored_sha256, "the signature is for another text");
+    return true;
   }
   return signed.route === route?.replace(/\{(\w+)\}/, (_, key: string) => String(subject[key]));
 }

@@ -52,6 +52,12 @@ export interface Operation {
   run(request: Message, call: Call): unknown;
 }
 
+export function findOperation(operations: Operation[], method: DescMethod): Operation {
+  const operation = operations.find((candidate) => candidate.method === method);
+  if (!operation) throw new Error(`${method.name} has no operation`);
+  return operation;
+}
+
 export function operationsOf<Service extends DescService>(
   service: Service,
   handlers: NoInfer<Handlers<Service>>,

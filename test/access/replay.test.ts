@@ -10,6 +10,7 @@ import { foreignHeaders } from "./foreign-signer.js";
 import { leavesOf } from "./machines.js";
 
 const SERVER_COMMAND = fileURLToPath(new URL("../../src/cli/recall-server.js", import.meta.url));
+const FILE = JSON.stringify({ project_key: projectKey, file_path: "a.md" });
 const PUSH = JSON.stringify({ project_key: projectKey, file_path: "a.md", content: "hi\n" });
 
 /** Signs once, and returns a function that sends those same bytes each time. */
@@ -37,7 +38,7 @@ test("a write, a read and a refusal stay spent when the server is killed, and ne
 
   for (const [route, body, status] of [
     ["POST /sync", PUSH, 200],
-    ["POST /recall.v1.SyncService/ListFiles", PUSH, 200],
+    ["POST /recall.v1.SyncService/GetFile", FILE, 200],
     ["POST /v1/authkeys", "{}", 403],
   ]) {
     const send = await capture(server, device, route, body);
@@ -57,8 +58,8 @@ test("every kind of answer spends the nonce", async (t) => {
   for (const [route, body, status, options] of [
     ["GET /v1/devices/me", undefined, 200],
     ["POST /sync", "not JSON", 400],
-    ["POST /recall.v1.SyncService/GetFile", PUSH, 404],
-    ["POST /recall.v1.SyncService/RestoreFile", PUSH, 404],
+    ["POST /recall.v1.SyncService/GetFile", FILE, 404],
+    ["POST /recall.v1.SyncService/RestoreFile", FILE, 404],
     ["POST /recall.v1.SyncService/Push", "{", 400],
     [
       "POST /recall.v1.AuditService/FollowEntries",

@@ -69,7 +69,8 @@ test("another signer is accepted, with components in any order and extra headers
   };
   t.is((await send("POST /sync", PUSH, await sign("POST /sync", PUSH, options))).status, 200);
 
-  const connectGet = `encoding=json&message=${encodeURIComponent(PUSH)}`;
+  const message = JSON.stringify({ ...JSON.parse(PUSH), content: undefined });
+  const connectGet = `encoding=json&message=${encodeURIComponent(message)}`;
   for (const route of [
     "GET /sync?project_key=acme%2Fapp",
     `GET /recall.v1.SyncService/GetFile?${connectGet}`,

@@ -67,6 +67,22 @@ function resign({ request }, key, edit = (base) => base) {
 const asLaptop = (edit) => (leaf) =>
   resign(leaf, createPrivateKey(devices.laptop.credential.privateKey), edit);
 
+test("a signature on /v1/note proves one note, and one text", async (t) => {
+  const leaves = await withServerOnce(async (server) => {
+    await server.http("PUT /v1/note?project_key=app&file_path=a.md", "signed\n", await server.enroll());
+    return server.leaves();
+  });
+  for (const [changes, reason] of [
+    [{ project_key: "other" }, /another note/],
+    [{ file_path: "b.md" }, /another note/],
+    [{ stored_sha256: "0".repeat(64) }, /another text/],
+  ]) {
+    const forged = structuredClone(leaves);
+    subject(changes)(forged.at(-1));
+    await rejects(t, forged, leaves.length - 1, reason);
+  }
+});
+
 async function rejects(t, leaves, seq, reason) {
   const error = await t.throwsAsync(verify(exportOf(leaves)), { name: "Violation", message: reason });
   t.is(error.seq, seq);
@@ -77,7 +93,7 @@ for (const [fault, matches, edit, reason] of [
   ["an extra key", is("pull"), subject({ extra: 1 }), /Unrecognized key/],
   ["a missing key", is("push"), (leaf) => delete leaf.subject.merged, /subject\.merged/],
   ["an unknown action", is("start"), (leaf) => (leaf.action = "constructor"), /unknown action/],
-  ["an unknown version", is("start"), (leaf) => (leaf.v = 3), /unknown version/],
+  ["an unknown version", is("start"), (leaf) => (leaf.v = 4), /unknown version/],
   ["version 2 passed off as 1", is("restore"), (leaf) => (leaf.v = 1), /canonical form/],
   ["a time that falls", is("restore"), (leaf) => (leaf.at = "2001-01-01T00:00:00.000Z"), /before the previous/],
   ["a fingerprint of another key", is("approve"), subject({ fingerprint: "SHA256:x" }), /fingerprint/],

@@ -96,7 +96,7 @@ for (const version of ["grpc-v1", "grpc-v1alpha"]) {
 test("a write gets the same answers whether or not Connect's own handler serves it", async (t) => {
   const server = await startServer(t);
   async function answers(project_key, headers) {
-    const push = { project_key, file_path: "a.md", content: "one\n", push_id: "once", unknown: 1 };
+    const push = { project_key, file_path: "a.md", content: "one\n", push_id: "once" };
     const bodies = [push, push, { ...push, file_path: "../a.md" }, { ...push, deleted: "yes" }, "{"];
     const results = [];
     for (const body of bodies) {

@@ -48,6 +48,22 @@ test("a body that takes over a minute is refused, and others are served meanwhil
   t.regex(`${await answer}`, /^HTTP\/1.1 400.*over a minute/s);
 });
 
+test("a large body may take longer, for as long as it keeps up 10 KB/s", async (t) => {
+  const server = await startServer(t);
+  async function upload(finishAfterMs) {
+    const { stream, answered } = connectHttp2(t, server)("PUT /v1/note?project_key=a&file_path=a.md", ROOT);
+    // Flow control lets this write finish only once the server has read most of it.
+    await new Promise((resolve) => stream.write("x".repeat(MIB), resolve));
+    await server.advance(MINUTE_MS);
+    await server.advance(finishAfterMs);
+    await server.advance(finishAfterMs / 2);
+    stream.end("the rest");
+    return (await answered)[":status"];
+  }
+  t.is(await upload(MINUTE_MS), 201);
+  t.is(await upload(2 * MINUTE_MS), 400);
+});
+
 test("oversized headers and bodies are refused before their end", async (t) => {
   const server = await startServer(t);
   const firstAnswer = async (text) => `${await once(connect(t, server, text).socket, "data")}`;

@@ -1,6 +1,7 @@
 import { cors } from "@connectrpc/connect";
 import { Refusal } from "../../protocol/refusal.js";
-import { discardBody, type Exchange, type Route } from "./exchange.js";
+import { discardBody } from "./body.js";
+import type { Exchange, Route } from "./exchange.js";
 import type { Gate } from "./gate.js";
 
 // No answer has `Access-Control-Allow-Credentials`, and the admin page's CSRF header is not allowed. So a page from

@@ -6,22 +6,23 @@ import { ruleOf } from "../auth/access.js";
 import type { Context } from "../context.js";
 import { createMetrics } from "../metrics.js";
 import type { Operation } from "../operation.js";
+import { discardBody } from "./body.js";
 import { createCors } from "./cors.js";
-import {
-  Backlog,
-  discardBody,
-  Exchange,
-  type NodeRequest,
-  type NodeResponse,
-  type Route,
-} from "./exchange.js";
+import { Backlog, Exchange, type NodeRequest, type NodeResponse, type Route } from "./exchange.js";
 import { createGate, type Gate } from "./gate.js";
+import { noteRoute } from "./note.js";
 import { reflectionRoutes } from "./reflection.js";
 import { rpcRoutes, toRefusal } from "./rpc.js";
 import { fileRoutes } from "./static-files.js";
 import { plainRoutes, sendPlainRefusal } from "./v1/serve.js";
 
 export type Dispatch = (request: NodeRequest, response: NodeResponse) => void;
+
+const USUAL_HEADERS = {
+  // A cache holds back from an answer to `Authorization`, but knows nothing of signatures or of the session's cookie.
+  "cache-control": "no-store",
+  "x-content-type-options": "nosniff",
+};
 
 /** Sends each request to its RPC or plain route, and logs and counts it once it is over. */
 export function createDispatch(context: Context, operations: Operation[]): Dispatch {
@@ -33,6 +34,7 @@ export function createDispatch(context: Context, operations: Operation[]): Dispa
   const byPath = new Map([
     ...rpcRoutes(context, gate, operations),
     ...reflectionRoutes(context, gate, services),
+    ["/v1/note", noteRoute(context, gate, operations)],
     ["/metrics", metricsRoute(gate, metrics.registry)],
   ]);
   const files = fileRoutes(gate);
@@ -48,11 +50,13 @@ export function createDispatch(context: Context, operations: Operation[]): Dispa
     const exchange = new Exchange(request, response, backlog);
     response.once("close", () => {
       const ms = Math.round((performance.now() - started) * 10) / 10;
+      if (!response.headersSent) exchange.logged.reason ??= "cancelled";
       metrics.observe(exchange, ms);
       const { call, address, actor, reason } = exchange.logged;
       context.log.info({ call, address, actor, reason, status: response.statusCode, ms }, "request");
     });
 
+    exchange.setHeaders(USUAL_HEADERS);
     cors.addHeaders(exchange);
     const route =
       cors.findPreflight(exchange) ??

@@ -1,7 +1,7 @@
+import { once } from "node:events";
 import type { IncomingMessage, ServerResponse } from "node:http";
 import type { Http2ServerRequest, Http2ServerResponse } from "node:http2";
-import { type Clock, MINUTE_MS, SECOND_MS } from "../../platform/clock.js";
-import { invalid, Refusal } from "../../protocol/refusal.js";
+import { REASONS, type Reason, Refusal } from "../../protocol/refusal.js";
 
 export type NodeRequest = IncomingMessage | Http2ServerRequest;
 export type NodeResponse = ServerResponse | Http2ServerResponse;
@@ -81,6 +81,18 @@ export class Exchange {
     this.send(status, "application/json", JSON.stringify(body));
   }
 
+  /** Asks for each chunk only once the caller has taken the last. If `chunks` throws, so does this. */
+  async stream(status: number, contentType: string, chunks: AsyncIterable<Uint8Array>): Promise<void> {
+    if (this.#closed) return;
+    const response = this.response as ServerResponse;
+    response.writeHead(status, { "content-type": contentType });
+    for await (const chunk of this.metered(chunks)) {
+      // It rejects when the caller has gone, and then `metered` ends.
+      if (!response.write(chunk)) await once(response, "drain", { signal: this.signal }).catch(() => {});
+    }
+    response.end();
+  }
+
   /** Passes on the chunks of an answer, each of which is in the backlog until its writer asks for the next. */
   async *metered(chunks: AsyncIterable<Uint8Array>): AsyncIterable<Uint8Array> {
     for await (const chunk of chunks) {
@@ -91,11 +103,34 @@ export class Exchange {
     }
   }
 
+  /** Exempts a stream without heartbeats from the limit on silence. TCP's keepalive finds out if its caller is gone. */
+  allowSilence(): void {
+    const { request } = this;
+    ("stream" in request ? request.stream : request.socket).setTimeout(0);
+  }
+
   /** Drops the answer. Without an error, HTTP/2 would tell the caller that the part it has is the whole. */
   cut(): void {
     this.response.destroy(new Error("the answer was cut off"));
   }
 }
+
+/** A refusal for which HTTP has a more exact status than its reason's usual one. */
+export class HttpRefusal extends Refusal {
+  constructor(
+    readonly status: number,
+    reason: Reason,
+    message: string,
+  ) {
+    super(reason, message);
+  }
+}
+
+export const statusOf = (refusal: Refusal) =>
+  refusal instanceof HttpRefusal ? refusal.status : REASONS[refusal.reason][1];
+
+/** RFC 9110 requires it of every 401. */
+export const CHALLENGE = { "www-authenticate": 'Bearer realm="recall"' };
 
 /** Answers one kind of request. If it throws, the caller is sent a refusal. */
 export type Route = (exchange: Exchange) => Promise<void>;
@@ -130,74 +165,4 @@ export class Backlog {
     this.#bytes -= this.#unsent.get(exchange) ?? 0;
     this.#unsent.delete(exchange);
   }
-}
-
-/** A body must have arrived whole by then. */
-const BODY_DEADLINE_MS = MINUTE_MS;
-/** Across all requests being served. Past it, only small bodies are still read. */
-const MAX_BUFFERED_BYTES = 128 * 1024 * 1024;
-const SMALL_BODY_BYTES = 64 * 1024;
-/** How long the rest of a refused body is thrown away, so that its sender gets to read the answer. */
-const DISCARD_MS = 2 * SECOND_MS;
-
-/** Returns a function that reads a whole body, under its own cap and the one that all requests share. */
-export function createBodyReader(clock: Clock): (exchange: Exchange, maxBytes: number) => Promise<Buffer> {
-  let buffered = 0;
-
-  return (exchange, maxBytes) =>
-    new Promise((resolve, reject) => {
-      const { request, response } = exchange;
-      const tooLarge = () =>
-        new Refusal("too_large", `the request body is over ${maxBytes} bytes; send less in one call`);
-      if (Number(exchange.header("content-length")) > maxBytes) throw tooLarge();
-      if (request.destroyed) throw invalid("the request ended before its body did");
-
-      const chunks: Buffer[] = [];
-      let size = 0;
-      const stop = (refusal: Refusal) => {
-        cancelDeadline();
-        request.off("data", onData);
-        chunks.length = 0;
-        reject(refusal);
-      };
-      const onData = (chunk: Buffer) => {
-        chunks.push(chunk);
-        size += chunk.length;
-        buffered += chunk.length;
-        if (size > maxBytes) stop(tooLarge());
-        else if (size > SMALL_BODY_BYTES && buffered > MAX_BUFFERED_BYTES) {
-          stop(
-            new Refusal("overloaded", "too many uploads are under way; try again", { retryAfterSeconds: 1 }),
-          );
-        }
-      };
-      const cancelDeadline = clock.after(BODY_DEADLINE_MS, () =>
-        stop(invalid("the request body took over a minute to arrive; send less in one call")),
-      );
-
-      let ended = false;
-      request.on("data", onData);
-      request.once("end", () => {
-        ended = true;
-        cancelDeadline();
-        resolve(Buffer.concat(chunks.splice(0)));
-      });
-      response.once("close", () => {
-        request.off("data", onData);
-        buffered -= size;
-        if (!ended) stop(invalid("the request ended before its body did"));
-      });
-    });
-}
-
-/** After an early refusal: keeps nothing more of the body, and cuts off a sender that goes on for long. */
-export function discardBody({ request }: Exchange): void {
-  if (request.readableEnded) return;
-  const timer = setTimeout(
-    () => ("stream" in request ? request.stream : request.socket).destroy(),
-    DISCARD_MS,
-  );
-  timer.unref();
-  request.once("end", () => clearTimeout(timer));
-  request.resume();
 }

@@ -13,7 +13,8 @@ import { authenticate, type Credential } from "../auth/authenticate.js";
 import type { Context } from "../context.js";
 import type { Call, Operation } from "../operation.js";
 import { createTurns } from "../wakeups.js";
-import { createBodyReader, type Exchange } from "./exchange.js";
+import { createBodyReader } from "./body.js";
+import type { Exchange } from "./exchange.js";
 
 /** Calls that the rate limit does not count, so that a monitor cannot lock out the clients at its address. */
 const PROBES = new Set<DescMethod>([
@@ -27,12 +28,23 @@ const MAX_PROBE_BODY_BYTES = 1024;
 /** An address may have as many requests open as it may make in a window, and never fewer than this. */
 const MIN_OPEN_REQUESTS = 600;
 
+interface CallOptions {
+  /** Also aborts at the call's deadline. */
+  signal?: AbortSignal;
+  /** Runs at the start of each of the call's writes, and may refuse it. */
+  guard?(tx: Transaction): void;
+  /** Runs once a write has committed. */
+  onCommit?(): void;
+}
+
 /** A request that has passed the gate. */
 export interface Admission {
   body: Buffer;
   maxBodyBytes: number;
-  /** Checks the operation's rule against the decoded request, and runs it. */
-  run(request: Message, signal?: AbortSignal): unknown;
+  /** Checks the operation's rule against the decoded request. */
+  call(request: Message, options?: CallOptions): Call;
+  /** Checks it likewise, and runs the operation. */
+  run(request: Message, options?: CallOptions): unknown;
   /** Every answer, a refusal included, must come through this, which holds it until its nonce is committed. */
   settle<T>(answer: () => T | Promise<T>): Promise<T>;
 }
@@ -81,14 +93,13 @@ export function createGate(context: Context) {
     credential.signed?.accept(body);
     // A small read can have an answer of megabytes, so reads take turns. Writes already wait in the store's queue.
     if (!rule.open && !rule.writes) await turn();
+    const call: Admission["call"] = (request, options) =>
+      createCall(context, { exchange, credential, rule, request, body, address, plain, turn, ...options });
     return {
       body,
       maxBodyBytes: rule.maxBodyBytes,
-      run: (request, signal) =>
-        operation.run(
-          request,
-          createCall(context, { exchange, credential, rule, request, body, address, plain, signal }),
-        ),
+      call,
+      run: (request, options) => operation.run(request, call(request, options)),
       async settle(answer) {
         try {
           return await answer();
@@ -99,10 +110,10 @@ export function createGate(context: Context) {
     };
   }
 
-  return { count, admit };
+  return { count, admit, turn };
 }
 
-interface CallParts {
+interface CallParts extends CallOptions {
   exchange: Exchange;
   credential: Credential;
   rule: Rule;
@@ -110,7 +121,7 @@ interface CallParts {
   body: Buffer;
   address: string;
   plain: boolean;
-  signal: AbortSignal | undefined;
+  turn(): Promise<void>;
 }
 
 /** Throws unless the rule lets this caller make this request. */
@@ -131,13 +142,9 @@ function createCall({ store }: Context, parts: CallParts): Call {
   };
 
   function asCaller<T>(tx: Transaction, run: (tx: Transaction) => T): T {
-    if (parts.signal?.reason?.code === Code.DeadlineExceeded) {
-      throw new Refusal(
-        "timeout",
-        "the call's deadline passed before its write could begin; allow it more time",
-      );
-    }
+    refuseLate(parts.signal, "its write could begin");
     caller = check();
+    parts.guard?.(tx);
     const value = run(tx);
     signed?.spend(tx, { inLeaf: tx.hasRecorded() });
     return value;
@@ -157,6 +164,9 @@ function createCall({ store }: Context, parts: CallParts): Call {
     async write(run) {
       const value = await store.write(origin, (tx) => asCaller(tx, run));
       signed?.committed();
+      parts.onCommit?.();
+      // Pulls that shared a commit would otherwise all encode their answers in one go.
+      if (!rule.writes) await parts.turn();
       return value;
     },
     recheck() {
@@ -164,6 +174,12 @@ function createCall({ store }: Context, parts: CallParts): Call {
     },
     keepAlive: async (nextInMs) => signed?.keepAlive(nextInMs),
   };
+}
+
+/** Throws if the call's deadline has passed. */
+export function refuseLate(signal: AbortSignal | undefined, before: string): void {
+  if (signal?.reason?.code !== Code.DeadlineExceeded) return;
+  throw new Refusal("timeout", `the call's deadline passed before ${before}; allow it more time`);
 }
 
 /** The body as a leaf keeps it, so that anyone can check offline that the change is the one that was signed. */

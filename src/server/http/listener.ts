@@ -45,7 +45,7 @@ export async function listen(config: Config, dispatch: Dispatch, timeouts = TIME
 
   const sockets = new Set<Socket>();
   server.on("connection", (socket: Socket) => {
-    socket.setNoDelay(true);
+    socket.setNoDelay(true).setKeepAlive(true, timeouts.stallMs);
     sockets.add(socket);
     socket.once("close", () => sockets.delete(socket));
   });
@@ -128,8 +128,15 @@ function serveHttp2(dispatch: Dispatch, { stallMs }: Timeouts) {
   server.on("session", (session) => {
     sessions.add(session);
     session.once("close", () => sessions.delete(session));
-    // Its streams have timed out by then, and a graceful close would wait for a peer that may be gone.
-    session.setTimeout(2 * stallMs, () => session.destroy());
+    const streams = new Set<http2.Http2Stream>();
+    session.on("stream", (stream) => streams.add(stream.once("close", () => streams.delete(stream))));
+    session.setTimeout(2 * stallMs);
+    session.on("timeout", () => {
+      // A stream that has not timed out by now is allowed to be silent.
+      if ([...streams].some(({ destroyed }) => !destroyed)) session.setTimeout(2 * stallMs);
+      // A graceful close would wait for a peer that may be gone.
+      else session.destroy();
+    });
   });
 
   return {

@@ -6,7 +6,14 @@ import {
   toBinary,
 } from "@bufbuild/protobuf";
 import { FileDescriptorProtoSchema } from "@bufbuild/protobuf/wkt";
-import { Code, ConnectError, createConnectRouter } from "@connectrpc/connect";
+import {
+  Code,
+  ConnectError,
+  createConnectRouter,
+  createContextKey,
+  createContextValues,
+  type HandlerContext,
+} from "@connectrpc/connect";
 import {
   ServerReflection,
   type ServerReflectionRequest,
@@ -21,6 +28,9 @@ import { ROUTER_OPTIONS, refuse, sendUniversalResponse, toRefusal, toUniversalRe
 
 /** A client needs one question for each file and service; this is several times that. */
 const MAX_QUESTIONS = 200;
+
+/** Tells the log that a stream failed, which its status does not show. */
+const ON_ERROR = createContextKey(() => {});
 
 type Question = ServerReflectionRequest["messageRequest"];
 type Answer = MessageInitShape<typeof ServerReflectionResponseSchema>["messageResponse"];
@@ -80,16 +90,24 @@ export function reflectionRoutes(context: Context, gate: Gate, served: DescServi
     }
   }
 
-  async function* serverReflectionInfo(requests: AsyncIterable<ServerReflectionRequest>) {
+  async function* serverReflectionInfo(
+    requests: AsyncIterable<ServerReflectionRequest>,
+    { values, signal }: HandlerContext,
+  ) {
     let asked = 0;
-    for await (const request of requests) {
-      if (++asked > MAX_QUESTIONS)
-        throw new ConnectError("too many questions; open a new stream", Code.ResourceExhausted);
-      yield {
-        validHost: request.host,
-        originalRequest: request,
-        messageResponse: answer(request.messageRequest),
-      };
+    try {
+      for await (const request of requests) {
+        if (++asked > MAX_QUESTIONS)
+          throw new ConnectError("too many questions; open a new stream", Code.ResourceExhausted);
+        yield {
+          validHost: request.host,
+          originalRequest: request,
+          messageResponse: answer(request.messageRequest),
+        };
+      }
+    } catch (error) {
+      if (!signal.aborted) values.get(ON_ERROR)();
+      throw error;
     }
   }
 
@@ -105,8 +123,11 @@ export function reflectionRoutes(context: Context, gate: Gate, served: DescServi
     async (exchange) => {
       exchange.logged.call = handler.method.name;
       const request = toUniversalRequest(exchange);
+      const contextValues = createContextValues().set(ON_ERROR, () => {
+        exchange.logged.reason = "invalid_argument";
+      });
       const response = await gate.count(exchange).then(
-        () => handler(request),
+        () => handler({ ...request, contextValues }),
         (error) => refuse(handler, request, toRefusal(context, exchange, error)),
       );
       await sendUniversalResponse(exchange, response);

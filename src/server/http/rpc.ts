@@ -1,4 +1,3 @@
-import { brotliCompressSync, constants, gzipSync } from "node:zlib";
 import type { Message } from "@bufbuild/protobuf";
 import {
   ConnectError,
@@ -16,36 +15,32 @@ import {
   type UniversalServerResponse,
 } from "@connectrpc/connect/protocol";
 import { parseTimeout } from "@connectrpc/connect/protocol-grpc";
-import {
-  compressionBrotli,
-  compressionGzip,
-  universalRequestFromNodeRequest,
-  universalResponseToNodeResponse,
-} from "@connectrpc/connect-node";
+import { universalRequestFromNodeRequest, universalResponseToNodeResponse } from "@connectrpc/connect-node";
+import { Health } from "../../../gen/health/v1/health_pb.js";
 import { ErrorDetailSchema } from "../../../gen/recall/v1/error_pb.js";
+import { SECOND_MS } from "../../platform/clock.js";
 import { invalid, REASONS, Refusal } from "../../protocol/refusal.js";
 import type { Context } from "../context.js";
 import type { Operation } from "../operation.js";
-import { discardBody, type Exchange, type Route } from "./exchange.js";
-import type { Admission, Gate } from "./gate.js";
+import { discardBody } from "./body.js";
+import { COMPRESSIONS } from "./compression.js";
+import { CHALLENGE, type Exchange, type Route } from "./exchange.js";
+import { type Admission, type Gate, refuseLate } from "./gate.js";
+import { inspectRequest, STRICT_UTF8 } from "./rpc-request.js";
 
 /** Runs a decoded request. Only the dispatcher below provides one, so a handler reached any other way refuses. */
 const RUN = createContextKey<(request: Message, context: HandlerContext) => unknown>(() => {
   throw toConnectError(new Refusal("forbidden", "the request did not pass the gate"));
 });
 
-const QUICK_GZIP = { level: constants.Z_BEST_SPEED };
-const QUICK_BROTLI = { params: { [constants.BROTLI_PARAM_QUALITY]: 1 } };
+/** About 25 days. A longer timer would fire at once, and some clients send centuries to mean no deadline. */
+const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 
 export const ROUTER_OPTIONS: ConnectRouterOptions = {
-  // Connect compresses on the thread pool, where answers could queue without limit and outside the backlog's count.
-  // These run on this thread instead, at the fastest setting.
-  acceptCompression: [
-    { ...compressionGzip, compress: async (bytes) => gzipSync(bytes, QUICK_GZIP) },
-    { ...compressionBrotli, compress: async (bytes) => brotliCompressSync(bytes, QUICK_BROTLI) },
-  ],
+  acceptCompression: COMPRESSIONS,
   compressMinBytes: 64 * 1024,
-  jsonOptions: { useProtoFieldName: true, ...{ textDecoder: new TextDecoder("utf-8", { fatal: true }) } },
+  // If unknown fields were ignored, a misspelt `dry_run` or `read_only` would do or grant what it was meant to prevent.
+  jsonOptions: { useProtoFieldName: true, ignoreUnknownFields: false, ...{ textDecoder: STRICT_UTF8 } },
 };
 
 /** A route for each operation, by path, answering Connect, gRPC and gRPC-web. */
@@ -66,17 +61,17 @@ function rpcRoute(context: Context, gate: Gate, operation: Operation, handler: U
   return async (exchange) => {
     exchange.logged.call = operation.method.name;
     const request = toUniversalRequest(exchange);
-    const explain = (error: unknown) => toRefusal(context, exchange, error);
     let response: UniversalServerResponse;
     try {
       const arrivedAt = context.clock.now();
       const admission = await gate.admit(exchange, operation, false);
       deductFromTimeout(request.header, context.clock.now() - arrivedAt);
       // A stream has produced its first message by the time that this settles, but nothing has been sent.
-      response = await admission.settle(() => answer(handler, request, admission, explain));
+      response = await admission.settle(() => answer(context, exchange, handler, request, admission));
+      if (operation.method === Health.method.watch) exchange.allowSilence();
     } catch (error) {
       discardBody(exchange);
-      response = await refuse(handler, request, explain(error));
+      response = await refuse(handler, request, toRefusal(context, exchange, error));
     }
     if (response.status === 405 || response.status === 415) explainUsage(exchange, handler, response.status);
     else await sendUniversalResponse(exchange, response);
@@ -85,10 +80,13 @@ function rpcRoute(context: Context, gate: Gate, operation: Operation, handler: U
 
 /** Connect starts a call's timer only once the gate has read the body, but the caller's has been running all along. */
 function deductFromTimeout(header: Headers, spentMs: number): void {
-  const left = (ms: number) => Math.max(0, ms - Math.max(0, spentMs));
+  const left = (ms: number) => Math.min(Math.max(0, ms - Math.max(0, spentMs)), MAX_TIMEOUT_MS);
   const { timeoutMs } = parseTimeout(header.get("grpc-timeout"), Number.MAX_SAFE_INTEGER);
-  // gRPC allows eight digits.
-  if (timeoutMs && timeoutMs < 1e8) header.set("grpc-timeout", `${Math.ceil(left(timeoutMs))}m`);
+  if (timeoutMs) {
+    // gRPC allows eight digits.
+    const ms = Math.ceil(left(timeoutMs));
+    header.set("grpc-timeout", ms < 1e8 ? `${ms}m` : `${Math.floor(ms / SECOND_MS)}S`);
+  }
   const connectMs = header.get("connect-timeout-ms");
   if (/^\d{1,10}$/.test(connectMs ?? "")) header.set("connect-timeout-ms", `${left(Number(connectMs))}`);
 }
@@ -107,45 +105,46 @@ function explainUsage(exchange: Exchange, { method, allowedMethods }: UniversalH
 }
 
 async function answer(
+  context: Context,
+  exchange: Exchange,
   handler: UniversalHandler,
   request: UniversalServerRequest,
   admission: Admission,
-  explain: (error: unknown) => Refusal,
 ): Promise<UniversalServerResponse> {
+  const explain = (error: unknown) => toConnectError(toRefusal(context, exchange, error));
+
+  // A wait just ends at the deadline, so a long poll or a stream would seem to have finished well.
   async function unary(message: Message, { signal }: HandlerContext) {
     try {
-      return await admission.run(message, signal);
+      let hasWritten = false;
+      const result = await admission.run(message, { signal, onCommit: () => (hasWritten = true) });
+      // What was committed is better told late than reported as a failure.
+      if (!hasWritten) refuseLate(signal, "its answer was ready");
+      return result;
     } catch (error) {
-      throw toConnectError(explain(error));
+      throw explain(error);
     }
   }
   async function* stream(message: Message, { signal }: HandlerContext) {
     try {
-      yield* admission.run(message, signal) as AsyncIterable<unknown>;
+      yield* admission.run(message, { signal }) as AsyncIterable<unknown>;
+      refuseLate(signal, "the stream's end");
     } catch (error) {
-      throw toConnectError(explain(error));
+      throw explain(error);
     }
   }
 
+  const refuseUndecodable = await inspectRequest(exchange, handler.method.input, admission);
   let decoded = false;
   const contextValues = createContextValues().set(RUN, (message, handlerContext) => {
     decoded = true;
     return (handler.method.methodKind === "unary" ? unary : stream)(message, handlerContext);
   });
   const response = await handler({ ...request, body: createAsyncIterable([admission.body]), contextValues });
-
-  // Connect reports a binary message that it cannot decode as its own fault.
-  if (!decoded && (response.status === 500 || response.trailer?.get("grpc-status") === "13")) {
-    throw invalid(
-      `the body is not a valid ${handler.method.input.name}; check its encoding, and that its text is UTF-8`,
-    );
-  }
-  // Before decoding, Connect answers 429 only for a body that grew past its cap when it was decompressed.
-  if (!decoded && response.status === 429) {
-    throw new Refusal(
-      "too_large",
-      `the body is over ${admission.maxBodyBytes} bytes once decompressed; send less in one call`,
-    );
+  if (!decoded) {
+    refuseUndecodable();
+    // Connect has refused one of the headers, in its own words. On gRPC and streams, no status shows that.
+    exchange.logged.reason = "invalid_argument";
   }
   return response;
 }
@@ -163,7 +162,9 @@ export async function refuse(
   request.header.delete("content-length");
   const response = await handler({
     ...request,
-    // Reading the body throws the refusal. A GET has no body, so running the call throws it too.
+    // Reading the body throws the refusal. A GET has no body: it is given an empty message, so that its own is never
+    // decoded, and running the call throws.
+    url: new URL("?encoding=proto", request.url).href,
     body: { [Symbol.asyncIterator]: () => ({ next: async () => fail() }) },
     contextValues: createContextValues().set(RUN, fail),
   });
@@ -180,6 +181,7 @@ export function toUniversalRequest({ request, response }: Exchange): UniversalSe
 }
 
 export async function sendUniversalResponse(exchange: Exchange, response: UniversalServerResponse) {
+  if (response.status === 401) exchange.setHeaders(CHALLENGE);
   const body = response.body && exchange.metered(response.body);
   // It rejects only when the caller has gone, and then there is nobody to tell.
   await universalResponseToNodeResponse({ ...response, body }, exchange.response).catch(() => exchange.cut());

@@ -1,21 +1,34 @@
 import { readFileSync } from "node:fs";
-import { basename } from "node:path";
+import { OPENAPI } from "../../../gen/openapi.js";
 import { sha256 } from "../../protocol/sha256.js";
 import type { Route } from "./exchange.js";
 import type { Gate } from "./gate.js";
+import { readPreconditions } from "./preconditions.js";
 
 const DIST = new URL("../../../", import.meta.url);
 const JAVASCRIPT = "text/javascript; charset=utf-8";
 
-/** The only files that are served, by path: the admin page, and the `recall` command as one file. None holds a secret. */
-const FILES = [
-  ["/admin", "admin/index.html", "text/html; charset=utf-8"],
-  ["/admin/app.js", "admin/app.js", JAVASCRIPT],
-  ["/admin/app.css", "admin/app.css", "text/css; charset=utf-8"],
-  ["/admin/icon.svg", "admin/icon.svg", "image/svg+xml"],
-  ["/recall.mjs", "client/recall.mjs", JAVASCRIPT],
-  ["/recall.mjs.sha256", "client/recall.mjs", "text/plain; charset=utf-8"],
-] as const;
+const once = <T>(make: () => T) => {
+  let made: T | undefined;
+  return () => (made ??= make());
+};
+
+/** The only files that are served, by path: the admin page, the `recall` command and the API's description. */
+function listFiles(): [path: string, type: string, read: () => Buffer | string][] {
+  // A file is read once, so it and its checksum agree even after an upgrade has replaced it on disk.
+  const file = (name: string) => once(() => readFileSync(new URL(name, DIST)));
+  const client = file("client/recall.mjs");
+  return [
+    ["/admin", "text/html; charset=utf-8", file("admin/index.html")],
+    ["/admin/app.js", JAVASCRIPT, file("admin/app.js")],
+    ["/admin/app.css", "text/css; charset=utf-8", file("admin/app.css")],
+    ["/admin/icon.svg", "image/svg+xml", file("admin/icon.svg")],
+    ["/recall.mjs", JAVASCRIPT, client],
+    // In the form that `sha256sum -c` reads.
+    ["/recall.mjs.sha256", "text/plain; charset=utf-8", once(() => `${sha256(client())}  recall.mjs\n`)],
+    ["/openapi.json", "application/json", once(() => JSON.stringify(OPENAPI))],
+  ];
+}
 
 /** Nothing inline, nothing from elsewhere, no framing, and no way to turn a string into markup. */
 const POLICY = [
@@ -35,34 +48,22 @@ const HEADERS = {
   "content-security-policy": POLICY,
   "cross-origin-opener-policy": "same-origin",
   "referrer-policy": "no-referrer",
-  "x-content-type-options": "nosniff",
   // Asked for again each time, so that an upgrade shows at once.
   "cache-control": "no-cache",
 };
 
 /** The routes that serve files to anyone, by method and path. */
 export function fileRoutes(gate: Gate): Map<string, Route> {
-  // A file is read once, so it and its checksum agree even after an upgrade has replaced it on disk.
-  const loaded = new Map<string, { bytes: Buffer; hash: string }>();
-  function load(file: string) {
-    const bytes = readFileSync(new URL(file, DIST));
-    const read = { bytes, hash: sha256(bytes) };
-    loaded.set(file, read);
-    return read;
-  }
-
   const routes = new Map<string, Route>();
-  for (const [path, file, type] of FILES) {
+  for (const [path, type, read] of listFiles()) {
+    const etag = once(() => `"${sha256(read()).slice(0, 32)}"`);
     const serve: Route = async (exchange) => {
       exchange.logged.call = `GET ${path}`;
       await gate.count(exchange);
-      const { bytes, hash } = loaded.get(file) ?? load(file);
-      // A checksum is in the form that `sha256sum -c` reads.
-      const body = path.endsWith(".sha256") ? `${hash}  ${basename(file)}\n` : bytes;
-      const etag = `"${hash.slice(0, 32)}"`;
-      for (const [name, value] of Object.entries({ ...HEADERS, etag }))
-        exchange.response.setHeader(name, value);
-      exchange.send(exchange.header("if-none-match") === etag ? 304 : 200, type, body);
+      const isUnchanged = readPreconditions(exchange)(etag()) === "If-None-Match";
+      exchange.setHeaders({ ...HEADERS, etag: etag() });
+      if (isUnchanged) exchange.sendEmpty(304);
+      else exchange.send(200, type, read());
     };
     routes.set(`GET ${path}`, serve).set(`HEAD ${path}`, serve);
   }

@@ -93,7 +93,6 @@ export function passkeyHandlers(context: Context) {
       const secret = sessionSecret(call);
       const session = secret === undefined ? undefined : findSession(store.db, sha256(secret), clock.now());
       if (secret !== undefined && !session) call.setHeader("set-cookie", CLEARED_COOKIE);
-      call.setHeader("cache-control", "no-store");
       const offReason = passkeysOffReason(context);
       return {
         passkeyOrigin: offReason ? undefined : publicUrl(context).origin,

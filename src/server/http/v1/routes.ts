@@ -20,8 +20,10 @@ export interface PlainRoute {
   response: string;
   /** The answer opens with `"ok": true`. */
   ok?: true;
-  /** The answer holds a secret or a code, so no cache may keep it. */
-  noStore?: true;
+  /** Any other key in the request is refused. The rest ignore most, as protocol 1 lets its clients add keys. */
+  strict?: true;
+  /** The answer has no bound, and is sent as it is made. None of its own keys is optional or spread. */
+  streamed?: true;
   /** A session of the admin page may call it. */
   session?: true;
 }
@@ -35,7 +37,7 @@ const { method: status } = StatusService;
 const DEVICE =
   "{id name scope ephemeral agent fingerprint public_key authkey_id created_at last_seen revoked_at}";
 const AUTHKEY = "{id tag ephemeral max_devices created_at expires_at revoked_at}";
-/** Protocol 1 has no such key. If it were ignored like other unknown keys, the credential would get no limits. */
+/** Protocol 1 has no such key, so nothing unknown inside it is ignored. */
 const LIMITS = "limits{projects read_only}";
 const JOB = "{id kind state project_key file_path attempt created_at updated_at error follow_up}";
 const SIDE = "{sha256 content source_env updated_at}";
@@ -51,6 +53,7 @@ export const PLAIN_ROUTES: PlainRoute[] = [
   {
     route: "GET /sync",
     rpc: sync.pull,
+    streamed: true,
     request: "project_key",
     response: "project_key files{file_path content source_env updated_at deleted}",
   },
@@ -59,7 +62,7 @@ export const PLAIN_ROUTES: PlainRoute[] = [
     rpc: status.getHealth,
     response: `status git_commit started_at last_sync_at? last_backup_at? last_offbox_at?
       merge{enabled claude_cli{checked_at? available logged_in error?} last_merge_at? last_merge_error{message at}
-        worker?{last_claim_at agent} queue?{queued leased failed oldest_queued_at}}`,
+        worker?{last_claim_at agent} queue?{queued leased failed oldest_queued_at}} troubles?{kind message}`,
   },
   {
     route: "GET /.well-known/recall",
@@ -79,21 +82,18 @@ export const PLAIN_ROUTES: PlainRoute[] = [
     rpc: enrollment.enroll,
     request: "name public_key agent authkey",
     response: "enrollment_id? user_code? expires_in? interval? device_id? name? scope? ephemeral?",
-    noStore: true,
   },
   {
     route: "POST /v1/devices/enroll/poll",
     rpc: enrollment.pollEnrollment,
     request: "enrollment_id",
     response: "device_id scope",
-    noStore: true,
   },
   {
     route: "GET /v1/devices/pending/{user_code}",
     rpc: enrollment.getEnrollment,
     session: true,
     response: "...enrollment{user_code name agent fingerprint expires_in}",
-    noStore: true,
   },
   {
     route: "POST /v1/devices/approve",
@@ -120,10 +120,10 @@ export const PLAIN_ROUTES: PlainRoute[] = [
   {
     route: "POST /v1/authkeys",
     rpc: enrollment.createAuthkey,
+    strict: true,
     session: true,
     request: `tag expires_in_days ephemeral max_devices ${LIMITS}`,
     response: "...authkey{id} key ...authkey{tag ephemeral max_devices created_at expires_at}",
-    noStore: true,
   },
   { route: "GET /v1/authkeys", rpc: enrollment.listAuthkeys, session: true, response: `authkeys${AUTHKEY}` },
   {

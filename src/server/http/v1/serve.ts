@@ -1,13 +1,27 @@
-import { create, type DescField, type DescMessage, type Message, ScalarType } from "@bufbuild/protobuf";
+import { type Message, ScalarType } from "@bufbuild/protobuf";
 import { parseJson } from "../../../protocol/json.js";
-import { invalid, REASONS, type Reason, type Refusal } from "../../../protocol/refusal.js";
-import type { Operation } from "../../operation.js";
-import type { Exchange, Route } from "../exchange.js";
+import { invalid, type Reason, type Refusal } from "../../../protocol/refusal.js";
+import { findOperation, type Operation } from "../../operation.js";
+import { checkJsonValues, HARMLESS_BYTES } from "../count-values.js";
+import { CHALLENGE, type Exchange, type Route, statusOf } from "../exchange.js";
 import type { Gate } from "../gate.js";
+import { parseQuery } from "../query.js";
 import { PLAIN_ROUTES, type PlainRoute } from "./routes.js";
+import {
+  checkIgnorable,
+  type Fields,
+  parseShape,
+  readShape,
+  type Shape,
+  writeInPieces,
+  writeShape,
+} from "./shapes.js";
 
 /** A byte order mark is kept, and so refused as JSON: the log must hold a signed body exactly as it parses. */
 const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
+
+/** An answer up to this long is sent whole, with its length. */
+const CHUNK_CHARACTERS = 256 * 1024;
 
 /** The texts that clients of the plain routes match exactly. */
 const PLAIN_TEXTS: Partial<Record<Reason, string>> = {
@@ -23,8 +37,7 @@ const PLAIN_TEXTS: Partial<Record<Reason, string>> = {
 /** Returns a function that finds the plain route for a request. */
 export function plainRoutes(gate: Gate, operations: Operation[]): (exchange: Exchange) => Route | undefined {
   const routes = PLAIN_ROUTES.map((route) => {
-    const operation = operations.find(({ method }) => method === route.rpc);
-    if (!operation) throw new Error(`${route.route} has no operation`);
+    const operation = findOperation(operations, route.rpc);
     return compile(gate, route, { ...operation, rule: { ...operation.rule, ignoresCookie: !route.session } });
   });
 
@@ -39,33 +52,41 @@ export function plainRoutes(gate: Gate, operations: Operation[]): (exchange: Exc
   };
 }
 
-export function sendPlainRefusal(exchange: Exchange, { reason, message, details }: Refusal): void {
-  const status = REASONS[reason][1];
+export function sendPlainRefusal(exchange: Exchange, refusal: Refusal): void {
+  const { reason, message, details } = refusal;
+  const status = statusOf(refusal);
+  if (status === 401) exchange.setHeaders(CHALLENGE);
   if (details.retryAfterSeconds) exchange.response.setHeader("retry-after", `${details.retryAfterSeconds}`);
   exchange.sendJson(status, {
     error: PLAIN_TEXTS[reason] ?? (status === 401 ? `unauthorized: ${message}` : message),
   });
 }
 
-function compile(gate: Gate, { route, rpc, ok, noStore, ...shapes }: PlainRoute, operation: Operation) {
+function compile(
+  gate: Gate,
+  { route, rpc, ok, strict, streamed, ...shapes }: PlainRoute,
+  operation: Operation,
+) {
   const [segmentKey] = parseShape(rpc.input, /\{(\w+)\}/.exec(route)?.[1] ?? "");
   const requestShape = parseShape(rpc.input, shapes.request ?? "");
   const responseShape = parseShape(rpc.output, shapes.response);
 
   function decode(exchange: Exchange, body: Buffer, segment: string | undefined): Message {
-    const json =
-      exchange.method === "GET" ? readQuery(requestShape, exchange.query) : readBody(exchange, body);
-    const request = readShape(rpc.input, requestShape, json);
+    const query = parseQuery(exchange.query);
+    const isPost = exchange.method === "POST";
+    if (isPost) for (const [name, value] of query) checkIgnorable(name, value, requestShape);
+    const json = isPost ? readBody(exchange, body) : readQuery(requestShape, query);
+    const request = readShape(rpc.input, requestShape, json, strict);
     if (segmentKey) request[segmentKey.field.localName] = segment;
     return request;
   }
 
   async function serve(exchange: Exchange, segment: string | undefined): Promise<void> {
     exchange.logged.call = route;
-    if (noStore) exchange.response.setHeader("cache-control", "no-store");
     const admission = await gate.admit(exchange, operation, true);
     const response = await admission.settle(() => admission.run(decode(exchange, admission.body, segment)));
-    exchange.sendJson(200, writeShape(responseShape, response as Fields, ok && { ok }));
+    if (streamed) await sendInChunks(gate, exchange, writeInPieces(responseShape, response as Fields));
+    else exchange.sendJson(200, writeShape(responseShape, response as Fields, ok && { ok }));
   }
 
   return { pattern: new RegExp(`^${route.replaceAll(".", "\\.").replace(/\{\w+\}/, "([^/]+)")}$`), serve };
@@ -75,6 +96,7 @@ function readBody(exchange: Exchange, body: Buffer): unknown {
   if ((exchange.header("content-encoding") ?? "identity") !== "identity") {
     throw invalid("this route takes no Content-Encoding; send the JSON uncompressed");
   }
+  if (body.length > HARMLESS_BYTES) checkJsonValues(body);
   let text: string;
   try {
     text = utf8.decode(body);
@@ -87,107 +109,43 @@ function readBody(exchange: Exchange, body: Buffer): unknown {
   throw invalid(`the body is not valid JSON; ${hint}`);
 }
 
-/** One key of a shape, in the notation that `PlainRoute` describes. */
-interface Key {
-  name: string;
-  field: DescField;
-  optional: boolean;
-  spread: boolean;
-  zero: unknown;
-  shape?: Shape;
+/** A query as the JSON that `readShape` takes. */
+function readQuery(shape: Shape, query: Map<string, string>): Fields {
+  const json: Fields = Object.fromEntries(query);
+  for (const { name, field, optional } of shape) {
+    const value = query.get(name);
+    if (value === undefined && !optional) throw invalid(`the query needs ${name}`);
+    if (field.scalar !== ScalarType.STRING && /^\d+$/.test(value ?? "")) json[name] = Number(value);
+  }
+  return json;
 }
 
-type Shape = Key[];
-type Fields = Record<string, unknown>;
+/** Sends JSON as it is made, in chunks, between which other requests get their turn. */
+async function sendInChunks(gate: Gate, exchange: Exchange, pieces: Iterable<string>): Promise<void> {
+  const chunks = joinPieces(pieces);
+  const { value: first, done } = chunks.next();
+  if (done) return exchange.send(200, "application/json", first);
 
-/** Throws if the text names a field that the message lacks, so a wrong table stops the server from starting. */
-function parseShape(message: DescMessage, text: string): Shape {
-  const tokens = text.match(/[{}]|[^\s{}]+/g) ?? [];
-
-  function parse(owner: DescMessage): Shape {
-    const shape: Shape = [];
-    for (let token = tokens.shift(); token !== undefined && token !== "}"; token = tokens.shift()) {
-      const name = token.replace(/^\.{3}|\?$/g, "");
-      const field = owner.fields.find((candidate) => candidate.name === name);
-      if (!field) throw new Error(`${owner.typeName} has no field ${name}`);
-      const nested = tokens[0] === "{" && field.message && tokens.shift() ? parse(field.message) : undefined;
-      const zero = (create(owner) as Fields)[field.localName];
-      const [optional, spread] = [token.endsWith("?"), token.startsWith("...")];
-      shape.push({ name, field, optional, spread, zero, shape: nested });
+  async function* body() {
+    yield first;
+    for (let isLast = false; !isLast; ) {
+      await gate.turn();
+      const { value, done = false } = chunks.next();
+      isLast = done;
+      yield value;
     }
-    return shape;
   }
-  return parse(message);
+  await exchange.stream(200, "application/json", body());
 }
 
-/** A response, which need not have its defaults filled in, as protocol 1's JSON, added to `json`. */
-function writeShape(shape: Shape, message: Fields, json: Fields = {}): Fields {
-  for (const key of shape) {
-    const value = message[key.field.localName] ?? key.zero;
-    if (key.optional && value === key.zero) continue;
-    const write = (item: unknown) => (key.shape ? writeShape(key.shape, item as Fields) : writeScalar(item));
-    if (value === undefined) json[key.name] = null;
-    else if (key.spread) Object.assign(json, write(value));
-    else json[key.name] = Array.isArray(value) ? value.map(write) : write(value);
+/** Yields each full chunk, and returns the rest. */
+function* joinPieces(pieces: Iterable<string>): Generator<Buffer, Buffer> {
+  let text = "";
+  for (const piece of pieces) {
+    text += piece;
+    if (text.length < CHUNK_CHARACTERS) continue;
+    yield Buffer.from(text);
+    text = "";
   }
-  return json;
-}
-
-function writeScalar(value: unknown): unknown {
-  if (typeof value === "bigint") return Number(value);
-  return value instanceof Uint8Array ? Buffer.from(value).toString("base64") : value;
-}
-
-/** A request from protocol 1's JSON. Other keys are ignored, null counts as absent, and no type is coerced. */
-function readShape(message: DescMessage, shape: Shape, json: unknown): Fields & Message {
-  if (typeof json !== "object" || json === null || Array.isArray(json)) {
-    throw invalid(
-      `expected a JSON object with the keys ${shape.map(({ name }) => name).join(", ") || "(none)"}`,
-    );
-  }
-  const request: Fields & Message = create(message);
-  for (const key of shape) {
-    const value = (json as Fields)[key.name];
-    if (value === undefined || value === null) continue;
-    const { field } = key;
-    const read = (item: unknown) =>
-      field.message ? readShape(field.message, key.shape ?? [], item) : readScalar(field, item);
-    if (field.fieldKind !== "list") request[field.localName] = read(value);
-    else if (Array.isArray(value)) request[field.localName] = value.map(read);
-    else throw invalid(`${key.name} must be a list`);
-  }
-  return request;
-}
-
-function readScalar({ name, scalar }: DescField, value: unknown): unknown {
-  if (scalar === ScalarType.STRING || scalar === ScalarType.BOOL) {
-    const type = scalar === ScalarType.STRING ? "string" : "boolean";
-    if (typeof value !== type) throw invalid(`${name} must be a ${type}`);
-    return value;
-  }
-  const max = scalar === ScalarType.UINT64 ? Number.MAX_SAFE_INTEGER : 2 ** 32 - 1;
-  if (typeof value !== "number" || !Number.isInteger(value) || value < 0 || value > max) {
-    throw invalid(`${name} must be a whole number from 0 to ${max}`);
-  }
-  return scalar === ScalarType.UINT64 ? BigInt(value) : value;
-}
-
-/** A query string as the JSON that `readShape` takes. */
-function readQuery(shape: Shape, query: string): Fields {
-  try {
-    // URLSearchParams would turn bad UTF-8 into U+FFFD, and so name a different project.
-    decodeURIComponent(query);
-  } catch {
-    throw invalid("the query is not percent-encoded UTF-8; encode its values");
-  }
-  const parameters = new URLSearchParams(query);
-  const json: Fields = {};
-  for (const key of shape) {
-    const [value, ...repeats] = parameters.getAll(key.name);
-    if (repeats.length > 0) throw invalid(`the query gives ${key.name} more than once`);
-    if (value === undefined && !key.optional) throw invalid(`the query needs ${key.name}`);
-    json[key.name] =
-      key.field.scalar !== ScalarType.STRING && /^\d+$/.test(value ?? "") ? Number(value) : value;
-  }
-  return json;
+  return Buffer.from(text);
 }
