@@ -2,11 +2,14 @@ import { existsSync, readdirSync } from "node:fs";
 import { type Discovery, discoverProjects } from "../agents/claude/discover.js";
 import { thisMachine } from "../agents/claude/machine.js";
 import { explainPause } from "../agents/claude/pause.js";
-import { type Project, recordCheckout } from "../agents/claude/project.js";
+import type { Project } from "../agents/claude/project.js";
+import { surveyServer } from "../agents/claude/survey.js";
 import { workspaceOf } from "../agents/claude/workspace.js";
 import { savedFolder } from "../client/home/state-file.js";
 import { count } from "../platform/text.js";
+import { AZURE } from "../protocol/remotes.js";
 import type { CommonOptions } from "./options.js";
+import { putOnRecord } from "./target.js";
 import { confirm, printTable, say, warn } from "./terminal.js";
 
 /**
@@ -32,7 +35,14 @@ export async function adoptProjects(options: CommonOptions): Promise<Discovery &
   }
   if (ready.some((project) => isNew(project) && countNotes(project) > 0))
     await confirm("Sync these projects?", options);
-  for (const project of discovery.projects) await recordCheckout(project, machine);
+  for (const project of discovery.projects) await putOnRecord(project);
+  for (const [at, project] of ready.entries()) {
+    // Surveying every checkout would use up the rate limit. Only these may have notes under an older key.
+    if (project.host !== AZURE) continue;
+    const survey = await surveyServer(project, machine);
+    ready[at] = survey.project;
+    for (const hint of survey.hints) warn(`${project.root}: ${hint}`);
+  }
   return { ...discovery, ready };
 }
 
@@ -48,7 +58,7 @@ export function preview({ projects, orphans, problems }: Discovery): void {
     "Claude Code has no projects on this machine yet.",
   );
   for (const project of projects) {
-    if (project.pause && project.pause.kind !== "ignored")
+    if (project.pause && (project.pause.kind !== "ignored" || project.pause.doubt))
       say(`${project.root}: ${explainPause(project.pause, project)}`);
   }
   const local = projects.filter(({ keySource, pause }) => keySource === "local" && !pause).length;

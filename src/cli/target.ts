@@ -1,14 +1,17 @@
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { refreshHookProgram } from "../agents/claude/hooks.js";
+import { localKeyHints } from "../agents/claude/local-key.js";
 import { thisMachine } from "../agents/claude/machine.js";
 import { explainPause } from "../agents/claude/pause.js";
-import { findProject, LOCAL_KEY_HINT, type Project, recordCheckout } from "../agents/claude/project.js";
-import { checkoutsUsing, workspaceAt, workspaceOf } from "../agents/claude/workspace.js";
+import { findProject, type Project, recordCheckout } from "../agents/claude/project.js";
+import { surveyServer } from "../agents/claude/survey.js";
+import { checkoutFor, checkoutsUsing, workspaceAt, workspaceOf } from "../agents/claude/workspace.js";
 import { savedFolder } from "../client/home/state-file.js";
 import { ProblemError } from "../client/problems.js";
-import { withOwnKey } from "../client/workspace/pairing.js";
+import { ownFolders, withOwnKey } from "../client/workspace/pairing.js";
 import { holdsNotes, onServer, type Target, type Workspace } from "../client/workspace/workspace.js";
-import { isSamePlace } from "../platform/files.js";
+import { isInside, isSamePlace } from "../platform/files.js";
 import { shellWord } from "../platform/text.js";
 import type { CommonOptions } from "./options.js";
 import { warn } from "./terminal.js";
@@ -43,6 +46,12 @@ export function flagsFor({ dir, project, shared }: TargetOptions): string {
   return flag("--dir", dir) + flag("--project", project) + (shared ? " --shared" : "");
 }
 
+/** The project of the checkout that a command was run in, or in whose memory directory. */
+export function projectAt(cwd = process.cwd()): Project {
+  const machine = thisMachine();
+  return findProject(checkoutFor(cwd, machine), machine);
+}
+
 /**
  * The directory that a command acts on, taking from the checkout whatever the options leave open. It only reads.
  * Throws, with the remedy, if the checkout must not sync or the directory is another project's memory.
@@ -61,7 +70,7 @@ export function findWorkspace(options: TargetOptions, checkout = process.cwd()):
   const named = options.project ?? machine.env.RECALL_PROJECT_KEY;
   if (dir && named) return byHand(dir, named);
 
-  const project = findProject(checkout, machine);
+  const project = projectAt(checkout);
   if (options.project && options.project !== project.key) {
     throw new Error(
       `this checkout's project is ${project.key}, and its notes are not mixed with those of ${options.project}; give that ` +
@@ -70,17 +79,47 @@ export function findWorkspace(options: TargetOptions, checkout = process.cwd()):
   }
   const otherwise = dir ? " (or give both --dir and --project)" : "";
   if (project.pause) throw new Error(explainPause(project.pause, project) + otherwise);
+  if (!dir) refuseSyncedDirectory(project);
   if (!dir || isSamePlace(dir, project.dir)) return workspaceOf(project);
   if (project.keySource === "local") throw new Error("give the directory's project with --project KEY");
   return byHand(dir, project);
 }
 
-/** The same for a command that is about to sync, which also puts the checkout on record as a user of its directory. */
-export async function useWorkspace(options: TargetOptions, checkout = process.cwd()): Promise<Workspace> {
+/** Returns whether the checkout is new here. */
+export async function putOnRecord(project: Project): Promise<boolean> {
+  const machine = thisMachine();
+  // Only then may this be the first command since an upgrade, and comparing the programs is slow.
+  if (!project.records.isBeside) await refreshHookProgram(machine.env);
+  return recordCheckout(project, machine);
+}
+
+/** A directory that syncs by `--dir` holds notes, and is no checkout with a memory of its own. */
+function refuseSyncedDirectory({ root, env, keySource, records }: Project): void {
+  if (keySource !== "local" || records.before) return;
+  const folder = ownFolders(env, () => {}).find(({ dir }) => isInside(dir, root));
+  if (folder) {
+    const flags = flagsFor({ dir: folder.dir, project: folder.projectKey });
+    throw new Error(`the notes here sync with ${folder.projectKey}; run this again with${flags}`);
+  }
+}
+
+/**
+ * The same for a command that is about to sync. It also puts the checkout on record as a user of its directory, and the
+ * first time tells what else the server has for it.
+ */
+export async function useWorkspace(
+  options: TargetOptions & { allowCleartext?: boolean },
+  checkout = process.cwd(),
+): Promise<Workspace> {
   if (!options.dir && !options.project) {
-    const project = findProject(checkout, thisMachine());
-    const isNew = await recordCheckout(project, thisMachine());
-    if (isNew && !project.pause && project.keySource === "local") warn(LOCAL_KEY_HINT);
+    const [project, machine] = [projectAt(checkout), thisMachine()];
+    refuseSyncedDirectory(project);
+    const isNew = await putOnRecord(project);
+    if (isNew && !project.pause && project.keySource === "local")
+      localKeyHints(project, machine).forEach(warn);
+    const { allowCleartext } = options;
+    if (!project.pause && !options.all)
+      (await surveyServer(project, machine, { allowCleartext })).hints.forEach(warn);
   }
   return findWorkspace(options, checkout);
 }

@@ -1,12 +1,15 @@
 import { mkdirSync, readFileSync, writeSync } from "node:fs";
+import { localKeyHints } from "../agents/claude/local-key.js";
 import { isCloud, type Machine, thisMachine } from "../agents/claude/machine.js";
 import { readIndex, warnOfLongIndex } from "../agents/claude/memory-index.js";
+import { likelyObstacle, MAYBE_IN_ACCOUNT } from "../agents/claude/obstacles.js";
 import { explainPause } from "../agents/claude/pause.js";
-import { findProject, LOCAL_KEY_HINT, recordCheckout } from "../agents/claude/project.js";
+import { type Project, recordCheckout } from "../agents/claude/project.js";
+import { findSessionProject, type SessionEvent } from "../agents/claude/session.js";
+import type { surveyServer } from "../agents/claude/survey.js";
 import { keepSharedOutOfIndex, workspaceOf } from "../agents/claude/workspace.js";
 import { explain, ofKind, type Problem, pathsOf } from "../client/problems.js";
 import { markTold, statusOf, untold } from "../client/workspace/status.js";
-import type { Workspace } from "../client/workspace/workspace.js";
 import { SECOND_MS } from "../platform/clock.js";
 import { count, printable, someOf } from "../platform/text.js";
 import { contextFor, newIndexLines } from "./context.js";
@@ -26,16 +29,16 @@ const BACKGROUND_EVENTS = ["PostToolUse", "FileChanged"];
 /** Only after these does the person see a hook's message. */
 const ATTENDED_EVENTS = ["SessionStart", "Stop"];
 
+/** The problems that keep a note's changes on this disk even when the server answers. */
+const UNSENT = ["skipped", "damaged", "postponed"] as const;
+
 const MEMORY_OFF_IN_CLOUD =
   "memory is off in this cloud session; run 'recall init --repo' in the repository, and commit the result";
 
-interface HookCall {
-  event: string;
-  /** Where the session was started. */
-  directory: string;
+interface HookCall extends SessionEvent {
   machine: Machine;
   /** Loads the SDK, which costs more than all the rest. */
-  loadSync(event: string): Promise<{ trySync: typeof trySync }>;
+  loadSync(event: string): Promise<{ trySync: typeof trySync; surveyServer: typeof surveyServer }>;
 }
 
 interface HookAnswer {
@@ -59,9 +62,7 @@ export async function runHook(loadSync: HookCall["loadSync"]): Promise<never> {
   try {
     const payload = readPayload();
     event = payload.event;
-    // The payload's directory follows the model's `cd`, and the variable does not.
-    const directory = process.env.CLAUDE_PROJECT_DIR || payload.cwd;
-    answer = await answerHook({ event, directory, machine: thisMachine(), loadSync });
+    answer = await answerHook({ ...payload, machine: thisMachine(), loadSync });
   } catch (error) {
     answer = { warnings: [`nothing was synced: ${(error as Error).message}`] };
   }
@@ -74,10 +75,18 @@ export async function runHook(loadSync: HookCall["loadSync"]): Promise<never> {
   }
 }
 
-function readPayload(): { event: string; cwd: string } {
+function readPayload(): SessionEvent {
   try {
-    const { hook_event_name: event, cwd = "." } = JSON.parse(readFileSync(0, "utf8"));
-    if (typeof event === "string") return { event, cwd };
+    const payload = JSON.parse(readFileSync(0, "utf8"));
+    const { hook_event_name: event, session_id: sessionId = "", cwd = ".", tool_response: saved } = payload;
+    // The payload's directory follows the model's `cd`, and the variable does not.
+    const directory = process.env.CLAUDE_PROJECT_DIR || cwd;
+    // A subagent may have a memory of its own.
+    const savedNote =
+      saved?.memdirStamped && !payload.agent_id
+        ? (saved.filePath ?? payload.tool_input?.file_path)
+        : undefined;
+    if (typeof event === "string") return { event, sessionId: String(sessionId), directory, savedNote };
   } catch {
     // The remedy is the same whatever was wrong with it.
   }
@@ -103,10 +112,10 @@ function exit(): never {
 
 async function answerHook(call: HookCall): Promise<HookAnswer> {
   const { event, machine } = call;
-  const project = findProject(call.directory, machine);
+  const project = await findSessionProject(call, machine);
   const { pause, memoryOn } = project;
   const isNew = memoryOn && (await recordCheckout(project, machine));
-  if (pause?.kind === "ignored") return {};
+  if (pause?.kind === "ignored" && !pause.doubt) return {};
 
   const cloud = isCloud(machine.env);
   const isStart = event === "SessionStart";
@@ -117,10 +126,10 @@ async function answerHook(call: HookCall): Promise<HookAnswer> {
   // Claude Code forgets what it was watching whenever the working directory changes.
   if (event === "CwdChanged") return { watch: project.dir };
 
-  const workspace = workspaceOf(project);
-  const { problems, ...answer } = isStart
-    ? await startSession(call, workspace, isNew && project.keySource === "local" ? [LOCAL_KEY_HINT] : [])
-    : await sendChanges(call, workspace, isLastChance);
+  const hints = isNew && project.keySource === "local" ? localKeyHints(project, machine) : [];
+  const { workspace, problems, ...answer } = isStart
+    ? await startSession(call, project, [...project.faults, ...hints])
+    : await sendChanges(call, project, isLastChance);
   if (!ATTENDED_EVENTS.includes(event)) return answer;
   return { ...answer, onTold: () => markTold(workspace, problems, MARK_TOLD_MS) };
 }
@@ -132,13 +141,16 @@ const deadline = (ms: number) =>
 const toTell = (problems: Problem[]) =>
   problems.filter(({ kind }) => kind !== "waiting" && kind !== "missing");
 
-async function startSession(call: HookCall, workspace: Workspace, hints: string[]) {
-  const { dir } = workspace;
+async function startSession(call: HookCall, project: Project, hints: string[]) {
+  const { dir } = project;
   // Only a directory that exists can be watched.
   mkdirSync(dir, { recursive: true });
   const indexBefore = readIndex(dir);
-  const { trySync } = await call.loadSync(call.event);
-  const { report, failure } = await trySync(workspace, { signal: deadline(DEADLINE_MS) });
+  const { trySync, surveyServer } = await call.loadSync(call.event);
+  const signal = deadline(DEADLINE_MS);
+  const survey = await surveyServer(project, call.machine, { signal });
+  const workspace = workspaceOf(survey.project);
+  const { report, failure } = await trySync(workspace, { signal });
   keepSharedOutOfIndex(workspace);
 
   const { problems } = report ?? statusOf(workspace);
@@ -149,19 +161,23 @@ async function startSession(call: HookCall, workspace: Workspace, hints: string[
   const index = readIndex(dir);
   const warnings = [
     failure && `this session may lack other machines' notes, and ${edits}: ${failure}`,
+    failure && likelyObstacle(project),
     ...inBrief(toTell(problems)).filter((line) => line !== failure),
+    pathsOf(problems, "refilled").length > 0 ? MAYBE_IN_ACCOUNT : undefined,
     warnOfLongIndex(index),
     ...hints,
+    ...survey.hints,
   ].filter((line) => line !== undefined);
   const context = contextFor(workspace, newIndexLines(indexBefore, index, call.machine.env));
-  return { warnings, context, watch: dir, problems: toTell(problems) };
+  return { workspace, warnings, context, watch: dir, problems: toTell(problems) };
 }
 
 /**
  * Sends, and takes nothing. If a hook rewrites the note that the model has just saved, Claude Code lets the model's
  * next write drop the merged text unseen. So the merge stays on the server until the next session starts.
  */
-async function sendChanges(call: HookCall, workspace: Workspace, isLastChance: boolean) {
+async function sendChanges(call: HookCall, project: Project, isLastChance: boolean) {
+  const workspace = workspaceOf(project);
   let { problems } = statusOf(workspace);
   let failure: string | undefined;
   if (pathsOf(problems, "waiting").length > 0) {
@@ -172,8 +188,8 @@ async function sendChanges(call: HookCall, workspace: Workspace, isLastChance: b
   }
 
   const waiting = failure ? pathsOf(problems, "waiting") : [];
-  const lost = isLastChance ? [...waiting, ...pathsOf(problems, "skipped")] : [];
-  const why = failure ?? inBrief(ofKind(problems, "skipped"))[0];
+  const lost = isLastChance ? [...waiting, ...UNSENT.flatMap((kind) => pathsOf(problems, kind))] : [];
+  const why = failure ?? inBrief(UNSENT.flatMap((kind) => ofKind(problems, kind)))[0];
   // An authkey's end concerns the next session, which is told at its start.
   const news = untold(workspace, toTell(problems)).filter(({ kind }) => kind !== "authkey");
   const warnings = inBrief(news).filter((line) => line !== (lost.length > 0 ? why : failure));
@@ -181,7 +197,8 @@ async function sendChanges(call: HookCall, workspace: Workspace, isLastChance: b
     warnings.unshift(`changes to ${someOf(lost, 20)} will be lost when this cloud session ends: ${why}`);
   else if (waiting.length > 0)
     warnings.unshift(`${count(waiting.length, "change")} will be sent later: ${failure}`);
-  return { warnings, problems: toTell(problems) };
+  const obstacle = waiting.length > 0 && likelyObstacle(project);
+  return { workspace, warnings: obstacle ? [...warnings, obstacle] : warnings, problems: toTell(problems) };
 }
 
 /** A hook has one line. What it leaves unexplained is only of the kinds that `recall status` goes on showing. */

@@ -5,6 +5,8 @@ import type { Workspace } from "../client/workspace/workspace.js";
 import { SECOND_MS, sleep, systemClock } from "../platform/clock.js";
 import { isPassing, RecallError } from "../sdk/recall-error.js";
 
+export { surveyServer } from "../agents/claude/survey.js";
+
 /** Short, so that a connection that hangs leaves time for another. */
 const PERSISTENT_ATTEMPT_MS = 6 * SECOND_MS;
 const RETRY_MS = 500;

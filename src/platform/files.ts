@@ -16,6 +16,10 @@ export function listDirectory(path: string): string[] {
   return unlessMissing(() => readdirSync(path).sort()) ?? [];
 }
 
+export function expandHome(path: string, home: string): string {
+  return /^~([/\\]|$)/.test(path) ? join(home, path.slice(1)) : path;
+}
+
 /** The path with its symlinks resolved, as far as it exists. */
 export function realPath(given: string, follow: (path: string) => string = realpathSync): string {
   const path = resolve(given);
@@ -33,6 +37,8 @@ export function pathInside(dir: string, path: string): string | undefined {
   const way = relative(dir, path);
   return way.split(sep)[0] === ".." || isAbsolute(way) ? undefined : way.replaceAll(sep, "/");
 }
+
+export const isInside = (dir: string, path: string) => pathInside(placeOf(dir), placeOf(path)) !== undefined;
 
 function unlessMissing<T>(read: () => T): T | undefined {
   try {

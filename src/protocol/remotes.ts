@@ -1,4 +1,5 @@
 // What the server and its clients must agree on: when two remotes are one repository.
+import { unescape as decode } from "node:querystring";
 
 /** A repository's address without its scheme, port or credentials, in lowercase. */
 export interface Remote {
@@ -32,14 +33,9 @@ export function otherSpellings({ host, path }: Remote): Remote[] {
     `${project}/_ssh/${name}`,
     ...(project === name ? [name, `_ssh/${name}`] : []),
   ];
-  const encoded = [project, name]
-    .map((part) => encodeURIComponent(part.toWellFormed()).toLowerCase())
-    .join("/");
   return [
-    ...[`${project}/${name}`, encoded].flatMap((tail) => [
-      { host: `ssh.${AZURE}`, path: `${organization}/${tail}` },
-      { host: "vs-ssh.visualstudio.com", path: `v3/${organization}/${tail}` },
-    ]),
+    { host: `ssh.${AZURE}`, path },
+    { host: "vs-ssh.visualstudio.com", path: `v3/${path}` },
     ...tails.flatMap((tail) => [
       { host: AZURE, path: `${organization}/${tail}` },
       { host: `${organization}.visualstudio.com`, path: tail },
@@ -48,10 +44,20 @@ export function otherSpellings({ host, path }: Remote): Remote[] {
   ];
 }
 
+/** Over ssh, Azure DevOps has `my%20project` where a URL would be read as `my project`. */
+export const unescaped = (path: string) => decode(path).toLowerCase();
+
+/** Whether a key comes from one of a repository's other addresses. */
+export function isOtherKey(key: string, remote: Remote): boolean {
+  return key !== keyOfRemote(remote) && otherSpellings(remote).map(keyOfRemote).includes(unescaped(key));
+}
+
 /** A remote without a host may be on any, and may be spelt in any of the ways. */
 export function isSameRepository(one: Remote, other: Remote): boolean {
   if (one.host && other.host && one.host !== other.host) return false;
   const canRead = (remote: Remote, as: Remote) =>
-    otherSpellings(remote).some(({ host, path }) => path === as.path && (!as.host || as.host === host));
+    otherSpellings(remote).some(
+      ({ host, path }) => path === unescaped(as.path) && (!host || !as.host || as.host === host),
+    );
   return one.path === other.path || canRead(one, other) || canRead(other, one);
 }

@@ -34,3 +34,11 @@ export function fakeMachine(t, env = {}) {
     policyFile: join(home, "policy.json"),
   };
 }
+
+/** A directory for the PATH, in which each named program is that shell script. */
+export function fakePrograms(t, scripts) {
+  const dir = tempDir(t);
+  for (const [name, script] of Object.entries(scripts))
+    writeFileSync(join(dir, name), `#!/bin/sh\n${script}\n`, { mode: 0o755 });
+  return dir;
+}

@@ -107,7 +107,7 @@ test.serial("whatever is wrong, the hook exits 0 with one line", async (t) => {
   const machine = await withHooks(t);
   const kiln = cloneOn(machine);
   t.regex((await kiln.fire("SessionStart")).systemMessage, /recall connect/);
-  write(join(kiln.root, ".claude/settings.json"), "{,}");
+  write(join(kiln.root, ".claude/settings.json"), '{"env": {"RECALL_PROJECT_KEY": "a/b"},}');
   t.regex((await kiln.fire("Stop")).systemMessage, /settings.json is not valid JSON/);
   const { code, stdout } = await machine.run(["hook", "--odd"], { input: "not JSON" });
   t.is(code, 0);

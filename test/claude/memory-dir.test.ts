@@ -96,3 +96,21 @@ test("memory is off in a cloud session until it is switched on", (t) => {
   t.true(isMemoryOn(undefined, { ...cloud, CLAUDE_CODE_DISABLE_AUTO_MEMORY: "0" }));
   t.true(isMemoryOn(undefined, { ...cloud, CLAUDE_CODE_REMOTE_MEMORY_DIR: "/memory" }));
 });
+
+test("a folder name that Claude Code refuses is not used, and its override beats every setting", (t) => {
+  const machine = fakeMachine(t);
+  const { home, env } = machine;
+  const app = checkoutAt(join(home, "app"));
+  env.CLAUDE_CONFIG_DIR = join(home, "config");
+  for (const name of ["my.app", "../up", "é", "COM1", "a".repeat(65)]) {
+    env.CLAUDE_CODE_PROJECT_DIR_NAME = name;
+    t.is(findProject(app, machine).dir, join(home, "config/projects", slugOf(app), "memory"), name);
+  }
+
+  write(machine.policyFile, { autoMemoryDirectory: "~/policy" });
+  write(join(home, "managed-settings.d/10-memory.json"), { autoMemoryDirectory: "~/drop-in" });
+  env.CLAUDE_COWORK_MEMORY_PATH_OVERRIDE = "~/not-absolute";
+  t.is(findProject(app, machine).dir, join(home, "drop-in"));
+  env.CLAUDE_COWORK_MEMORY_PATH_OVERRIDE = join(home, "cowork");
+  t.is(findProject(app, machine).dir, join(home, "cowork"));
+});

@@ -152,7 +152,7 @@ test("discovery finds checkouts by Claude Code's list and transcripts, and names
   );
   const listed = [...roots.slice(0, 4), at("listed/.git"), at("gone")];
   write(at(".claude.json"), { projects: Object.fromEntries(listed.map((root) => [root, {}])) });
-  write(at("broken/.claude/settings.json"), "{,}");
+  write(at("broken/.claude/settings.json"), '{"env": {"RECALL_PROJECT_KEY": "a/b"},}');
   write(
     at(`.claude/projects/${slugOf(at("spoken"))}/1.jsonl`),
     `{}\n${JSON.stringify({ cwd: at("spoken") })}\n`,

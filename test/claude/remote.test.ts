@@ -1,8 +1,9 @@
 import { join } from "node:path";
 import test from "ava";
-import { parseRemote, readGitConfig } from "../../src/agents/claude/checkout.js";
 import { findProject } from "../../src/agents/claude/project.js";
-import { checkoutAt, fakeMachine, git, write } from "./checkouts.js";
+import { parseRemote } from "../../src/agents/git/remote-url.js";
+import { isSameRepository } from "../../src/protocol/remotes.js";
+import { checkoutAt, fakeMachine, write } from "./checkouts.js";
 
 test("every way to clone a repository gives one path", (t) => {
   for (const url of [
@@ -41,29 +42,56 @@ test("checkouts with no remote get keys that differ by path and by machine", (t)
   t.not(findProject(one, { ...machine, name: "desktop" }).key, key);
 });
 
-test("a config file reads as git reads it", (t) => {
-  const { home } = fakeMachine(t);
-  write(join(home, "more"), '[remote "included"]\nurl = host:a/b');
-  const file = write(
-    join(home, "config"),
-    [
-      '\uFEFF# [remote "comment"] url = no',
-      '[Remote "origin"] URL = "host:a b/c;d" ; why',
-      "\tpushurl=host:a/\\",
-      "b # why",
-      '[remote "with \\"quotes\\""]',
-      "\turl = C:\\\\src\\\\é",
-      "[include]",
-      "\tpath = ~/more",
-    ].join("\r\n"),
-  );
-  const ours = readGitConfig(file, home).map((s) => `${s.section}.${s.subsection}.${s.name} ${s.value}`);
-  t.is(ours.length, 4);
-  t.is(ours.join("\n"), git(home, home, "config", "--file", file, "--includes", "--get-regexp", "^remote"));
-});
-
 test("a shorthand from insteadOf is expanded", (t) => {
   const machine = fakeMachine(t);
   write(join(machine.home, ".gitconfig"), '[url "git@git.example:acme/"]\ninsteadOf = work:');
   t.is(findProject(checkoutAt(join(machine.home, "app"), "work:kiln"), machine).key, "acme/kiln");
+});
+
+test("every address of a repository on Azure DevOps gives one host and path", (t) => {
+  const machine = fakeMachine(t);
+  write(join(machine.home, ".ssh/config"), "Host azure\n  HostName ssh.dev.azure.com\n");
+  const spellings = {
+    "corp/my proj/repo": [
+      "https://corp@dev.azure.com/corp/My%20Proj/_git/repo",
+      "https://dev.azure.com/corp/My%20Proj/A%20Team/_git/_optimized/repo",
+      "git@ssh.dev.azure.com:v3/corp/My%20Proj/repo",
+      "ssh://git@ssh.dev.azure.com:22/v3/corp/My%20Proj/repo",
+      "azure:v3/corp/My%20Proj/repo",
+      "https://corp.visualstudio.com/My%20Proj/_git/repo",
+      "https://corp.visualstudio.com/DefaultCollection/My%20Proj/_git/repo",
+      "corp@vs-ssh.visualstudio.com:v3/corp/My%20Proj/repo",
+      "ssh://corp@vs-ssh.visualstudio.com:22/DefaultCollection/My%20Proj/_ssh/repo",
+      "ssh://corp@corp.visualstudio.com:22/My%20Proj/_git/repo",
+    ],
+    "corp/été/été": [
+      "https://dev.azure.com/corp/_git/%C3%89t%C3%A9",
+      "https://corp.visualstudio.com/DefaultCollection/_git/Été",
+      "git@ssh.dev.azure.com:v3/corp/%C3%89t%C3%A9/%C3%89t%C3%A9",
+    ],
+  };
+  for (const [remote, urls] of Object.entries(spellings)) {
+    for (const url of urls) {
+      const project = findProject(checkoutAt(join(machine.home, "app"), url), machine);
+      t.like(project, { host: "dev.azure.com", remote }, url);
+      const earlier = { host: "", path: parseRemote(url, "/w").path };
+      if (!url.includes("Team")) t.true(isSameRepository(earlier, project.remotes.origin), url);
+    }
+  }
+});
+
+test("an alias, a port or another way in is not another host", (t) => {
+  const machine = fakeMachine(t);
+  const config = "Host Hub\n  HostName ssh.github.com\nHost git.corp.test\n  HostName 10.0.0.5\n";
+  write(join(machine.home, ".ssh/config"), config);
+  const hosts = {
+    "Hub:a/b": "github.com",
+    "ssh://git@ssh.github.com:443/a/b": "github.com",
+    "https://www.GitHub.com./a/b": "github.com",
+    "ssh://git@altssh.gitlab.com:443/a/b": "gitlab.com",
+    "ssh://git@git.corp.test:7999/a/b": "git.corp.test",
+    "http://proxy@127.0.0.1:40001/git/a/b": undefined,
+  };
+  for (const [url, host] of Object.entries(hosts))
+    t.like(findProject(checkoutAt(join(machine.home, "app"), url), machine), { host, key: "a/b" }, url);
 });

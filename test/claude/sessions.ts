@@ -62,12 +62,14 @@ export function cloneOn(machine, name = "kiln", origin = ORIGIN) {
     start: (...args) => machine.start(args, { cwd: root }),
 
     /** Runs the hook's command in a shell, as Claude Code does, and returns its answer. It must exit 0. */
-    async fire(event, env = {}) {
+    async fire(event, env = {}, payload = {}) {
       const child = spawn("/bin/sh", ["-c", HOOK_COMMAND], {
         cwd: root,
         env: { ...machine.env, CLAUDE_PROJECT_DIR: root, ...env },
       });
-      child.stdin.on("error", () => {}).end(JSON.stringify({ hook_event_name: event, cwd: machine.home }));
+      child.stdin
+        .on("error", () => {})
+        .end(JSON.stringify({ hook_event_name: event, cwd: machine.home, ...payload }));
       const [stdout, stderr, [code]] = await Promise.all([
         text(child.stdout),
         text(child.stderr),

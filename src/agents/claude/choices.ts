@@ -1,11 +1,9 @@
 import { isAbsolute, resolve } from "node:path";
 import * as v from "valibot";
 import { readSaved, recallHome, writeSaved } from "../../client/home/saved-file.js";
-import { realPath } from "../../platform/files.js";
-import { matchesPattern } from "../../protocol/pattern.js";
-import type { Checkout } from "./checkout.js";
-import { parseRemote, type Remote, type Remotes } from "./checkout.js";
-import { expandHome, type Machine } from "./machine.js";
+import { expandHome, realPath } from "../../platform/files.js";
+import { parseRemote } from "../git/remote-url.js";
+import type { Machine } from "./machine.js";
 
 /** What the owner decided about one checkout. It lapses if another repository takes the checkout's place. */
 export type Link = v.InferOutput<typeof LINK>;
@@ -56,37 +54,4 @@ export function parsePattern(text: string, { cwd, home }: { cwd: string; home: s
     /(\.git)?\/*$/,
     "",
   );
-}
-
-/**
- * The rule that keeps a checkout off the server, if one does. A mistake must keep notes here rather than send them,
- * so an `ignore` rule may match any of the remotes, while an `only` rule has to match origin.
- */
-export function excludedBy(
-  { ignore, only }: Rules,
-  checkout: Checkout,
-  remotes: Remotes,
-): string | undefined {
-  const { root, launchDir } = checkout;
-  const ignored = ignore.find((pattern) =>
-    matchesAny(pattern, [root, launchDir, ...remotes.all.flatMap(tails)]),
-  );
-  if (ignored) return `the rule 'ignore ${ignored}'`;
-
-  const { origin } = remotes;
-  const names = origin ? [root, origin.path, `${origin.host}/${origin.path}`] : [root];
-  if (only.length === 0 || only.some((pattern) => matchesAny(pattern, names))) return undefined;
-  return `the rule 'only ${only.join(", ")}'`;
-}
-
-/** `host/a/b`, `a/b` and `b`. */
-function tails({ host, path }: Remote): string[] {
-  const segments = [host, ...path.split("/")];
-  return segments.map((_, start) => segments.slice(start).join("/"));
-}
-
-/** A pattern also covers everything below what it names. */
-function matchesAny(pattern: string, names: string[]): boolean {
-  const fold = (text: string) => text.replaceAll("\\", "/").normalize("NFC").toLowerCase();
-  return names.some((name) => matchesPattern(`${fold(pattern).replace(/\/$/, "")}/*`, `${fold(name)}/`));
 }

@@ -5,7 +5,7 @@ import { findCheckout } from "./checkout.js";
 import { type Choices, readChoices } from "./choices.js";
 import { claudeHome, type Machine } from "./machine.js";
 import { explainPause } from "./pause.js";
-import { findProject, type Project } from "./project.js";
+import { findProject, isOtherProject, type Project } from "./project.js";
 import { isObject, readJson } from "./settings.js";
 
 /** A transcript names its directory within the first few records. */
@@ -72,7 +72,7 @@ export function pausedIn({ projects }: Discovery): { root: string; reason: strin
 
 /** Two checkouts may have shared a directory before Recall was installed, and so without any record of it. */
 function pauseIfShared(project: Project, all: Project[]): Project {
-  const others = all.filter(({ dir, key }) => dir === project.dir && key !== project.key);
+  const others = all.filter((other) => other.dir === project.dir && isOtherProject(other, project));
   return project.pause || others.length === 0 ? project : { ...project, pause: { kind: "shared", others } };
 }
 

@@ -77,12 +77,17 @@ export function hasHooks(file: string): boolean {
   return hasOurs(hooksIn(readJson(file), file));
 }
 
+/** Whether settings have any hook of ours, from whichever release. */
+export function hasAnyHook({ hooks }: JsonObject): boolean {
+  return isObject(hooks) && ourHandlers(hooks).length > 0;
+}
+
 type Hooks = Record<string, unknown[]>;
 
 const handlersOf = (group: unknown): unknown[] =>
   isObject(group) && Array.isArray(group.hooks) ? group.hooks : [];
 const isOurs = (handler: unknown) => isObject(handler) && `${handler.command}`.includes("/recall-hook.sh");
-const ourHandlers = (hooks: Hooks) => Object.values(hooks).flat().flatMap(handlersOf).filter(isOurs);
+const ourHandlers = (hooks: JsonObject) => Object.values(hooks).flat().flatMap(handlersOf).filter(isOurs);
 
 function hasOurs(hooks: Hooks): boolean {
   const wanted = Object.entries(HOOKS);
@@ -141,6 +146,11 @@ export async function installHookProgram(env: Env): Promise<void> {
     for (const [name, code] of await programFiles()) writeFileAtomic.sync(join(home, "hook", name), code);
   }
   writeFileAtomic.sync(join(home, LAUNCHER), launcher(process.execPath, join(home, "hook", "hook.cjs")));
+}
+
+/** For a command that is about to save what the hooks of an earlier release could not read. */
+export async function refreshHookProgram(env: Env): Promise<void> {
+  if (hasHookProgram(env) && !(await isHookProgramCurrent(env))) await installHookProgram(env);
 }
 
 export function removeHookProgram(env: Env): void {

@@ -26,17 +26,21 @@ export function trustClaims(project: Project, claims: Claim[], machine: Machine)
 
 /** Tells Claude Code to keep this checkout's memory in a new directory, and leaves the old one as it is. */
 export async function moveToOwnDirectory(project: Project, machine: Machine): Promise<void> {
-  const { root, remote } = project;
-  const name = `${slugOf(root)}-${sha256(`${root}\n${remote}`).slice(0, 8)}`;
+  const { root, remote, host, key } = project;
+  const name = `${slugOf(root)}-${sha256([root, host, remote || key].join("\n")).slice(0, 8)}`;
   const autoMemoryDirectory = join(claudeHome(machine), "projects", name, "memory");
   editJson(localSettingsFile(root), (settings) => ({ ...settings, autoMemoryDirectory }));
   await trustClaims(project, [{ name: "autoMemoryDirectory", value: autoMemoryDirectory }], machine);
 }
 
-function addToLink({ root, remote }: Project, machine: Machine, more: Partial<Link>): Promise<void> {
+function addToLink(
+  { root, remote, link: known }: Project,
+  machine: Machine,
+  more: Partial<Link>,
+): Promise<void> {
   const { links } = readChoices(machine);
   const id = foldPath(root, machine);
-  const link = links[id]?.remote === remote ? links[id] : { remote };
+  const link = { ...known, remote };
   const trusted = more.trusted ? [...new Set([...(link.trusted ?? []), ...more.trusted])] : link.trusted;
   return saveChoices(machine, { links: { ...links, [id]: { ...link, ...more, trusted } } });
 }

@@ -1,5 +1,6 @@
 import { homedir, hostname } from "node:os";
 import { isAbsolute, join, resolve } from "node:path";
+import { expandHome } from "../../platform/files.js";
 
 export type Env = Record<string, string | undefined>;
 
@@ -11,6 +12,8 @@ export interface Machine {
   platform: NodeJS.Platform;
   /** The settings that an organisation imposes on Claude Code. */
   policyFile: string;
+  /** The `autoMemoryDirectory` of the session that a hook runs in, if no settings file shows it. */
+  sessionDir?: string;
 }
 
 const POLICY_DIRS: Partial<Record<NodeJS.Platform, string>> = {
@@ -28,17 +31,13 @@ export function claudeHome({ env, home }: Machine): string {
   return resolve(env.CLAUDE_CONFIG_DIR || join(home, ".claude"));
 }
 
-export function expandHome(path: string, home: string): string {
-  return /^~([/\\]|$)/.test(path) ? join(home, path.slice(1)) : path;
-}
-
 /** A cloud session's disk goes with it, so what is not sent by its end is lost. */
 export function isCloud(env: Env): boolean {
   return isOn(env.CLAUDE_CODE_REMOTE);
 }
 
 /** Reads a switch as Claude Code does. */
-function isOn(value = ""): boolean {
+export function isOn(value = ""): boolean {
   return /^(1|true|yes|on)$/i.test(value);
 }
 
@@ -54,16 +53,22 @@ export function slugOf(root: string): string {
   return `${slug.slice(0, MAX_SLUG_LENGTH)}-${Math.abs(hash).toString(36)}`;
 }
 
+/** What Claude Code takes as a project's folder name. It refuses those of Windows's devices everywhere. */
+const FOLDER_NAME = /^(?!(con|prn|aux|nul|com\d|lpt\d)$)[\w-]{1,64}$/i;
+
 /** Where Claude Code keeps the memory of `root`, given the `autoMemoryDirectory` that is in force. */
 export function memoryDir(root: string, setting: string | undefined, machine: Machine): string {
-  const chosen = expandHome(setting ?? "", machine.home);
-  if (isAbsolute(chosen)) return resolve(chosen);
-
   const { env } = machine;
+  const chosen = [env.CLAUDE_COWORK_MEMORY_PATH_OVERRIDE ?? "", expandHome(setting ?? "", machine.home)].find(
+    isAbsolute,
+  );
+  if (chosen) return resolve(chosen);
+
   if (env.CLAUDE_CODE_REMOTE_MEMORY_DIR) {
     return resolve(env.CLAUDE_CODE_REMOTE_MEMORY_DIR, "projects", slugOf(root), "memory");
   }
-  const name = (env.CLAUDE_CONFIG_DIR && env.CLAUDE_CODE_PROJECT_DIR_NAME) || slugOf(root);
+  const named = (env.CLAUDE_CONFIG_DIR && env.CLAUDE_CODE_PROJECT_DIR_NAME) || "";
+  const name = FOLDER_NAME.test(named) ? named : slugOf(root);
   return join(claudeHome(machine), "projects", name, "memory");
 }
 

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
-import { join, posix } from "node:path";
+import { homedir } from "node:os";
+import { join, posix, resolve } from "node:path";
 import { unescape as decodePercent } from "node:querystring";
 import { INDEX } from "../../client/workspace/workspace.js";
-import { readText } from "../../platform/files.js";
+import { expandHome, readText } from "../../platform/files.js";
 import { someOf } from "../../platform/text.js";
 
 /** Claude Code cuts the index at whichever of these comes first. */
@@ -67,14 +68,23 @@ export function checkNotes(notes: Map<string, string>, otherRoots: string[]): No
         posix.join(posix.dirname(path), to.normalize("NFC")),
       );
       if (path === INDEX) for (const target of to) listed.add(target);
-      const isElsewhere = (target: string) => otherRoots.some((root) => existsSync(join(root, target)));
-      if (!to.some((target) => notes.has(target) || isElsewhere(target))) deadLinks.push({ path, link });
+      const isNote = to.some((target) => notes.has(target));
+      if (!isNote && ![...to, link, decodePercent(link)].some((target) => leadsToFile(target, otherRoots)))
+        deadLinks.push({ path, link });
     }
     for (const [link, name = ""] of prose.matchAll(NAME_LINK)) {
       if (!names.has(name.normalize("NFC"))) deadLinks.push({ path, link });
     }
   }
   return { deadLinks, unlisted: [...notes.keys()].filter((path) => !listed.has(path)) };
+}
+
+/** A model writes a link to a file of the repository as an absolute path, from its top, or with `../` to climb there. */
+function leadsToFile(link: string, roots: string[]): boolean {
+  const fromTop = link.replace(/^(\.\.\/)+/, "");
+  return roots.some((root) =>
+    [resolve(root, expandHome(link, homedir())), join(root, fromTop)].some(existsSync),
+  );
 }
 
 /** What `[[name]]` may call a note. */

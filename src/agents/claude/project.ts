@@ -1,11 +1,13 @@
-import { basename } from "node:path";
 import { isReservedKey } from "../../client/folder-kinds.js";
-import { sha256 } from "../../protocol/sha256.js";
-import { type Checkout, findCheckout, keyOfRemote, readRemotes } from "./checkout.js";
-import { excludedBy, readChoices } from "./choices.js";
+import { AZURE, isOtherKey, isSameRepository, keyOfRemote, type Remote } from "../../protocol/remotes.js";
+import { type KnownRemote, type Remotes, readRemotes } from "../git/remotes.js";
+import { type Checkout, findCheckout, inodeOf } from "./checkout.js";
+import { type Link, readChoices } from "./choices.js";
+import { localKey } from "./local-key.js";
 import { type Env, foldPath, isMemoryOn, type Machine, memoryDir } from "./machine.js";
 import type { Pause } from "./pause.js";
-import { type CheckoutRecord, readRecords, saveRecord } from "./records.js";
+import { type CheckoutRecord, isSameRecord, type Records, recordsFor, saveRecord } from "./records.js";
+import { excludedBy, isAboutRemotes } from "./rules.js";
 import {
   applyClaims,
   type Claim,
@@ -14,6 +16,8 @@ import {
   forbiddenVariable,
   isVouchedFor,
   layer,
+  policyFiles,
+  readOrSkip,
   readRepositorySettings,
   readSettings,
   userSettingsFile,
@@ -22,78 +26,127 @@ import {
 /** A checkout's memory, and the project on the server that it syncs with. */
 export interface Project extends CheckoutRecord {
   checkout: Checkout;
+  remotes: Remotes;
   /** Claude Code's memory directory. It may not exist yet. */
   dir: string;
   keySource: "variable" | "link" | "remote" | "local";
+  /** What the owner decided about this checkout, unless that has lapsed. */
+  link: Link | undefined;
   memoryOn: boolean;
   claims: Claim[];
+  /** What is wrong with the settings files that were passed over. */
+  faults: string[];
   /** The environment to connect with. Use it only if there is no `pause`. */
   env: Env;
   /** The environment without anything that the repository names. */
   ownEnv: Env;
-  /** The checkouts that are known to have used `dir`. */
-  records: CheckoutRecord[];
+  /** The environment that Claude Code runs with. */
+  sessionEnv: Env;
+  records: Records;
   /** Why nothing may be sent or received, if so. */
   pause: Pause | undefined;
 }
 
-export const LOCAL_KEY_HINT =
-  "with no origin remote here, these notes reach no other machine; add one, or run 'recall link KEY'";
-
-/** Works out the project for a session started in `directory`. It only reads, and starts no process. */
+/** Works out the project for a session started in `directory`. It changes nothing but a cache. */
 export function findProject(directory: string, machine: Machine, choices = readChoices(machine)): Project {
   const checkout = findCheckout(directory);
   const { root } = checkout;
-  const remotes = readRemotes(checkout, machine);
-  const remote = remotes.origin?.path ?? "";
-  const link = choices.links[foldPath(root, machine)];
-  const { key: linkedKey, trusted = [] } = link?.remote === remote ? link : {};
+  const { repository, dir, ...settings } = settingsFor(checkout, machine);
+  const { claims, env, ownEnv } = settings;
+  const records = recordsFor(dir, root, machine);
+  const { before } = records;
 
-  const user = readSettings(userSettingsFile(machine));
-  const repository = readRepositorySettings(checkout, machine);
-  const settings = layer(user, repository, readSettings(machine.policyFile));
-  const claims = claimsOf(repository);
-  const ownEnv = { ...user.env, ...ownVariables(machine.env, repository.env) };
-  const env = applyClaims(claims, ownEnv);
-  const dir = memoryDir(root, settings.autoMemoryDirectory, { ...machine, env });
-  const records = readRecords(dir, machine);
-  const before = records.find((record) => foldPath(record.root, machine) === foldPath(root, machine));
+  const found = readRemotes(checkout, { env: ownEnv, home: machine.home });
+  const remote = found.origin?.path ?? "";
+  const lastHost = before?.remote === remote ? before.host : undefined;
+  // Where ssh cannot be asked the last host stands, so that a passing failure is no change of origin.
+  const isUnsure = found.origin?.isUnchecked && found.origin.host !== AZURE;
+  const host = isUnsure ? lastHost : found.origin?.host || undefined;
+  const origin = originOf({ remote, host });
 
-  function chooseKey(): Pick<Project, "key" | "keySource"> {
+  const saved = choices.links[foldPath(root, machine)];
+  const link = saved && isSameRepository(originOf({ ...saved, host: lastHost }), origin) ? saved : undefined;
+  const isTrusted = (claim: Claim) =>
+    link?.trusted?.includes(claimDigest(claim)) || isVouchedFor(claim, ownEnv);
+  const remotes = withoutDoubts(found, isTrusted);
+
+  function chooseKey(): Pick<Project, "key" | "keySource" | "inode"> {
     if (ownEnv.RECALL_PROJECT_KEY) return { key: ownEnv.RECALL_PROJECT_KEY, keySource: "variable" };
-    if (linkedKey) return { key: linkedKey, keySource: "link" };
+    const inode = remote ? undefined : inodeOf(root);
+    if (link?.key) return { key: link.key, keySource: "link", inode };
     if (env.RECALL_PROJECT_KEY) return { key: env.RECALL_PROJECT_KEY, keySource: "variable" };
-    if (remotes.origin) return { key: keyOfRemote(remotes.origin), keySource: "remote" };
-    // A machine's name can change, so the first local key is kept.
-    return {
-      key: before?.key.startsWith("local:") ? before.key : localKey(root, machine),
-      keySource: "local",
-    };
+    if (!remote) return { key: localKey(root, records, machine), keySource: "local", inode };
+    // A key that came from an older spelling of this remote stays until its notes have been carried over.
+    const keeps = before && isSameRepository(originOf(before), origin) && isOtherKey(before.key, origin);
+    return { key: keeps ? before.key : keyOfRemote(origin), keySource: "remote" };
   }
-  const { key, keySource } = chooseKey();
+  const identity = { root, remote, host, ...chooseKey() };
 
   function findPause(): Pause | undefined {
-    const rule = excludedBy(choices, checkout, remotes);
-    if (rule) return { kind: "ignored", rule };
+    const { failure } = remotes;
+    const exclusion = excludedBy(failure ? { ...choices, only: [] } : choices, checkout, remotes);
+    if (exclusion) return { kind: "ignored", ...exclusion };
     const variable = forbiddenVariable(repository);
     if (variable) return { kind: "forbidden", variable };
-    if (isReservedKey(key)) return { kind: "reserved", key };
-    const unconfirmed = claims.filter(
-      (claim) => !trusted.includes(claimDigest(claim)) && !isVouchedFor(claim, ownEnv),
-    );
+    const needsRemote =
+      !ownEnv.RECALL_PROJECT_KEY || choices.only.length > 0 || choices.ignore.some(isAboutRemotes);
+    if (failure && needsRemote) return { kind: "unknownRemote", failure };
+    if (isReservedKey(identity.key)) return { kind: "reserved", key: identity.key };
+    const unconfirmed = claims.filter((claim) => !isTrusted(claim));
     if (unconfirmed.length > 0) return { kind: "untrusted", claims: unconfirmed };
 
-    // A variable names a project on purpose, whatever the remote is.
-    const differs = (other: CheckoutRecord) =>
-      other.key !== key || (keySource === "remote" && other.remote !== remote);
-    if (before && differs(before)) return { kind: "changed", before };
-    const others = records.filter((record) => record !== before && differs(record));
+    if (before && isOtherProject(before, identity)) return { kind: "changed", before };
+    const others = records.others.filter((other) => isOtherProject(other, identity));
     return others.length > 0 ? { kind: "shared", others } : undefined;
   }
 
-  const memoryOn = isMemoryOn(settings.autoMemoryEnabled, { ...ownEnv, ...repository.env });
-  const pause = findPause();
-  return { checkout, root, dir, key, keySource, remote, memoryOn, claims, env, ownEnv, records, pause };
+  return { ...identity, ...settings, checkout, remotes, dir, link, records, pause: findPause() };
+}
+
+/** What Claude Code's settings, of every scope, come to in a checkout. */
+function settingsFor(checkout: Checkout, machine: Machine) {
+  const user = readSettings(userSettingsFile(machine));
+  const repository = readRepositorySettings(checkout, machine);
+  const session = { env: {}, ...(machine.sessionDir && { autoMemoryDirectory: machine.sessionDir }) };
+  const policy = layer(...policyFiles(machine).map(readOrSkip));
+  const { autoMemoryDirectory, autoMemoryEnabled, faults = [] } = layer(user, repository, session, policy);
+
+  const claims = claimsOf(repository);
+  const ownEnv: Env = { ...user.env, ...ownVariables(machine.env, repository.env), ...policy.env };
+  const env = applyClaims(claims, ownEnv);
+  const sessionEnv = { ...ownEnv, ...repository.env, ...policy.env };
+  const dir = memoryDir(checkout.root, autoMemoryDirectory, { ...machine, env });
+  const memoryOn = isMemoryOn(autoMemoryEnabled, sessionEnv);
+  return { repository, claims, faults, ownEnv, env, sessionEnv, dir, memoryOn };
+}
+
+const originOf = ({ remote, host = "" }: Pick<CheckoutRecord, "remote" | "host">): Remote => ({
+  host,
+  path: remote,
+});
+
+/** Whether the notes of a recorded checkout belong elsewhere. A key that was chosen is meant, whatever the remote is. */
+export function isOtherProject(
+  record: CheckoutRecord,
+  project: CheckoutRecord & Pick<Project, "keySource">,
+): boolean {
+  if (record.key !== project.key) return true;
+  const isChosen = project.keySource !== "remote" || record.key !== keyOfRemote(originOf(record));
+  return !isChosen && !isSameRepository(originOf(record), originOf(project));
+}
+
+/** What the owner confirms in order to have a doubtful host taken at its word. */
+export const hostClaim = ({ literal }: KnownRemote): Claim => ({
+  name: "host",
+  value: literal[0]?.host ?? "",
+});
+
+function withoutDoubts({ origin, all, failure }: Remotes, isTrusted: (claim: Claim) => boolean): Remotes {
+  const settle = (remote: KnownRemote) =>
+    remote.doubt && isTrusted(hostClaim(remote))
+      ? { ...remote, doubt: undefined, isUnchecked: false }
+      : remote;
+  return { origin: origin && settle(origin), all: all.map(settle), failure };
 }
 
 /**
@@ -101,13 +154,14 @@ export function findProject(directory: string, machine: Machine, choices = readC
  * also when the project is paused or ignored: Claude Code writes there all the same.
  */
 export async function recordCheckout(project: Project, machine: Machine): Promise<boolean> {
-  const known = project.records.some(
-    ({ root }) => foldPath(root, machine) === foldPath(project.root, machine),
-  );
-  // A forbidden variable may have chosen where the record would go.
-  if (known || project.pause?.kind === "forbidden") return false;
-  await saveRecord(project.dir, project, machine);
-  return true;
+  const { pause, records, remotes, keySource } = project;
+  // A forbidden variable may have chosen where the record would go, and without git the key is a guess.
+  if (pause?.kind === "forbidden" || (remotes.failure && keySource !== "variable")) return false;
+  const { before, isBeside } = records;
+  // Only the owner may say that the notes have changed hands.
+  const record = before && (pause || remotes.failure) ? before : project;
+  if (!before || !isBeside || !isSameRecord(before, record)) await saveRecord(project.dir, record, machine);
+  return !before;
 }
 
 /** Claude Code hands a hook the repository's variables mixed in with the owner's. This takes them out again. */
@@ -116,9 +170,4 @@ function ownVariables(env: Env, repository: Env): Env {
   return Object.fromEntries(
     Object.entries(env).filter(([name, value]) => !named.has(`${name.toUpperCase()}=${value}`)),
   );
-}
-
-/** Two machines can hold unrelated work at one path, so the key tells machines apart too. */
-function localKey(root: string, machine: Machine): string {
-  return `local:${basename(root).toLowerCase()}-${sha256(`${machine.name}\n${root}`).slice(0, 8)}`;
 }

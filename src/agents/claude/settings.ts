@@ -1,5 +1,5 @@
-import { join } from "node:path";
-import { readText, realPath } from "../../platform/files.js";
+import { dirname, join } from "node:path";
+import { listDirectory, readText, realPath } from "../../platform/files.js";
 import { sha256 } from "../../protocol/sha256.js";
 import type { Checkout } from "./checkout.js";
 import type { Env } from "./machine.js";
@@ -10,11 +10,20 @@ export interface Settings {
   autoMemoryDirectory?: string;
   autoMemoryEnabled?: boolean;
   env: Record<string, string>;
+  /** What is wrong with each file that was passed over. */
+  faults?: string[];
 }
 
 export const userSettingsFile = (machine: Machine) => join(claudeHome(machine), "settings.json");
 export const sharedSettingsFile = (directory: string) => join(directory, ".claude", "settings.json");
 export const localSettingsFile = (directory: string) => join(directory, ".claude", "settings.local.json");
+
+/** The files in which an organization sets policy. Later ones beat earlier ones. */
+export function policyFiles({ policyFile }: Machine): string[] {
+  const dropIns = join(dirname(policyFile), "managed-settings.d");
+  const names = listDirectory(dropIns).filter((name) => /^[^.].*\.json$/.test(name));
+  return [policyFile, ...names.map((name) => join(dropIns, name))];
+}
 
 export function readSettings(file: string): Settings {
   const { autoMemoryDirectory, autoMemoryEnabled, env } = readJson(file);
@@ -32,7 +41,7 @@ export function readRepositorySettings({ launchDir, top, root }: Checkout, machi
   // In the home directory, the "project's" file is the owner's own.
   const isOwners = (file: string) =>
     realPath(file) === realPath(join(machine.home, ".claude", "settings.json"));
-  const read = (file: string): Settings => (isOwners(file) ? { env: {} } : readSettings(file));
+  const read = (file: string): Settings => (isOwners(file) ? { env: {} } : readOrSkip(file));
 
   // Claude Code skips the top's shared file when started in a subdirectory. The memory directory is the same
   // there, so its key and server have to be.
@@ -45,9 +54,27 @@ export function readRepositorySettings({ launchDir, top, root }: Checkout, machi
   );
 }
 
+/** Claude Code goes on without a file that it cannot parse, and so the notes that it saves must sync. */
+export function readOrSkip(file: string): Settings {
+  try {
+    return readSettings(file);
+  } catch (error) {
+    // Without its key or server, notes would go to the wrong one.
+    if (readText(file)?.includes("RECALL_")) throw error;
+    return {
+      env: {},
+      faults: [`${(error as Error).message}. Until then Claude Code uses none of its settings`],
+    };
+  }
+}
+
 /** Later settings beat earlier ones. */
 export function layer(...layers: Settings[]): Settings {
-  return Object.assign({}, ...layers, { env: Object.assign({}, ...layers.map(({ env }) => env)) });
+  const env = Object.assign({}, ...layers.map(({ env }) => env));
+  return Object.assign({}, ...layers, {
+    env,
+    faults: [...new Set(layers.flatMap(({ faults }) => faults ?? []))],
+  });
 }
 
 export type JsonObject = Record<string, unknown>;

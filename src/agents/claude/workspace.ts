@@ -1,9 +1,10 @@
 import { existsSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { serverUrl } from "../../client/home/settings.js";
 import { savedFolder } from "../../client/home/state-file.js";
 import { INDEX, openWorkspace, type Workspace } from "../../client/workspace/workspace.js";
-import { isSamePlace, listDirectory, pathInside, placeOf } from "../../platform/files.js";
+import { isInside, isSamePlace, listDirectory, pathInside, placeOf } from "../../platform/files.js";
+import { shellWord } from "../../platform/text.js";
 import { discoverProjects } from "./discover.js";
 import { claudeHome, type Machine, thisMachine } from "./machine.js";
 import type { Project } from "./project.js";
@@ -12,8 +13,6 @@ import { isVouchedFor } from "./settings.js";
 
 /** Claude Code may keep a team's notes and its own logs here, and neither is the owner's memory. */
 const SKIP_FOLDERS = ["team", "logs"];
-
-const isInside = (root: string, dir: string) => pathInside(placeOf(root), placeOf(dir)) !== undefined;
 
 /** All that a session in this checkout syncs. */
 export function workspaceOf(project: Project): Workspace {
@@ -33,8 +32,10 @@ export function workspaceAt(dir: string, key: string | Project, machine: Machine
 }
 
 /** A key from a variable is shared on purpose, so the server is given no remote to check. */
-function keyOf({ key, keySource, remote }: Project) {
-  return { projectKey: key, remote: keySource === "variable" ? "" : remote };
+export function keyOf({ key, keySource, remote, host, remotes }: Project) {
+  if (keySource === "variable") return { projectKey: key, remote: "" };
+  // A host that ssh could not vouch for is still named: a pause is better than passing for any host.
+  return { projectKey: key, remote, remoteHost: host || remotes.origin?.host || undefined };
 }
 
 const sharingOf = (project: Project) => ({ env: project.ownEnv, closed: whyClosed(project) });
@@ -74,6 +75,30 @@ export function checkoutsUsing({ env, dir, folders }: Workspace, machine: Machin
   return discoverProjects(machine, { cwd: process.cwd() }).projects.filter((project) =>
     isSamePlace(project.dir, dir),
   );
+}
+
+/**
+ * The directory that a command run in `cwd` is about. Inside a memory directory that is the checkout which uses it, and
+ * not a new project made of the notes' own folder.
+ */
+export function checkoutFor(cwd: string, machine: Machine): string {
+  let dir = cwd;
+  while (!isMemoryDir(dir, machine)) {
+    if (dir === dirname(dir)) return cwd;
+    dir = dirname(dir);
+  }
+  const root = checkoutOf(dir, machine);
+  if (root) return root;
+  throw new Error(
+    `this is a memory directory of Claude Code's, and its checkout was not found; run this there, or give --dir ${shellWord(dir)} --project KEY`,
+  );
+}
+
+/** The checkout that uses a directory as its memory now, if one does. */
+export function checkoutOf(dir: string, machine: Machine): string | undefined {
+  const roots = readRecords(dir, machine).map(({ root }) => root);
+  const { projects } = discoverProjects(machine, { cwd: process.cwd(), roots });
+  return projects.find((project) => isSamePlace(project.dir, dir))?.root;
 }
 
 /**

@@ -1,15 +1,13 @@
 import { statSync } from "node:fs";
 import type { Command } from "commander";
-import { hasHooks, isHookProgramCurrent } from "../../agents/claude/hooks.js";
+import { checkHooks } from "../../agents/claude/check-hooks.js";
+import { findCheckout } from "../../agents/claude/checkout.js";
+import { formerPlaces } from "../../agents/claude/local-key.js";
 import { thisMachine } from "../../agents/claude/machine.js";
 import { checkNotes, readIndex, warnOfLongIndex } from "../../agents/claude/memory-index.js";
-import { findProject } from "../../agents/claude/project.js";
-import {
-  localSettingsFile,
-  readJson,
-  sharedSettingsFile,
-  userSettingsFile,
-} from "../../agents/claude/settings.js";
+import { MAYBE_IN_ACCOUNT } from "../../agents/claude/obstacles.js";
+import type { Project } from "../../agents/claude/project.js";
+import { lookAround } from "../../agents/claude/survey.js";
 import { latestCheckpoint } from "../../client/audit-log.js";
 import { devicePath } from "../../client/home/settings.js";
 import { type Folder, shownPath } from "../../client/home/state-file.js";
@@ -25,7 +23,7 @@ import { isEarlier, VERSION } from "../../protocol/version.js";
 import type { RecallClient } from "../../sdk/client.js";
 import { MAX_AGE_SECONDS, MAX_AHEAD_SECONDS } from "../../signing/verify-request.js";
 import { examples } from "../options.js";
-import { findWorkspace, flagsFor, type TargetOptions, targetOptions } from "../target.js";
+import { findWorkspace, flagsFor, projectAt, type TargetOptions, targetOptions } from "../target.js";
 import { printJson, say } from "../terminal.js";
 
 const STYLES = { ok: undefined, skipped: "dim", warning: "yellow", problem: "red" } as const;
@@ -86,12 +84,16 @@ async function examine(options: TargetOptions): Promise<Finding[]> {
     workspace = withOwnKey(findWorkspace(options));
     return [ok("project", `${workspace.projectKey}, in ${workspace.dir}`)];
   });
+  const checkout = workspace && !options.dir ? projectAt() : undefined;
   return [
     ...(await checkServer(workspace?.env ?? process.env, workspace)),
-    ...(options.dir ? [skipped("hooks", "they do not sync a --dir")] : await attempt("hooks", checkHooks)),
+    ...(options.dir ? [skipped("hooks", "they do not sync a --dir")] : await attempt("hooks", checkSession)),
     ...project,
+    ...(checkout ? await attempt("project", () => checkOtherNotes(checkout)) : []),
     ...(await attempt("notes", () =>
-      workspace ? checkWorkspace(workspace, flagsFor(options)) : [skipped("notes", "needs the project")],
+      workspace
+        ? checkWorkspace(workspace, flagsFor(options), checkout)
+        : [skipped("notes", "needs the project")],
     )),
   ];
 }
@@ -167,46 +169,45 @@ async function checkLog(server: Server, workspace: Workspace): Promise<Finding[]
 }
 
 /** Whether a Claude Code session started here would sync. */
-async function checkHooks(): Promise<Finding[]> {
-  const machine = thisMachine();
-  const { checkout, root, memoryOn } = findProject(process.cwd(), machine);
-  const files = [userSettingsFile(machine), sharedSettingsFile(checkout.top), localSettingsFile(root)];
-  const installed = files.find(hasHooks);
-  const disabled = [...files, machine.policyFile].find((file) => readJson(file).disableAllHooks === true);
-
-  const faults = [
-    !installed && "they are not installed, or not all of them; run 'recall init'",
-    installed &&
-      !(await isHookProgramCurrent(machine.env)) &&
-      "the program that they run is missing, or from another version; run 'recall init'",
-    disabled && `${disabled} switches all hooks off; remove disableAllHooks there, or run 'recall watch'`,
-    !memoryOn &&
-      "Claude Code's memory is off here; remove autoMemoryEnabled and CLAUDE_CODE_DISABLE_AUTO_MEMORY from its settings",
-  ].filter((fault) => typeof fault === "string");
+async function checkSession(): Promise<Finding[]> {
+  const { file, faults } = await checkHooks(projectAt(), thisMachine());
   return faults.length > 0
     ? faults.map((fault) => problem("hooks", fault))
-    : [ok("hooks", `installed in ${installed}`)];
+    : [ok("hooks", `installed in ${file}`)];
+}
+
+/** Notes that may belong in this checkout, and do not reach it. */
+async function checkOtherNotes(project: Project): Promise<Finding[]> {
+  const moved = project.keySource === "local" ? formerPlaces(project, thisMachine()) : [];
+  // A server that fails has its own finding.
+  const hints = await withServer(project.env, (server) => lookAround(server, project), QUICKLY).catch(
+    () => [],
+  );
+  return [...moved, ...hints].map((hint) => warning("project", hint));
 }
 
 /** Whether the notes sync, and whether Claude Code can find its way to each. */
-function checkWorkspace(workspace: Workspace, flags: string): Finding[] {
+function checkWorkspace(workspace: Workspace, flags: string, project: Project | undefined): Finding[] {
   const folders = workspace.folders.map((folder) => ({ folder, notes: readTexts(workspace, folder) }));
   // Those two have checks of their own.
   const problems = statusOf(workspace).problems.filter(({ kind }) => kind !== "fork" && kind !== "authkey");
+  const { top, root } = project?.checkout ?? findCheckout(process.cwd());
+  const roots = [process.cwd(), top, root];
   const findings = [
     ...problems.map((found) => {
       const finding = needsPerson(found) || found.kind === "clash" ? problem : warning;
       return finding("notes", `${LABELS[found.kind]}: ${explain(found, flags)}`);
     }),
-    ...folders.flatMap(({ folder, notes }) => checkFolder(folder, notes)),
+    ...(project && ofKind(problems, "missing").length > 0 ? [warning("notes", MAYBE_IN_ACCOUNT)] : []),
+    ...folders.flatMap(({ folder, notes }) => checkFolder(folder, notes, roots)),
   ];
   const total = folders.reduce((sum, { notes }) => sum + notes.size, 0);
   return findings.length > 0 ? findings : [ok("notes", `${count(total, "file")}, with nothing amiss`)];
 }
 
-function checkFolder(folder: Folder, notes: Map<string, string>): Finding[] {
+function checkFolder(folder: Folder, notes: Map<string, string>, roots: string[]): Finding[] {
   const show = (path: string) => shownPath(folder, path);
-  const { deadLinks, unlisted } = checkNotes(notes, [folder.dir, process.cwd()]);
+  const { deadLinks, unlisted } = checkNotes(notes, [folder.dir, ...roots]);
   const dead = deadLinks.map(({ path, link }) => `${link} in ${show(path)}`);
   const longIndex = warnOfLongIndex(readIndex(folder.dir));
   return [

@@ -1,15 +1,9 @@
 import type { Command } from "commander";
-import { readRemotes } from "../../agents/claude/checkout.js";
-import {
-  excludedBy,
-  parsePattern,
-  type Rules,
-  readChoices,
-  saveChoices,
-} from "../../agents/claude/choices.js";
+import { parsePattern, type Rules, readChoices, saveChoices } from "../../agents/claude/choices.js";
 import { discoverProjects } from "../../agents/claude/discover.js";
 import { type Machine, thisMachine } from "../../agents/claude/machine.js";
 import type { Project } from "../../agents/claude/project.js";
+import { excludedBy } from "../../agents/claude/rules.js";
 import { type CommonOptions, examples } from "../options.js";
 import { note, printJson, printTable } from "../terminal.js";
 
@@ -63,7 +57,7 @@ function printRules(rules: Rules, machine: Machine): void {
   const { projects } = discoverProjects(machine);
   function row(kind: keyof Rules, pattern: string): string[] {
     const alone = { ignore: [], only: [], [kind]: [pattern] };
-    const isExcluded = ({ checkout }: Project) => excludedBy(alone, checkout, readRemotes(checkout, machine));
+    const isExcluded = ({ checkout, remotes }: Project) => excludedBy(alone, checkout, remotes);
     const matches = projects.filter((project) => Boolean(isExcluded(project)) === (kind === "ignore"));
     return [kind, pattern, matches.map(({ root }) => root).join(", ") || "no checkout so far"];
   }

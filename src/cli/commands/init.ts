@@ -10,15 +10,21 @@ import {
   removeHooks,
 } from "../../agents/claude/hooks.js";
 import { type Machine, thisMachine } from "../../agents/claude/machine.js";
+import { allowDomain } from "../../agents/claude/obstacles.js";
 import { explainPause } from "../../agents/claude/pause.js";
 import { findProject, type Project, recordCheckout } from "../../agents/claude/project.js";
 import { isSecret, sharedSettingsFile, userSettingsFile } from "../../agents/claude/settings.js";
+import { missedGlobalNotes } from "../../client/global-hint.js";
 import { serverUrl } from "../../client/home/settings.js";
+import { withServer } from "../../client/server.js";
+import { SECOND_MS } from "../../platform/clock.js";
 import { shellWord } from "../../platform/text.js";
 import { isLoopback, parseServerUrl } from "../../sdk/server-url.js";
 import { countNotes, preview } from "../all-projects.js";
 import { type CommonOptions, examples } from "../options.js";
-import { confirm, say } from "../terminal.js";
+import { confirm, say, warn } from "../terminal.js";
+
+const QUICKLY = { timeoutMs: 3 * SECOND_MS, retries: 0 };
 
 type Options = CommonOptions & { repo?: boolean; remove?: boolean; only?: string[] };
 
@@ -63,6 +69,17 @@ async function initUser(options: Options, machine: Machine): Promise<void> {
   const others = only.length > 0 ? `new ones that match ${only.join(", ")}` : "new ones";
   say(`Projects sync from their next session on, and so will ${others}.`);
   if (!serverUrl(machine.env)) say("Next, run 'recall connect URL', or set RECALL_URL and RECALL_AUTHKEY.");
+  else await tellOfGlobalNotes(machine);
+}
+
+/** The hooks are installed whether or not the server answers. */
+async function tellOfGlobalNotes({ env }: Machine): Promise<void> {
+  // Only with the key that `recall connect` saved. A setup script's image is started many times, and must not enroll.
+  const enrolled = { ...env, RECALL_TOKEN: undefined, RECALL_AUTHKEY: undefined };
+  const hint = await withServer(enrolled, ({ client }) => missedGlobalNotes(env, client), QUICKLY).catch(
+    () => undefined,
+  );
+  if (hint) warn(hint);
 }
 
 async function initRepository(machine: Machine): Promise<void> {
@@ -112,6 +129,7 @@ function printCloudSetup(project: Project, server = "https://recall.example.com"
   say("  mkdir -p ~/.recall && cd ~/.recall &&");
   say(`    curl -fsS -O ${source} -O ${source}.sha256 &&`);
   say("    sha256sum -c recall.mjs.sha256 && node recall.mjs init --yes");
+  say(`It reaches only the domains that it lists, so ${allowDomain(url)}.`);
   if (isLoopback(new URL(url)))
     say(`No other machine can reach ${url}: use the server's public address instead.`);
 }

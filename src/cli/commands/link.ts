@@ -1,20 +1,23 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { discoverProjects } from "../../agents/claude/discover.js";
+import { refreshHookProgram } from "../../agents/claude/hooks.js";
 import { chooseKey, moveToOwnDirectory, takeNotes, trustClaims } from "../../agents/claude/link.js";
+import { formerPlaces, isLocalKey } from "../../agents/claude/local-key.js";
 import { type Machine, thisMachine } from "../../agents/claude/machine.js";
 import { explainPause } from "../../agents/claude/pause.js";
-import { findProject, type Project } from "../../agents/claude/project.js";
+import { findProject, hostClaim, type Project } from "../../agents/claude/project.js";
 import { readRecords, removeRecord } from "../../agents/claude/records.js";
 import { describeClaim } from "../../agents/claude/settings.js";
+import { checkoutFor, checkoutOf, keyOf } from "../../agents/claude/workspace.js";
 import { isReservedKey } from "../../client/folder-kinds.js";
 import { withServer } from "../../client/server.js";
+import { announceCarry, isOpenTo } from "../../client/workspace/other-projects.js";
 import { pairAfresh } from "../../client/workspace/pairing.js";
-import { isSamePlace } from "../../platform/files.js";
 import { checkProjectKey } from "../../protocol/names.js";
+import { showRemote } from "../../protocol/remotes.js";
 import { examples } from "../options.js";
 import { notEmpty } from "../target.js";
-import { confirm, printJson, say } from "../terminal.js";
+import { confirm, printJson, say, warn } from "../terminal.js";
 
 interface Context {
   project: Project;
@@ -26,9 +29,15 @@ interface Context {
 const ACTIONS = {
   join: { run: join, help: "share the key with the other repository that has it" },
   separate: { run: separate, help: "take a key, or a memory directory, of this checkout's own" },
-  keep: { run: keep, help: "keep the old key after origin changed, or the notes in a shared directory" },
+  keep: {
+    run: keep,
+    help: "keep the old key after origin changed or a carry elsewhere, or the notes in a shared directory",
+  },
   carry: { run: carry, help: "carry the notes to the new key after origin changed" },
-  trust: { run: trust, help: "confirm the directory, key or server that the repository's settings name" },
+  trust: {
+    run: trust,
+    help: "confirm the directory, key or server that the repository's settings name, or a doubtful host",
+  },
 };
 
 type Options = Partial<Record<keyof typeof ACTIONS | "yes" | "json", boolean>> & { dir?: string };
@@ -52,8 +61,9 @@ export function define(command: Command): void {
 
       const machine = thisMachine();
       const dir = options.dir && resolve(options.dir);
-      const root = dir ? checkoutOf(dir, machine) : process.cwd();
+      const root = dir ? checkoutOf(dir, machine) : checkoutFor(process.cwd(), machine);
       if (root === undefined) return linkDirectory(dir ?? "", key ?? "", machine, options);
+      if (action || key !== undefined) await refreshHookProgram(machine.env);
       const project = findProject(root, machine);
       const context = { project, machine, ask: (question: string) => confirm(question, options) };
       await (key === undefined ? action?.run(context) : useKey(context, key));
@@ -66,17 +76,12 @@ async function useKey(context: Context, key: string): Promise<void> {
   checkProjectKey(key);
   if (isReservedKey(key)) throw new Error(explainPause({ kind: "reserved", key }, project));
   if (machine.env.RECALL_PROJECT_KEY) throw new Error("RECALL_PROJECT_KEY sets the key here; unset it first");
-  if (project.pause?.kind !== "changed" && project.pause?.kind !== "reserved") requireReady(project);
+  const { pause } = project;
+  const joinsOthers = pause?.kind === "shared" && pause.others.every((other) => other.key === key);
+  if (pause?.kind !== "changed" && pause?.kind !== "reserved" && !joinsOthers) requireReady(project);
   await ask(`Sync the notes in ${project.dir} with the project ${key}?`);
   await addRemote(project, key);
   await chooseKey(project, key, machine);
-}
-
-/** The checkout that uses a directory as its memory now, if one does. */
-function checkoutOf(dir: string, machine: Machine): string | undefined {
-  const roots = readRecords(dir, machine).map(({ root }) => root);
-  const { projects } = discoverProjects(machine, { cwd: process.cwd(), roots });
-  return projects.find((project) => isSamePlace(project.dir, dir))?.root;
 }
 
 async function linkDirectory(dir: string, key: string, machine: Machine, options: Options): Promise<void> {
@@ -92,7 +97,7 @@ async function join({ project, ask }: Context): Promise<void> {
   requireReady(project);
   if (!project.remote)
     throw new Error("this checkout has no origin; name the project with 'recall link KEY'");
-  await ask(`Let ${project.remote} share the notes of ${project.key}?`);
+  await ask(`Let ${showRemote(originOf(project))} share the notes of ${project.key}?`);
   await addRemote(project, project.key);
 }
 
@@ -103,21 +108,31 @@ async function separate(context: Context): Promise<void> {
     return moveToOwnDirectory(project, machine);
   }
   requireReady(project);
-  // The full path is a key that every clone of this repository arrives at by itself.
-  if (!project.remote || project.remote === project.key) {
-    throw new Error("this checkout has no longer name to go by; choose a key with 'recall link KEY'");
+  // Every clone of this repository arrives at the same one of these by itself.
+  const longer = [project.remote, showRemote(originOf(project))].filter(
+    (key) => key !== "" && key !== project.key,
+  );
+  for (const projectKey of longer) {
+    if (await withServer(project.env, (server) => isOpenTo(server, { ...keyOf(project), projectKey })))
+      return useKey(context, projectKey);
   }
-  await useKey(context, project.remote);
+  throw new Error("this checkout has no longer name to go by; choose a key with 'recall link KEY'");
 }
 
 async function keep(context: Context): Promise<void> {
   const { project, machine, ask } = context;
   const { pause } = project;
   if (pause?.kind === "changed") return useKey(context, pause.before.key);
-  if (pause?.kind !== "shared") return requireReady(project);
+  if (!pause) return stayApart(context);
+  if (pause.kind !== "shared") return requireReady(project);
   await ask(`Have you looked through ${project.dir}, and does every note there belong in ${project.key}?`);
   for (const other of pause.others) removeRecord(project.dir, other, machine);
   await takeNotes(project, machine);
+}
+
+/** Ends the message that another machine has carried this project's notes elsewhere. */
+function stayApart({ project: { env, key } }: Context): Promise<void> {
+  return withServer(env, (server) => announceCarry(server, key, key));
 }
 
 async function carry({ project, machine, ask }: Context): Promise<void> {
@@ -125,11 +140,20 @@ async function carry({ project, machine, ask }: Context): Promise<void> {
   if (pause?.kind !== "changed") return requireReady(project);
   const { dir, key } = project;
   await ask(`Copy the notes in ${dir} to ${key}? Their history stays in ${pause.before.key}.`);
+  // No other machine could follow to a local key, and none is waiting at one.
+  if (![pause.before.key, key].some(isLocalKey))
+    await withServer(project.env, (server) => announceCarry(server, pause.before.key, key));
   await takeNotes(project, machine);
 }
 
 async function trust({ project, machine, ask }: Context): Promise<void> {
   const { pause } = project;
+  if (pause?.kind === "ignored" && pause.doubt) {
+    const hosts = project.remotes.all.filter(({ doubt }) => doubt).map(hostClaim);
+    const names = [...new Set(hosts.map(({ value }) => value))].join(", ");
+    await ask(`Is ${names} that host itself, and not an alias of one that your rules keep off the server?`);
+    return trustClaims(project, hosts, machine);
+  }
   if (pause?.kind !== "untrusted") return requireReady(project);
   await ask(`Sync with ${pause.claims.map(describeClaim).join(", ")}, as this repository says?`);
   await trustClaims(project, pause.claims, machine);
@@ -140,9 +164,16 @@ function requireReady(project: Project): void {
 }
 
 /** Tells the server that this repository may use the key. */
-async function addRemote({ env, remote }: Project, projectKey: string): Promise<void> {
-  if (remote) await withServer(env, ({ client }) => client.sync.linkProject({ projectKey, remote }));
+async function addRemote(project: Project, projectKey: string): Promise<void> {
+  const { host: remoteHost, path: remote } = originOf(project);
+  if (remote)
+    await withServer(project.env, ({ client }) =>
+      client.sync.linkProject({ projectKey, remote, remoteHost }),
+    );
 }
+
+/** Origin as the server is told it. */
+const originOf = (project: Project) => ({ host: keyOf(project).remoteHost ?? "", path: project.remote });
 
 const KEY_SOURCES = {
   variable: "from RECALL_PROJECT_KEY",
@@ -162,5 +193,6 @@ function show(project: Project, { json }: Options): void {
   say(`Project   ${key} (${KEY_SOURCES[keySource]})`);
   say(`Checkout  ${root}`);
   say(`Notes     ${dir}`);
+  if (keySource === "local") for (const hint of formerPlaces(project, thisMachine())) warn(hint);
   say(paused ? `Paused: ${paused}` : "It syncs at the next session, or now with 'recall sync'.");
 }

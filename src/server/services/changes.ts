@@ -1,4 +1,4 @@
-import type { Position, PullRequest, SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
+import { type Position, type PullRequest, SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
 import { enterProject, refuseRetired } from "../../notes/projects.js";
 import { MAX_PAGE_BYTES, MAX_PAGE_ITEMS } from "../../protocol/limits.js";
 import { checkFilePath } from "../../protocol/names.js";
@@ -16,7 +16,7 @@ import {
 import { carriedTo, findRetired, retiredProjects } from "../../store/projects.js";
 import type { Reader } from "../../store/sql.js";
 import type { Transaction } from "../../store/transaction.js";
-import { mayRead } from "../auth/access.js";
+import { authorize, mayRead, ruleOf } from "../auth/access.js";
 import type { Context } from "../context.js";
 import type { Call, Handlers } from "../operation.js";
 import type { Topic } from "../wakeups.js";
@@ -130,7 +130,7 @@ export function changeHandlers(context: Context) {
       const room = new PageRoom(pageSize(request.pageSize), MAX_LISTED_BYTES);
 
       function list(tx: Transaction, position: Position) {
-        if (!mayRead(call.caller, position.projectKey)) throw projectForbidden();
+        authorize(call.caller, ruleOf(SyncService.method.listChanges), position);
         const start = startOf(position);
         enterProject(tx, position, { claims: false });
         return { position, ...readChanges(tx, position.projectKey, start, room, toFile) };
@@ -201,13 +201,6 @@ export function changeHandlers(context: Context) {
 
 function checkCount(positions: Position[]): void {
   if (positions.length > MAX_PAGE_ITEMS) throw invalid(`name at most ${MAX_PAGE_ITEMS} projects at a time`);
-}
-
-function projectForbidden(): Refusal {
-  return new Refusal(
-    "project_forbidden",
-    "this credential is limited to other projects; ask the owner to widen it",
-  );
 }
 
 function recordPull(tx: Transaction, projectKey: string): void {

@@ -1,0 +1,150 @@
+// A checkout's key may not be the only one on the server that concerns it. Looking costs requests, so it is done once,
+// and again only when the checkout's server or remotes change.
+import * as v from "valibot";
+import { missedGlobalNotes } from "../../client/global-hint.js";
+import { readSaved, writeSaved } from "../../client/home/saved-file.js";
+import { serverUrl } from "../../client/home/settings.js";
+import { savedFolder, statePath } from "../../client/home/state-file.js";
+import { type Server, type ServerOptions, withServer } from "../../client/server.js";
+import {
+  announceCarry,
+  claimHost,
+  copyNotes,
+  projectsOf,
+  type RelatedProject,
+} from "../../client/workspace/other-projects.js";
+import { syncWith } from "../../client/workspace/sync.js";
+import { SECOND_MS } from "../../platform/clock.js";
+import { count, shellWord } from "../../platform/text.js";
+import { isOtherKey, keyOfRemote, showRemote } from "../../protocol/remotes.js";
+import { sha256 } from "../../protocol/sha256.js";
+import type { KnownRemote } from "../git/remotes.js";
+import { takeNotes } from "./link.js";
+import { isCloud, type Machine } from "./machine.js";
+import type { Project } from "./project.js";
+import { keyOf, workspaceOf } from "./workspace.js";
+
+const SURVEYED = v.strictObject({ sha256: v.string() });
+const PATIENCE = { retries: 0, timeoutMs: 10 * SECOND_MS };
+
+export interface Survey {
+  /** Its key has changed if it came from an older spelling of origin. */
+  project: Project;
+  /** To be told now, since they are not found again. */
+  hints: string[];
+}
+
+/**
+ * Before a checkout's first sync: brings together the notes that are under older spellings of its origin, and names the
+ * others that the owner may want here. It never throws. The sync that follows says what is wrong with the server.
+ */
+export async function surveyServer(
+  project: Project,
+  machine: Machine,
+  options: ServerOptions = {},
+): Promise<Survey> {
+  const { env, dir, remotes } = project;
+  const marker = ({ key }: Project) => statePath(env, { dir, projectKey: key }, "surveyed");
+  const survey: Survey = { project, hints: [] };
+  try {
+    const seen = sha256([serverUrl(env), ...remotes.all.map(showRemote)].join("\n"));
+    if (readSaved(marker(project), SURVEYED, "remove it")?.sha256 === seen) return survey;
+    await withServer(env, (server) => look(server, survey, machine, options.signal), {
+      ...PATIENCE,
+      ...options,
+    });
+    await writeSaved(marker(survey.project), { sha256: seen });
+  } catch {
+    // It is tried again before the next sync.
+  }
+  return survey;
+}
+
+/** Fills in `survey` as it goes, since what has been done stands even if a later step fails. */
+async function look(server: Server, survey: Survey, machine: Machine, signal?: AbortSignal): Promise<void> {
+  const { project } = survey;
+  const synced = savedFolder(project.env, workspaceOf(project).folders[0])?.folder;
+  if (synced && !synced.remoteHost && keyOf(project).remoteHost)
+    await claimHost(server, keyOf(project), signal);
+
+  const related = await relatedProjects(server, project, signal);
+  const older = olderKeys(project, related);
+  if (older.length > 0) {
+    try {
+      survey.project = await gather(server, project, older, machine, signal);
+    } catch (error) {
+      survey.hints = [
+        `the notes under ${older.join(", ")}, an older spelling of origin, are not yet with the rest: ${(error as Error).message}`,
+      ];
+      throw error;
+    }
+  }
+  const others = related.filter(({ projectKey }) => !older.includes(projectKey));
+  survey.hints = await hintsAbout(server, survey.project, others, signal);
+}
+
+/** The same hints for the doctor, who changes nothing. */
+export async function lookAround(server: Server, project: Project): Promise<string[]> {
+  const related = await relatedProjects(server, project);
+  const older = olderKeys(project, related);
+  // A fork that keeps its own notes has nothing amiss.
+  const ofOrigin = related.filter(
+    ({ remote, projectKey }) => remote === project.remotes.origin && !older.includes(projectKey),
+  );
+  return hintsAbout(server, project, ofOrigin);
+}
+
+type Related = RelatedProject<KnownRemote>;
+
+/** Where the owner has chosen the key, no other is proposed. */
+async function relatedProjects(server: Server, { keySource, remotes }: Project, signal?: AbortSignal) {
+  const all = remotes.origin ? [remotes.origin, ...remotes.all] : remotes.all;
+  const isChosen = keySource === "link" || keySource === "variable";
+  return isChosen || all.length === 0 ? [] : projectsOf(server, all, signal);
+}
+
+/** The keys, other than the usual one, that are certain to be origin's. A short path may be another host's too. */
+function olderKeys({ key, keySource, remotes: { origin } }: Project, related: Related[]): string[] {
+  if (keySource !== "remote" || !origin) return [];
+  const isCertain = ({ projectKey, remote, paths }: Related) =>
+    remote === origin &&
+    isOtherKey(projectKey, origin) &&
+    (origin.literal.map(keyOfRemote).includes(projectKey) ||
+      paths.some((path) => path.split("/").length > 2));
+  const keys = new Set([key, ...related.filter(isCertain).map(({ projectKey }) => projectKey)]);
+  return [...keys].filter((other) => other !== keyOfRemote(origin));
+}
+
+/** Copies the older keys' notes to origin's usual key, and moves the checkout there. */
+async function gather(
+  server: Server,
+  project: Project,
+  older: string[],
+  machine: Machine,
+  signal?: AbortSignal,
+) {
+  const gathered = { ...project, key: keyOfRemote({ path: project.remote }) };
+  const moves = gathered.key !== project.key;
+  // Under the old key its unsent edits and deletes still have their bases.
+  if (moves) await syncWith(server, workspaceOf(project), { signal });
+  for (const key of older) {
+    await copyNotes(server, key, keyOf(gathered), signal);
+    await announceCarry(server, key, gathered.key, signal);
+  }
+  if (moves) await takeNotes(gathered, machine);
+  return gathered;
+}
+
+async function hintsAbout(server: Server, project: Project, related: Related[], signal?: AbortSignal) {
+  const { key, remotes, ownEnv } = project;
+  const hints = related
+    .filter(({ projectKey, carriedTo }) => projectKey !== key && carriedTo !== key)
+    .map(({ projectKey, fileCount, remote }) => {
+      const whose =
+        remote === remotes.origin ? "this repository also has" : `the remote '${remote.name}' has`;
+      return `${whose} ${count(fileCount, "note")} under ${projectKey}, while this checkout syncs with ${key}; to share them, run: recall link ${shellWord(projectKey)}`;
+    });
+  // A cloud session has no machine to connect, and would be told every time.
+  const global = isCloud(ownEnv) ? undefined : await missedGlobalNotes(ownEnv, server.client, signal);
+  return global ? [...hints, global] : hints;
+}

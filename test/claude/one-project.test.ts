@@ -1,0 +1,260 @@
+import { mkdirSync, readdirSync, renameSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import test from "ava";
+import { saveRecord } from "../../src/agents/claude/records.js";
+import { createMachine } from "../support/cli.js";
+import { checkoutAt, write } from "./checkouts.js";
+import { cloneOn, startSyncServer, withHooks } from "./sessions.js";
+
+const AZURE_HTTPS = "https://dev.azure.com/corp/My%20Proj/_git/repo";
+const AZURE_SSH = "git@ssh.dev.azure.com:v3/corp/My%20Proj/repo";
+
+async function setup(t) {
+  const server = await startSyncServer(t);
+  /** A clone on a machine of its own. */
+  async function clone(origin, notes = {}) {
+    const machine = await withHooks(t, server.env);
+    const made = { ...cloneOn(machine, "app", origin), machine };
+    for (const [path, content] of Object.entries(notes)) made.save(path, content);
+    return made;
+  }
+  return { server, clone };
+}
+
+/** Runs each command, which must succeed, and returns what the last one warned of. */
+async function run(t, clone, ...commands) {
+  let result;
+  for (const command of commands) {
+    result = await clone.recall(...command.split(" "));
+    t.is(result.code, 0, `${command}: ${result.stderr}`);
+  }
+  return result.stderr;
+}
+
+test.serial("one path on two hosts is two projects, unless they are joined", async (t) => {
+  const { server, clone } = await setup(t);
+  const [employer, client, mirror, second] = await Promise.all(
+    ["employer", "client", "mirror", "client"].map((name, at) =>
+      clone(`git@git.${name}.test:platform/api`, at < 3 ? { [`${name}.md`]: name } : {}),
+    ),
+  );
+  await run(t, employer, "sync");
+  t.regex((await client.fire("SessionStart")).systemMessage, /another repository \(git.employer.test/);
+  t.deepEqual(readdirSync(client.dir), ["client.md"]);
+
+  await run(t, client, "link --separate --yes", "sync");
+  t.regex((await second.recall("sync")).stderr, /recall link git.client.test\/platform\/api/);
+  await run(t, mirror, "link --join --yes", "sync");
+  t.deepEqual(await server.notes("platform/api"), { "employer.md": "employer", "mirror.md": "mirror" });
+  t.deepEqual(await server.notes("git.client.test/platform/api"), { "client.md": "client" });
+  t.notRegex((await employer.recall("doctor")).stdout, /client/);
+});
+
+/** Two containers with one `~/.claude` and one path for their checkouts, and a Recall home each. */
+async function containers(t, origins) {
+  const server = await startSyncServer(t);
+  const machine = createMachine(t, server.env);
+  const workspace = cloneOn(machine, "workspace");
+  const enter = (at) => {
+    machine.env.RECALL_HOME = join(machine.home, `recall-${at}`);
+    // The other container's checkout is kept, so that its inode is not used again.
+    renameSync(workspace.root, join(machine.home, `unmounted-${readdirSync(machine.home).length}`));
+    checkoutAt(workspace.root, origins[at]);
+  };
+  return { server, workspace, enter };
+}
+
+for (const origins of [
+  ["https://git.example/acme/first", "https://git.example/acme/second"],
+  ["https://git.employer.test/acme/first", "https://git.client.test/acme/first"],
+  ["", ""],
+]) {
+  test.serial(`containers that share a memory directory both pause: ${origins.join(" and ")}`, async (t) => {
+    const { server, workspace, enter } = await containers(t, origins);
+    enter(0);
+    workspace.save("first.md", "first");
+    await run(t, workspace, "sync");
+    enter(1);
+    t.regex((await workspace.recall("sync")).stderr, /at this same path; 'recall link --separate'/);
+    workspace.save("second.md", "second");
+    await run(t, workspace, "link --separate --yes");
+    await workspace.recall("sync");
+    enter(0);
+    t.regex((await workspace.recall("sync")).stderr, /at this same path/);
+    t.is(server.leaves().filter(({ action }) => action === "push").length, 1);
+  });
+}
+
+test.serial("a new container goes on with the same repository, however it was cloned", async (t) => {
+  const { server, workspace, enter } = await containers(t, [
+    "git@git.example:acme/kiln",
+    "https://git.example/acme/kiln",
+  ]);
+  for (const at of [0, 1]) {
+    enter(at);
+    workspace.save(`${at}.md`, "Text.\n");
+    await run(t, workspace, "sync");
+  }
+  t.deepEqual(Object.keys(await server.notes()), ["0.md", "1.md"]);
+});
+
+test.serial("notes under both older spellings of Azure DevOps meet, also on a new machine", async (t) => {
+  const { server, clone } = await setup(t);
+  const push = (tail, filePath, content) =>
+    server.root.sync.push({ projectKey: tail, remote: `corp/${tail}`, filePath, content });
+  await push("my proj/repo", "MEMORY.md", "- [A](a.md)\n");
+  await push("my%20proj/repo", "MEMORY.md", "- [B](b.md)\n");
+  await push("my%20proj/repo", "b.md", "B.\n");
+
+  const byHttps = await clone(AZURE_HTTPS);
+  t.is((await byHttps.fire("SessionStart")).systemMessage, undefined);
+  t.is(byHttps.read("MEMORY.md"), "- [A](a.md)\n- [B](b.md)\n");
+  t.is(byHttps.read("b.md"), "B.\n");
+
+  byHttps.save("MEMORY.md", "- [A](a.md)\n");
+  byHttps.remove("b.md");
+  await run(t, byHttps, "sync");
+  const bySsh = await clone(AZURE_SSH);
+  t.is(await run(t, bySsh, "sync"), "");
+  t.deepEqual(readdirSync(bySsh.dir), ["MEMORY.md"]);
+  t.is(bySsh.read("MEMORY.md"), "- [A](a.md)\n");
+});
+
+test.serial("a checkout that synced under an older spelling moves over with its unsent edits", async (t) => {
+  const { server, clone } = await setup(t);
+  const old = await clone(AZURE_SSH, { "a.md": "One.\nTwo.\n" });
+  const [key, remote] = ["my%20proj/repo", "corp/my%20proj/repo"];
+  await old.machine.run(["sync", "--dir", old.dir, "--project", key]);
+  const machine = { env: { RECALL_HOME: join(old.machine.home, ".recall") }, platform: "linux" };
+  await saveRecord(old.dir, { root: old.root, key, remote }, machine);
+  old.save("a.md", "One.\n");
+
+  t.is(await run(t, old, "sync --all --yes", "sync"), "");
+  t.deepEqual(await server.notes("my proj/repo"), { "a.md": "One.\n" });
+  t.like(JSON.parse((await old.recall("link", "--json")).stdout), { project_key: "my proj/repo" });
+});
+
+test.serial("a short key that may be another host's is named, and not taken", async (t) => {
+  const { server, clone } = await setup(t);
+  await server.root.sync.push({
+    projectKey: "corp/repo",
+    remote: "corp/repo",
+    filePath: "a.md",
+    content: "A.\n",
+  });
+  t.regex(
+    await run(t, await clone("git@ssh.dev.azure.com:v3/corp/repo/repo"), "sync"),
+    /recall link corp\/repo/,
+  );
+  t.deepEqual(await server.notes("repo/repo"), {});
+  await run(t, await clone("https://dev.azure.com/corp/_git/repo"), "sync");
+  t.deepEqual(await server.notes("repo/repo"), { "a.md": "A.\n" });
+});
+
+test.serial("Bitbucket Server's clones meet", async (t) => {
+  const { clone } = await setup(t);
+  await run(t, await clone("https://git.corp.test/scm/PROJ/app.git", { "a.md": "A.\n" }), "sync");
+  const bySsh = await clone("ssh://git@git.corp.test:7999/proj/app.git");
+  t.is(await run(t, bySsh, "sync"), "");
+  t.is(bySsh.read("a.md"), "A.\n");
+});
+
+test.serial("a moved checkout with no origin is told where its notes are", async (t) => {
+  const { clone } = await setup(t);
+  const app = await clone("", { "a.md": "A.\n" });
+  await run(t, app, "sync");
+  mkdirSync(join(app.machine.home, "src"));
+  renameSync(app.root, join(app.machine.home, "src/renamed"));
+  t.notRegex(await run(t, cloneOn(app.machine, "unrelated", ""), "sync"), /moved/);
+
+  const moved = cloneOn(app.machine, "src/renamed", "");
+  const { systemMessage } = await moved.fire("SessionStart");
+  t.true(systemMessage.includes(app.dir));
+  await run(t, moved, `${/recall (link local:[\w-]+)/.exec(systemMessage)[1]} --yes`, "sync");
+  t.is(moved.read("a.md"), "A.\n");
+});
+
+test.serial("after a rename, the other machines learn where the notes were carried", async (t) => {
+  const { server, clone } = await setup(t);
+  const [a, b] = [
+    await clone("git@git.example:acme/kiln", { "a.md": "A.\n" }),
+    await clone("git@git.example:acme/kiln"),
+  ];
+  for (const one of [a, b]) await run(t, one, "sync");
+  checkoutAt(a.root, "git@git.example:acme/oven");
+  await run(t, a, "link --carry --yes", "sync");
+
+  t.regex((await b.fire("SessionStart")).systemMessage, /recall link acme\/oven/);
+  b.save("b.md", "B.\n");
+  await run(t, b, "link acme/oven --yes", "sync");
+  checkoutAt(b.root, "git@git.example:acme/oven");
+  t.is(await run(t, b, "sync"), "");
+  t.deepEqual(await server.notes("acme/oven"), { "a.md": "A.\n", "b.md": "B.\n" });
+
+  const stays = await clone("git@git.example:acme/kiln");
+  t.regex(await run(t, stays, "sync"), /acme\/oven/);
+  t.is(await run(t, stays, "link --keep", "sync"), "");
+});
+
+test.serial("a new clone of a renamed repository is told of the key that was kept", async (t) => {
+  const { clone } = await setup(t);
+  const a = await clone("git@git.example:acme/kiln", { "a.md": "A.\n" });
+  await run(t, a, "sync");
+  checkoutAt(a.root, "git@git.example:acme/oven");
+  await run(t, a, "link --keep --yes");
+  t.regex(
+    await run(t, await clone("https://git.example/acme/oven"), "sync"),
+    /1 note under acme\/kiln.*recall link acme\/kiln/,
+  );
+});
+
+test.serial(
+  "a fork is told once that its upstream has notes, and the server is not asked again",
+  async (t) => {
+    const { server, clone } = await setup(t);
+    await server.put("a.md", "A.\n");
+    const fork = await clone("git@git.example:me/kiln");
+    await fork.fire("SessionStart");
+    write(
+      join(fork.root, ".git/config"),
+      '[remote "origin"]\nurl = git@git.example:me/kiln\n[remote "upstream"]\nurl = https://git.example/acme/kiln',
+    );
+    t.regex((await fork.fire("SessionStart")).systemMessage, /'upstream' has 1 note.*recall link acme\/kiln/);
+    const lists = () => server.logs.filter((line) => JSON.stringify(line).includes("ListProjects")).length;
+    const before = lists();
+    t.is((await fork.fire("SessionStart")).systemMessage, undefined);
+    t.true(before > 0);
+    t.is(lists(), before);
+    t.false(fork.has("a.md"));
+  },
+);
+
+test.serial("a machine without a global name is told that the server has such notes", async (t) => {
+  const server = await startSyncServer(t);
+  await server.root.sync.push({ projectKey: "global:me", filePath: "tabs.md", content: "Tabs.\n" });
+  const machine = createMachine(t);
+  await machine.run(["connect", server.url, "--name", "second"], { env: server.env });
+  const kiln = cloneOn(machine);
+  const remedy = /recall connect --global me/;
+  t.regex(await run(t, kiln, "init"), remedy);
+  t.regex((await kiln.fire("SessionStart")).systemMessage, remedy);
+  t.regex((await kiln.recall("doctor")).stdout, remedy);
+});
+
+test.serial("a command in a memory directory acts on its project, and makes no other", async (t) => {
+  const { server, clone } = await setup(t);
+  const app = await clone("git@git.example:acme/kiln", { "sub/a.md": "A.\n" });
+  const syncIn = (cwd) => app.machine.run(["sync"], { cwd });
+  t.regex((await syncIn(app.dir)).stderr, /its checkout was not found/);
+  await run(t, app, "sync");
+  app.save("b.md", "B.\n");
+  t.like(await syncIn(join(app.dir, "sub")), { code: 0, stderr: "" });
+  t.deepEqual(Object.keys(await server.notes()), ["sub/a.md", "b.md"]);
+
+  const plain = join(app.machine.home, "plain");
+  write(join(plain, "p.md"), "P.\n");
+  await app.recall("sync", "--dir", plain, "--project", "me/plain");
+  t.regex((await syncIn(plain)).stderr, /again with --dir \S+ --project me\/plain/);
+  rmSync(app.root, { recursive: true });
+  t.is((await syncIn(app.dir)).code, 1);
+});
