@@ -3,9 +3,11 @@ import { once } from "node:events";
 import { appendFileSync, mkdirSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { generateDeviceKey } from "../../src/signing/keys.js";
+import { createNotes } from "../deploy/notes.js";
 import { noteOf, projectKey } from "../support/notes.js";
 import { findProgram, testWith } from "../support/programs.js";
 import { refused } from "../support/refusal.js";
+import { TOKEN } from "../support/server.js";
 import { createHost } from "./server-process.js";
 
 const NEW_NAMESPACE = ["--user", "--map-root-user", "--mount"];
@@ -91,3 +93,23 @@ withSmallDisk("pushes that fill the disk leave room for pulls, and lose nothing"
   t.true((await pullAsNewMachine(server, "laptop")).length > 0);
   t.is((await server.root.sync.listFiles({ projectKey })).files.length, answered);
 });
+
+withSmallDisk(
+  "a machine whose edit a full disk refuses still gets the others', and sends it later",
+  async (t, unshare) => {
+    const host = await createSmallHost(t, unshare, 32);
+    const { url } = await host.serve();
+    const [laptop, desk] = [1, 2].map(() => createNotes(t, { url, token: TOKEN }));
+    await desk.sync();
+    await laptop.sync({ "a.md": "laptop\n" });
+    host.fill();
+    t.regex((await desk.sync({ "b.md": "desk\n" })).stderr, /disk is full/);
+    const both = { "a.md": "laptop\n", "b.md": "desk\n" };
+    t.deepEqual(desk.read(), both);
+
+    host.empty();
+    await desk.sync();
+    await laptop.sync();
+    t.deepEqual(laptop.read(), both);
+  },
+);
