@@ -10,8 +10,6 @@ import type { Config } from "./config.js";
 import { defaultBackupDir, recordedSettings } from "./recorded-settings.js";
 import { adminDir, ownSnapshotsIn, pathsIn, type Snapshot, snapshotPath } from "./snapshots.js";
 
-export { pathsIn };
-
 /** The name of the task that runs `backUpIfDue`. */
 export const BACK_UP = "back up";
 
