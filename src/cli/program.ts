@@ -20,6 +20,7 @@ export const COMMANDS: Record<string, Record<string, Entry>> = {
     resolve: ["settle a clash", () => import("./commands/resolve.js")],
     allow: ["send a note that is held back for a secret", () => import("./commands/allow.js")],
     promote: ["make a note one for all projects, or for this machine", () => import("./commands/promote.js")],
+    rm: ["delete a note on the server", () => import("./commands/rm.js")],
     search: ["find text in the notes of every project", () => import("./commands/search.js")],
     log: ["list the versions of notes", () => import("./commands/log.js")],
     diff: ["show how a note changed", () => import("./commands/diff.js")],

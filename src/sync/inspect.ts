@@ -1,26 +1,21 @@
 // Two things cannot be told from hashes alone: a rename with an edit, and a write that was cut short. In the rare scan
-// that may hold either, the server's texts are read and compared with the disk's.
+// that may hold either, the bases' texts are read from the server and compared with the disk's.
 import { isMassLoss } from "./damage.js";
-import type { Disk } from "./disk.js";
-import type { Fetched } from "./fetch.js";
+import { fetchAll } from "./fetch.js";
 import { isCutShort } from "./looks.js";
 import type { Plan } from "./plan.js";
 import { canMove, findResembling } from "./renames.js";
+import type { Run } from "./run.js";
 import type { Scan } from "./scan.js";
-import { ABSENT, baseOf, type SyncState } from "./state.js";
+import { ABSENT, baseOf } from "./state.js";
 
 /** The scan with what the comparison shows, or undefined if the plan leaves nothing to compare. */
-export async function inspect(
-  disk: Disk,
-  state: SyncState,
-  scan: Scan,
-  plan: Plan,
-  fetch: (paths: string[]) => Promise<Map<string, Fetched>>,
-): Promise<Scan | undefined> {
+export async function inspect({ disk, state, exchange, pace }: Run, scan: Scan, plan: Plan) {
   const gone = [...plan.delete.map(({ path }) => path), ...plan.hold, ...plan.refill];
+  const movedAway = plan.adopt.filter((path) => state.files[path]?.server?.renamedTo);
   const edits = plan.send.filter(({ renamedFrom }) => !renamedFrom).map(({ path }) => path);
   const isNew = (path: string) => baseOf(state.files[path]) === ABSENT;
-  const [created, missing] = [edits.filter(isNew).filter(canMove), gone.filter(canMove)];
+  const [created, missing] = [edits.filter(isNew).filter(canMove), [...gone, ...movedAway].filter(canMove)];
   const mayHaveMoved = created.length > 0 ? missing : [];
   const shrunk = edits.filter(
     (path) => (scan.notes.get(path)?.size ?? 0) < (state.files[path]?.server?.size ?? 0),
@@ -28,12 +23,18 @@ export async function inspect(
   const mayBeCut = isMassLoss(shrunk.length + gone.length + plan.damaged.length, state) ? shrunk : [];
   if (mayHaveMoved.length + mayBeCut.length === 0) return undefined;
 
-  const theirs = await fetch([...mayHaveMoved, ...mayBeCut]);
+  const theirs = new Map<string, string | undefined>();
+  const wanted = [...mayHaveMoved, ...mayBeCut];
+  const isCurrent = (path: string) => baseOf(state.files[path]) === state.files[path]?.server?.sha256;
+  for (const [path, { text }] of await fetchAll(exchange, pace, state, wanted.filter(isCurrent)))
+    theirs.set(path, text);
+  for (const path of wanted.filter((path) => !theirs.has(path)))
+    theirs.set(path, await exchange.textOf(path, baseOf(state.files[path])));
   const notes = new Map(scan.notes);
   const read = (path: string) => disk.read(notes.get(path)?.name ?? path)?.toString() ?? "";
   const textsOf = (paths: string[], textOf: typeof read) =>
     new Map(paths.map((path) => [path, textOf(path)]));
-  const theirText = (path: string) => theirs.get(path)?.text ?? "";
+  const theirText = (path: string) => theirs.get(path) ?? "";
   const others = mayHaveMoved.length > 0 ? [...notes.keys()].filter((path) => !isNew(path)).map(read) : [];
   const resembling = findResembling(textsOf(created, read), textsOf(mayHaveMoved, theirText), others);
 

@@ -19,10 +19,9 @@ const SAVE_EVERY_MS = SECOND_MS;
 /** Plans what goes, and puts it in the outbox. Returns the scan brought up to date, and what could not go. */
 export async function fillOutbox(run: Run, scanned: Scan) {
   const { state, disk, exchange, missingNotes } = run;
-  const fetch = (paths: string[]) => fetchAll(exchange, run.pace, state, paths);
   const planFor = (scan: Scan) => planSync(state, scan, disk.rules, missingNotes);
   let plan = planFor(scanned);
-  const inspected = await inspect(disk, state, scanned, plan, fetch);
+  const inspected = await inspect(run, scanned, plan);
   if (inspected) plan = planFor(inspected);
   let local = inspected ?? scanned;
   if (missingNotes === "restore") {
@@ -46,7 +45,7 @@ export async function fillOutbox(run: Run, scanned: Scan) {
   const unrelated = new Set(findUnrelated(state, drafts));
   const paths = [...unrelated].map(({ filePath }) => filePath);
   const preference = paths.length > 0 ? await run.choose?.(paths, run.projectKey) : undefined;
-  const theirs = preference && (await fetch(paths));
+  const theirs = preference && (await fetchAll(exchange, run.pace, state, paths));
   const chosen = drafts.flatMap((draft): Draft[] => {
     if (!unrelated.has(draft)) return [draft];
     if (theirs) return prefer(preference, draft, theirs.get(draft.filePath) ?? {}, state, scan);

@@ -54,7 +54,7 @@ test.serial("resolve keeps a side, also on a machine that has not seen the clash
   const { server, a, b } = await clashing(t);
   t.regex(
     (await b.recall("resolve", "kiln.md")).stderr,
-    /1\) Fire to cone 6.\n +2\) Fire to cone 7.\n.*add --keep first/,
+    /Fire to cone 6.\n +From b, .*\n +Fire to cone 7.\n.*add --keep first/,
   );
   t.is((await a.recall("resolve", "kiln.md", "--keep", "second")).code, 0);
   t.deepEqual(await server.notes(), { "kiln.md": "Intro\nFire to cone 7.\nEnd\n" });

@@ -1,10 +1,6 @@
 import test from "ava";
+import { DEFAULT_SEEDS, SEEDS } from "./seeds.js";
 import { simulate } from "./simulate.js";
-
-const DEFAULT_SEEDS = 40;
-
-/** `RECALL_SEEDS=FIRST-LAST` runs just those, and `RECALL_SEEDS=N` one. */
-const [FIRST, LAST = FIRST] = (process.env.RECALL_SEEDS ?? `1-${DEFAULT_SEEDS}`).split("-").map(Number);
 
 /** Past this share of removed lines with an excuse, the simulation would say little about removals. */
 const MAX_EXCUSED_SHARE = 0.2;
@@ -26,7 +22,7 @@ const EVENTS = [
 
 const totals = {};
 
-for (let seed = FIRST; seed <= LAST; seed++) {
+for (const seed of SEEDS) {
   test.serial(`every line is accounted for after every step, seed ${seed}`, async (t) => {
     const { fault, trace, counts } = await simulate(t, seed);
     for (const [name, count] of Object.entries(counts)) totals[name] = (totals[name] ?? 0) + count;
@@ -35,7 +31,7 @@ for (let seed = FIRST; seed <= LAST; seed++) {
   });
 }
 
-if (LAST - FIRST + 1 >= DEFAULT_SEEDS) {
+if (SEEDS.length >= DEFAULT_SEEDS) {
   test.serial("the seeds met every kind of trouble, and excused few removals", (t) => {
     t.log(JSON.stringify(totals));
     t.deepEqual(

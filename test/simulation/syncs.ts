@@ -1,7 +1,6 @@
 import { RecallError } from "../../src/sdk/index.js";
+import { NETWORK } from "../support/device.js";
 import { edit, PATHS } from "./owner.js";
-
-const NETWORK = ["batchPush", "listChanges", "pull", "findBases", "listVersions", "getVersion"];
 
 /** A crash, or a message that was lost. */
 class Fault extends Error {}

@@ -6,6 +6,9 @@ import { newState } from "../../src/sync/state.js";
 import { createMemoryDisk } from "./memory-disk.js";
 import { projectKey } from "./notes.js";
 
+/** The steps of a sync that are calls to the server. */
+export const NETWORK = ["batchPush", "listChanges", "pull", "findBases", "listVersions", "getVersion"];
+
 /**
  * The real sync engine on a disk and a state in memory. `sync({ around })` passes each call to the server, the disk
  * or the state through `around(step, proceed)`, which can fail it or act in the middle of it.
@@ -44,14 +47,7 @@ export function createDevice(server, { name = "device", client = server.root.syn
         ),
       });
       return syncNotes({
-        client: watched(client, [
-          "batchPush",
-          "listChanges",
-          "pull",
-          "findBases",
-          "listVersions",
-          "getVersion",
-        ]),
+        client: watched(client, NETWORK),
         disk: watched(disk, ["read", "stage", "commit", "remove", "discard"]),
         store: watched(store, ["save"]),
         ...{ projectKey, sourceEnv: name, clock: server.clock, newId: randomUUID },

@@ -50,11 +50,14 @@ export interface Side {
 export function sidesOf(target: Target, note: Note, from?: number, to?: number): Promise<[Side, Side]> {
   const { projectKey, filePath } = note;
   return withServer(target.env, async ({ client: { sync } }) => {
+    const { versions } = await sync.listVersions({ projectKey, filePath });
+    const names = [filePath, ...versions.flatMap((version) => [version.filePath, version.renamedFrom])];
+
     async function read(versionId: bigint | undefined): Promise<Side> {
       if (versionId === undefined) return { label: "nothing", text: "" };
       const { version, content } = await sync.getVersion({ projectKey, versionId });
       const name = `version ${versionId}`;
-      if (version?.filePath !== filePath)
+      if (!version || !names.includes(version.filePath))
         throw new Error(`${name} is not one of ${filePath}; 'recall log FILE' lists those that are`);
       if ((content === undefined ? "" : sha256(content)) !== version.sha256)
         throw new Error(`${name} does not match its hash; run 'recall-server check' on the server`);
@@ -64,7 +67,6 @@ export function sidesOf(target: Target, note: Note, from?: number, to?: number):
       };
     }
 
-    const { versions } = await sync.listVersions({ projectKey, filePath });
     const [current, ...earlier] = versions.filter(({ kind }) => kind !== "sent");
     if (from) return [await read(BigInt(from)), await read(to ? BigInt(to) : current?.id)];
 
@@ -95,8 +97,10 @@ function restoreBetweenSyncs(target: Target, restore: (server: Server) => Promis
 export function restoreNote(target: Target, { path, projectKey, filePath }: Note, version = 0) {
   return restoreBetweenSyncs(target, async ({ client, sourceEnv }) => {
     const versionId = BigInt(version);
-    const { restored } = await client.sync.restoreFile({ projectKey, filePath, sourceEnv, versionId });
-    const [written, deleted] = restored?.sha256 ? [[path], []] : [[], [path]];
+    const { file, restored } = await client.sync.restoreFile({ projectKey, filePath, sourceEnv, versionId });
+    // The note may have been renamed since. It is still in the same folder.
+    const shown = path.slice(0, -filePath.length) + (file?.filePath ?? filePath);
+    const [written, deleted] = restored?.sha256 ? [[shown], []] : [[], [shown]];
     return { restored: written, deleted, versionId: restored?.id };
   });
 }
