@@ -23,13 +23,13 @@ export async function inspect({ disk, state, exchange, pace }: Run, scan: Scan, 
   const mayBeCut = isMassLoss(shrunk.length + gone.length + plan.damaged.length, state) ? shrunk : [];
   if (mayHaveMoved.length + mayBeCut.length === 0) return undefined;
 
-  const theirs = new Map<string, string | undefined>();
   const wanted = [...mayHaveMoved, ...mayBeCut];
-  const isCurrent = (path: string) => baseOf(state.files[path]) === state.files[path]?.server?.sha256;
-  for (const [path, { text }] of await fetchAll(exchange, pace, state, wanted.filter(isCurrent)))
-    theirs.set(path, text);
-  for (const path of wanted.filter((path) => !theirs.has(path)))
-    theirs.set(path, await exchange.textOf(path, baseOf(state.files[path])));
+  const current = await fetchAll(exchange, pace, state, wanted);
+  const theirs = new Map<string, string | undefined>();
+  for (const path of wanted) {
+    const [base, { file, text } = {}] = [baseOf(state.files[path]), current.get(path)];
+    theirs.set(path, file?.sha256 === base ? text : await exchange.textOf(path, base));
+  }
   const notes = new Map(scan.notes);
   const read = (path: string) => disk.read(notes.get(path)?.name ?? path)?.toString() ?? "";
   const textsOf = (paths: string[], textOf: typeof read) =>

@@ -70,9 +70,10 @@ export async function draftWrites(
       block(filePath, { kind: "busy" });
       continue;
     }
-    const file = state.files[filePath];
+    const from = renamedFrom ?? filePath;
+    const file = state.files[from];
     const staleBase =
-      base && file && (await findStaleBase(file, content, (hash) => exchange.textOf(filePath, hash)));
+      base && file && (await findStaleBase(file, content, (hash) => exchange.textOf(from, hash)));
     drafts.push({
       filePath,
       content,
