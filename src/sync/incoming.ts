@@ -4,7 +4,7 @@ import { applyChanges, orderRemovals, stageChanges, type Wanted } from "./apply.
 import { type Fetched, fetchTexts, pageSizeFor, toServerFile } from "./fetch.js";
 import { isNotePath } from "./note-names.js";
 import { planSync } from "./plan.js";
-import { recordApplied } from "./record.js";
+import { recordApplied, recordListed } from "./record.js";
 import type { Run } from "./run.js";
 import type { Scan } from "./scan.js";
 import { ABSENT, baseOf, fileState, type Incoming } from "./state.js";
@@ -17,7 +17,7 @@ export async function listChanges({ state, exchange, pace, listed }: Run): Promi
   for (let [cursor, hasMore] = [state.cursor, true]; hasMore; ahead = undefined) {
     const page = await exchange.list(cursor, pageSizeFor(pace.bytes), ahead);
     for (const file of page.files)
-      if (isNotePath(file.filePath)) fileState(state, file.filePath).server = toServerFile(file);
+      if (isNotePath(file.filePath)) recordListed(state, file.filePath, toServerFile(file));
     Object.assign(state, { authkeyExpiresAt: page.authkeyExpiresAt, carriedTo: page.carriedTo });
     hasMore = page.hasMore && (page.files.length > 0 || ahead !== undefined);
     cursor = Number(page.cursor);

@@ -12,6 +12,7 @@ import {
   fileState,
   type Incoming,
   openFork,
+  type ServerFile,
   type SyncState,
   setBases,
   startOver,
@@ -19,6 +20,14 @@ import {
 
 /** Enough evidence for anyone, in a file that stays small. */
 const MAX_FORKS = 20;
+
+export function recordListed(state: SyncState, path: string, server: ServerFile): void {
+  const file = fileState(state, path);
+  // The disk took this very version before states recorded sizes and erasings.
+  if (file.server?.size === undefined && file.server?.seq === server.seq && baseOf(file) === server.sha256)
+    file.forgottenAt = server.forgottenAt;
+  file.server = server;
+}
 
 export function recordBases(state: SyncState, found: Map<string, string[]>): void {
   for (const [path, file] of Object.entries(state.files)) {
@@ -85,11 +94,11 @@ export function recordOutcome(state: SyncState, outcome: Outcome): void {
       return;
     case "forgotten":
       for (const each of old ? [file, old] : [file]) each.bases = [];
-      (old ?? file).forgottenAt = outcome.forgottenAt;
+      file.forgottenAt = outcome.forgottenAt ?? file.forgottenAt;
       return;
     case "answered":
       if (old && renamedFrom !== undefined) {
-        Object.assign(file, { bases: old.bases, forgottenAt: old.forgottenAt });
+        Object.assign(file, { bases: old.bases, forgottenAt: outcome.write.forgottenAt || undefined });
         old.server = { sha256: ABSENT, seq: state.cursor };
         setBases(state, [{ path: renamedFrom, sha256: ABSENT }]);
       }

@@ -87,12 +87,12 @@ export async function draftWrites(
 }
 
 /** Gives each draft its id, and parts those that may go from those that must stay. */
-export async function screenWrites({ newId, screen }: SendOptions, { files }: SyncState, drafts: Draft[]) {
+export async function screenWrites({ newId, screen }: SendOptions, state: SyncState, drafts: Draft[]) {
   const writes: Write[] = [];
   const withheld: Outcome[] = [];
   for (const draft of inSendingOrder(drafts, ({ filePath }) => filePath, sizeOf)) {
     const path = draft.renamedFrom ?? draft.filePath;
-    const write = { ...draft, pushId: newId(), forgottenAt: files[path]?.forgottenAt ?? "" };
+    const write = { ...draft, pushId: newId(), forgottenAt: lastErasing(state, [path, draft.filePath]) };
     const isTooLarge = sizeOf(write) > MAX_WRITE_BYTES;
     const cause = isTooLarge
       ? { kind: "tooLarge" as const }
@@ -101,6 +101,15 @@ export async function screenWrites({ newId, screen }: SendOptions, { files }: Sy
     else writes.push(write);
   }
   return { writes, withheld };
+}
+
+/** The latest erasing that the disk has caught up with, at any of a write's paths. Undefined if the state cannot say. */
+function lastErasing({ files, cursor }: SyncState, paths: string[]): string | undefined {
+  if (cursor === 0 && paths.some((path) => files[path]?.server)) return undefined;
+  return paths
+    .map((path) => files[path]?.forgottenAt ?? "")
+    .sort()
+    .at(-1);
 }
 
 /** Sends as many of the first writes as fit one call, and gives an outcome for each of those. */

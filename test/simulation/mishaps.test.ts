@@ -52,7 +52,9 @@ async function play(t, seed) {
     appends: (device, path, note) => device.append(path, newLines(note)),
     renames(device, path, note) {
       const to = `${random.pick(["", "old/"])}${note}-${random.below(3)}.md`;
-      if (device.read(to) === undefined) device.rename(path, to);
+      // A sync that was cut off in the middle of a rename leaves both names, and whoever renames one then makes a copy.
+      const names = [...device.disk.files.values()].filter((text) => noteIn(text) === note);
+      if (device.read(to) === undefined && names.length === 1) device.rename(path, to);
     },
     syncs: (device) => sync(device),
     sends: (device) => sync(device, { sendOnly: true }),
