@@ -135,8 +135,8 @@ export function sendBatch(exchange: Exchange, pace: Pace, outbox: Write[]): Prom
       });
     } catch (error) {
       if (!(error instanceof RecallError)) throw error;
-      // A machine that may only read still takes what others wrote.
-      if (error.reason === "read_only")
+      // A machine that may not write, or cannot while the server's disk is full, still takes what others wrote.
+      if (error.reason === "read_only" || error.reason === "disk_full")
         return batch.map((write) => withheld(write, { kind: "worded", reason: error.message }));
       if (error.reason !== "too_large" || batch.length > 1) throw error;
       return batch.map((write) => withheld(write, { kind: "overProxyLimit" }));
