@@ -14,7 +14,7 @@ import {
 import { readSetting } from "../store/settings.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
-import { lastVersionId, spendVersionIds } from "../store/version-ids.js";
+import { lastVersionId, skipVersionIds } from "../store/version-ids.js";
 import { forgetAgain } from "./forget.js";
 import { mergeHiddenEdits } from "./hidden-edits.js";
 import { PROJECT_ACTIONS, retireAgain } from "./retirements.js";
@@ -60,7 +60,7 @@ export function restoreDatabase(tx: Transaction, source: string, withdrawals: Wi
   endAllSessions(tx);
   clearBootstrapCode(tx);
   clearEnrollments(tx);
-  for (const { lastVersionId } of withdrawals) spendVersionIds(tx, lastVersionId);
+  skipVersionIds(tx, Math.max(0, ...withdrawals.map(({ lastVersionId }) => lastVersionId)));
 
   retireAgain(
     tx,

@@ -2,7 +2,7 @@ import type { Ledger } from "../audit/ledger.js";
 import { sha256 } from "../protocol/sha256.js";
 import { hasContent } from "./contents.js";
 import { sqliteCode } from "./database.js";
-import { readPacked } from "./deltas.js";
+import { readPacked, readWhole } from "./deltas.js";
 import type { Reader } from "./sql.js";
 import type { VersionRow } from "./versions.js";
 
@@ -20,10 +20,10 @@ export function* checkTexts(db: Reader, { forgotten }: Ledger): Iterable<string>
     return `${user} has a text that was ${fault} (${hash})`;
   }
 
-  for (const { sha256: hash, bytes } of db.each<{ sha256: string; bytes?: Buffer }>(
-    "SELECT sha256, CAST(content AS BLOB) AS bytes FROM contents",
-  )) {
-    if (!bytes || sha256(bytes) !== hash) yield problem(hash, bytes ? "altered" : "erased without a leaf");
+  for (const hash of db.values<string>("SELECT sha256 FROM contents")) {
+    const text = unlessDamaged(() => readWhole(db, hash));
+    if (text === undefined) yield problem(hash, "erased without a leaf");
+    else if (text === DAMAGED || sha256(text) !== hash) yield problem(hash, "altered");
   }
   for (const hash of damagedDeltas(db)) yield problem(hash, "altered");
   for (const [hash, fault] of wronglyErased(db, forgotten)) yield problem(hash, fault);
@@ -60,12 +60,19 @@ function* damagedDeltas(db: Reader): Iterable<string> {
      ORDER BY (SELECT note_id FROM versions
        WHERE substr(versions.sha256, 1, 8) = substr(lower(hex(deltas.sha256)), 1, 8)), rowid DESC`,
   )) {
-    try {
-      const text = readPacked(db, hash, known);
-      if (text) known = new Map([[hash, text]]);
-    } catch (error) {
-      if (sqliteCode(error)) throw error;
-      yield hash;
-    }
+    const text = unlessDamaged(() => readPacked(db, hash, known));
+    if (text === DAMAGED) yield hash;
+    else if (text) known = new Map([[hash, text]]);
+  }
+}
+
+const DAMAGED = "damaged";
+
+function unlessDamaged(read: () => Buffer | undefined): Buffer | undefined | typeof DAMAGED {
+  try {
+    return read();
+  } catch (error) {
+    if (sqliteCode(error)) throw error;
+    return DAMAGED;
   }
 }

@@ -1,5 +1,6 @@
 import { Refusal } from "../protocol/refusal.js";
 import { sha256 } from "../protocol/sha256.js";
+import { unpackText } from "./delta-format.js";
 import { readPacked } from "./deltas.js";
 import { wasErased } from "./forgets.js";
 import type { Reader } from "./sql.js";
@@ -22,9 +23,9 @@ export function putContent(tx: Transaction, { content, sha256 }: Content): void 
 
 /** Reads a text, whole or packed. Only a forget takes away one that is still needed, so a missing one is refused. */
 export function readContent(db: Reader, sha256: string): string {
-  const content =
-    db.value<string>("SELECT content FROM contents WHERE sha256 = ?", sha256) ??
-    readPacked(db, sha256)?.toString();
+  const stored = db.value<string | Buffer>("SELECT content FROM contents WHERE sha256 = ?", sha256);
+  if (typeof stored === "string") return stored;
+  const content = (stored ? unpackText(stored) : readPacked(db, sha256))?.toString();
   if (content === undefined) throw forgotten();
   return content;
 }

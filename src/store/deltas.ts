@@ -4,7 +4,8 @@ import type { Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
 
 // An old text is kept as a delta from a newer one, its base, which may be a delta in its turn. A text that is written
-// again is whole again. Its delta is then ignored, until packing replaces it.
+// again is whole again. Its delta is then ignored, until packing replaces it. A whole text is in `contents`, where it
+// needs no other: as TEXT when it arrives, and as a BLOB once packing has compressed it.
 
 /** These bound what reading any text costs: the deltas that are applied, and the bytes that they make together. */
 export const MAX_CHAIN_DELTAS = 100;
@@ -19,7 +20,8 @@ export interface Packed {
 }
 
 export function readWhole(db: Reader, hash: string): Buffer | undefined {
-  return db.value("SELECT CAST(content AS BLOB) FROM contents WHERE sha256 = ?", hash);
+  const stored = db.value<string | Buffer>("SELECT content FROM contents WHERE sha256 = ?", hash);
+  return typeof stored === "string" ? Buffer.from(stored) : stored && unpackText(stored);
 }
 
 /**

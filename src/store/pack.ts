@@ -14,6 +14,8 @@ import { SERVER, type Transaction } from "./transaction.js";
 /** A step looks at this many whole texts, and takes no further one once it has read this much. */
 const STEP_TEXTS = 100;
 const STEP_BYTES = 2_000_000;
+/** A text that must stay whole is compressed from this size on. A shorter one would gain nothing. */
+const MIN_COMPRESSED_BYTES = 256;
 /** The free pages that one step gives back to the disk. */
 const STEP_PAGES = 500;
 /** How many of a note's later versions are tried as a base, before its current text is. */
@@ -25,7 +27,7 @@ interface PackOptions {
   onProgress?(done: number, total: number): void;
 }
 
-/** Packs every old text that is still whole, and returns how many there were. */
+/** Packs every old text that is still whole, and returns how many there were. Current texts are only compressed. */
 export async function packHistory(store: Store, { signal, onProgress }: PackOptions = {}): Promise<number> {
   const last = store.db.value<number>("SELECT max(rowid) FROM contents") ?? 0;
   let thread: Worker | undefined;
@@ -65,27 +67,30 @@ export const shrinksInPlace = (db: Reader) => db.value("PRAGMA auto_vacuum") !==
 
 const canShrink = (db: Reader) => shrinksInPlace(db) && db.value("PRAGMA freelist_count") !== 0;
 
-/** Reads the old texts among the next whole ones, which come roughly in the order that they were written. */
+/** Reads the texts to pack among the next whole ones, which come roughly in the order that they were written. */
 function planStep(db: Reader, after: number): { orders: PackOrder[]; reached?: number } {
   const inJobs = textsInJobs(db);
-  const orders = new Map<string, PackOrder>();
+  const orders: PackOrder[] = [];
+  const leaving: string[] = [];
   let reached: number | undefined;
   let bytes = 0;
-  for (const { rowid, sha256 } of db.all<{ rowid: number; sha256: string }>(
-    "SELECT rowid, sha256 FROM contents WHERE rowid > ? ORDER BY rowid LIMIT ?",
-    ...[after, STEP_TEXTS],
+  for (const { rowid, sha256, compresses } of db.all<{ rowid: number; sha256: string; compresses: number }>(
+    `SELECT rowid, sha256, typeof(content) = 'text' AND octet_length(content) >= ? AS compresses
+     FROM contents WHERE rowid > ? ORDER BY rowid LIMIT ?`,
+    ...[MIN_COMPRESSED_BYTES, after, STEP_TEXTS],
   )) {
     reached = rowid;
-    const plan = !inJobs.has(sha256) && planText(db, sha256, [...orders.keys()]);
-    const text = plan && readWhole(db, sha256);
+    const plan = inJobs.has(sha256) ? undefined : planText(db, sha256, leaving);
+    const text = (plan || compresses) && readWhole(db, sha256);
     if (!text) continue;
-    const baseText = plan.base && readWhole(db, plan.base);
-    const base = plan.base && baseText ? { sha256: plan.base, text: baseText } : undefined;
-    orders.set(sha256, { sha256, text, base });
+    if (plan) leaving.push(sha256);
+    const baseText = plan?.base && readWhole(db, plan.base);
+    const base = plan?.base && baseText ? { sha256: plan.base, text: baseText } : undefined;
+    orders.push({ sha256, text, base });
     bytes += text.length + (base?.text.length ?? 0);
     if (bytes > STEP_BYTES) break;
   }
-  return { orders: [...orders.values()], reached };
+  return { orders, reached };
 }
 
 /** While the thread worked, a text may have been written again, erased, or packed by another process. */
@@ -95,9 +100,12 @@ function commitStep(tx: Transaction, results: Packed[]): number {
   for (const result of results) {
     const isWhole = tx.value("SELECT 1 FROM contents WHERE sha256 = ?", result.sha256);
     const plan = isWhole && !inJobs.has(result.sha256) ? planText(tx, result.sha256, []) : undefined;
-    if (!plan || plan.base !== result.delta?.base) continue;
-    putPacked(tx, result);
-    packed++;
+    if (plan && plan.base === result.delta?.base) {
+      putPacked(tx, result);
+      packed++;
+    } else {
+      tx.run("UPDATE contents SET content = ? WHERE sha256 = ?", result.alone, result.sha256);
+    }
   }
   return packed;
 }

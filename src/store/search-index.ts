@@ -8,6 +8,7 @@ import { type FileRef, lastVersionAt } from "./versions.js";
 // Pushes never touch the index. It follows the history instead, in steps short enough to run between them.
 const STEP_VERSIONS = 500;
 const STEP_CHARACTERS = 500_000;
+const STEP_PAGES = 200;
 
 const indexedVersion = (db: Reader) => Number(readSetting(db, "indexed_version") ?? 0);
 
@@ -43,6 +44,15 @@ export function indexStep(tx: Transaction): number {
   }
   writeSetting(tx, "indexed_version", String(reached));
   return reached;
+}
+
+/** Merges some of the index's segments, which drops the words of replaced texts. Returns whether there were any. */
+export function compactIndexStep(tx: Transaction): boolean {
+  const changes = () => tx.value<number>("SELECT total_changes()") ?? 0;
+  const before = changes();
+  // A negative number of pages merges segments of all sizes. The command itself counts as one change.
+  tx.run(`INSERT INTO search_index (search_index, rank) VALUES ('merge', -${STEP_PAGES})`);
+  return changes() - before > 1;
 }
 
 export function catchUpIndex(tx: Transaction): void {

@@ -2,7 +2,7 @@ import { copyFileSync, rmSync } from "node:fs";
 import test from "ava";
 import Database from "better-sqlite3";
 import { DAY_MS } from "../../src/platform/clock.js";
-import { idAfter } from "../../src/store/version-ids.js";
+import { skipFrom } from "../../src/store/version-ids.js";
 import { hostOf } from "../support/host.js";
 import { refused } from "../support/refusal.js";
 import { startServer } from "../support/server.js";
@@ -16,6 +16,11 @@ const ways = {
     }),
   "copying a snapshot into place": ({ server, snapshot }) =>
     server.restart(() => copyFileSync(snapshot, server.dbPath)),
+  "copying a snapshot into place and changing it with no server": ({ server, host, snapshot }) =>
+    server.restart(async () => {
+      copyFileSync(snapshot, server.dbPath);
+      await host.succeeds("forget", "kept", "first0.md", "--yes");
+    }),
   "a removal": ({ host }) => host.succeeds("admin", "remove", "lost", "--yes"),
 };
 
@@ -34,13 +39,15 @@ async function check(t, lose, { skipAheadMs = 0 } = {}) {
 
   await write("kept", "first");
   const snapshot = (await host.json("backup")).path;
-  const db = new Database(server.dbPath);
-  db.prepare("UPDATE spent_version_ids SET highest = ?").run(idAfter(0, Date.now() + skipAheadMs));
-  db.close();
-  const [newestLost] = await write("lost", "second");
+  if (skipAheadMs) {
+    const db = new Database(server.dbPath);
+    db.prepare("UPDATE spent_version_ids SET highest = ?").run(skipFrom(0, Date.now() + skipAheadMs));
+    db.close();
+  }
+  const lost = await write("lost", "second");
   await lose({ server, host, snapshot });
-  t.true((await write("kept", "third")).every((id) => id > newestLost));
-  await refused(t, sync.getVersion({ projectKey: "kept", versionId: newestLost }), "not_found");
+  t.true((await write("kept", "third")).every((id) => id > lost[0]));
+  await refused(t, sync.getVersion({ projectKey: "kept", versionId: lost.at(-1) }), "not_found");
 }
 
 for (const [name, lose] of Object.entries(ways)) {
@@ -53,12 +60,12 @@ for (const name of ["a restore", "a removal"]) {
 }
 
 test("with a clock that is behind, two histories that go on from one id do not repeat each other", (t) => {
-  const last = idAfter(0, Date.UTC(2028, 0));
-  const next = Array.from({ length: 20 }, () => idAfter(last, 0));
+  const last = skipFrom(0, Date.UTC(2028, 0));
+  const next = Array.from({ length: 20 }, () => skipFrom(last, 0));
   t.true(next.every((id) => id > last));
   t.true(new Set(next).size > 15);
 });
 
 test("an id is at most 13 digits for thirty years", (t) => {
-  t.is(String(idAfter(0, Date.UTC(2057, 0))).length, 13);
+  t.is(String(skipFrom(0, Date.UTC(2057, 0))).length, 13);
 });

@@ -74,6 +74,22 @@ test("the server packs old texts by itself, keeps the current one whole, and giv
   t.deepEqual(await history("a.md"), texts);
 });
 
+test("a current text that was compressed is still pulled, searched, added to and checked", async (t) => {
+  const { server, host } = await setup(t, { check: false });
+  const [note, [text]] = [noteOf(server.root), textsOf("a", 1)];
+  await note.push(text);
+  await host.json("pack");
+  t.is(server.context.store.db.value("SELECT typeof(content) FROM contents"), "blob");
+  t.is((await server.root.sync.pull({ projectKey })).files[0].content, text);
+  t.is((await server.root.sync.search({ text: "edit" })).matches.length, 1);
+  await note.push("added\n", undefined, { append: true });
+  t.true((await note.read()).startsWith(text));
+  t.deepEqual(await problemsOf(server.dbPath), []);
+
+  new Database(server.dbPath).exec("UPDATE contents SET content = x'ffff' WHERE rowid = 1").close();
+  t.regex((await problemsOf(server.dbPath))[0], /note.md has a text that was altered/);
+});
+
 test("chains stay bounded, however the history is packed and though old texts come back", async (t) => {
   const { write, history, pack, chainOf } = await setup(t);
   const texts = textsOf("a", 260);

@@ -4,8 +4,10 @@ import type { Config } from "../../server/config.js";
 import { takeServerLock } from "../../store/database-files.js";
 import { scrub } from "../../store/erase.js";
 import { packHistory, shrinksInPlace } from "../../store/pack.js";
+import { compactIndexStep } from "../../store/search-index.js";
 import type { Reader } from "../../store/sql.js";
 import type { Store } from "../../store/store.js";
+import { HOST } from "../../store/transaction.js";
 import { examples } from "../options.js";
 import { note, printJson, progress, say } from "../terminal.js";
 import { configOf, withStore } from "./host-store.js";
@@ -20,6 +22,7 @@ export function definePack(command: Command): void {
       const config = configOf(command);
       const report = await withStore(config, {}, async (store) => {
         const bytesBefore = sizeOf(store.db);
+        while (await store.write(HOST, compactIndexStep));
         const packed = await packHistory(store, { onProgress: progress("Looked at", "texts") });
         shrink(config, store);
         return { packed, bytesBefore, bytesAfter: sizeOf(store.db) };
