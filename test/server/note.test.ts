@@ -114,6 +114,7 @@ test("a request that could be misread is refused, and stores nothing", async (t)
     [["PUT", gzipSync("x"), { "content-encoding": "gzip" }], 415, /not compressed/],
     [["PUT", "--a--", { "content-type": "multipart/form-data; boundary=a" }], 415, /not a form/],
     [["PUT", "x".repeat(5 * 2 ** 20 + 1)], 413, /5242880/],
+    [["DELETE", '{"dry_run": true}'], 400, /no body/],
     [["POST", "x"], 405, /PUT/],
   ]) {
     const answer = await send(...request);

@@ -51,6 +51,8 @@ export function noteRoute({ store, wakeups }: Context, gate: Gate, operations: O
         parseWait(waitSeconds),
         hasChanged,
       );
+      // One change may wake many readers.
+      if (waitSeconds) await gate.turn();
 
       const { file } = (await admission.run(request)) as GetFileResponse;
       if (!file || file.deleted) throw noSuchNote();
@@ -78,6 +80,7 @@ export function noteRoute({ store, wakeups }: Context, gate: Gate, operations: O
       if (exchange.header("if-unmodified-since") && !exchange.header("if-match")) {
         throw invalid("a note has no Last-Modified; send its ETag in If-Match");
       }
+      if (deleted && admission.body.length > 0) throw invalid("a DELETE takes no body; remove it");
       const change: MessageInitShape<typeof PushRequestSchema> = deleted
         ? { deleted }
         : { content: readText(exchange, admission.body), replace: true };

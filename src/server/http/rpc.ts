@@ -200,11 +200,12 @@ export function toRefusal({ log }: Context, exchange: Exchange, error: unknown):
 }
 
 function toConnectError({ reason, message, details }: Refusal): ConnectError {
-  const { retryAfterSeconds, checkpoint, renamedTo } = details;
+  const { retryAfterSeconds, checkpoint, renamedTo, forgottenAt } = details;
+  const value = { reason, message, retryAfterSeconds, checkpoint, renamedTo, forgottenAt };
   return new ConnectError(
     message,
     REASONS[reason][0],
     retryAfterSeconds ? { "retry-after": `${retryAfterSeconds}` } : {},
-    [{ desc: ErrorDetailSchema, value: { reason, message, retryAfterSeconds, checkpoint, renamedTo } }],
+    [{ desc: ErrorDetailSchema, value }],
   );
 }
