@@ -76,7 +76,7 @@ test("listings and search show nothing of other projects, and an empty key is no
     nextPageToken: "",
   });
 
-  const byProject = SyncService.methods.filter(({ name }) => name !== "ListProjects");
+  const byProject = SyncService.methods.filter(({ input }) => input.field.projectKey);
   for (const method of byProject) await refused(t, call(t, client, method, {}), "invalid_argument");
 });
 
