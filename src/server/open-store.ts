@@ -7,6 +7,7 @@ import { IN_MEMORY, isOutdated, readDatabase } from "../store/database.js";
 import type { Reserve } from "../store/reserve.js";
 import { Store } from "../store/store.js";
 import { HOST } from "../store/transaction.js";
+import { skipVersionIds } from "../store/version-ids.js";
 import { backUpBeforeChange } from "./backups.js";
 import type { Config } from "./config.js";
 import { adminDir, snapshotsIn } from "./snapshots.js";
@@ -43,6 +44,7 @@ export async function openUpgraded(
   let store: Store | undefined;
   try {
     store = Store.open(config.dbPath, clock, { upgrades: Boolean(snapshot), reserve });
+    await store.write(HOST, skipVersionIds);
     // At every start, since a crash may have come between the migration and this.
     const changed = count((await store.write(HOST, mergeHiddenEdits)).length, "note");
     if (snapshot)

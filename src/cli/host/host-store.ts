@@ -7,6 +7,7 @@ import { recordedSettings } from "../../server/recorded-settings.js";
 import { PARTIAL, removeDatabase, takeServerLock, takeSnapshot } from "../../store/database-files.js";
 import { Store } from "../../store/store.js";
 import { HOST, type Transaction } from "../../store/transaction.js";
+import { skipVersionIds } from "../../store/version-ids.js";
 import { note } from "../terminal.js";
 
 export interface ChangeOptions {
@@ -64,10 +65,20 @@ export async function withStore<T>(
   }
   const store = Store.open(config.dbPath, systemClock, { upgrades: false });
   try {
+    if (!dryRun && !isServed(config.dbPath)) await store.write(HOST, skipVersionIds);
     return await use(store);
   } finally {
     // Not `store.close`, whose WAL flush would hold up a running server.
     store.connection.close();
+  }
+}
+
+function isServed(dbPath: string): boolean {
+  try {
+    takeServerLock(dbPath)();
+    return false;
+  } catch {
+    return true;
   }
 }
 
