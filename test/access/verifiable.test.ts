@@ -29,7 +29,7 @@ test("whatever an admin device does to credentials, the log verifies", async (t)
   const { token, secret } = await enrollment.createToken({ name: "script", expiresInDays: 1, limits });
   await noteOf(server.client({ token: secret })).push("line\n");
   await enrollment.revokeToken({ tokenId: token.id });
-  await server.advance(2 * DAY_MS);
+  for (let day = 0; day < 2; day++) await server.advance(DAY_MS);
   t.is(leavesOf(server, "sweep").length, 2);
 
   const owner = createMachine(t, { RECALL_URL: server.url, RECALL_TOKEN: server.token });
