@@ -46,16 +46,15 @@ export interface Fetched {
 export async function* fetchTexts(exchange: Exchange, pace: Pace, { files }: SyncState, paths: string[]) {
   const sizeOf = (path: string) => (files[path]?.server?.size ?? 0) + LISTED_BYTES;
   let left = inSendingOrder(paths, (path) => path, sizeOf);
+  async function fetchBatch(asked: string[], timeoutMs?: number) {
+    const page = await exchange.pull(asked, timeoutMs);
+    const answered = new Map(page.files.map((file) => [file.filePath, file]));
+    // A page that is full ends early, and the rest is asked for again.
+    const end = page.hasMore ? Math.max(1, asked.findLastIndex((path) => answered.has(path)) + 1) : undefined;
+    return new Map(asked.slice(0, end).map((path) => [path, checked(answered.get(path))]));
+  }
   while (left.length > 0) {
-    const batch = await pace.carry(left, sizeOf, async (asked, timeoutMs) => {
-      const page = await exchange.pull(asked, timeoutMs);
-      const answered = new Map(page.files.map((file) => [file.filePath, file]));
-      // A page that is full ends early, and the rest is asked for again.
-      const end = page.hasMore
-        ? Math.max(1, asked.findLastIndex((path) => answered.has(path)) + 1)
-        : undefined;
-      return new Map(asked.slice(0, end).map((path) => [path, checked(answered.get(path))]));
-    });
+    const batch = await pace.carry(left, sizeOf, fetchBatch);
     left = left.slice(batch.size);
     yield batch;
   }

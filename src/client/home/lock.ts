@@ -8,6 +8,8 @@ import { cannotWrite, withPath } from "./saved-file.js";
 const STALE_MS = { holderGone: 2 * SECOND_MS, holderAlive: 15 * SECOND_MS };
 const MAX_WAIT_MS = 30 * SECOND_MS;
 const RETRY_MS = 25;
+/** No process can start and take a lock over this soon, so a thousand quick writes need not each read the holder. */
+const RECHECK_MS = 10;
 
 /**
  * Runs `work` while no other process holds the lock on `path`, which need not exist. The lock can be lost, as it is
@@ -29,8 +31,12 @@ export async function withLock<T>(
   try {
     withPath(path, () => writeFileSync(`${path}.pid`, holder, { mode: 0o600 }));
     isOurs = () => !lost.signal.aborted && readHolder(path) === holder;
+    let checkedAt = Date.now();
     return await work(signal ? AbortSignal.any([signal, lost.signal]) : lost.signal, () => {
-      if (!isOurs()) lose();
+      if (Math.abs(Date.now() - checkedAt) > RECHECK_MS) {
+        checkedAt = Date.now();
+        if (!isOurs()) lose();
+      }
       lost.signal.throwIfAborted();
     });
   } finally {
