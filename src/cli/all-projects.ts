@@ -2,12 +2,11 @@ import { existsSync, readdirSync } from "node:fs";
 import { type Discovery, discoverProjects } from "../agents/claude/discover.js";
 import { thisMachine } from "../agents/claude/machine.js";
 import { explainPause } from "../agents/claude/pause.js";
-import type { Project } from "../agents/claude/project.js";
+import { mayHaveOlderKeys, type Project } from "../agents/claude/project.js";
 import { surveyServer } from "../agents/claude/survey.js";
 import { workspaceOf } from "../agents/claude/workspace.js";
 import { savedFolder } from "../client/home/state-file.js";
 import { count } from "../platform/text.js";
-import { AZURE } from "../protocol/remotes.js";
 import type { CommonOptions } from "./options.js";
 import { putOnRecord } from "./target.js";
 import { confirm, printTable, say, warn } from "./terminal.js";
@@ -37,8 +36,8 @@ export async function adoptProjects(options: CommonOptions): Promise<Discovery &
     await confirm("Sync these projects?", options);
   for (const project of discovery.projects) await putOnRecord(project);
   for (const [at, project] of ready.entries()) {
-    // Surveying every checkout would use up the rate limit. Only these may have notes under an older key.
-    if (project.host !== AZURE) continue;
+    // Surveying every checkout would use up the rate limit.
+    if (!mayHaveOlderKeys(project)) continue;
     const survey = await surveyServer(project, machine);
     ready[at] = survey.project;
     for (const hint of survey.hints) warn(`${project.root}: ${hint}`);

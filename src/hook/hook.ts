@@ -4,7 +4,7 @@ import { isCloud, type Machine, thisMachine } from "../agents/claude/machine.js"
 import { readIndex, warnOfLongIndex } from "../agents/claude/memory-index.js";
 import { likelyObstacle, MAYBE_IN_ACCOUNT } from "../agents/claude/obstacles.js";
 import { explainPause } from "../agents/claude/pause.js";
-import { type Project, recordCheckout } from "../agents/claude/project.js";
+import { mayHaveOlderKeys, type Project, recordCheckout } from "../agents/claude/project.js";
 import { findSessionProject, type SessionEvent } from "../agents/claude/session.js";
 import type { surveyServer } from "../agents/claude/survey.js";
 import { keepSharedOutOfIndex, workspaceOf } from "../agents/claude/workspace.js";
@@ -148,8 +148,9 @@ async function startSession(call: HookCall, project: Project, hints: string[]) {
   const indexBefore = readIndex(dir);
   const { trySync, surveyServer } = await call.loadSync(call.event);
   const signal = deadline(DEADLINE_MS);
-  const survey = await surveyServer(project, call.machine, { signal });
-  const workspace = workspaceOf(survey.project);
+  const survey = surveyServer(project, call.machine, { signal });
+  // The notes matter more than any hint, so they wait only for a survey that may change them.
+  const workspace = workspaceOf(mayHaveOlderKeys(project) ? (await survey).project : project);
   const { report, failure } = await trySync(workspace, { signal });
   keepSharedOutOfIndex(workspace);
 
@@ -166,7 +167,7 @@ async function startSession(call: HookCall, project: Project, hints: string[]) {
     pathsOf(problems, "refilled").length > 0 ? MAYBE_IN_ACCOUNT : undefined,
     warnOfLongIndex(index),
     ...hints,
-    ...survey.hints,
+    ...(await survey).hints,
   ].filter((line) => line !== undefined);
   const context = contextFor(workspace, newIndexLines(indexBefore, index, call.machine.env));
   return { workspace, warnings, context, watch: dir, problems: toTell(problems) };

@@ -135,6 +135,9 @@ export function isOtherProject(
   return !isChosen && !isSameRepository(originOf(record), originOf(project));
 }
 
+/** Only Azure DevOps has addresses that gave one repository different keys. */
+export const mayHaveOlderKeys = ({ host }: Project) => host === AZURE;
+
 /** What the owner confirms in order to have a doubtful host taken at its word. */
 export const hostClaim = ({ literal }: KnownRemote): Claim => ({
   name: "host",
