@@ -117,6 +117,7 @@ export async function useWorkspace(
     const isNew = await putOnRecord(project);
     if (isNew && !project.pause && project.keySource === "local")
       localKeyHints(project, machine).forEach(warn);
+    project.faults.forEach(warn);
     const { allowCleartext } = options;
     if (!project.pause && !options.all)
       (await surveyServer(project, machine, { allowCleartext })).hints.forEach(warn);

@@ -193,6 +193,7 @@ function show(project: Project, { json }: Options): void {
   say(`Project   ${key} (${KEY_SOURCES[keySource]})`);
   say(`Checkout  ${root}`);
   say(`Notes     ${dir}`);
-  if (keySource === "local") for (const hint of formerPlaces(project, thisMachine())) warn(hint);
+  const moved = keySource === "local" ? formerPlaces(project, thisMachine()) : [];
+  for (const line of [...project.faults, ...moved]) warn(line);
   say(paused ? `Paused: ${paused}` : "It syncs at the next session, or now with 'recall sync'.");
 }
