@@ -1,7 +1,7 @@
 import test from "ava";
 import { RECALL } from "../../support/cli.js";
 import { firstRelease } from "./first-release.js";
-import { install, startTodaysServer, syncInTurn } from "./installation.js";
+import { install, projectKey, startTodaysServer, syncInTurn } from "./installation.js";
 
 const OLD = firstRelease().recall;
 const KILN = "Fire to cone 6.\nHold for 5 minutes.\n";
@@ -46,6 +46,27 @@ for (const [peer, program] of Object.entries({ "another old one": OLD, "today's"
     await server.check();
   });
 }
+
+test("the old client cannot bring a forgotten note back, and can write it afresh before and after its upgrade", async (t) => {
+  const { server, old, other } = await setup(t, OLD);
+  old.save("kiln.md", `${KILN}The door code is 4242.\n`);
+  await syncInTurn(old, other);
+  other.save("kiln.md", `${other.read("kiln.md")}Cool slowly.\n`);
+  await server.host.succeeds("forget", projectKey, "kiln.md", "--yes");
+  t.regex((await other.start("sync").ended).stderr, /set-aside/);
+  await old.recall("sync");
+  t.deepEqual([old.read("kiln.md"), other.read("kiln.md")], [undefined, undefined]);
+
+  old.save("kiln.md", KILN);
+  await syncInTurn(old, other);
+  t.is(other.read("kiln.md"), KILN);
+
+  other.upgradeTo(RECALL);
+  other.save("kiln.md", `${KILN}Vent.\n`);
+  await syncInTurn(other, old);
+  t.is(old.read("kiln.md"), `${KILN}Vent.\n`);
+  await server.check();
+});
 
 test("the old client is told of a clash, and settles it", async (t) => {
   const { old, other } = await setup(t, RECALL);

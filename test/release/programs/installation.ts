@@ -17,7 +17,7 @@ export async function startTodaysServer(t) {
     { RECALL_PORT: "0", RECALL_TOKEN: token, RECALL_RATE_LIMIT_MAX: "1000000" },
   );
   const [, url] = await host.start().printed(/serving at (\S+),/);
-  return { url, token, check: () => host.succeeds("check") };
+  return { url, token, host, check: () => host.succeeds("check") };
 }
 
 /** A machine with a checkout of the project, which `program` has connected to the server with a key of its own. */
