@@ -1,5 +1,5 @@
 import { once } from "node:events";
-import { setImmediate } from "node:timers/promises";
+import { setImmediate, setTimeout } from "node:timers/promises";
 import { Worker } from "node:worker_threads";
 import { type Packed, putPacked, readWhole } from "./deltas.js";
 import { unfinishedJobs } from "./jobs.js";
@@ -7,6 +7,7 @@ import type { PackOrder } from "./pack-thread.js";
 import type { Reader } from "./sql.js";
 import type { Store } from "./store.js";
 import { SERVER, type Transaction } from "./transaction.js";
+import { lastVersionId } from "./version-ids.js";
 
 // Pushes store whole texts. Packing follows in steps short enough to run between them: it reads some old texts, has
 // another thread pack them, and swaps them in one transaction. It keeps no state, so it may be killed at any moment.
@@ -18,6 +19,9 @@ const STEP_BYTES = 2_000_000;
 const MIN_COMPRESSED_BYTES = 256;
 /** The free pages that one step gives back to the disk. */
 const STEP_PAGES = 500;
+/** While pushes come in, a step is followed by a rest this many times as long, up to a limit. */
+const REST_PER_WORK = 19;
+const MAX_REST_MS = 2000;
 /** How many of a note's later versions are tried as a base, before its current text is. */
 const BASE_CANDIDATES = 50;
 
@@ -34,6 +38,7 @@ export async function packHistory(store: Store, { signal, onProgress }: PackOpti
   let packed = 0;
   try {
     for (let reached = 0; reached < last && !signal?.aborted; await setImmediate()) {
+      const [started, newest] = [performance.now(), lastVersionId(store.db)];
       const step = planStep(store.db, reached);
       reached = step.reached ?? last;
       if (step.orders.length === 0) continue;
@@ -42,6 +47,8 @@ export async function packHistory(store: Store, { signal, onProgress }: PackOpti
       const [results] = await once(thread, "message");
       packed += await store.write(SERVER, (tx) => commitStep(tx, results));
       onProgress?.(reached, last);
+      if (lastVersionId(store.db) !== newest)
+        await setTimeout(Math.min((performance.now() - started) * REST_PER_WORK, MAX_REST_MS));
     }
   } finally {
     await thread?.terminate();
@@ -54,9 +61,9 @@ export async function packHistory(store: Store, { signal, onProgress }: PackOpti
 
 /** The server's task. It does nothing until there is a new version, since only that makes a text old. */
 export function createPacker(store: Store): (signal: AbortSignal) => Promise<void> {
-  let packedUpTo: number | undefined;
+  let packedUpTo = 0;
   return async (signal) => {
-    const newest = store.db.value<number>("SELECT max(id) FROM versions");
+    const newest = lastVersionId(store.db);
     if (newest !== packedUpTo) await packHistory(store, { signal });
     packedUpTo = newest;
   };
