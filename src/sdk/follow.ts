@@ -3,6 +3,7 @@ import { sleep } from "../platform/clock.js";
 import { backoffMs } from "./backoff.js";
 import { type FollowPosition, parsePosition, toPosition } from "./follow-position.js";
 import type { OpenProject } from "./open-project.js";
+import { allItems } from "./pages.js";
 import { hasReason, isPassing, RecallError } from "./recall-error.js";
 
 /** A note as it is now. One that changed several times while you were away comes once. */
@@ -32,8 +33,18 @@ export function follow(project: OpenProject, options: FollowOptions = {}): Follo
   let failures = 0;
   let hasConnected = false;
 
+  /** A project that was removed and opened again has no record of its former notes, not even of their deletes. */
+  async function hasLostNotes(): Promise<boolean> {
+    const files = await allItems("files", (pageToken) =>
+      sync.listFiles({ projectKey, pageToken }, { signal }),
+    );
+    const paths = new Set(files.map(({ filePath }) => filePath));
+    return [...progress.hashes.keys()].some((path) => !paths.has(path));
+  }
+
   /** The changes that one stream brings. */
   async function* watch(): AsyncGenerator<NoteChange> {
+    if (progress.cursor > 0n && (await hasLostNotes())) progress.cursor = 0n;
     const { cursor, checkpoint, hashes } = progress;
     // From the start, the server lists every note that it has. Those that it leaves out were lost in a restore.
     const unlisted = new Set(cursor === 0n ? hashes.keys() : []);

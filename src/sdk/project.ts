@@ -30,7 +30,7 @@ export interface ProjectNotes {
   /**
    * Replaces the note by what `edit` makes of its text, which is "" for a missing note. If someone else writes
    * meanwhile, `edit` runs again on their text, so it should do nothing but compute. One result is stored, or none.
-   * It follows a note that was renamed, and resolves to the path and the text that the note then has.
+   * It follows a note that is renamed meanwhile, and resolves to the path and the text that the note then has.
    */
   update(path: string, edit: Edit, options?: Cancellable): Promise<{ path: string; text: string }>;
   /** Deletes the note, if there is one. Its history stays. */

@@ -4,6 +4,7 @@ import { Code, ConnectError, type Transport } from "@connectrpc/connect";
 import { createAsyncIterable } from "@connectrpc/connect/protocol";
 import { type Clock, MINUTE_MS, SECOND_MS, sleep } from "../platform/clock.js";
 import { HEARTBEAT_MS } from "../protocol/limits.js";
+import { refuseMisspellings } from "./misspellings.js";
 import { isPush, withPushIds } from "./pushes.js";
 import { type ErrorReason, type RecallError, toRecallError } from "./recall-error.js";
 
@@ -62,6 +63,7 @@ export function retryingTransport(connection: Connection, { timeoutMs, retries, 
 
   return {
     async unary(method, signal, callTimeoutMs, header, input, values) {
+      refuseMisspellings(method.input, input);
       const message = withPushIds(method, input, connection.newPushId);
       const repeatable =
         isPush(method) || method.idempotency !== MethodOptions_IdempotencyLevel.IDEMPOTENCY_UNKNOWN;
@@ -73,6 +75,7 @@ export function retryingTransport(connection: Connection, { timeoutMs, retries, 
     async stream(method, signal, callTimeoutMs, header, input, values) {
       const inputs: MessageInitShape<typeof method.input>[] = [];
       for await (const request of input) inputs.push(request);
+      for (const request of inputs) refuseMisspellings(method.input, request);
 
       return withRetries(true, signal, async (transport) => {
         const guard = guardStream(signal, translate);

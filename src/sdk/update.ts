@@ -6,35 +6,22 @@ import { checkText, hasReason, RecallError } from "./recall-error.js";
 /** Of the programs that race for a note, one wins every round. So this is far more than a crowd of them needs. */
 const MAX_ATTEMPTS = 200;
 const MAX_WAIT_MS = SECOND_MS;
-/** An edit that has lost this often may be slower than the gaps between appends, and would then never win. */
-const LOSSES_BEFORE_OVERTAKING = 3;
 
 export type Edit = (text: string) => string | Promise<string>;
-
-/** What an edit made of a note. */
-interface Draft {
-  from: File | undefined;
-  text: string;
-}
 
 /** Compare-and-swap, until it succeeds. A merge would not do: two programs that each add 1 make the very same edit. */
 export async function update(project: OpenProject, path: string, edit: Edit, signal?: AbortSignal) {
   const { sync, clock, closed, projectKey, sourceEnv } = project;
   const stopped = AbortSignal.any(signal ? [signal, closed] : [closed]);
-  let draft: Draft | undefined;
+  let [at, hasSeenNote] = [path, false];
 
   for (let losses = 0; losses < MAX_ATTEMPTS; losses++) {
     const started = clock.now();
-    const file = await findThroughRenames(project, path, signal);
-    const { filePath = path, content = "", sha256: baseSha256 } = file ?? {};
-
-    let text =
-      draft && losses >= LOSSES_BEFORE_OVERTAKING ? await overtake(project, draft, file, signal) : undefined;
-    if (text === undefined) {
-      text = await edit(content);
-      checkText("the result of the edit", text);
-      draft = { from: file, text };
-    }
+    const file = await findNote(project, at, hasSeenNote, signal);
+    const { filePath = at, content = "", sha256: baseSha256 } = file ?? {};
+    [at, hasSeenNote] = [filePath, file !== undefined];
+    const text = await edit(content);
+    checkText("the result of the edit", text);
 
     try {
       const change = { projectKey, filePath, sourceEnv, content: text, baseSha256, refuseStale: true };
@@ -54,38 +41,14 @@ export async function update(project: OpenProject, path: string, edit: Edit, sig
   );
 }
 
-/** The note that is at a path, or that was renamed from it. */
-async function findThroughRenames(project: OpenProject, path: string, signal?: AbortSignal) {
+/** The note that is at a path. One that the caller has seen there is followed if it has been renamed since. */
+async function findNote(project: OpenProject, path: string, follows: boolean, signal?: AbortSignal) {
   const visited = new Set<string>();
   for (let next: string | undefined = path; next !== undefined && !visited.has(next); ) {
     visited.add(next);
     const file: File | undefined = await findFile(project, next, signal);
     if (file && !file.deleted) return file;
-    next = file?.renamedTo;
+    next = follows ? file?.renamedTo : undefined;
   }
   return undefined;
 }
-
-/**
- * The draft with what has been appended since, or undefined if the note has changed in any other way. An append does
- * not depend on what the note holds, so this is what the note would be had the edit come first.
- */
-async function overtake(
-  { sync, projectKey }: OpenProject,
-  { from, text }: Draft,
-  now: File | undefined,
-  signal?: AbortSignal,
-): Promise<string | undefined> {
-  if (from?.content === undefined || !now?.content?.startsWith(from.content)) return undefined;
-  const { versions } = await sync.listVersions({ projectKey, filePath: now.filePath }, { signal });
-  const lastOther = versions.find(({ seq, kind }) => seq <= from.seq || kind !== "append");
-  if (lastOther?.seq !== from.seq) return undefined;
-
-  const tail = now.content.slice(from.content.length);
-  // The server starts an append on a line of its own, which the draft may need where the note did not, or the reverse.
-  const appended = endsLine(from.content) ? tail : tail.replace(/^\r?\n/, "");
-  const ending = /\r?\n/.exec(text + tail)?.[0] ?? "\n";
-  return text + (tail === "" || endsLine(text) ? "" : ending) + appended;
-}
-
-const endsLine = (text: string) => /(^\uFEFF?|[\r\n])$/.test(text);

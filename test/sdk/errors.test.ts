@@ -77,3 +77,21 @@ test("an unfit URL or credential is refused before anything is sent", (t) => {
   }
   t.notThrows(() => createRecallClient({ url: "http://recall.example.com", allowCleartext: true }));
 });
+
+test("a misspelt field is refused before it is sent, and a program's own key is not", async (t) => {
+  const { sync, enrollment } = (await startServer(t)).root;
+  const token = { name: "ci", expiresInDays: 1 };
+  for (const [call, key] of [
+    [sync.restoreProject({ projectKey, at: "2030-01-01T00:00:00Z", dry_run: true }), "dry_run"],
+    [
+      sync.batchPush({ projectKey, files: [{ filePath: "a.md", content: "", base_sha256: "0" }] }),
+      "base_sha256",
+    ],
+    [enrollment.createToken({ ...token, limit: { readOnly: true } }), "limit"],
+    [enrollment.createToken({ ...token, limits: { project: ["a/*"] } }), "project"],
+    [enrollment.createToken({ ...token, limits: { keys: ["a/*"] } }), "keys"],
+  ].map(([call, key]) => [call.catch((error) => error), key])) {
+    t.regex((await call).message, new RegExp(`has no field "${key}"; write`));
+  }
+  t.like(await sync.push({ projectKey, filePath: "a.md", content: "", colour: "red" }), { filePath: "a.md" });
+});

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { rmSync } from "node:fs";
 import test from "ava";
 import { backUp } from "../support/device.js";
+import { hostOf } from "../support/host.js";
 import { noteOf, projectKey } from "../support/notes.js";
 import { refused } from "../support/refusal.js";
 import { startServer } from "../support/server.js";
@@ -234,4 +235,19 @@ test("what no retry would mend ends it: a wrong address, a revoked device, anoth
 
   await server.restart(() => rmSync(server.dbPath));
   t.regex((await refused(t, moved.next(), "log_forked")).message, /not the server/);
+});
+
+test("a program that was away while its project was removed and opened again learns of the deletes", async (t) => {
+  const { server, follow, notes } = await start(t);
+  await notes.set("old.md", "1");
+  const changes = follow();
+  await take(changes);
+  await notes.set("seen.md", "2");
+  await take(changes);
+  const host = hostOf(t, server);
+  const from = changes.position();
+  await changes.return();
+  for (const command of ["remove", "reopen"]) await host.succeeds("admin", command, projectKey, "--yes");
+  await notes.set("new.md", "3");
+  t.deepEqual(await take(follow({ from }), 3), ["new.md=3", "old.md", "seen.md"]);
 });

@@ -135,32 +135,22 @@ for (const [name, [race, path, text]] of Object.entries(RACES)) {
   });
 }
 
-test("an update follows a note through its renames, until another starts at the old path", async (t) => {
+test("the path that a note was renamed from is as empty to an update as it is to a read", async (t) => {
   const { server, notes } = await start(t);
-  const addLine = (text) => `${text}more\n`;
   await notes.set("a.md", "one\n");
   await rename(server, "a.md", "b.md");
-  await rename(server, "b.md", "c.md");
-  t.is(await notes.read("a.md"), undefined);
-  t.deepEqual(await notes.update("a.md", addLine), { path: "c.md", text: "one\nmore\n" });
-
-  await notes.append("a.md", "new\n");
-  t.deepEqual(await notes.update("a.md", addLine), { path: "a.md", text: "new\nmore\n" });
-  t.is(await notes.read("c.md"), "one\nmore\n");
+  t.deepEqual(await notes.update("a.md", (text) => text || "fresh\n"), { path: "a.md", text: "fresh\n" });
+  t.is(await notes.read("b.md"), "one\n");
 });
 
-test("an edit that is always slower than the appends is stored, and they follow it", async (t) => {
+test("an edit that keeps losing to appends still sees them all, and doubles no line", async (t) => {
   const { notes, other } = await start(t);
-  for (const [start, line, summary, expected] of [
-    ["old\n", "new\n", "summary\n", "summary\nnew\n"],
-    ["old", "new", "summary\n", "summary\nnew"],
-    ["old\r\n", "new\r\n", "summary", "summary\r\nnew\r\n"],
-    ["old", "new", "", "new"],
-  ]) {
-    await other.set("a.md", start);
-    const { text } = await notes.update("a.md", () => other.append("a.md", line).then(() => summary));
-    t.deepEqual([text, await other.read("a.md")], [expected, expected]);
-  }
+  const appends = ["1\n", "2\n", "3\n", "4\n", "wanted\n"];
+  const { text } = await notes.update("a.md", async (text) => {
+    if (appends.length > 0) await other.append("a.md", appends.shift());
+    return text.includes("wanted") ? text : `${text}wanted\n`;
+  });
+  t.is(text, "1\n2\n3\n4\nwanted\n");
 });
 
 test("an update keeps a clash that it leaves, and settles one that it removes", async (t) => {
