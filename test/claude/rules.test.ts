@@ -2,7 +2,8 @@ import { appendFileSync, existsSync, mkdirSync, readFileSync, rmSync } from "nod
 import { join } from "node:path";
 import test from "ava";
 import { parsePattern, saveChoices } from "../../src/agents/claude/choices.js";
-import { findProject } from "../../src/agents/claude/project.js";
+import { explainPause } from "../../src/agents/claude/pause.js";
+import { findProject, recordCheckout } from "../../src/agents/claude/project.js";
 import { checkoutAt, fakeMachine, fakePrograms, git, write } from "./checkouts.js";
 import { cloneOn, startSyncServer, withHooks } from "./sessions.js";
 
@@ -158,3 +159,11 @@ test.serial(
     t.deepEqual(await server.notes(), { "glaze.md": "Dip twice.\n" });
   },
 );
+
+test("while ssh fails, an alias does not pass for the host that it stood for", async (t) => {
+  const { machine, app } = setup(t);
+  await recordCheckout(findProject(checkoutAt(app, "github-work:platform/api"), machine), machine);
+  machine.env.PATH = fakePrograms(t, { git: 'PATH=/usr/bin:/bin exec git "$@"', ssh: "exit 255" });
+  const project = findProject(checkoutAt(app, "client:platform/api"), machine);
+  t.regex(explainPause(project.pause, project), /ssh failed.*belong to github.com\/platform\/api/);
+});

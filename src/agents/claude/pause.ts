@@ -11,7 +11,8 @@ export type Pause =
   | { kind: "forbidden"; variable: string }
   | { kind: "reserved"; key: string }
   | { kind: "untrusted"; claims: Claim[] }
-  | { kind: "changed"; before: CheckoutRecord }
+  /** With `doubt`, origin may be as it was, behind an alias that ssh did not explain. */
+  | { kind: "changed"; before: CheckoutRecord; doubt?: string }
   | { kind: "shared"; others: CheckoutRecord[] };
 
 const originOf = ({ host = "", remote }: CheckoutRecord) =>
@@ -34,9 +35,10 @@ export function explainPause(pause: Pause, checkout: CheckoutRecord): string {
     case "untrusted":
       return `this repository's Claude Code settings name ${pause.claims.map(describeClaim).join(", ")}; nothing syncs until you confirm that with 'recall link --trust'`;
     case "changed": {
-      const { before } = pause;
+      const { before, doubt } = pause;
       const [was, is] = before.key === key ? [originOf(before), originOf(checkout)] : [before.key, key];
-      return `these notes belong to ${was}, but the checkout is now ${is}; 'recall link --keep' keeps the old key, 'recall link --carry' carries the notes to the new one`;
+      const caution = doubt ? `${doubt}, and mending that may be enough. As it stands, ` : "";
+      return `${caution}these notes belong to ${was}, but the checkout is now ${is}; 'recall link --keep' keeps the old key, 'recall link --carry' carries the notes to the new one`;
     }
     case "shared": {
       // Containers that share the directory may each have a repository at the same path.

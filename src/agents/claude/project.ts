@@ -58,13 +58,11 @@ export function findProject(directory: string, machine: Machine, choices = readC
 
   const found = readRemotes(checkout, { env: ownEnv, home: machine.home });
   const remote = found.origin?.path ?? "";
-  const lastHost = before?.remote === remote ? before.host : undefined;
-  // Where ssh cannot be asked the last host stands, so that a passing failure is no change of origin.
-  const isUnsure = found.origin?.isUnchecked && found.origin.host !== AZURE;
-  const host = isUnsure ? lastHost : found.origin?.host || undefined;
+  const host = found.origin?.host || undefined;
   const origin = originOf({ remote, host });
 
   const saved = choices.links[foldPath(root, machine)];
+  const lastHost = before?.remote === remote ? before.host : undefined;
   const link = saved && isSameRepository(originOf({ ...saved, host: lastHost }), origin) ? saved : undefined;
   const isTrusted = (claim: Claim) =>
     link?.trusted?.includes(claimDigest(claim)) || isVouchedFor(claim, ownEnv);
@@ -95,7 +93,12 @@ export function findProject(directory: string, machine: Machine, choices = readC
     const unconfirmed = claims.filter((claim) => !isTrusted(claim));
     if (unconfirmed.length > 0) return { kind: "untrusted", claims: unconfirmed };
 
-    if (before && isOtherProject(before, identity)) return { kind: "changed", before };
+    if (before && isOtherProject(before, identity))
+      return {
+        kind: "changed",
+        before,
+        doubt: remotes.origin?.isUnchecked ? remotes.origin.doubt : undefined,
+      };
     const others = records.others.filter((other) => isOtherProject(other, identity));
     return others.length > 0 ? { kind: "shared", others } : undefined;
   }

@@ -32,10 +32,10 @@ export function workspaceAt(dir: string, key: string | Project, machine: Machine
 }
 
 /** A key from a variable is shared on purpose, so the server is given no remote to check. */
-export function keyOf({ key, keySource, remote, host, remotes }: Project) {
-  if (keySource === "variable") return { projectKey: key, remote: "" };
-  // A host that ssh could not vouch for is still named: a pause is better than passing for any host.
-  return { projectKey: key, remote, remoteHost: host || remotes.origin?.host || undefined };
+export function keyOf({ key, keySource, remote, host }: Project) {
+  return keySource === "variable"
+    ? { projectKey: key, remote: "" }
+    : { projectKey: key, remote, remoteHost: host };
 }
 
 const sharingOf = (project: Project) => ({ env: project.ownEnv, closed: whyClosed(project) });
