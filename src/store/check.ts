@@ -159,7 +159,7 @@ function* compareNotes(db: Reader, ledger: Ledger): Iterable<string> {
     yield* compare(
       `${key}: remote`,
       db.each(
-        "SELECT iif(remote_host = '', '', remote_host || ':') || remote AS id FROM project_remotes WHERE project_key = ?",
+        "SELECT DISTINCT iif(remote_host = '', '', remote_host || ':') || remote AS id FROM project_remotes WHERE project_key = ?",
         key,
       ),
       new Map([...remotes].map((remote) => [remote, {}])),

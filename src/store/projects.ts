@@ -33,25 +33,20 @@ export function projectRemotes(db: Reader, projectKey: string): string[] {
   );
 }
 
+/** A path with a host hides the same path without one, which would let in every host. */
 export function linkedRemotes(db: Reader, projectKey: string): Remote[] {
-  return db.all(
+  const all = db.all<Remote>(
     "SELECT remote_host AS host, remote AS path FROM project_remotes WHERE project_key = ? ORDER BY 2, 1",
     projectKey,
   );
+  return all.filter(({ host, path }) => host || !all.some((other) => other.host && other.path === path));
 }
 
-/** A link with a host takes the place of one to the same path without, which would let in every host. */
-export function linkRemote(tx: Transaction, projectKey: string, remote: string, host = ""): void {
-  tx.run(
-    "DELETE FROM project_remotes WHERE project_key = ? AND remote = ? AND remote_host = ''",
-    projectKey,
-    remote,
-  );
-  tx.run("INSERT INTO project_remotes VALUES (?, ?, ?)", projectKey, remote, host);
-  tx.record({
-    action: "project_link",
-    subject: { project_key: projectKey, remote, remote_host: host || undefined },
-  });
+export function linkRemote(tx: Transaction, projectKey: string, path: string, host = ""): void {
+  tx.run("INSERT INTO project_remotes VALUES (?, ?, ?)", projectKey, path, host);
+  // A key for the host would put this leaf, which nearly every log has, beyond the verifiers of earlier releases.
+  const remote = host ? `${host}:${path}` : path;
+  tx.record({ action: "project_link", subject: { project_key: projectKey, remote } });
 }
 
 /** The key that a project's notes were carried to, if they were. */

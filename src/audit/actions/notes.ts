@@ -83,16 +83,12 @@ export const NOTE_ACTIONS = {
     },
   }),
 
-  /** A link with a host takes the place of one to the same path without. */
+  /** `remote` is a path, or `host:path`. */
   project_link: action({
     by: [...WRITERS, "host"],
-    subject: { project_key: id, remote: id, remote_host: id.optional() },
+    subject: { project_key: id, remote: id },
     rpcs: [sync.linkProject, sync.push, sync.batchPush, sync.pull, sync.watch],
-    replay(ledger, { project_key, remote, remote_host }) {
-      const { remotes } = ledger.project(project_key);
-      remotes.delete(remote);
-      remotes.add(remote_host ? `${remote_host}:${remote}` : remote);
-    },
+    replay: (ledger, { project_key, remote }) => ledger.project(project_key).remotes.add(remote),
   }),
 
   /** A carry from a project to itself ends an earlier one. */
