@@ -51,7 +51,8 @@ export function saveTiles(db: Sql, tree: MerkleTree): void {
 /** Returns the leaf's hash. */
 export function insertLeaf(db: Sql, seq: number, leaf: Uint8Array): Buffer {
   const hash = leafHash(leaf);
-  db.run("INSERT INTO audit_log (seq, leaf, leaf_hash) VALUES (?, ?, ?)", seq, leaf, hash);
+  // With the default, ABORT, SQLite would copy pages to be able to undo this one statement.
+  db.run("INSERT OR FAIL INTO audit_log (seq, leaf, leaf_hash) VALUES (?, ?, ?)", seq, leaf, hash);
   return hash;
 }
 

@@ -6,6 +6,7 @@ import { REMOTES } from "./5-remotes.js";
 import { DELTAS } from "./6-deltas.js";
 import { FORGETS } from "./7-forgets.js";
 import { VERSION_IDS } from "./8-version-ids.js";
+import { CHEAPER_LEAVES } from "./9-cheaper-leaves.js";
 
 /** Entry n takes a database from format n to n + 1. A released entry never changes. */
 export const MIGRATIONS = [
@@ -17,4 +18,5 @@ export const MIGRATIONS = [
   DELTAS,
   FORGETS,
   VERSION_IDS,
+  CHEAPER_LEAVES,
 ];
