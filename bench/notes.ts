@@ -1,3 +1,4 @@
+import { markClash } from "../src/merge/clash.js";
 import { sha256 } from "../src/sdk/index.js";
 
 const NOTE_BYTES = 2048;
@@ -30,3 +31,22 @@ export function editsOf(filePath: string) {
 
 export const manyNotes = (count: number) =>
   Array.from({ length: count }, (_, at) => editsOf(`note-${at}.md`));
+
+/** Whole lines, of about that many bytes in all. */
+function linesUpTo(bytes: number, lineAt: (at: number) => string): string {
+  const lines: string[] = [];
+  for (let size = 0; size < bytes; size += Buffer.byteLength(lines.at(-1) ?? ""))
+    lines.push(lineAt(lines.length));
+  return lines.join("");
+}
+
+const SENTENCES = PROSE.split("\n");
+
+/** Texts that are costly in different ways: to split, to index, to decode or to search for clashes. */
+export const LARGE_NOTES = {
+  prose: (bytes: number) => linesUpTo(bytes, (at) => `- ${at}: ${SENTENCES[at % SENTENCES.length]}\n`),
+  "short lines": (bytes: number) => linesUpTo(bytes, (at) => `${at.toString(36)}\n`),
+  "one line": (bytes: number) => `${linesUpTo(bytes, (at) => `${sha256(`${at}`).slice(0, 9)} `)}\n`,
+  accents: (bytes: number) => linesUpTo(bytes, (at) => `Étape ${at} : vérifier le dépôt, 設定を確認する\r\n`),
+  clashes: (bytes: number) => linesUpTo(bytes, (at) => markClash(`${at} yes\n`, `${at} no\n`)),
+};
