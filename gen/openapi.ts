@@ -2558,7 +2558,7 @@ export const OPENAPI: object = {
           "SyncService"
         ],
         "operationId": "RestoreProject",
-        "description": "Makes every file what it was at a time, in one transaction and as new versions. Files created since are deleted, and renames are undone. Roles: operator, sync, admin.",
+        "description": "Makes every file what it was at a time, in one transaction and as new versions. Files created since are deleted, and renames are undone. Other writes wait until it is over. Roles: operator, sync, admin.",
         "requestBody": {
           "required": true,
           "content": {
@@ -4907,7 +4907,7 @@ export const OPENAPI: object = {
             "items": {
               "$ref": "#/components/schemas/ClashAuthors"
             },
-            "description": "Who wrote the sides of each clash in the content, in order, for the first 100."
+            "description": "Who wrote the sides of each clash in the content, in order, for the first 100. The search through the history is bounded, so this may be empty for a note of a megabyte or more."
           }
         }
       },

@@ -97,7 +97,7 @@ function applyToCurrent(tx: Transaction, push: Write, policy: MergePolicy): Chan
   const base = current?.sha256;
   const text =
     push.mode === "append"
-      ? hashed(appendTo(base ? readContent(tx, base) : "", push.text.content))
+      ? hashed(appendTo(tx, base ? readContent(tx, base) : "", push.text.content))
       : push.text;
   return storeWrite(tx, { ...push, text, base }, { current, base }, policy);
 }

@@ -1,5 +1,5 @@
-import { type Clash, findClashes } from "../merge/index.js";
-import { isForgotten, readContent } from "../store/contents.js";
+import { findClashes } from "../merge/index.js";
+import { isForgotten, readContent, sizeOfTexts } from "../store/contents.js";
 import type { Reader } from "../store/sql.js";
 import { type Moment, timelineOf } from "../store/timeline.js";
 import type { FileRef } from "../store/versions.js";
@@ -9,10 +9,12 @@ import type { FileRef } from "../store/versions.js";
 
 const MAX_CLASHES = 100;
 const MAX_VERSIONS = 10_000;
-/** How many characters the search of one note may read. Past this, the remaining sides stay unnamed. */
+/** How many bytes the search of one note may read, which takes under 100 ms. Past this, the remaining sides stay unnamed. */
 const MAX_READ = 3_000_000;
-/** What fetching a text counts as, besides its length. */
+/** What fetching a text, splitting one and each of its lines count as, besides their lengths. */
 const FETCH_COST = 25_000;
+const SPLIT_COST = 100;
+const LINE_COST = 25;
 /** A search for the start of a run looks at each of this many versions, and beyond them takes growing strides. */
 const SINGLE_STEPS = 8;
 /** How many versions may lack some lines, between one that brought them back and the one that had them before. */
@@ -23,19 +25,17 @@ type Author = Pick<Moment, "sourceEnv" | "createdAt">;
 
 const NOBODY: Author = { sourceEnv: "", createdAt: "" };
 
-/** Who wrote the two sides of each clash in one of a note's texts. */
+/** Who wrote the two sides of each clash in one of a note's texts. Empty if that text alone is too much to read. */
 export function clashAuthors(
   db: Reader,
   note: FileRef & { sha256: string },
 ): { stored: Author; incoming: Author }[] {
-  if (isForgotten(db, note.sha256)) return [];
   const history = new History(db, note);
   const now = history.moments.findIndex(({ sha256 }) => sha256 === note.sha256);
-  const clashes = findClashes(readContent(db, note.sha256)).slice(0, MAX_CLASHES);
+  const clashes = history.read(note.sha256)?.clashes.slice(0, MAX_CLASHES) ?? [];
   return clashes.map((clash) => {
     if (!history.textAt(now)) return { stored: NOBODY, incoming: NOBODY };
-    const id = identify(clash);
-    const born = history.firstOfRun(now, (text) => text.clashes.has(id));
+    const born = history.firstOfRun(now, (text) => text.clashIds.has(clash.id));
     const author = (side: Side): Author => {
       const moment = born === undefined ? undefined : authorOf(history, clash, side, born);
       const { sourceEnv, createdAt } = moment ?? NOBODY;
@@ -51,13 +51,13 @@ function authorOf(history: History, clash: Clash, side: Side, born: number): Mom
   const lines = ownLines(clash, side);
   const moment = history.moments[born];
   const sent = moment?.sentSha256 ? history.read(moment.sentSha256) : undefined;
-  if (side === "incoming" && sent && holds(sent, lines) && !sent.clashes.has(identify(clash))) return moment;
+  if (side === "incoming" && sent && holds(sent, lines) && !sent.clashIds.has(clash.id)) return moment;
   if (lines.length === 0) return undefined;
 
   const writer = writerOf(history, lines, born + 1);
   if (writer || history.isSpent) return writer;
   // No earlier text has these lines. If the note had a clash already, someone has edited between its markers.
-  return history.textAt(born + 1)?.clashes.size ? moment : undefined;
+  return history.textAt(born + 1)?.clashes.length ? moment : undefined;
 }
 
 /** The version that last brought these lines into the note, at index `from` or earlier. */
@@ -71,7 +71,8 @@ function writerOf(history: History, lines: string[], from: number): Moment | und
 
   // A job's result, or a flagged text that was restored, only brings back lines that an earlier version had.
   const moment = history.moments[first];
-  const isCarrier = !moment?.sentSha256 && (moment?.kind === "merge" || history.textAt(first)?.clashes.size);
+  const isCarrier =
+    !moment?.sentSha256 && (moment?.kind === "merge" || history.textAt(first)?.clashes.length);
   const isNew = !holds(history.textAt(first + 1), lines);
   return (isCarrier && isNew && writerOf(history, lines, first + 1)) || moment;
 }
@@ -80,26 +81,27 @@ function writerOf(history: History, lines: string[], from: number): Moment | und
 interface Text {
   /** How often it has each line. */
   lines: Map<string, number>;
-  clashes: Set<string>;
+  clashes: Clash[];
+  clashIds: Set<string>;
 }
+
+/** The lines of each side, and a string that equal clashes share. */
+type Clash = Record<Side, string[]> & { id: string };
 
 const holds = (text: Text | undefined, lines: string[], counts?: Text["lines"]) =>
   lines.every((line) => (text?.lines.get(line) ?? 0) >= (counts?.get(line) ?? 1));
 
-/** The lines that are not blank, without what a merge may change in them: spacing, and a list item's number. */
-function linesOf(text: string): string[] {
-  return text
-    .replace(/^[ \t]*\d+[.)] |[ \t\uFEFF]+/gm, "")
-    .split(/[\r\n]+/)
-    .filter(Boolean);
-}
-
-const identify = ({ stored, incoming }: Clash) => `${linesOf(stored)}\0${linesOf(incoming)}`;
+/** A line without what a merge may change in it: spacing, and a list item's number. */
+const essenceOf = (line: string) =>
+  line
+    .replace(/[ \t\uFEFF]{2,}|[\t\uFEFF]/g, " ")
+    .trim()
+    .replace(/^\d+[.)] /, "");
 
 /** The lines of one side that the other lacks, or all of them if there are none. */
 function ownLines(clash: Clash, side: Side): string[] {
-  const lines = linesOf(clash[side]);
-  const shared = new Set(linesOf(clash[side === "stored" ? "incoming" : "stored"]));
+  const lines = clash[side];
+  const shared = new Set(clash[side === "stored" ? "incoming" : "stored"]);
   const own = lines.filter((line) => !shared.has(line));
   return own.length > 0 ? own : lines;
 }
@@ -108,8 +110,6 @@ function ownLines(clash: Clash, side: Side): string[] {
 class History {
   readonly moments: Moment[];
   readonly isWhole: boolean;
-  /** Whether a text has gone unread because of the limit. */
-  isSpent = false;
   readonly #texts = new Map<string, Text>();
   #left = MAX_READ;
 
@@ -120,18 +120,36 @@ class History {
     ({ moments: this.moments, isWhole: this.isWhole } = timelineOf(db, note, MAX_VERSIONS));
   }
 
+  /** Whether a text has gone unread because of the limit. */
+  get isSpent(): boolean {
+    return this.#left < 0;
+  }
+
   read(sha256: string): Text | undefined {
     const known = this.#texts.get(sha256);
-    if (known) return known;
+    if (known || this.isSpent) return known;
+    const isEmpty = sha256 === "" || isForgotten(this.db, sha256);
+    this.#left -= FETCH_COST + (isEmpty ? 0 : sizeOfTexts(this.db, [sha256]));
     if (this.isSpent) return undefined;
-    const content = sha256 === "" || isForgotten(this.db, sha256) ? "" : readContent(this.db, sha256);
-    this.#left -= FETCH_COST + content.length;
-    this.isSpent = this.#left < 0;
+
+    const content = isEmpty ? "" : readContent(this.db, sha256);
+    const lines = new Map<string, number>();
+    for (const line of this.#linesOf(content)) lines.set(line, (lines.get(line) ?? 0) + 1);
+    const clashes = (this.isSpent ? [] : findClashes(content)).map((clash) => {
+      const [stored, incoming] = [this.#linesOf(clash.stored), this.#linesOf(clash.incoming)];
+      return { stored, incoming, id: `${stored}\0${incoming}` };
+    });
     if (this.isSpent) return undefined;
-    const text: Text = { lines: new Map(), clashes: new Set(findClashes(content).map(identify)) };
-    for (const line of linesOf(content)) text.lines.set(line, (text.lines.get(line) ?? 0) + 1);
+    const text = { lines, clashes, clashIds: new Set(clashes.map(({ id }) => id)) };
     this.#texts.set(sha256, text);
     return text;
+  }
+
+  /** The lines that are not blank. It stops, and gives none, once they pass the limit. */
+  #linesOf(text: string): string[] {
+    const lines = this.isSpent ? [] : text.split(/[\r\n]+/, Math.floor(this.#left / LINE_COST) + 1);
+    this.#left -= SPLIT_COST + lines.length * LINE_COST;
+    return this.isSpent ? [] : lines.map(essenceOf).filter(Boolean);
   }
 
   textAt(index: number): Text | undefined {

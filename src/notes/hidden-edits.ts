@@ -19,7 +19,8 @@ import {
   queuedPushes,
   type VersionRow,
 } from "../store/versions.js";
-import { closeSettledJobs, mergeSides } from "./jobs.js";
+import { mergeSides } from "./job-texts.js";
+import { closeSettledJobs } from "./jobs.js";
 
 // Recall 1.0 (database format 1) and pimlabs/recall did not merge a stale push while a worker was enrolled. They
 // stored it as sent, and the edit that it displaced was hidden in a job until that job was done. Their databases,
@@ -66,8 +67,17 @@ export function jobsHidingEdits(db: Reader): JobRow[] {
 
 /** A version's text, with the edits that jobs were hiding from it at the time. */
 export function wholeTextOf(db: Reader, version: VersionRow): Content {
-  if (version.kind === "sent" || version.seq >= Number(readSetting(db, "first_leaf_of_format_2")))
-    return withEdits(db, version, []);
+  return withEdits(db, version, jobsHidingEditsFrom(db, version));
+}
+
+/** The hash of that text, which is read only if it differs from the version's own. */
+export function wholeHashOf(db: Reader, version: VersionRow): string {
+  const jobs = jobsHidingEditsFrom(db, version);
+  return jobs.length > 0 ? withEdits(db, version, jobs).sha256 : version.sha256;
+}
+
+function jobsHidingEditsFrom(db: Reader, version: VersionRow) {
+  if (version.kind === "sent" || version.seq >= Number(readSetting(db, "first_leaf_of_format_2"))) return [];
   const pushed = queuedPushes(db, version)
     .filter(({ jobId, seq }) => !wasJobDone(db, jobId, seq, version.seq))
     .map((push) => ({ ...push, stored: { sha256: push.storedSha256 }, incoming: { sha256: push.sha256 } }));
@@ -76,8 +86,7 @@ export function wholeTextOf(db: Reader, version: VersionRow): Content {
   const imported = jobsOf(db, version).filter(
     (job) => isImported(job) && !wasJobDone(db, job.id, 0, version.seq),
   );
-  const jobs = [...pushed, ...imported].filter((job) => !usesForgottenText(db, job));
-  return withEdits(db, version, jobs);
+  return [...pushed, ...imported].filter((job) => !usesForgottenText(db, job));
 }
 
 type Version = FileRef & { sha256: string; seq: number; forgotten?: boolean };

@@ -1,10 +1,9 @@
-import { type Clash, findClashes, merge, resolveClashes } from "../merge/index.js";
 import { isoTime, MINUTE_MS } from "../platform/clock.js";
 import { newId } from "../protocol/ids.js";
 import { MAX_BODY_BYTES } from "../protocol/limits.js";
 import { cutToBytes } from "../protocol/names.js";
 import { notFound, Refusal } from "../protocol/refusal.js";
-import { hashed, putContent, readContent } from "../store/contents.js";
+import { putContent } from "../store/contents.js";
 import { fileSubject, findLiveFile, writeFile } from "../store/files.js";
 import {
   countLeases,
@@ -13,7 +12,6 @@ import {
   findJob,
   insertJob,
   type JobRow,
-  type JobSides,
   openJobsOf,
   queueStatus,
   sideOf,
@@ -22,7 +20,7 @@ import {
 import type { Reader } from "../store/sql.js";
 import { type Origin, SERVER, type Transaction } from "../store/transaction.js";
 import type { FileRef } from "../store/versions.js";
-import { type Answers, readResult } from "./results.js";
+import { type Effect, judgeResult, settledAmong } from "./job-texts.js";
 
 // A job asks a worker to improve the clashes that one merge made. The note already holds both versions of each, so
 // a job that fails, or never runs, costs only a clash that stays flagged.
@@ -57,9 +55,9 @@ export interface Settlement {
   job: JobRow;
 }
 
-/** Whether the queue can take a job that merges these two texts of a note. */
-export function hasRoomForJob(db: Reader, note: FileRef, sides: [string, string]): boolean {
-  return Buffer.byteLength(sides.join("")) <= MAX_JOB_BYTES && isBelowLimits(db, note);
+/** Whether the queue can take a job for this note, whose two sides have that many bytes together. */
+export function hasRoomForJob(db: Reader, note: FileRef, bytes: number): boolean {
+  return bytes <= MAX_JOB_BYTES && isBelowLimits(db, note);
 }
 
 function isBelowLimits(db: Reader, note: FileRef): boolean {
@@ -103,9 +101,9 @@ export function settleJob(tx: Transaction, lease: Lease, report: Report): Settle
   if (job.state !== "leased") return { kind: "repeat", job };
   if ("error" in report) return { kind: "error", job: failAttempt(tx, job, report.error) };
 
-  const reading = readResult(readContent(tx, job.flaggedSha256), report.content);
-  if (reading.kind === "unsound") return { kind: "unsound", job: failAttempt(tx, job, reading.why) };
-  const ended = applyAnswers(tx, job, reading.answers, report.sourceEnv);
+  const verdict = judgeResult(tx, job, report.content);
+  if (verdict.kind === "unsound") return { kind: "unsound", job: failAttempt(tx, job, verdict.why) };
+  const ended = applyResult(tx, job, verdict, report.sourceEnv);
   return { kind: ended.state === "failed" ? "overtaken" : "accepted", job: ended };
 }
 
@@ -114,8 +112,10 @@ export function settleJob(tx: Transaction, lease: Lease, report: Report): Settle
  * flagged, and the result that a follow-up carries still reaches the note.
  */
 export function settleWithoutWorker(tx: Transaction, job: JobRow): void {
-  const reading = readResult(readContent(tx, job.flaggedSha256), mergeSides(tx, job));
-  applyAnswers(tx, job, reading.kind === "sound" ? reading.answers : [], job.stored.sourceEnv);
+  const verdict = judgeResult(tx, job);
+  if (verdict.kind === "unsound")
+    finish(tx, job, { applied: findLiveFile(tx, job)?.sha256 === job.flaggedSha256 });
+  else applyResult(tx, job, verdict, job.stored.sourceEnv);
 }
 
 /** Counts each lease that has run out as a failed attempt. Returns how many there were. */
@@ -133,7 +133,7 @@ export function retryJob(tx: Transaction, id: string): JobRow {
     throw new Refusal("job_not_failed", `only a failed job can be retried, and this one is ${job.state}`);
   }
   tx.record({ action: "job_retry", subject: { job_id: id, kind: "merge", ...fileSubject(job) } });
-  if (isSettled(tx, job, currentText(tx, job))) return finish(tx, job, {}, SERVER);
+  if (settledAmong(tx, job, [job]).length > 0) return finish(tx, job, {}, SERVER);
   if (!isBelowLimits(tx, job)) throw new Refusal("overloaded", "the queue is full; retry once it has shrunk");
   return updateJob(tx, job, {
     state: "queued",
@@ -147,34 +147,17 @@ export function retryJob(tx: Transaction, id: string): JobRow {
 
 /** Call it after a note has changed. Closes the open jobs whose clashes it no longer holds; a late result is a repeat. */
 export function closeSettledJobs(tx: Transaction, note: FileRef): void {
-  for (const job of openJobsOf(tx, note)) {
-    if (isSettled(tx, job, currentText(tx, note))) finish(tx, job, {}, SERVER);
-  }
+  for (const job of settledAmong(tx, note, openJobsOf(tx, note))) finish(tx, job, {}, SERVER);
 }
 
-/** The built-in merge of a job's two sides. */
-export function mergeSides(db: Reader, { baseSha256, stored, incoming }: JobSides): string {
-  return merge({
-    base: baseSha256 && readContent(db, baseSha256),
-    stored: readContent(db, stored.sha256),
-    incoming: readContent(db, incoming.sha256),
-  }).content;
-}
-
-/** Puts the answers in place of their clashes by compare-and-swap. If the note has moved on, a follow-up carries them. */
-function applyAnswers(tx: Transaction, job: JobRow, answers: Answers, sourceEnv: string): JobRow {
+/** Puts a result in place of the flagged text. If the note has moved on, a follow-up carries it. */
+function applyResult(tx: Transaction, job: JobRow, effect: Effect, sourceEnv: string): JobRow {
   const file = findLiveFile(tx, job);
-  const current = currentText(tx, job);
-  const flagged = readContent(tx, job.flaggedSha256);
-  const result = resolveClashes(flagged, (_, index) => answers[index]);
-  // An answer to a clash that a person has settled meanwhile finds no place here, and is dropped.
-  const byClash = new Map(findClashes(flagged).map((clash, index) => [identify(clash), answers[index]]));
-  const improved =
-    current === flagged ? result : resolveClashes(current, (clash) => byClash.get(identify(clash)));
-  if (!file || improved === current) return finish(tx, job, { applied: current === result });
+  if (!file || effect.kind === "none")
+    return finish(tx, job, { applied: effect.kind === "none" && effect.applied });
 
-  if (current === flagged) {
-    const text = hashed(result);
+  const { text } = effect;
+  if (effect.kind === "replace") {
     const done = updateJob(tx, job, { state: "done", applied: true, error: undefined });
     writeFile(tx, job, "merge", text, { sourceEnv, seq: recordResult(tx, done, text.sha256) });
     closeSettledJobs(tx, job);
@@ -187,41 +170,19 @@ function applyAnswers(tx: Transaction, job: JobRow, answers: Answers, sourceEnv:
     });
   }
 
-  // The result and the note both descend from the flagged text, so that is the follow-up's base. Where edits beside
-  // a clash would make that merge go wrong, the follow-up starts from the note, with the answers already in place.
-  const mergesWell = merge({ base: flagged, stored: result, incoming: current }).content === improved;
-  const carried = hashed(mergesWell ? result : improved);
   const id = newId("job");
-  putContent(tx, carried);
+  putContent(tx, text);
   insertJob(tx, {
     id,
     projectKey: job.projectKey,
     filePath: job.filePath,
-    baseSha256: mergesWell ? job.flaggedSha256 : file.sha256,
-    stored: { sha256: carried.sha256, sourceEnv, updatedAt: tx.at },
+    baseSha256: effect.baseSha256,
+    stored: { sha256: text.sha256, sourceEnv, updatedAt: tx.at },
     incoming: sideOf(file),
     flaggedSha256: file.sha256,
     depth: job.depth + 1,
   });
   return finish(tx, job, { followUp: id });
-}
-
-/** Whether `text` has none of the clashes that the job is for. One that its stored side already had is not among them. */
-function isSettled(db: Reader, job: JobRow, text: string): boolean {
-  const held = clashesIn(text);
-  const earlier = clashesIn(readContent(db, job.stored.sha256));
-  return [...clashesIn(readContent(db, job.flaggedSha256))].every(
-    (clash) => earlier.has(clash) || !held.has(clash),
-  );
-}
-
-const identify = ({ stored, incoming }: Clash) => `${stored}\0${incoming}`;
-const clashesIn = (text: string) => new Set(findClashes(text).map(identify));
-
-/** Empty for a note that is deleted. */
-function currentText(db: Reader, note: FileRef): string {
-  const file = findLiveFile(db, note);
-  return file ? readContent(db, file.sha256) : "";
 }
 
 function requireJob(db: Reader, id: string): JobRow {

@@ -1,7 +1,6 @@
 import { checkNewFilePath, isWritablePath } from "../protocol/names.js";
 import { invalid, notFound, type Refusal } from "../protocol/refusal.js";
 import { EMPTY_SHA256 } from "../protocol/sha256.js";
-import type { Content } from "../store/contents.js";
 import {
   deleteFile,
   type FileRow,
@@ -31,16 +30,10 @@ import {
   versionBefore,
 } from "../store/versions.js";
 import { showBans } from "./forget.js";
-import { jobsHidingEdits, usesForgottenText, wholeTextOf, withEdits } from "./hidden-edits.js";
+import { jobsHidingEdits, usesForgottenText, wholeHashOf, wholeTextOf, withEdits } from "./hidden-edits.js";
 import { closeSettledJobs } from "./jobs.js";
 
 // A restore never rewrites history. It adds a version with an earlier text, so it can be undone in its turn.
-
-/** An earlier state of a note. Without a text, the note was deleted or did not exist yet. */
-interface Past {
-  version?: VersionRow;
-  text?: Content;
-}
 
 /** Paths, by what a restore from a snapshot did with them. */
 export interface RestoredFromSnapshot {
@@ -51,8 +44,10 @@ export interface RestoredFromSnapshot {
 }
 
 /** What a restore makes of one path. */
-interface Step extends Past {
+interface Step {
   file: FileRef;
+  /** The earlier text. Missing if the note was deleted or did not exist yet. */
+  version?: VersionRow;
   /** Which note the path gets, and from or to where that is a rename. */
   move?: Pick<Stamp, "noteId" | "renamedFrom" | "renamedTo">;
 }
@@ -77,40 +72,62 @@ export function restoreFile(
 
   const file = homeOf(tx, projectKey, version.noteId) ?? named;
   if (version.sha256) checkNewFilePath(file.filePath);
-  bringBack(tx, { file, ...pastOf(tx, version) }, sourceEnv);
+  bringBack(tx, { file, version: version.sha256 ? version : undefined }, sourceEnv);
   return { file, version };
 }
 
-/** Makes every note of a project what it was at a time, and returns the paths that this writes and deletes. */
-export function restoreProject(
-  tx: Transaction,
-  { projectKey, at, dryRun }: { projectKey: string; at: string; dryRun: boolean },
-  sourceEnv: string,
-): { restored: string[]; deleted: string[] } {
-  const start = historyStart(tx, projectKey);
+interface ProjectRestore {
+  projectKey: string;
+  at: string;
+  sourceEnv: string;
+}
+
+/** The paths that a restore writes and deletes. */
+export interface RestoredPaths {
+  restored: string[];
+  deleted: string[];
+}
+
+/** Makes every note of a project what it was at a time. */
+export function restoreProject(tx: Transaction, restore: ProjectRestore): RestoredPaths {
+  const steps = planRestore(tx, restore);
+  undoRenames(tx, steps);
+  for (const step of steps) bringBack(tx, step, restore.sourceEnv);
+  return pathsOf(steps);
+}
+
+export function previewRestore(db: Reader, restore: ProjectRestore): RestoredPaths {
+  return pathsOf(planRestore(db, restore));
+}
+
+export const RESTORE_PROJECT = { module: import.meta.url, run: restoreProject };
+export const PREVIEW_RESTORE = { module: import.meta.url, run: previewRestore };
+
+function pathsOf(steps: Step[]): RestoredPaths {
+  const paths = (some: Step[]) => some.map(({ file }) => file.filePath);
+  return {
+    restored: paths(steps.filter(({ version }) => version)),
+    deleted: paths(steps.filter(({ version }) => !version)),
+  };
+}
+
+/** The steps hold no texts, since those of a whole project may not fit in memory. */
+function planRestore(db: Reader, { projectKey, at }: ProjectRestore): Step[] {
+  const start = historyStart(db, projectKey);
   if (!start) throw notFound("this project has no history on the server; check its key");
   if (at < start) throw invalid(`this project's history begins at ${start}; give that time or a later one`);
 
-  const files = listFiles(tx, projectKey).map((file) => ({ file, version: versionAt(tx, file, at) }));
+  const files = listFiles(db, projectKey).map((file) => ({ file, version: versionAt(db, file, at) }));
   // A forgotten text cannot come back, nor one at a path that cannot be written. Such a note stays as it is.
   const staying = new Set<string | undefined>();
   for (const { file, version } of files) {
     if (version?.sha256 && (version.forgotten || !isWritablePath(file.filePath)))
-      staying.add(file.filePath).add(pathOf(tx, version.noteId));
+      staying.add(file.filePath).add(pathOf(db, version.noteId));
   }
-  const steps: Step[] = files
+  return files
     .filter(({ file }) => !staying.has(file.filePath))
-    .map(({ file, version }) => ({ file, ...pastOf(tx, version) }))
-    .filter(({ file, text }) => text?.sha256 !== currentHash(file));
-  if (!dryRun) {
-    undoRenames(tx, steps);
-    for (const step of steps) bringBack(tx, step, sourceEnv);
-  }
-  const pathsOf = (some: Step[]) => some.map(({ file }) => file.filePath);
-  return {
-    restored: pathsOf(steps.filter(({ text }) => text)),
-    deleted: pathsOf(steps.filter(({ text }) => !text)),
-  };
+    .map(({ file, version }) => ({ file, version: version?.sha256 ? version : undefined }))
+    .filter(({ file, version }) => (version && wholeHashOf(db, version)) !== currentHash(file));
 }
 
 /** Has each text take its note back to its path. If the note is still needed where it is, the text starts another. */
@@ -132,7 +149,7 @@ function undoRenames(db: Reader, steps: Step[]): void {
     }
     taken.add(noteId);
     step.move = { noteId, renamedFrom: there === step ? undefined : home?.filePath };
-    if (there && !there.text) there.move = { renamedTo: filePath };
+    if (there && !there.version) there.move = { renamedTo: filePath };
   }
 }
 
@@ -179,23 +196,20 @@ export function noSuchVersion(): Refusal {
 
 const currentHash = (file: FileRow | undefined) => (file?.deleted ? undefined : file?.sha256);
 
-function pastOf(db: Reader, version: VersionRow | undefined): Past {
-  return version?.sha256 ? { version, text: wholeTextOf(db, version) } : {};
-}
-
 function previousVersion(db: Reader, file: FileRow): VersionRow | undefined {
   const newPath = renamedTo(db, file);
   if (newPath)
     throw notFound(`that note was renamed to ${JSON.stringify(newPath)}; give that name, or a version`);
   const noteId = noteIdAt(db, file);
   let version = versionBefore(db, noteId, Number.MAX_SAFE_INTEGER);
-  while (version && wholeTextOf(db, version).sha256 === currentHash(file)) {
+  while (version && wholeHashOf(db, version) === currentHash(file)) {
     version = versionBefore(db, noteId, version.id);
   }
   return version;
 }
 
-function bringBack(tx: Transaction, { file: note, version, text, move }: Step, sourceEnv: string): void {
+function bringBack(tx: Transaction, { file: note, version, move }: Step, sourceEnv: string): void {
+  const text = version && wholeTextOf(tx, version);
   const seq = tx.record({
     action: "restore",
     subject: {

@@ -1,7 +1,7 @@
 import { merge } from "../merge/index.js";
 import { newId } from "../protocol/ids.js";
 import { Refusal } from "../protocol/refusal.js";
-import { type Content, hashed, readContent } from "../store/contents.js";
+import { type Content, hashed, readContent, sizeOfTexts } from "../store/contents.js";
 import { type FileRow, findFile, type PushAnswer, writeFile } from "../store/files.js";
 import { insertJob, sideOf } from "../store/jobs.js";
 import type { Reader } from "../store/sql.js";
@@ -42,7 +42,9 @@ export function storeWrite(tx: Transaction, push: Write, sides: Sides, policy: M
   const merged = mergeIfStale(tx, sides, incoming, policy);
   const text = merged?.text ?? incoming;
   const isQueued =
-    merged?.hasClash && policy.hasWorker(tx) && hasRoomForJob(tx, push, [merged.stored, incoming.content]);
+    merged?.hasClash &&
+    policy.hasWorker(tx) &&
+    hasRoomForJob(tx, push, sizeOfTexts(tx, [current?.sha256]) + Buffer.byteLength(incoming.content));
   const mergeJob = isQueued ? newId("job") : undefined;
 
   const seq = recordPush(tx, push, {
@@ -80,16 +82,28 @@ export function storeWrite(tx: Transaction, push: Write, sides: Sides, policy: M
   };
 }
 
-export function mergeIfStale(db: Reader, { current, base }: Sides, incoming: Content, policy: MergePolicy) {
+export function mergeIfStale(
+  tx: Transaction,
+  { current, base }: Sides,
+  incoming: Content,
+  policy: MergePolicy,
+) {
   if (!current || current.sha256 === base || current.sha256 === incoming.sha256 || !policy.merges)
     return undefined;
-  const stored = readContent(db, current.sha256);
-  const { content, clashes } = merge({
-    base: base && readContent(db, base),
-    stored,
-    incoming: incoming.content,
-  });
-  return { text: hashed(content), hasClash: clashes > 0, stored };
+  return tx.compute(
+    { module: import.meta.url, run: mergeIncoming },
+    { baseSha256: base, storedSha256: current.sha256, incoming: incoming.content },
+    sizeOfTexts(tx, [base, current.sha256]) + Buffer.byteLength(incoming.content),
+  );
+}
+
+export function mergeIncoming(
+  db: Reader,
+  { baseSha256, storedSha256, incoming }: { baseSha256?: string; storedSha256: string; incoming: string },
+): { text: Content; hasClash: boolean } {
+  const base = baseSha256 && readContent(db, baseSha256);
+  const { content, clashes } = merge({ base, stored: readContent(db, storedSha256), incoming });
+  return { text: hashed(content), hasClash: clashes > 0 };
 }
 
 interface PushFacts {

@@ -30,6 +30,14 @@ export function readContent(db: Reader, sha256: string): string {
   return content;
 }
 
+/** The bytes of some texts together, without reading them. One that only a job has is no version, but is stored whole. */
+export function sizeOfTexts(db: Reader, hashes: (string | undefined)[]): number {
+  const size = `SELECT coalesce(
+    (SELECT size_bytes FROM versions INDEXED BY versions_by_text WHERE substr(sha256, 1, 8) = substr(?, 1, 8) AND sha256 = ?),
+    (SELECT octet_length(content) FROM contents WHERE sha256 = ?))`;
+  return hashes.reduce((sum, hash) => sum + (db.value<number>(size, hash, hash, hash) ?? 0), 0);
+}
+
 /** A forgotten version stays so, even if its text has been written again. */
 export function readVersion(db: Reader, version: { sha256: string; forgotten?: boolean }): string {
   if (version.forgotten) throw forgotten();

@@ -20,8 +20,11 @@ export interface Packed {
 }
 
 export function readWhole(db: Reader, hash: string): Buffer | undefined {
-  const stored = db.value<string | Buffer>("SELECT content FROM contents WHERE sha256 = ?", hash);
-  return typeof stored === "string" ? Buffer.from(stored) : stored && unpackText(stored);
+  const row = db.get<{ type: "text" | "blob"; bytes: Buffer }>(
+    "SELECT typeof(content) AS type, CAST(content AS BLOB) AS bytes FROM contents WHERE sha256 = ?",
+    hash,
+  );
+  return row?.type === "blob" ? unpackText(row.bytes) : row?.bytes;
 }
 
 /**

@@ -1,6 +1,6 @@
 import type { Remote } from "../protocol/remotes.js";
-import type { FileRow } from "./files.js";
 import { copyForgets } from "./forgets.js";
+import { unindex } from "./search-index.js";
 import type { Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
 
@@ -8,8 +8,21 @@ const NO_FILES = { fileCount: 0, deletedCount: 0, clashCount: 0, lastUpdatedAt: 
 
 /** Every project that has a file or a tombstone, in order. */
 export function projectKeys(db: Reader, after = ""): string[] {
-  return db.values("SELECT DISTINCT project_key FROM files WHERE project_key > ? ORDER BY 1", after);
+  // This goes from one key to the next, where DISTINCT would read every file.
+  return db.values(
+    `WITH RECURSIVE keys (key) AS (
+       SELECT min(project_key) FROM files WHERE project_key > ?
+       UNION ALL SELECT (SELECT min(project_key) FROM files WHERE project_key > key) FROM keys WHERE key IS NOT NULL)
+     SELECT key FROM keys WHERE key IS NOT NULL`,
+    after,
+  );
 }
+
+export function statsOfProjects(db: Reader, keys: string[]) {
+  return keys.map((key) => projectStats(db, key));
+}
+
+export const PROJECT_STATS = { module: import.meta.url, run: statsOfProjects };
 
 export function projectStats(db: Reader, projectKey: string) {
   const counts = db.get<typeof NO_FILES>(
@@ -73,7 +86,8 @@ export function moveProjectRows(tx: Transaction, from: string, to: string): void
 
 /** Drops a project's files, history and remotes, and says how many of the first two went. */
 export function dropProjectRows(tx: Transaction, projectKey: string): { files: number; versions: number } {
-  tx.run("DELETE FROM search_index WHERE rowid IN (SELECT id FROM files WHERE project_key = ?)", projectKey);
+  for (const id of tx.values<number>("SELECT id FROM files WHERE project_key = ?", projectKey))
+    unindex(tx, id);
   const drop = (table: string) => tx.run(`DELETE FROM ${table} WHERE project_key = ?`, projectKey);
   drop("project_remotes");
   tx.run("DELETE FROM carried_projects WHERE ? IN (project_key, carried_to)", projectKey);
@@ -102,27 +116,4 @@ export function retire(tx: Transaction, projectKey: string, renamedTo?: string):
 /** Returns whether the key was retired. */
 export function reopen(tx: Transaction, projectKey: string): boolean {
   return tx.run("DELETE FROM retired_projects WHERE project_key = ?", projectKey) > 0;
-}
-
-/** Counts the versions that became a current file, by local date. Days without any are left out. */
-export function countByDay(db: Reader, since: string, utcOffsetMinutes: number) {
-  // Ids rise with time, so this reads back from the newest version and no further than `since`.
-  return db.all<{ date: string; edits: number; merges: number }>(
-    `SELECT date(created_at, ?) AS date, sum(kind != 'merge') AS edits, sum(kind = 'merge') AS merges
-     FROM versions
-     WHERE id > coalesce((SELECT id FROM versions WHERE created_at < ? ORDER BY id DESC LIMIT 1), 0) AND kind != 'sent'
-     GROUP BY 1`,
-    `${utcOffsetMinutes} minutes`,
-    since,
-  );
-}
-
-/** Across all projects, tombstones included. */
-export function latestFiles(db: Reader, limit: number): FileRow[] {
-  return db.all("SELECT * FROM files ORDER BY seq DESC, id DESC LIMIT ?", limit);
-}
-
-/** Across all projects, the last changed first. */
-export function clashedFiles(db: Reader, limit: number): FileRow[] {
-  return db.all("SELECT * FROM files WHERE clash ORDER BY seq DESC, id DESC LIMIT ?", limit);
 }

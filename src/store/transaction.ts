@@ -3,6 +3,7 @@ import { type Actor, encodeLeaf, type LeafRequest } from "../audit/leaf.js";
 import { isoTime } from "../platform/clock.js";
 import { insertLeaf } from "./audit-log.js";
 import { NoRoom } from "./reserve.js";
+import { type Computations, type Order, orderOf, type Routine } from "./routine.js";
 import type { Connection, Sql } from "./sql.js";
 
 /** Whom a write's leaves credit. One call keeps one origin through all its writes. */
@@ -31,6 +32,17 @@ export interface Transaction extends Sql {
   hasRecorded(): boolean;
   /** Runs `step`. If it throws, its rows and leaves are undone, and the error is thrown on. */
   attempt<T>(step: () => T): T;
+  /**
+   * Runs a routine that works on `bytes` of text, and whose output follows from its input alone: it may read texts by
+   * their hashes, and no other rows. If that is much, this throws `Uncomputed`, and the write is run again once another
+   * thread has the output.
+   */
+  compute<Input, Output>(routine: Routine<Input, Output>, input: Input, bytes: number): Output;
+  /**
+   * Has another thread run a long write in the caller's name, as one transaction straight after this one. Reads go on
+   * meanwhile, and other writes wait. Return the promise, and make this the last write of the call.
+   */
+  handOver<Input, Output>(routine: Routine<Input, Output, Transaction>, input: Input): Promise<Output>;
 }
 
 /** A leaf that is in the table, but not committed yet. */
@@ -39,6 +51,13 @@ export interface PendingLeaf {
   hash: Buffer;
   event: AuditEvent;
   origin: Origin;
+}
+
+/** A long write that is to follow a commit. */
+export interface HandedOver {
+  order: Order;
+  origin: Origin;
+  resolve(output: unknown): void;
 }
 
 /** What the writes of one commit share. */
@@ -52,12 +71,15 @@ export interface Group {
   isDiskFull: boolean;
   firstSeq: number;
   leaves: PendingLeaf[];
+  /** Set by the group's last write. */
+  handedOver?: HandedOver;
 }
 
 /** What a full disk refuses. The rest is small, and a machine needs it to get its notes, or the owner to keep control. */
 const NEED_ROOM = new Set<AuditEvent["action"]>(["push", "delete", "restore"]);
 
-export function createTransaction(group: Group, caller: Origin): Transaction {
+/** Without `computations`, the transaction runs every routine itself. */
+export function createTransaction(group: Group, caller: Origin, computations?: Computations): Transaction {
   const { db, sql, now, at, leafAt, leaves } = group;
 
   function requestOf(origin: Origin): LeafRequest | null {
@@ -68,7 +90,7 @@ export function createTransaction(group: Group, caller: Origin): Transaction {
 
   // On Node 20 a spread with more keys after it costs as much as a query, so keys are listed, here and in `record`.
   const { get, all, each, value, values, run } = sql;
-  return {
+  const tx: Transaction = {
     get,
     all,
     each,
@@ -94,7 +116,8 @@ export function createTransaction(group: Group, caller: Origin): Transaction {
     setTimeBack() {
       group.at = isoTime(now);
     },
-    hasRecorded: () => leaves.findLast((leaf) => leaf.origin === caller) !== undefined,
+    hasRecorded: () =>
+      group.handedOver !== undefined || leaves.findLast((leaf) => leaf.origin === caller) !== undefined,
     attempt(step) {
       const kept = leaves.length;
       sql.run("SAVEPOINT attempt");
@@ -102,11 +125,22 @@ export function createTransaction(group: Group, caller: Origin): Transaction {
         return step();
       } catch (error) {
         leaves.length = kept;
+        group.handedOver = undefined;
         if (db.inTransaction) sql.run("ROLLBACK TO attempt");
         throw error;
       } finally {
         if (db.inTransaction) sql.run("RELEASE attempt");
       }
     },
+    compute: (routine, input, bytes) =>
+      computations ? computations.get(tx, routine, input, bytes) : routine.run(tx, input),
+    handOver(routine, input) {
+      if (group.isDiskFull) throw new NoRoom();
+      if (!computations) return Promise.resolve(routine.run(tx, input));
+      return new Promise((resolve) => {
+        group.handedOver = { order: orderOf(routine, input), origin: caller, resolve };
+      });
+    },
   };
+  return tx;
 }

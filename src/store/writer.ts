@@ -6,8 +6,16 @@ import { catchUp, lastLeafTime, loadTree, saveTiles } from "./audit-log.js";
 import { BUSY_TIMEOUT_MS, sqliteCode } from "./database.js";
 import { latestTime, saveLatestTime } from "./dates.js";
 import { DISK_FULL, NoRoom, type Reserve } from "./reserve.js";
+import { type Computations, Uncomputed } from "./routine.js";
 import { type Connection, createSql, type Reader, type Sql } from "./sql.js";
-import { createTransaction, type Group, type Origin, type Transaction } from "./transaction.js";
+import type { Threads } from "./threads.js";
+import {
+  createTransaction,
+  type Group,
+  type HandedOver,
+  type Origin,
+  type Transaction,
+} from "./transaction.js";
 
 /** Past this many waiting writes, callers are told to come back. */
 const MAX_WAITING_WRITES = 10_000;
@@ -18,7 +26,7 @@ const BUSY_STEP_MS = 5;
 /** Between those waits, the thread is free to serve reads. */
 const BUSY_PAUSE_MS = 15;
 
-/** What became part of the log. `events` is missing when another process wrote it. */
+/** What became part of the log. `events` is missing when another process or thread wrote it. */
 export interface Commit {
   events?: AuditEvent[];
   writes: number;
@@ -27,6 +35,7 @@ export interface Commit {
 interface Write {
   origin: Origin;
   run(tx: Transaction): unknown;
+  computations?: Computations;
   resolve(value: unknown): void;
   reject(error: unknown): void;
 }
@@ -44,11 +53,15 @@ export class Writer {
   #waiting: Write[] = [];
   #busySince: number | undefined;
   #lastAt: number;
+  #isTurnDue = false;
+  /** While this is above 0, the waiting writes go on waiting. */
+  #holds = 0;
 
   protected constructor(
     /** For pragmas. Rows are changed through `write` alone. */
     readonly connection: Connection,
     private readonly clock: Clock,
+    protected readonly threads: Threads,
     /** Only the server has one. */
     readonly reserve?: Reserve,
   ) {
@@ -58,19 +71,30 @@ export class Writer {
     connection.pragma(`busy_timeout = ${BUSY_STEP_MS}`);
   }
 
-  /**
-   * Runs `run`, which must be synchronous, under the write lock. Resolves once its rows and leaves are on disk and
-   * in the tree. If it throws, neither is kept.
-   */
-  write<T>(origin: Origin, run: (tx: Transaction) => T): Promise<T> {
+  /** Queues a write, and settles with its commit. One that has waited for a thread already goes first. */
+  protected enqueue<T>(origin: Origin, run: (tx: Transaction) => T, computations?: Computations): Promise<T> {
     return new Promise((resolve, reject) => {
       if (!this.connection.open)
         throw new Refusal("shutting_down", "the server is stopping; try again shortly");
       if (this.#waiting.length >= MAX_WAITING_WRITES) {
         throw new Refusal("overloaded", "too many writes are waiting; try again", { retryAfterSeconds: 1 });
       }
-      if (this.#waiting.push({ origin, run, resolve, reject }) === 1) setImmediate(() => this.#turn());
+      const write = { origin, run, computations, resolve, reject };
+      if (computations?.count) this.#waiting.unshift(write);
+      else this.#waiting.push(write);
+      this.#planTurn();
     });
+  }
+
+  /** Begins no write until `work` has ended. */
+  protected async holdWrites<T>(work: Promise<T>): Promise<T> {
+    this.#holds++;
+    try {
+      return await work;
+    } finally {
+      this.#holds--;
+      this.#planTurn();
+    }
   }
 
   /** The `at` that a write would get now: the clock's time, unless an earlier write is dated after it. */
@@ -93,11 +117,18 @@ export class Writer {
     this.#publish({ writes: 0 });
   }
 
-  #turn(): void {
-    if (this.#waiting.length > 0) this.#commitGroup();
-    if (this.#waiting.length === 0) return;
+  #planTurn(): void {
+    if (this.#isTurnDue || this.#waiting.length === 0) return;
+    this.#isTurnDue = true;
     if (this.#busySince === undefined) setImmediate(() => this.#turn());
     else setTimeout(() => this.#turn(), BUSY_PAUSE_MS);
+  }
+
+  #turn(): void {
+    this.#isTurnDue = false;
+    if (this.#holds > 0 || this.#waiting.length === 0) return;
+    this.#commitGroup();
+    this.#planTurn();
   }
 
   #commitGroup(): void {
@@ -119,8 +150,9 @@ export class Writer {
       const failure = this.failure;
       const deadline = performance.now() + GROUP_BUDGET_MS;
       for (const write of this.#waiting) {
-        answers.push(this.#run(group, write));
-        if (performance.now() > deadline) break;
+        const { answer, isLast } = this.#run(group, write);
+        answers.push(answer);
+        if (isLast || performance.now() > deadline) break;
       }
       if (group.leaves.length > 0) saveLatestTime(sql, group.at);
       sql.run("COMMIT");
@@ -141,21 +173,37 @@ export class Writer {
       if (origin.request) origin.firstSeq ??= seq;
       this.#lastAt = at;
     }
+    group.handedOver?.resolve(this.holdWrites(this.#writeOnThread(group.handedOver, group)));
     // Refusals wait for the commit too, since they may rest on an earlier write of the group.
     for (const answer of answers) answer();
     this.#publish({ events: group.leaves.map(({ event }) => event), writes: answers.length });
   }
 
-  #run(group: Group, write: Write): () => void {
-    const tx = createTransaction(group, write.origin);
+  /** A write that needs a thread is the last of its group, so that none gets past it before writes are held. */
+  #run(group: Group, write: Write): { answer(): void; isLast: boolean } {
+    const tx = createTransaction(group, write.origin, write.computations);
     try {
       const value = tx.attempt(() => write.run(tx));
-      return () => write.resolve(value);
+      return { answer: () => write.resolve(value), isLast: group.handedOver !== undefined };
     } catch (error) {
       // A full disk can end the whole transaction. The next savepoint would then commit alone.
       if (!this.connection.inTransaction) throw error;
       const reason = this.#explain(error);
-      return () => write.reject(reason);
+      return { answer: () => write.reject(reason), isLast: error instanceof Uncomputed };
+    }
+  }
+
+  async #writeOnThread({ order, origin }: HandedOver, { now, at, leafAt }: Group): Promise<unknown> {
+    try {
+      return await this.threads.run({
+        ...order,
+        origin,
+        group: { now, at, leafAt, firstSeq: this.#tree.size },
+      });
+    } catch (error) {
+      throw this.#explain(error);
+    } finally {
+      if (this.connection.open) this.refresh();
     }
   }
 

@@ -115,3 +115,17 @@ test("when a third machine joins a clash, each side is named for the last to wri
     clashes.map(({ stored, incoming }) => `${last(stored)}/${last(incoming)}`),
   );
 });
+
+test("a large note's clash has its authors, unless the note is more than the search may read", async (t) => {
+  const lines = (count) => Array.from({ length: count }, (_, at) => `Step ${at} of the release.\n`).join("");
+  for (const [count, expected] of [
+    [5000, ["a/b"]],
+    [100_000, []],
+  ]) {
+    const base = BASE + lines(count);
+    const { edit, authors } = await start(t, base);
+    await edit("a", "retries: 2", "retries: 3", base);
+    t.true((await edit("b", "retries: 2", "retries: 5", base)).clash);
+    t.deepEqual(await authors(), expected);
+  }
+});

@@ -1,4 +1,5 @@
 import test from "ava";
+import { PART_BYTES } from "../../src/store/search-index.js";
 import { noteOf, projectKey } from "../support/notes.js";
 import { refused } from "../support/refusal.js";
 import { startServer } from "../support/server.js";
@@ -45,4 +46,31 @@ test("results are ranked, paged, and held to the caller's limits", async (t) => 
     [matches[0].filePath, await found(device, "kiln", { pageToken: nextPageToken })],
     ["about", ["passing"]],
   );
+});
+
+const filler = (bytes) => "z ".repeat(bytes).slice(-bytes);
+
+test("a long note is found by words that are far apart, and not by those that it has lost", async (t) => {
+  const { root } = await startServer(t);
+  const note = noteOf(root);
+  await noteOf(root, "other.md").push("first");
+  await note.push(`first\n${filler(PART_BYTES * 1.5)}middle\n${filler(PART_BYTES)}last`);
+  const { matches } = await root.sync.search({ text: "note first middle last" });
+  t.deepEqual(
+    matches.map(({ filePath, lines }) => [filePath, lines.map(({ number }) => number)]),
+    [["note.md", [1, 2, 3]]],
+  );
+
+  await note.push("first", undefined, { replace: true });
+  t.deepEqual([await found(root, "middle"), await found(root, "last")], [[], []]);
+});
+
+test("a word is found wherever the index cuts a long note, and its end is no word", async (t) => {
+  const { root } = await startServer(t);
+  const word = "dépôt-central";
+  const cuts = Buffer.byteLength(word) + 1;
+  for (let cut = 0; cut < cuts; cut++)
+    await noteOf(root, `${cut}.md`).push(`${filler(PART_BYTES - cut)}${word} z`);
+  t.is((await found(root, "depot-central")).length, cuts);
+  for (const end of ["epot", "pot", "t", "tral"]) t.deepEqual(await found(root, end), []);
 });

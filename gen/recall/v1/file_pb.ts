@@ -100,7 +100,8 @@ export type File = Message<"recall.v1.File"> & {
   forgottenAt?: string | undefined;
 
   /**
-   * Who wrote the sides of each clash in the content, in order, for the first 100.
+   * Who wrote the sides of each clash in the content, in order, for the first 100. The search through the
+   * history is bounded, so this may be empty for a note of a megabyte or more.
    *
    * @generated from field: repeated recall.v1.ClashAuthors clashes = 13;
    */

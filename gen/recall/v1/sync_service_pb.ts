@@ -1675,7 +1675,7 @@ export const SyncService: GenService<{
   },
   /**
    * Makes every file what it was at a time, in one transaction and as new versions. Files created since are deleted,
-   * and renames are undone.
+   * and renames are undone. Other writes wait until it is over.
    *
    * @generated from rpc recall.v1.SyncService.RestoreProject
    */

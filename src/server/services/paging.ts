@@ -32,7 +32,7 @@ export function encodedBytes(value: unknown): number {
 }
 
 /** Naming the authors of a file's clashes reads its history, so a page ends once that has taken this long. */
-const MAX_CLASH_MS = 100;
+const MAX_CLASH_MS = 50;
 
 /** The room in one answer, which several lists may share. Its first item always fits, however large. */
 export class PageRoom {

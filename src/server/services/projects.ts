@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
-import { linkProject } from "../../notes/projects.js";
-import { noSuchVersion, restoreFile, restoreProject } from "../../notes/restore.js";
+import { linkProject, refuseRetired } from "../../notes/projects.js";
+import { noSuchVersion, PREVIEW_RESTORE, RESTORE_PROJECT, restoreFile } from "../../notes/restore.js";
 import { isoTime } from "../../platform/clock.js";
 import {
   MAX_BASE_CANDIDATES,
@@ -15,14 +15,14 @@ import { parseSha256 } from "../../protocol/sha256.js";
 import { readVersion } from "../../store/contents.js";
 import { listFiles } from "../../store/files.js";
 import { findBase } from "../../store/note-ids.js";
-import { projectKeys, projectStats } from "../../store/projects.js";
+import { PROJECT_STATS, projectKeys } from "../../store/projects.js";
 import { findVersion, listVersions } from "../../store/versions.js";
 import { authorize, mayRead, ruleOf } from "../auth/access.js";
 import type { Context } from "../context.js";
 import type { Handlers } from "../operation.js";
 import { cursorAt, positionOf } from "./cursors.js";
 import { readFile, toFile, toVersion } from "./messages.js";
-import { PageRoom, pageSize, tokenNumber } from "./paging.js";
+import { cutPage, PageRoom, pageSize, tokenNumber } from "./paging.js";
 import { checkProjectRequest, parseSource, writeInProject } from "./project-request.js";
 
 const TIME = z.iso.datetime({ offset: true });
@@ -50,13 +50,11 @@ export function projectHandlers(context: Context) {
       return { files: items, nextPageToken };
     },
 
-    listProjects(request, call) {
+    async listProjects(request, call) {
+      const size = pageSize(request.pageSize);
       const keys = projectKeys(db, request.pageToken).filter((key) => mayRead(call.caller, key));
-      const { items, nextPageToken } = new PageRoom(pageSize(request.pageSize)).page(
-        keys,
-        (key) => projectStats(db, key),
-        (key) => key,
-      );
+      const rows = await store.read(PROJECT_STATS, keys.slice(0, size + 1));
+      const { items, nextPageToken } = cutPage(rows, size, ({ projectKey }) => projectKey);
       return { projects: items, nextPageToken };
     },
 
@@ -128,13 +126,18 @@ export function projectHandlers(context: Context) {
       });
     },
 
-    restoreProject(request, call) {
-      checkProjectKey(request.projectKey);
+    async restoreProject(request, call) {
+      const { projectKey } = request;
+      checkProjectKey(projectKey);
       const sourceEnv = parseSource(call, request.sourceEnv);
       if (!TIME.safeParse(request.at).success)
         throw invalid("at must be a time such as 2027-01-15T08:00:00Z");
-      const at = isoTime(Date.parse(request.at));
-      return writeInProject(call, request, (tx) => restoreProject(tx, { ...request, at }, sourceEnv));
+      refuseRetired(db, projectKey);
+      const restore = { projectKey, at: isoTime(Date.parse(request.at)), sourceEnv };
+      // Other writes wait for a restore. So a preview first refuses a bad one, and gets a thread started.
+      const preview = await store.read(PREVIEW_RESTORE, restore);
+      if (request.dryRun) return preview;
+      return writeInProject(call, request, (tx) => tx.handOver(RESTORE_PROJECT, restore));
     },
   } satisfies Partial<Handlers<typeof SyncService>>;
 }

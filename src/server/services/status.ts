@@ -13,7 +13,8 @@ import { invalid, notFound } from "../../protocol/refusal.js";
 import { PROTOCOL, VERSION } from "../../protocol/version.js";
 import { newestWorker } from "../../store/credentials.js";
 import { queueStatus } from "../../store/jobs.js";
-import { clashedFiles, countByDay, latestFiles, projectKeys, projectStats } from "../../store/projects.js";
+import { OVERVIEW } from "../../store/overview.js";
+import { PROJECT_STATS, projectKeys } from "../../store/projects.js";
 import { lastSyncAt } from "../../store/versions.js";
 import { OPEN_RULE } from "../auth/access.js";
 import { lastBackupAt, lastOffboxAt } from "../backups.js";
@@ -22,8 +23,6 @@ import { type Handlers, type Operation, operationsOf } from "../operation.js";
 import { troublesOf } from "../troubles.js";
 
 const DAYS = 30;
-const LATEST_NOTES = 8;
-const MAX_CLASHES = 20;
 const MAX_OFFSET_MINUTES = 14 * 60;
 
 export function statusService(context: Context): Operation[] {
@@ -75,10 +74,9 @@ export function statusService(context: Context): Operation[] {
       },
     }),
 
-    getStats() {
-      const projects = projectKeys(store.db)
-        .map((key) => projectStats(store.db, key))
-        .sort((a, b) => b.lastUpdatedAt.localeCompare(a.lastUpdatedAt));
+    async getStats() {
+      const projects = await store.read(PROJECT_STATS, projectKeys(store.db));
+      projects.sort((a, b) => b.lastUpdatedAt.localeCompare(a.lastUpdatedAt));
       const sum = (count: "fileCount" | "deletedCount") =>
         projects.reduce((total, project) => total + project[count], 0);
       const totals = {
@@ -140,19 +138,20 @@ export function healthService({ store, wakeups }: Context, served: Operation[]):
 }
 
 /** The figures on the admin page's first view. */
-export function overviewHandlers({ store: { db }, clock }: Context) {
+export function overviewHandlers({ store, clock }: Context) {
   return {
-    getOverview({ utcOffsetMinutes }) {
+    async getOverview({ utcOffsetMinutes }) {
       if (Math.abs(utcOffsetMinutes) > MAX_OFFSET_MINUTES) {
         throw invalid(`utc_offset_minutes must be -${MAX_OFFSET_MINUTES} to ${MAX_OFFSET_MINUTES}`);
       }
-      const counts = countByDay(db, isoTime(clock.now() - DAYS * DAY_MS), utcOffsetMinutes);
+      const since = isoTime(clock.now() - DAYS * DAY_MS);
+      const { counts, latest, clashes } = await store.read(OVERVIEW, { since, utcOffsetMinutes });
       const localNow = clock.now() + utcOffsetMinutes * MINUTE_MS;
       const days = Array.from({ length: DAYS }, (_, index) => {
         const date = isoTime(localNow - (DAYS - 1 - index) * DAY_MS).slice(0, 10);
         return counts.find((day) => day.date === date) ?? { date };
       });
-      return { days, latest: latestFiles(db, LATEST_NOTES), clashes: clashedFiles(db, MAX_CLASHES) };
+      return { days, latest, clashes };
     },
   } satisfies Partial<Handlers<typeof AdminService>>;
 }

@@ -9,6 +9,7 @@ import { invalid, orRefusal, Refusal } from "../../protocol/refusal.js";
 import { hasContent, readContent } from "../../store/contents.js";
 import type { PushAnswer } from "../../store/files.js";
 import { isErasedFrom } from "../../store/forgets.js";
+import { Uncomputed } from "../../store/routine.js";
 import type { Reader } from "../../store/sql.js";
 import type { Transaction } from "../../store/transaction.js";
 import type { Context } from "../context.js";
@@ -67,13 +68,7 @@ export function syncHandlers(context: Context) {
       const outcomes: Outcome[] = [];
       while (outcomes.length < files.length) {
         const rest = files.slice(outcomes.length);
-        const slice = await writeInProject(call, request, (tx) => {
-          // A savepoint for each change costs more than the change. So a slice first runs under a single one, and
-          // runs again with one each only if a change in it is refused.
-          const whole = orRefusal(() => tx.attempt(() => sliceOf(rest, (change) => apply(tx, change))));
-          if (!(whole instanceof Refusal)) return whole;
-          return sliceOf(rest, (change) => orRefusal(() => tx.attempt(() => apply(tx, change))));
-        });
+        const slice = await writeInProject(call, request, (tx) => applySlice(tx, rest, apply));
         for (const outcome of slice) {
           outcomes.push(outcome);
           if (!(outcome instanceof Refusal) && outcome.merge) merges.succeeded(outcome.merge);
@@ -100,14 +95,35 @@ export function syncHandlers(context: Context) {
 }
 
 /** Applies as many of the changes as one slice has time for, and at least one. */
-function sliceOf(changes: Change[], apply: (change: Change) => Outcome): Outcome[] {
-  const deadline = performance.now() + SLICE_MS;
+function applySlice(
+  tx: Transaction,
+  changes: Change[],
+  apply: (tx: Transaction, change: Change) => Outcome,
+): Outcome[] {
+  // A savepoint for each change costs more than the change. So a slice first runs under a single one, and runs again
+  // with one each only if a change in it is undone.
+  try {
+    return tx.attempt(() => Array.from(forOneSlice(changes), (change) => apply(tx, change)));
+  } catch (error) {
+    if (!(error instanceof Refusal || error instanceof Uncomputed)) throw error;
+  }
   const outcomes = [];
-  for (const change of changes) {
-    outcomes.push(apply(change));
-    if (performance.now() > deadline) break;
+  try {
+    for (const change of forOneSlice(changes))
+      outcomes.push(orRefusal(() => tx.attempt(() => apply(tx, change))));
+  } catch (error) {
+    // A large merge starts the next slice, since its thread sees the changes before it only once they are committed.
+    if (!(error instanceof Uncomputed && outcomes.length > 0)) throw error;
   }
   return outcomes;
+}
+
+function* forOneSlice(changes: Change[]): Generator<Change> {
+  const deadline = performance.now() + SLICE_MS;
+  for (const change of changes) {
+    yield change;
+    if (performance.now() > deadline) return;
+  }
 }
 
 /** Whether the sender needs the note's text before it can use the answer's hash as a base. */
