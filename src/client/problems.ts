@@ -35,7 +35,7 @@ export const LABELS = {
   ...{ waiting: "waiting", missing: "missing", refilled: "missing", clash: "clash", declined: "kept" },
   ...{ held: "held", skipped: "held", unshared: "held", otherKey: "held", nested: "held" },
   ...{ damaged: "held", postponed: "waiting", passedOver: "no note", movedOut: "moved", carried: "moved" },
-  ...{ staleSave: "merged", joined: "merged", baseLost: "merged", slow: "link" },
+  ...{ staleSave: "merged", followed: "merged", joined: "merged", baseLost: "merged", slow: "link" },
   ...{ setAside: "erased", fork: "log", authkey: "authkey" },
 } satisfies Record<Problem["kind"], string>;
 
@@ -73,6 +73,8 @@ export function explain(problem: Problem, flags = ""): string {
         `a save of ${notes} undid all that another machine had just changed, as an editor that had the note open would, so ` +
         `both edits were kept; if you meant to remove those lines, remove them again. See: ${diff}`
       );
+    case "followed":
+      return `${notes} had been renamed on another machine, so what was saved under the old name went into the renamed note`;
     case "joined":
       return `${count(problem.paths.length, "note")} differed from the server's with no version in common, and both texts were merged: ${notes}; see the result with: ${diff}`;
     case "baseLost":
@@ -160,7 +162,7 @@ export function describeCause(cause: Cause, path: string, flags = ""): string {
     case "longName":
       return "its name is too long for this disk; rename it on another machine";
     case "renamed":
-      return `it was renamed to ${cause.other}, and stays on the server until that can be sent`;
+      return `it seems to have been renamed to ${cause.other}, and stays on the server until that can be sent; or delete it with: recall rm ${shellWord(path)}${flags}`;
     case "notPlain":
       return "it is a symbolic link, a folder or a special file, which is not followed; put the note itself here";
     case "vanished":

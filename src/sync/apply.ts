@@ -2,6 +2,7 @@ import { sha256 } from "../protocol/sha256.js";
 import { codeOf, type Disk } from "./disk.js";
 import { Spellings } from "./note-names.js";
 import { markerOf } from "./recover.js";
+import type { Run } from "./run.js";
 import type { Scan } from "./scan.js";
 import { withArrival } from "./stale-saves.js";
 import { ABSENT, type Incoming, type Skipped, type SyncState } from "./state.js";
@@ -45,9 +46,8 @@ export function orderRemovals(disk: Disk, { files }: SyncState, paths: string[])
 
 /** Puts the texts on the disk under hidden names, and lists the changes that are then ready to make. */
 export async function stageChanges(
-  { disk, newId }: { disk: Disk; newId(): string },
+  { disk, newId, state: { files } }: Run,
   wanted: Wanted[],
-  { files }: SyncState,
   { notes }: Scan,
 ): Promise<Changes> {
   const open = disk.openForWriting(wanted.flatMap(({ path }) => notes.get(path)?.name ?? []));

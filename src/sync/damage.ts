@@ -6,16 +6,15 @@ import { ABSENT, baseOf, type Damage, type SyncState } from "./state.js";
 
 /** Fewer lost notes than this pass without a question. */
 const MIN_HELD = 3;
+/** People hardly ever empty a note, and a crash empties all that were just written. */
+const MIN_EMPTIED = 2;
 /** How long before the end of a switch git may have written a file. */
 const SWITCH_MS = 5 * SECOND_MS;
 
 /** Whether the loss of that many notes at once is more likely an accident than meant. */
 export function isMassLoss(lost: number, { files }: SyncState): boolean {
-  return lost >= MIN_HELD && lost > syncedCount(files) / 2;
+  return lost >= MIN_HELD && lost > Object.values(files).filter((file) => baseOf(file) !== ABSENT).length / 2;
 }
-
-const syncedCount = (files: SyncState["files"]) =>
-  Object.values(files).filter((file) => baseOf(file) !== ABSENT).length;
 
 /** Which of the changed notes wait for the owner, and why, and whether the missing ones do. */
 export function findDamage(state: SyncState, scan: Scan, changed: string[], missing: string[]) {
@@ -50,10 +49,12 @@ export function findDamage(state: SyncState, scan: Scan, changed: string[], miss
   if (missing.length > 0 && suspect.size === 1) suspect.delete(INDEX);
 
   const lost = missing.length + certain.size + suspect.size;
-  const isAllEmptied = [...suspect.values()].filter((kind) => kind === "emptied").length >= 2;
-  const isMass = isMassLoss(lost, state) || (isAllEmptied && lost === syncedCount(state.files));
+  const emptied = [...suspect.values()].filter((kind) => kind === "emptied").length;
+  const isMass = emptied >= MIN_EMPTIED || isMassLoss(lost, state);
   return {
     damaged: isMass ? new Map([...certain, ...suspect]) : certain,
+    /** The other changed notes may have been emptied too, and written since. */
+    foundEmptied: emptied >= MIN_EMPTIED,
     holdsMissing: isMass || hasSwitched,
   };
 }

@@ -1,11 +1,11 @@
 import { isoTime } from "../platform/clock.js";
 import { RecallError } from "../sdk/recall-error.js";
 import { createExchange, ForkError, pinnedTo } from "./exchange.js";
-import { listChanges, planIncoming, receive } from "./incoming.js";
+import { listChanges, receive } from "./incoming.js";
 import { INDEX } from "./note-names.js";
-import { fillOutbox, sendOutbox } from "./outgoing.js";
+import { fillOutbox, sendOutbox, sendVacating } from "./outgoing.js";
 import { createPace } from "./pace.js";
-import type { Plan } from "./plan.js";
+import { type Plan, planSync } from "./plan.js";
 import { type Preview, preview } from "./preview.js";
 import { recordApplied, recordBases, recordCaughtUp, recordFork } from "./record.js";
 import { findApplied, findBases } from "./recover.js";
@@ -19,6 +19,7 @@ import {
   type Incoming,
   type Skipped,
   type Standing,
+  type SyncState,
   standingOf,
   startOver,
 } from "./state.js";
@@ -103,16 +104,20 @@ async function syncOnce(run: Run) {
   const isFirst = state.needsBases;
   if (isFirst) await listChanges(run);
 
-  // Finish what an earlier sync left. On a slow link that can take many attempts, and must not hold up what comes in.
+  // Finish what an earlier sync left. On a slow link that can take many attempts, and the other notes go first.
   let local = look();
   recordApplied(state, findApplied(disk, state, local));
   const arrived: Incoming[] = [];
-  if (!sendOnly && !dryRun && state.outbox.reduce((sum, write) => sum + sizeOf(write), 0) > run.pace.bytes) {
-    await listChanges(run);
-    arrived.push(...(await receive(run, local)));
-    local = look();
+  if (!dryRun && state.outbox.reduce((sum, write) => sum + sizeOf(write), 0) > run.pace.bytes) {
+    if (!sendOnly) {
+      await listChanges(run);
+      arrived.push(...(await receive(run, withoutUnanswered(state, local))));
+      local = look();
+    }
+    await fillOutbox(run, withoutUnanswered(state, local));
   }
-  const resent = await sendOutbox(run, local);
+  const resent = dryRun ? [] : await sendOutbox(run, local);
+  state.outbox = [];
 
   // With bases to go by, a sync that only sends need not know what the server has: the server merges.
   if (isFirst) recordBases(state, await findBases(run.exchange, state, local));
@@ -124,10 +129,12 @@ async function syncOnce(run: Run) {
   }
   catchUp();
 
+  const vacated = dryRun ? [] : await sendVacating(run, local);
   const { plan, withheld, scan: scanned } = await fillOutbox(run, local);
   local = scanned;
   const outcomes = [
     ...resent,
+    ...vacated,
     ...withheld,
     ...(dryRun ? state.outbox.map(asIfAnswered) : await sendOutbox(run, local)),
   ];
@@ -137,7 +144,7 @@ async function syncOnce(run: Run) {
 
   let [received, removed, previews]: [string[], string[], Preview[]?] = [[], []];
   if (dryRun) {
-    ({ write: received, remove: removed, skip: state.unwritten } = planIncoming(run, local));
+    ({ write: received, remove: removed, skip: state.unwritten } = planSync(state, local, disk.rules));
     previews = merge && (await preview(run, local, [...received, ...removed], merge));
   } else {
     // An answer tells of one path, and these changed another too.
@@ -154,6 +161,16 @@ async function syncOnce(run: Run) {
   const created = received.filter((path) => !local.notes.has(path));
   const skipped = [...sent.skipped, ...state.unwritten];
   return { ...sent, received: received.sort(), removed: removed.sort(), created, skipped, previews };
+}
+
+/** A note whose write has yet to be answered has no certain base, so nothing else is done with it. */
+function withoutUnanswered({ outbox }: SyncState, scan: Scan): Scan {
+  const paths = new Set(outbox.flatMap(({ filePath, renamedFrom }) => [filePath, renamedFrom ?? filePath]));
+  return {
+    ...scan,
+    notes: new Map([...scan.notes].filter(([path]) => !paths.has(path))),
+    blocked: [...scan.blocked, ...[...paths].map((path): Skipped => ({ path, cause: { kind: "busy" } }))],
+  };
 }
 
 function touchesOtherPath(outcome: Outcome): boolean {

@@ -2,13 +2,10 @@
 import { linkTarget } from "../merge/index-line.js";
 import type { Fetched } from "./fetch.js";
 import { INDEX, isListedBy } from "./note-names.js";
+import type { Preference } from "./run.js";
 import type { Scan } from "./scan.js";
 import type { Draft } from "./send.js";
 import { ABSENT, baseOf, type SyncState } from "./state.js";
-
-/** Whose text such a note gets. Without one, the two are merged. */
-export const PREFERENCES = ["server", "local", "newer"] as const;
-export type Preference = (typeof PREFERENCES)[number];
 
 /** The drafts for notes that the server has, or has deleted, and that share no version with it. */
 export function findUnrelated({ files }: SyncState, drafts: Draft[]): Draft[] {

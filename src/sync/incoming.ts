@@ -26,24 +26,16 @@ export async function listChanges({ state, exchange, pace, listed }: Run): Promi
   }
 }
 
-/** Plans what the disk should take, apart from notes whose writes have yet to be answered. */
-export function planIncoming({ state, disk }: Run, scan: Scan) {
-  const { write, remove, skip } = planSync(state, scan, disk.rules);
-  const unanswered = new Set(state.outbox.flatMap(({ filePath, renamedFrom }) => [filePath, renamedFrom]));
-  const isFree = (path: string) => !unanswered.has(path);
-  return { write: write.filter(isFree), remove: remove.filter(isFree), skip };
-}
-
 /** Writes and removes files a batch at a time, so that a sync which is cut off keeps what has arrived. */
 export async function receive(run: Run, scan: Scan): Promise<Incoming[]> {
   const { state, disk } = run;
-  const plan = planIncoming(run, scan);
+  const plan = planSync(state, scan, disk.rules);
   const applied: Incoming[] = [];
   state.unwritten = plan.skip;
 
   async function apply(wanted: Wanted[]): Promise<void> {
     if (wanted.length === 0) return;
-    const staged = await stageChanges(run, wanted, state, scan);
+    const staged = await stageChanges(run, wanted, scan);
     // The changes are saved before they are made, so that a crash cannot leave a base in doubt.
     state.incoming = staged.changes;
     await run.save();

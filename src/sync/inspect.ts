@@ -4,13 +4,15 @@ import { isMassLoss } from "./damage.js";
 import { fetchAll } from "./fetch.js";
 import { isCutShort } from "./looks.js";
 import type { Plan } from "./plan.js";
-import { canMove, findResembling } from "./renames.js";
+import { canMove, findResembling, resembles } from "./renames.js";
 import type { Run } from "./run.js";
 import type { Scan } from "./scan.js";
-import { ABSENT, baseOf } from "./state.js";
+import type { Outcome } from "./send.js";
+import { ABSENT, baseOf, type Write } from "./state.js";
 
 /** The scan with what the comparison shows, or undefined if the plan leaves nothing to compare. */
-export async function inspect({ disk, state, exchange, pace }: Run, scan: Scan, plan: Plan) {
+export async function inspect(run: Run, scan: Scan, plan: Plan) {
+  const { disk, state } = run;
   const gone = [...plan.delete.map(({ path }) => path), ...plan.hold, ...plan.refill];
   const movedAway = plan.adopt.filter((path) => state.files[path]?.server?.renamedTo);
   const edits = plan.send.filter(({ renamedFrom }) => !renamedFrom).map(({ path }) => path);
@@ -23,13 +25,7 @@ export async function inspect({ disk, state, exchange, pace }: Run, scan: Scan, 
   const mayBeCut = isMassLoss(shrunk.length + gone.length + plan.damaged.length, state) ? shrunk : [];
   if (mayHaveMoved.length + mayBeCut.length === 0) return undefined;
 
-  const wanted = [...mayHaveMoved, ...mayBeCut];
-  const current = await fetchAll(exchange, pace, state, wanted);
-  const theirs = new Map<string, string | undefined>();
-  for (const path of wanted) {
-    const [base, { file, text } = {}] = [baseOf(state.files[path]), current.get(path)];
-    theirs.set(path, file?.sha256 === base ? text : await exchange.textOf(path, base));
-  }
+  const theirs = await fetchBases(run, [...mayHaveMoved, ...mayBeCut]);
   const notes = new Map(scan.notes);
   const read = (path: string) => disk.read(notes.get(path)?.name ?? path)?.toString() ?? "";
   const textsOf = (paths: string[], textOf: typeof read) =>
@@ -44,4 +40,47 @@ export async function inspect({ disk, state, exchange, pace }: Run, scan: Scan, 
       notes.set(path, { ...note, look: note.look ?? "cutShort" });
   }
   return { ...scan, notes };
+}
+
+/** Of the deletes among `writes`, those whose note seems to be here under a name that cannot be sent. */
+export async function findHalfRenames(
+  run: Run,
+  scan: Scan,
+  { writes, withheld }: { writes: Write[]; withheld: Outcome[] },
+) {
+  const { disk, state } = run;
+  const deletes = writes.filter(({ content }) => content === undefined);
+  const readable = scan.blocked.filter(({ cause }) =>
+    ["nul", "notUtf8", "conflictCopy", "notMarkdown"].includes(cause.kind),
+  );
+  const stuck = [...readable.map(({ path }) => path), ...withheld.map(({ write }) => write.filePath)].filter(
+    (path) => baseOf(state.files[path]) === ABSENT,
+  );
+  if (deletes.length === 0 || stuck.length === 0) return [];
+
+  const bases = await fetchBases(
+    run,
+    deletes.map(({ filePath }) => filePath),
+  );
+  const textOf = (path: string) =>
+    disk
+      .read(scan.notes.get(path)?.name ?? path)
+      ?.toString()
+      .replaceAll("\0", "");
+  const texts = stuck.map((path) => ({ path, text: textOf(path) ?? "" }));
+  return deletes.flatMap((write): Outcome[] => {
+    const other = texts.find(({ text }) => resembles(text, bases.get(write.filePath) ?? ""))?.path;
+    return other ? [{ kind: "withheld", write, cause: { kind: "renamed", other } }] : [];
+  });
+}
+
+/** The texts of notes' bases. Most are still the server's current ones, which come many to a request. */
+async function fetchBases({ state, exchange, pace }: Run, paths: string[]) {
+  const current = await fetchAll(exchange, pace, state, paths);
+  const texts = new Map<string, string | undefined>();
+  for (const path of paths) {
+    const [base, { file, text } = {}] = [baseOf(state.files[path]), current.get(path)];
+    texts.set(path, file?.sha256 === base ? text : await exchange.textOf(path, base));
+  }
+  return texts;
 }

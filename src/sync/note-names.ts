@@ -10,13 +10,14 @@ const WINDOWS_FORBIDS = /[<>:"|?*\\\p{Cc}]|[. ]$|^(con|prn|aux|nul|(com|lpt)[\dÂ
 /** The longest name that common filesystems hold: in bytes on Linux, and in characters on macOS and Windows. */
 const MAX_NAME_LENGTH = 255;
 
-/** How Syncthing, Dropbox, Nextcloud, ownCloud, Seafile, Synology and git's merge tools name the loser of a conflict. */
+/** How Syncthing, Dropbox, Nextcloud, ownCloud, Seafile, Synology, OneDrive and git's merge tools name the loser of a conflict. */
 const CONFLICT_COPY = new RegExp(
   [
     /\.sync-conflict-\d{8}-\d{6}/,
     /\([^()]*(conflicted copy|conflict copy|case conflict|copie en conflit|in konflikt stehende kopie|copia en conflicto|SFConflict)[^()]*\)/,
-    / [([](conflict|conflicted)( [\d :.-]+)?[)\]]/,
+    / [([](conflict|conflicted|konflikt)( [\d :.-]+)?[)\]]/,
     /_conflict-\d{8}-\d{6}|_\w{3}-\d\d-\d{6}-\d{4}_\w*Conflict/,
+    /-(DESKTOP|LAPTOP)-(?=[A-Z]*\d)[A-Z\d]{7,8}(-\d+)?\.md$/,
     /\.conflict\d*\.md$|_(BASE|LOCAL|REMOTE|BACKUP)_\d{3,7}\.md$/,
   ]
     .map(({ source }) => source)

@@ -1,17 +1,18 @@
 // The half of a sync that takes the disk's changes to the server.
 import { SECOND_MS } from "../platform/clock.js";
 import { stagedName } from "./disk.js";
-import { fetchAll } from "./fetch.js";
+import { fetchAll, inSendingOrder } from "./fetch.js";
 import { findUnrelated, prefer } from "./first-sync.js";
 import { draftHeldRemovals } from "./held-index.js";
-import { inspect } from "./inspect.js";
+import { findHalfRenames, inspect } from "./inspect.js";
 import { planSync } from "./plan.js";
 import { recordOutcome, recordPlan } from "./record.js";
 import { lookAtReplaced } from "./replaced.js";
 import type { Run } from "./run.js";
 import type { Scan } from "./scan.js";
-import { type Draft, draftWrites, type Outcome, screenWrites, sendBatch } from "./send.js";
-import { baseOf } from "./state.js";
+import { type Draft, draftWrites, type Outcome, screenWrites, sendBatch, sizeOf } from "./send.js";
+import { baseOf, type Write } from "./state.js";
+import { findVacating } from "./vacating.js";
 
 /** A sync that is killed sends at most this much of its work again. */
 const SAVE_EVERY_MS = SECOND_MS;
@@ -30,17 +31,20 @@ export async function fillOutbox(run: Run, scanned: Scan) {
   }
 
   const removals = missingNotes === "delete" ? await draftHeldRemovals(exchange, state) : [];
-  const late = lookAtReplaced(disk, state).edited.map(
-    ({ id, path, content, sha256 }): Draft => ({
-      filePath: path,
-      content,
-      baseSha256: sha256,
-      detached: true,
-      replacedId: id,
-    }),
-  );
+  const isUnsent = ({ id }: { id: string }) => !state.outbox.some(({ replacedId }) => replacedId === id);
+  const late = lookAtReplaced(disk, state)
+    .edited.filter(isUnsent)
+    .map(
+      ({ id, path, content, sha256 }): Draft => ({
+        filePath: path,
+        content,
+        baseSha256: sha256,
+        detached: true,
+        replacedId: id,
+      }),
+    );
   recordPlan(state, plan, local);
-  const { drafts, scan } = await draftWrites(disk, exchange, state, plan, local);
+  const { drafts, scan } = await draftWrites(run, plan, local);
 
   const unrelated = new Set(findUnrelated(state, drafts));
   const paths = [...unrelated].map(({ filePath }) => filePath);
@@ -52,18 +56,36 @@ export async function fillOutbox(run: Run, scanned: Scan) {
     return [{ ...draft, remark: state.files[draft.filePath]?.lostBase ? "baseLost" : "joined" }];
   });
 
-  const { writes, withheld } = await screenWrites(run, state, [...removals, ...late, ...chosen]);
+  const screened = await screenWrites(run, [...removals, ...late, ...chosen]);
+  const halves = missingNotes === "delete" ? [] : await findHalfRenames(run, scan, screened);
+  const withheld = [...screened.withheld, ...halves];
   for (const outcome of withheld) settle(run, outcome, scan);
-  state.outbox = writes;
-  // A write is saved before it goes, so that after a crash it goes again under the same id.
-  if (writes.length > 0) await run.save();
+  await addToOutbox(
+    run,
+    screened.writes.filter((write) => !halves.some((half) => half.write === write)),
+  );
   return { scan, plan, withheld };
+}
+
+/** A write is saved before it goes, so that after a crash it goes again under the same id. */
+async function addToOutbox({ state, save }: Run, writes: Write[]): Promise<void> {
+  state.outbox = inSendingOrder([...state.outbox, ...writes], ({ filePath }) => filePath, sizeOf);
+  if (writes.length > 0) await save();
+}
+
+/** Sends the renames whose old names have been given to other texts. Each frees a name, which may end another. */
+export async function sendVacating(run: Run, scan: Scan): Promise<Outcome[]> {
+  const { writes } = await screenWrites(run, findVacating(run.disk, run.state, scan));
+  await addToOutbox(run, writes);
+  const outcomes = await sendOutbox(run, scan);
+  const hasMoved = outcomes.length > 0 && outcomes.every(({ kind }) => kind === "answered");
+  return hasMoved ? [...outcomes, ...(await sendVacating(run, scan))] : outcomes;
 }
 
 export async function sendOutbox(run: Run, scan: Scan): Promise<Outcome[]> {
   const { state, clock } = run;
   const outcomes: Outcome[] = [];
-  for (let savedAt = clock.now(); !run.dryRun && state.outbox.length > 0; ) {
+  for (let savedAt = clock.now(); state.outbox.length > 0; ) {
     const batch = await sendBatch(run.exchange, run.pace, state.outbox);
     for (const outcome of batch) settle(run, outcome, scan);
     state.outbox = state.outbox.slice(batch.length);

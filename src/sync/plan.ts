@@ -99,7 +99,10 @@ function planSending(
   /** A text that was written over damage, or an index that was while notes were gone, lacks lines that nobody meant to remove. */
   function removesNothing(path: string): boolean {
     const wasLost = ["emptied", "cutShort", "replaced"].includes(state.files[path]?.damage?.kind ?? "");
-    return (found !== undefined && wasLost) || (path === INDEX && hold.length + refill.length > 0);
+    return (
+      (found !== undefined && (wasLost || found.foundEmptied)) ||
+      (path === INDEX && hold.length + refill.length > 0)
+    );
   }
 
   const sound = changed.filter((path) => !isDamaged(path));
@@ -110,7 +113,7 @@ function planSending(
       return {
         path,
         renamedFrom,
-        base: removesNothing(path) ? undefined : baseFor(renamedFrom ?? path) || undefined,
+        base: !renamedFrom && removesNothing(path) ? undefined : baseFor(renamedFrom ?? path) || undefined,
       };
     });
   const deletes = rest.filter((path) => !isHeld(path)).map((path) => ({ path, base: baseFor(path) }));

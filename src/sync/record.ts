@@ -32,7 +32,12 @@ export function recordListed(state: SyncState, path: string, server: ServerFile)
 export function recordBases(state: SyncState, found: Map<string, string[]>): void {
   for (const [path, file] of Object.entries(state.files)) {
     const isLost = !found.has(path) && baseOf(file) !== ABSENT && Boolean(file.server?.sha256);
-    Object.assign(file, { bases: found.get(path) ?? [], held: undefined, lostBase: isLost || undefined });
+    Object.assign(file, {
+      bases: found.get(path) ?? [],
+      held: undefined,
+      movedTo: undefined,
+      lostBase: isLost || undefined,
+    });
   }
   state.needsBases = false;
 }
@@ -99,7 +104,7 @@ export function recordOutcome(state: SyncState, outcome: Outcome): void {
     case "answered":
       if (old && renamedFrom !== undefined) {
         Object.assign(file, { bases: old.bases, forgottenAt: outcome.write.forgottenAt || undefined });
-        old.server = { sha256: ABSENT, seq: state.cursor };
+        old.server = { sha256: ABSENT, seq: state.cursor, renamedTo: path };
         setBases(state, [{ path: renamedFrom, sha256: ABSENT }]);
       }
       // A text that was sent without a base does not descend from the earlier ones, which must not pass for its bases.

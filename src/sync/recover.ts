@@ -1,4 +1,4 @@
-import { MAX_PAGE_ITEMS } from "../protocol/limits.js";
+import { MAX_BASE_CANDIDATES, MAX_PAGE_ITEMS } from "../protocol/limits.js";
 import type { Disk } from "./disk.js";
 import type { Exchange } from "./exchange.js";
 import { isBlocked, type Scan } from "./scan.js";
@@ -42,8 +42,15 @@ export async function findBases(
   const found = new Map<string, string[]>();
   const questions: { filePath: string; sha256: string[] }[] = [];
 
-  for (const [filePath, { bases, server }] of Object.entries(state.files)) {
+  for (const [filePath, { bases, server, movedTo }] of Object.entries(state.files)) {
     const local = scan.notes.get(filePath)?.sha256;
+    // A rename that the server has lost is made again, from the base that the note had under either name.
+    const moved = movedTo && scan.notes.has(movedTo) ? state.files[movedTo] : undefined;
+    if (moved && !moved.server && server?.sha256 && local === undefined)
+      questions.push({
+        filePath,
+        sha256: candidates([...moved.bases, ...bases]).slice(0, MAX_BASE_CANDIDATES),
+      });
     if (!server || (local === undefined && !isBlocked(scan, filePath))) continue;
     // The older bases stay, since another restore may take this text from the server again.
     if (local === server.sha256) found.set(filePath, bases[0] === local ? bases : [local, ...bases]);

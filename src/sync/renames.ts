@@ -68,11 +68,21 @@ export function findResembling(created: Map<string, string>, missing: Map<string
     }
     const size = sizeOf(lines);
     return [...shared]
-      .filter(([old, same]) => (2 * same) / (old.size + size) > MIN_SIMILARITY)
+      .filter(([old, same]) => (2 * same) / (old.size + size) > MIN_SIMILARITY || same === old.size)
       .map(([{ from }]) => ({ from, to }));
   });
   // A note that was split in two, or two that were joined, have no one successor.
   const isAlone = ({ from, to }: (typeof pairs)[number]) =>
     pairs.filter((other) => other.from === from || other.to === to).length === 1;
   return new Map(pairs.filter(isAlone).map(({ from, to }) => [to, from]));
+}
+
+/** Whether `text` has most of the words of `old`. That is looser than a pairing, for where a doubt is enough. */
+export function resembles(text: string, old: string): boolean {
+  const wordsOf = (note: string) =>
+    new Set(
+      note.replace(/^\s*(name|description|type|metadata):/gm, "").match(/\p{Ideographic}|[\p{L}\p{N}]+/gu),
+    );
+  const [words, oldWords] = [wordsOf(text), [...wordsOf(old)]];
+  return oldWords.filter((word) => words.has(word)).length > oldWords.length * MIN_SIMILARITY;
 }

@@ -1,10 +1,13 @@
 import type { Clock } from "../platform/clock.js";
+import type { Disk } from "./disk.js";
 import type { Exchange, ExchangeOptions, Listing } from "./exchange.js";
-import type { Preference } from "./first-sync.js";
 import type { Pace } from "./pace.js";
 import type { MissingNotes } from "./plan.js";
-import type { SendOptions } from "./send.js";
-import type { StateStore, SyncState } from "./state.js";
+import type { Cause, StateStore, SyncState } from "./state.js";
+
+/** Whose text a note gets if the two sides share no version. Without one, the two are merged. */
+export const PREFERENCES = ["server", "local", "newer"] as const;
+export type Preference = (typeof PREFERENCES)[number];
 
 /** What a caller may ask of one sync. */
 export interface SyncChoices extends Pick<ExchangeOptions, "dryRun" | "signal"> {
@@ -19,7 +22,12 @@ export interface SyncChoices extends Pick<ExchangeOptions, "dryRun" | "signal"> 
   onProgress?(verb: "Sent" | "Received", done: number, total: number): void;
 }
 
-export interface SyncOptions extends SyncChoices, ExchangeOptions, SendOptions {
+export interface SyncOptions extends SyncChoices, ExchangeOptions {
+  disk: Disk;
+  /** Random, for pushes and staged files. */
+  newId(): string;
+  /** Says why a text must not leave the machine, if it must not. `path` is where the server has the note. */
+  screen?(path: string, content: string): Promise<Cause | undefined>;
   /** The caller sees to it that only one sync uses a store at a time. */
   store: StateStore;
   clock: Clock;

@@ -1,13 +1,13 @@
 import { MAX_BODY_BYTES } from "../protocol/limits.js";
 import { sha256 } from "../protocol/sha256.js";
 import { RecallError } from "../sdk/recall-error.js";
-import type { Disk } from "./disk.js";
 import type { Exchange } from "./exchange.js";
-import { clashesOf, inSendingOrder } from "./fetch.js";
+import { clashesOf } from "./fetch.js";
 import type { Pace } from "./pace.js";
 import type { Plan } from "./plan.js";
+import type { Run } from "./run.js";
 import { readNote, type Scan, whyUnread } from "./scan.js";
-import { findStaleBase } from "./stale-saves.js";
+import { findEarlierBase } from "./stale-saves.js";
 import type { Cause, ServerFile, SyncState, Write } from "./state.js";
 
 /** Leaves room for the project key, the remote and the checkpoint. */
@@ -21,14 +21,6 @@ export const sizeOf = ({ filePath, content = "" }: Draft) =>
 /** A write that has no id yet. */
 export type Draft = Omit<Write, "pushId">;
 
-export interface SendOptions {
-  disk: Disk;
-  /** Random, for pushes and staged files. */
-  newId(): string;
-  /** Says why a text must not leave the machine, if it must not. `path` is where the server has the note. */
-  screen?(path: string, content: string): Promise<Cause | undefined>;
-}
-
 /** What became of a write. */
 export type Outcome = { write: Write } & (
   | { kind: "answered"; server: Omit<ServerFile, "seq">; merged: boolean; declined: boolean }
@@ -37,13 +29,8 @@ export type Outcome = { write: Write } & (
 );
 
 /** Reads what the plan sends. A note may have changed since the scan, so the scan comes back brought up to date. */
-export async function draftWrites(
-  disk: Disk,
-  exchange: Exchange,
-  state: SyncState,
-  plan: Plan,
-  scanned: Scan,
-) {
+export async function draftWrites(run: Run, plan: Plan, scanned: Scan) {
+  const { disk } = run;
   const scan: Scan = { ...scanned, notes: new Map(scanned.notes), blocked: [...scanned.blocked] };
   function block(path: string, cause: Cause): void {
     scan.notes.delete(path);
@@ -70,29 +57,24 @@ export async function draftWrites(
       block(filePath, { kind: "busy" });
       continue;
     }
-    const from = renamedFrom ?? filePath;
-    const file = state.files[from];
-    const staleBase =
-      base && file && (await findStaleBase(file, content, (hash) => exchange.textOf(from, hash)));
-    drafts.push({
-      filePath,
-      content,
-      renamedFrom,
-      baseSha256: staleBase ?? base,
-      remark: staleBase ? "staleSave" : undefined,
-    });
+    const earlier = await findEarlierBase(run, renamedFrom ?? filePath, base, content);
+    drafts.push({ filePath, content, renamedFrom, baseSha256: base, ...earlier });
   }
   for (const { path, base } of plan.delete) drafts.push({ filePath: path, baseSha256: base });
   return { drafts, scan };
 }
 
 /** Gives each draft its id, and parts those that may go from those that must stay. */
-export async function screenWrites({ newId, screen }: SendOptions, state: SyncState, drafts: Draft[]) {
+export async function screenWrites({ newId, screen, state, sendOnly }: Run, drafts: Draft[]) {
   const writes: Write[] = [];
   const withheld: Outcome[] = [];
-  for (const draft of inSendingOrder(drafts, ({ filePath }) => filePath, sizeOf)) {
+  for (const draft of drafts) {
     const path = draft.renamedFrom ?? draft.filePath;
-    const write = { ...draft, pushId: newId(), forgottenAt: lastErasing(state, [path, draft.filePath]) };
+    // A hook's session still has the erased text, and nobody has been told yet.
+    const isUntold =
+      sendOnly && state.notices.some((notice) => notice.kind === "setAside" && notice.path === path);
+    const forgottenAt = isUntold ? "" : lastErasing(state, [path, draft.filePath]);
+    const write = { ...draft, pushId: newId(), forgottenAt };
     const isTooLarge = sizeOf(write) > MAX_WRITE_BYTES;
     const cause = isTooLarge
       ? { kind: "tooLarge" as const }

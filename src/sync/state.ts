@@ -70,6 +70,8 @@ export interface FileState {
   wasEmpty?: boolean;
   /** This text was screened out or refused, so hooks need not try it again. */
   withheld?: { sha256: string; cause: Cause };
+  /** Where the note had been renamed to, when the server went back to an earlier time. */
+  movedTo?: string;
   /** A restored server had none of its bases. */
   lostBase?: boolean;
   arrivals?: Arrivals;
@@ -134,10 +136,11 @@ export interface Skipped {
 }
 
 /**
- * `staleSave`: saved from the text before the last change that arrived. `joined`: it and the server's note had no
- * common base, and were merged. `baseLost`: the same, because a restored server had none of the note's bases.
+ * `staleSave`: saved from the text before the last change that arrived. `followed`: saved under the name that it had
+ * before a rename. `joined`: it and the server's note had no common base, and were merged. `baseLost`: the same,
+ * because a restored server had none of the note's bases.
  */
-export const REMARKS = ["staleSave", "joined", "baseLost"] as const;
+export const REMARKS = ["staleSave", "followed", "joined", "baseLost"] as const;
 export type Remark = (typeof REMARKS)[number];
 
 /** Something that happened once, and that no later look at the disk or the server would show. */
@@ -221,7 +224,10 @@ export function setBases(state: SyncState, agreed: { path: string; sha256: strin
 export function startOver(state: SyncState, checkpoint: SeenCheckpoint): void {
   // A write that was under way is still on the disk, and will go again from a base that the server knows.
   Object.assign(state, { checkpoint, cursor: 0, needsBases: true, outbox: [] });
-  for (const file of Object.values(state.files)) file.server = file.arrivals = undefined;
+  for (const file of Object.values(state.files)) {
+    file.movedTo ??= file.server?.renamedTo;
+    file.server = file.arrivals = undefined;
+  }
 }
 
 /** The latest fork, unless the owner has accepted it. */

@@ -41,7 +41,7 @@ const KEYS = {
   artifactory: "AKCp‹a69› cmVmd‹a59›",
   atlassian: "ATATT3‹u186› ATBB‹a32›",
   aws: "AKIA‹C16› aws_secret_access_key=‹b39›/ ABSK‹b120› bedrock-api-key-‹b200› AWS_SESSION_TOKEN=‹b300›",
-  azure: `AccountName=kiln;AccountKey=‹b86›==; SharedAccessKey=‹b43›= ‹a1›‹b75›+ASt‹b6›== ‹a52›JQQJ99‹a26› ‹a3›8Q~‹u34›
+  azure: `AZURE_STORAGE_KEY=‹b86›== AccountName=kiln;AccountKey=‹b86›==; SharedAccessKey=‹b43›= ‹a1›‹b75›+ASt‹b6›== ‹a52›JQQJ99‹a26› ‹a3›8Q~‹u34›
     https://kiln.blob.core.windows.net/c?sv=2024-11-04&sig=‹a20›%2B‹a22›%3D`,
   brevo: "xkeysib-‹h64›-‹a16›",
   digitalocean: "dop_v1_‹h64›",
@@ -89,7 +89,16 @@ const KEYS = {
   xai: "xai-‹a80›",
 };
 
-const SETTINGS = ["§", "The key is §.", "`§`", "KEY=§", '{"env":"A=1\\n§\\n"}', "| **§** |", "密钥是§。"];
+const SETTINGS = [
+  "§",
+  "The key is §.",
+  "`§`",
+  "KEY=§",
+
+  '{"env":"A=1\\n§\\n"}',
+  "| **§** |",
+  "密钥是§。",
+];
 
 test("each provider's keys are found and named, wherever in a line they stand", async (t) => {
   for (const [rule, forms] of Object.entries(KEYS)) {
@@ -163,6 +172,8 @@ test("a password in a URL is found in any scheme", async (t) => {
     smtp://me@acme.io:‹a12›@smtp.acme.io ldap://cn=admin,dc=acme:‹a12›@10.0.0.7 postgresql+asyncpg://app:‹a12›@[::1]/app
     https://ci:‹a6›%40‹a4›!@git.acme.io ftp://a:‹a4›/‹a4›#‹a4›@files mysql://root:p@ss‹a8›@db sftp://a:$k7‹a8›@files
     https://‹h40›:x-oauth-basic@github.com https://aws:‹u2000›@packages.acme.io postgres://app:‹a12›@\${DB_HOST}/app
+    app:‹a12›@tcp(db.acme.io:3306)/app jdbc:oracle:thin:scott/‹a12›@db.acme.io:1521 https://‹h40›@github.com/acme/app
+    postgres:\\/\\/app:‹a12›@db postgres://app:\${PW:-‹a12›}@db
     http://localhost:3000/?next=redis://:‹a12›@cache postgres://app:‹a12›@/app?host=/run/db
     jdbc:postgresql://db/app?user=app&password=‹a12› jdbc:sqlserver://db;user=sa;Password=‹a12›;
     mysql://app:‹›hunter2@db.acme.io mysql://app:‹›correct-horse-battery@db mysql://acme:‹›acme@db.acme.io
@@ -181,6 +192,7 @@ test("placeholders, stock logins and other harmless text pass", async (t) => {
   `);
   const logins = words(`
     postgres://kiln:kiln@localhost/kiln postgres://kiln:kiln_dev@db mysql://root:password123@127.0.0.1 redis://:devpass@redis
+    app:password@tcp(db:3306)/app postgres://app:\${PW:-postgres}@db mssql://sa:YourStrong!Passw0rd@localhost
     mssql://sa:Passw0rd!@host.docker.internal postgres://kiln:kiln123@[::1] mysql://root:123456@localhost
     jdbc:mysql://db/app?user=root&password=root. jdbc:mysql://db/app?password=\${DB_PASS}&ssl=true
     http://localhost:5173/@vite/client http://localhost:$PORT/users/@me https://acme.io:8443/a?to=me@acme.io
@@ -224,4 +236,8 @@ test("the largest note is checked, also when it is all the starts of secrets", a
     const note = `${start.repeat((5 * 1024 * 1024) / start.length)}\n${fill("sk_live_‹a24›")}`;
     t.is((await findSecrets(note)).at(-1)?.rule, "stripe", start);
   }
+});
+
+test("a key is found after an escaped equals sign", async (t) => {
+  t.is(await rulesOf(fill("?next=key%3Dghp‹›_‹a36›")), "github");
 });

@@ -16,6 +16,11 @@ test.serial("what a background hook set aside is kept for whoever comes next, an
   a.save("global/leak.md", "A leak.\nNew findings.\n");
   for (const event of ["PostToolUse", "FileChanged", "SessionEnd"]) await a.fire(event);
 
+  // The session, which has not been told, saves the note again.
+  a.save("global/leak.md", "A leak.\nNew findings.\n");
+  await a.fire("PostToolUse");
+  t.deepEqual(await server.notes("global:me"), {});
+
   const erased = /erased global\/leak.md, .* moved to (\S+leak.md)/;
   for (const command of ["status", "doctor", "status"]) t.regex((await a.recall(command)).stdout, erased);
   t.regex((await a.recall("sync", "--dry-run")).stderr, erased);

@@ -8,7 +8,7 @@ export class Copy {
   shared = undefined;
   /** The owner has changed the file since then. */
   isEdited = false;
-  /** So many notes went missing that this one's delete may wait for the owner's word. */
+  /** So many notes look lost that this one's change may wait for the owner's word. */
   mayBeHeld = false;
   /** The lines that the owner removed here, and that the device must therefore keep off the server. */
   removals = new Set();
@@ -49,6 +49,14 @@ export class Copy {
   /** The newest shared text that the server has. After a restore, that can be an older one than `shared`. */
   newestOn(textsOnServer) {
     return this.#history.findLast((text) => text !== undefined && textsOnServer.has(text));
+  }
+
+  /** Whether an accident could have made `text` of what was last shared. */
+  looksLost(text) {
+    if (this.shared === undefined || text === this.shared) return false;
+    return (
+      this.mayBeHeld || text === undefined || this.shared.startsWith(text) || this.#history.includes(text)
+    );
   }
 
   get isInDoubt() {

@@ -3,8 +3,8 @@ import { clashesIn, tagsIn } from "./lines.js";
 
 export const INDEX = "MEMORY.md";
 
-/** With this many notes missing from a directory, a sync may hold their deletes. */
-const MANY_MISSING = 3;
+/** With this many notes that look lost, or this many emptied, a sync may hold their changes. */
+const MANY = { lost: 3, emptied: 2 };
 
 /**
  * The oracle. It is told what each owner did, which texts travelled, and what the server's notes hold, and adds to
@@ -69,6 +69,15 @@ export class Ledger {
     for (const tag of paths.map(device.read).flatMap(tagsIn)) this.#wiped.add(tag);
   }
 
+  /** The owner has asked for the server's text, and the file that was held is about to be moved out of its way. */
+  settingAside(device, path) {
+    const copy = this.#copy(device, path);
+    this.demand(copy.mayBeHeld, `${path} was moved off ${device.name}'s disk, though it looked sound`);
+    this.losingFiles(device, [path]);
+    copy.loseBase();
+    copy.removals.clear();
+  }
+
   lostState(device) {
     for (const copy of this.#copiesOn(device)) copy.loseBase();
   }
@@ -86,7 +95,7 @@ export class Ledger {
 
   // What a sync does.
 
-  /** Call it before each move of a sync. It notes each case in which docs/sync.md says that a base is given up. */
+  /** Call it before each move of a sync. It notes each case in which the manual says that a base is given up. */
   syncing(device, missingNotes) {
     const copies = this.#copiesOn(device);
     const missing = copies.filter(
@@ -97,8 +106,16 @@ export class Ledger {
         missingNotes === "restore" || copies.every(({ path }) => device.read(path) === undefined);
       for (const copy of missing) {
         if (refills) copy.loseBase();
-        copy.mayBeHeld ||= refills || missing.length >= MANY_MISSING;
+        copy.mayBeHeld ||= refills;
       }
+      const lost = copies.filter((copy) => copy.looksLost(device.read(copy.path)));
+      const isEmptied = lost.filter(({ path }) => device.read(path) === "").length >= MANY.emptied;
+      for (const copy of lost.length >= MANY.lost || isEmptied ? lost : []) {
+        copy.mayBeHeld = true;
+        // A text that is written over a damaged one removes no line.
+        if (copy.shared.startsWith(device.read(copy.path))) copy.loseBase();
+      }
+      for (const copy of isEmptied ? copies : []) if (copy.isEdited) copy.loseBase();
       // An index that was written while notes were missing removes no line.
       const index = this.#copy(device, INDEX);
       if (index.isEdited && index.text !== undefined && missing.some(({ mayBeHeld }) => mayBeHeld))
@@ -164,7 +181,7 @@ export class Ledger {
     if (sendOnly && this.#healing.has(device)) return;
     this.#healing.delete(device);
     for (const copy of paths.map((path) => this.#copy(device, path))) {
-      if (copy.mayBeHeld && copy.text === undefined && missingNotes !== "delete") continue;
+      if (copy.mayBeHeld && missingNotes !== "delete") continue;
       const note = this.#server.notes[copy.path];
       for (const tag of tagsIn(note)) {
         this.demand(

@@ -43,6 +43,10 @@ export async function sync(world, device, { faulty = false, missingNotes = "hold
     }
     if (crashed) throw new Fault();
 
+    if (step === "setAside") {
+      ledger.settingAside(device, args[0]);
+      return proceed();
+    }
     // An edit between the last look at a file and its replacement is one that no program could see.
     const changesFile = step === "commit" || step === "remove";
     if (!changesFile && happens(0.015)) editedMeanwhile.add(edit(world, device));

@@ -48,7 +48,7 @@ export function createDevice(server, { name = "device", client = server.root.syn
       });
       return syncNotes({
         client: watched(client, NETWORK),
-        disk: watched(disk, ["read", "stage", "commit", "remove", "discard"]),
+        disk: watched(disk, ["read", "stage", "commit", "remove", "setAside", "discard"]),
         store: watched(store, ["save"]),
         ...{ projectKey, sourceEnv: name, clock: server.clock, newId: randomUUID },
         ...options,

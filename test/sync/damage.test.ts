@@ -148,3 +148,20 @@ for (const [what, arrived, saved] of [
     t.like(await a.sync(), { notices: [], received: [] });
   });
 }
+
+test("a save that rewords every line that arrived is obeyed", async (t) => {
+  const lines = (where) =>
+    ["Migrations", "Seeds", "Backups"].map((what) => `${what} run against ${where}\n`).join("");
+  const { a } = await withStaleEditor(t, `keep\nold\n${lines("production")}`);
+  a.write("n.md", `keep\nold\n${lines("staging")}`);
+  t.like(await a.sync(), { notices: [], received: [] });
+});
+
+test("two notes that were emptied at once are held, and one that was written since loses no line", async (t) => {
+  const notes = numberedNotes(10);
+  const [a, b] = await syncedPair(await startServer(t), notes);
+  for (const path of ["note-1.md", "note-2.md"]) a.write(path, "");
+  a.write("note-3.md", "Found later\n");
+  await syncAll(a, b);
+  t.deepEqual(b.notes(), { ...notes, "note-3.md": "The text of note-3.md\nFound later\n" });
+});

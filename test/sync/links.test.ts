@@ -87,6 +87,10 @@ test("a note that no attempt has time for holds up no other, in either direction
   await b.sync();
   await attempt(server, a);
   t.deepEqual([b.read("small.md"), a.read("theirs.md")], ["ours\n", "theirs\n"]);
+
+  a.write("later.md", "later\n");
+  await attempt(server, a, { sendOnly: true });
+  t.like(await b.sync(), { received: ["later.md"] });
 });
 
 test("a first sync neither sends nor fetches what both sides have", async (t) => {

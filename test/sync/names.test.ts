@@ -136,6 +136,7 @@ test("another tool's conflict copies are named and do not spread, in either dire
     "MEMORY (SFConflict me@example.com 2026-01-02-03-04-05).md",
     "MEMORY_laptop_Jan-02-030405-2026_Conflict.md",
     "MEMORY_REMOTE_12345.md",
+    "MEMORY-DESKTOP-AB12CD3.md",
   ];
   const notes = { "merge-conflicts.md": "1", "conflict (resolved).md": "2", "plan (2).md": "3" };
   await noteOf(server.root, `old/${copies[0]}`).push("spread earlier");

@@ -1,5 +1,5 @@
 import test from "ava";
-import { createDevice, numberedNotes, syncAll, syncedPair } from "../support/device.js";
+import { backUp, createDevice, numberedNotes, syncAll, syncedPair } from "../support/device.js";
 import { startServer } from "../support/server.js";
 
 const DEPLOY =
@@ -95,3 +95,67 @@ test("an index that is put away does not take other machines' lines with it", as
   t.like(await a.sync(), { renamed: [], sent: ["old-index.md"] });
   t.like(await createDevice(server).sync(), { received: ["note-1.md", "note-2.md", "old-index.md"] });
 });
+
+test("an edit follows a note whose old name has been given to another", async (t) => {
+  const [a, b] = await syncedPair(await startServer(t), {
+    "deploy.md": DEPLOY,
+    "old.md": "Heroku pushes.\n",
+  });
+  a.rename("old.md", "older.md");
+  a.rename("deploy.md", "old.md");
+  a.write("deploy.md", "Kubernetes applies manifests.\n");
+  for (const path of ["deploy.md", "old.md"]) b.append(path, `About ${path}\n`);
+  await syncAll(a, b, a);
+  t.deepEqual(a.notes(), {
+    "deploy.md": "Kubernetes applies manifests.\n",
+    "old.md": `${DEPLOY}About deploy.md\n`,
+    "older.md": "Heroku pushes.\nAbout old.md\n",
+  });
+  t.deepEqual(b.notes(), a.notes());
+});
+
+test("a copy that was made before an edit is no rename", async (t) => {
+  const [a] = await syncedPair(await startServer(t), { "deploy.md": DEPLOY });
+  a.write("copy.md", DEPLOY);
+  a.write("deploy.md", DEPLOY.replace("80", "8080"));
+  t.like(await a.sync(), { renamed: [], sent: ["copy.md", "deploy.md"] });
+});
+
+for (const [to, text] of [
+  ["new.md", `${DEPLOY}m\0o\0r\0e\0`],
+  ["deploy.markdown", DEPLOY],
+  ["deploy (conflicted copy 2026-01-02 030405).md", DEPLOY],
+]) {
+  test(`a note that has become ${to}, which cannot be sent, is not deleted, while another is`, async (t) => {
+    const [a] = await syncedPair(await startServer(t), { ...numberedNotes(4), "deploy.md": DEPLOY });
+    for (const path of ["deploy.md", "note-1.md"]) a.remove(path);
+    a.write(to, text);
+    t.like(await a.sync(), {
+      deleted: ["note-1.md"],
+      skipped: [{ path: "deploy.md", cause: { other: to } }],
+    });
+  });
+}
+
+test("an editor that saves under the name from before a rename edits the renamed note", async (t) => {
+  const [a, b] = await syncedPair(await startServer(t), { "deploy.md": DEPLOY });
+  b.rename("deploy.md", "new.md");
+  await syncAll(b, a);
+  a.write("deploy.md", `${DEPLOY}Mine\n`);
+  t.like(await a.sync(), { notices: [{ kind: "followed", path: "deploy.md" }] });
+  t.deepEqual(a.notes(), { "new.md": `${DEPLOY}Mine\n` });
+});
+
+for (const healsFirst of [0, 1]) {
+  test(`a rename that a restore took back is made again by ${["its maker", "another machine"][healsFirst]}`, async (t) => {
+    const server = await startServer(t);
+    const devices = await syncedPair(server, { "deploy.md": DEPLOY });
+    const restore = backUp(server);
+    devices[0].rename("deploy.md", "new.md");
+    await syncAll(...devices);
+    await restore();
+    devices[1].append("new.md", "Mine\n");
+    await syncAll(devices[healsFirst], ...devices, ...devices);
+    for (const device of devices) t.deepEqual(device.notes(), { "new.md": `${DEPLOY}Mine\n` });
+  });
+}

@@ -57,6 +57,7 @@ const FILE = v.strictObject({
   withheld: v.optional(v.strictObject({ sha256: text, ...CAUSE })),
   ...{ held: flag, wasEmpty: flag, lostBase: flag, wasStale: flag },
   arrivals: ARRIVALS,
+  movedTo: maybeText,
   forgottenAt: maybeText,
 });
 const NOTICE = v.variant("kind", [

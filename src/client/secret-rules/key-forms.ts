@@ -30,6 +30,7 @@ const FORMS: Record<string, RegExp[]> = {
     /(?:secret[ _]?access[ _]?key|aws_secret_key|session_?token)\W{1,8}(?<key>[a-z0-9+/]{40,})/i,
   ],
   azure: [
+    /(?:STORAGE_(?:ACCOUNT_)?KEY|[Aa]ccount[-_]key)["']?[\s=:]{1,4}["']?(?<key>[A-Za-z0-9+/]{86})==/,
     /(?:Account|(?:Shared)?Access)Key=(?<key>[A-Za-z0-9+/]{40,})/,
     // Keys that carry a mark: those of storage, Cosmos DB and others; of the AI services and DevOps; of Entra ID.
     /(?<![+/])[A-Za-z0-9+/]{76}(?:\+ASt|ACDb|\+ABa|\+AMC|APIM)[A-Za-z0-9+/]{6}==/,
@@ -99,7 +100,10 @@ const FORMS: Record<string, RegExp[]> = {
 };
 
 const RULES = Object.entries(FORMS).flatMap(([rule, forms]) =>
-  forms.map(({ source, flags }) => ({ rule, pattern: new RegExp(`(?<![A-Za-z0-9])${source}`, `g${flags}`) })),
+  forms.map(({ source, flags }) => ({
+    rule,
+    pattern: new RegExp(`(?<![A-Za-z0-9](?<!%3D|%20))${source}`, `g${flags}`),
+  })),
 );
 
 export function* findKeys(text: string): Generator<Finding> {

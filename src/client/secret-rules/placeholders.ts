@@ -64,6 +64,6 @@ export function isDevelopmentLogin(user: string, password: string, host: string)
   const rest = password
     .replace(user, "")
     .replace(WEAK_WORDS, "")
-    .replace(/^[-_.]+/, "");
+    .replace(/^[-_.!]+|[!@]+$/g, "");
   return DEVELOPMENT_HOST.test(host) && (rest === "" || STOCK.test(rest));
 }

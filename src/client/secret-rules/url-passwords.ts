@@ -6,14 +6,24 @@ import { isDevelopmentLogin, isPlaceholderPassword } from "./placeholders.js";
  * an attempt ends where the next URL begins.
  */
 const LOGIN =
-  /:\/\/(?<user>[^\s:/?#"`[]{0,256}):(?<password>(?:(?!:\/\/)[^\s"`@]){1,4096}(?:@[^\s"`@/?,;()]{0,256}){0,4})@(?<host>[\w.[\]$<{%/-][\w.-]{0,255})/g;
+  /:\\?\/\\?\/(?<user>[^\s:/?#"`[]{0,256}):(?<password>(?:(?!:\/\/)[^\s"`@]){1,4096}(?:@[^\s"`@/?,;()]{0,256}){0,4})@(?<host>[\w.[\]$<{%/-][\w.-]{0,255})/g;
+/** Logins that Go's MySQL driver and Oracle write without `://`. */
+const DRIVER_LOGIN = /(?<![\w-])(?<user>\w{1,64}):(?<password>[^\s"`@]{1,256})@tcp\((?<host>[\w.-]{0,255})/g;
+const ORACLE_LOGIN =
+  /jdbc:oracle:\w{1,8}:(?<user>\w{1,64})\/(?<password>[^\s"`@]{1,256})@\/{0,2}(?<host>[\w.-]{0,255})/g;
+/** An older token of GitHub's in the place of a user. */
+const TOKEN_AS_USER = /:\/\/(?<password>[0-9a-f]{40})@(?<host>github\.com)/g;
 /** As JDBC and ADO.NET give it. */
 const PARAMETER = /[?&;](?:password|passwd|pwd)=(?<password>[^\s&;"'`]{1,256})/gi;
 
 /** Passwords in URLs of any scheme, less placeholders and the stock logins of development. */
 export function* findUrlPasswords(text: string): Generator<Finding> {
-  for (const match of text.matchAll(LOGIN)) {
-    const { user = "", password = "", host = "" } = match.groups ?? {};
+  for (const match of [LOGIN, DRIVER_LOGIN, ORACLE_LOGIN, TOKEN_AS_USER].flatMap((form) => [
+    ...text.matchAll(form),
+  ])) {
+    const { user = "", password: written = "", host = "" } = match.groups ?? {};
+    // The default in `${PASSWORD:-…}` is a password like any other.
+    const password = /^\$\{\w+:?[-=](.+)\}$/.exec(written)?.[1] ?? written;
     if (isNoLogin(user, password, host) || isDevelopmentLogin(user, password, host)) continue;
     // With this password, GitHub takes the user for a token.
     if (!isPlaceholderPassword(password === "x-oauth-basic" ? user : password)) yield findingAt("url", match);

@@ -19,7 +19,7 @@ import { checkKey, copiesOfShared } from "./pairing.js";
 import { type Findings, joinFindings, pendingIn, type Status } from "./status.js";
 import { diskOf, type IdleFolder, type Target } from "./workspace.js";
 
-export { PREFERENCES, type Preference } from "../../sync/first-sync.js";
+export { PREFERENCES, type Preference } from "../../sync/run.js";
 export type { Changes, Preview };
 
 export interface SyncChoices extends EngineChoices {
