@@ -1,5 +1,5 @@
 import { Copy } from "./copy.js";
-import { clashesIn, tagsIn } from "./lines.js";
+import { clashesIn, tagsIn, without } from "./lines.js";
 
 export const INDEX = "MEMORY.md";
 
@@ -121,6 +121,7 @@ export class Ledger {
       if (index.isEdited && index.text !== undefined && missing.some(({ mayBeHeld }) => mayBeHeld))
         index.loseBase();
     }
+    for (const copy of copies) if (copy.isEdited && copy.looksStale(copy.text)) copy.loseBase();
     // Healing deletes nothing: a note that only one side has goes to the other.
     for (const copy of this.#healing.has(device) ? copies : []) {
       if (missing.includes(copy) || this.#server.notes[copy.path] === undefined) copy.loseBase();
@@ -277,5 +278,3 @@ function disputedLines(base, stored, incoming) {
     .filter((tags) => tags.filter((tag) => !isKeptByBoth(tag)).length >= 2)
     .flat();
 }
-
-const without = (tags, others) => tags.filter((tag) => !others.includes(tag));

@@ -6,3 +6,5 @@ export const CLASH =
   /^\[recall-clash: two.*\n([\s\S]*?)^\[recall-clash: or\]\n([\s\S]*?)^\[recall-clash: end\]\n/gm;
 
 export const clashesIn = (text = "") => text.match(CLASH) ?? [];
+
+export const without = (tags, others) => tags.filter((tag) => !others.includes(tag));
