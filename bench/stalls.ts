@@ -69,6 +69,15 @@ async function largeNotes(server: Recall, measure: Measure): Promise<void> {
   }
 }
 
+async function denseNote({ client: { sync } }: Recall, measure: Measure): Promise<void> {
+  const note = { projectKey: "bench/dense", filePath: "note.md" };
+  const text = (mark: string) => times(10_000, (at) => `${at % 7}${at % 3 ? "" : mark}\n`).join("");
+  await measure("A merge of 23 KB in 10,000 lines, a third of them rewritten", async () => {
+    for (const mark of "abc")
+      await sync.push({ ...note, content: text(mark), baseSha256: sha256(text("a")) });
+  });
+}
+
 async function largeJobs(server: Recall, measure: Measure): Promise<void> {
   const { sync, jobs } = server.client;
   const worker = createRecallClient({ url: server.url, credential: await server.enroll("worker") });
@@ -182,7 +191,7 @@ async function manyNotes(server: Recall, measure: Measure): Promise<void> {
 }
 
 /** RECALL_BENCH_STALLS may name some of these, with commas between them. */
-const SCENES = { emptyItems, largeNotes, largeJobs, largeProject, longHistory, manyNotes };
+const SCENES = { emptyItems, largeNotes, denseNote, largeJobs, largeProject, longHistory, manyNotes };
 
 export async function stalls(): Promise<Row[]> {
   const rows: Row[] = [];

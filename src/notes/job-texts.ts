@@ -5,6 +5,7 @@ import type { JobRow, JobSides } from "../store/jobs.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
 import type { FileRef } from "../store/versions.js";
+import { mergeCost } from "./merge-cost.js";
 import { type Answers, readResult } from "./results.js";
 
 // What the texts of a job say about it. They may be large, so each question is a routine. `jobs.ts` acts on the answers.
@@ -32,11 +33,12 @@ interface Judging {
 export function judgeResult(tx: Transaction, job: JobRow, result?: string): Verdict {
   const { baseSha256, stored, incoming, flaggedSha256 } = job;
   const currentSha256 = findLiveFile(tx, job)?.sha256;
-  const hashes = [flaggedSha256, currentSha256, baseSha256, stored.sha256, incoming.sha256];
+  const merged = result === undefined ? [baseSha256, stored.sha256, incoming.sha256] : [];
+  const hashes = [flaggedSha256, currentSha256, ...merged];
   return tx.compute(
     { module: import.meta.url, run: verdictOn },
     { sides: { baseSha256, stored, incoming }, flaggedSha256, currentSha256, result },
-    sizeOfTexts(tx, hashes) + Buffer.byteLength(result ?? ""),
+    mergeCost(tx, hashes, result),
   );
 }
 

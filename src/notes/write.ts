@@ -8,6 +8,7 @@ import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
 import { addVersion, type FileRef, type Stamp } from "../store/versions.js";
 import { closeSettledJobs, hasRoomForJob } from "./jobs.js";
+import { mergeCost } from "./merge-cost.js";
 import type { Push, Write } from "./push.js";
 
 /** What the server's settings and workers make of a stale write. */
@@ -93,7 +94,7 @@ export function mergeIfStale(
   return tx.compute(
     { module: import.meta.url, run: mergeIncoming },
     { baseSha256: base, storedSha256: current.sha256, incoming: incoming.content },
-    sizeOfTexts(tx, [base, current.sha256]) + Buffer.byteLength(incoming.content),
+    mergeCost(tx, [base, current.sha256], incoming.content),
   );
 }
 

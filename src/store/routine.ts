@@ -23,7 +23,7 @@ export function orderOf<Input>({ module, run }: Routine<Input, unknown, never>, 
 }
 
 /** Work on this much text takes some tens of milliseconds at worst, and usually less than starting a thread. */
-const MAX_INLINE_BYTES = 100_000;
+export const MAX_INLINE_BYTES = 100_000;
 
 /** Undoes a write that needs a long computation. The store has that done, and runs the write again. */
 export class Uncomputed extends Error {

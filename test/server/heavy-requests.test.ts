@@ -72,6 +72,22 @@ test("other requests are served during a large merge, which gives what a small o
   t.is(await note.read(), merge(texts).content);
 });
 
+test("a short note of very many lines is merged on a thread too, and an ordinary one at once", async (t) => {
+  const server = await startServer(t);
+  let orders = 0;
+  pauseThreads(server, () => void orders++);
+  for (const [lines, expected] of [
+    [40, 0],
+    [1000, 1],
+  ]) {
+    const note = noteOf(server.root, `${lines}.md`);
+    const base = Array.from({ length: lines }, (_, at) => `${at}\n`).join("");
+    for (const text of [base, `First.\n${base}`, `${base}Last.\n`]) await note.push(text, sha256(base));
+    t.is(await note.read(), `First.\n${base}Last.\n`);
+    t.is(orders, expected);
+  }
+});
+
 test("a large merge is made again if its note changes, and in the end goes before other writes", async (t) => {
   const { server, note, texts, pushStale } = await startStale(t);
   const threads = pauseThreads(server);

@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Position, type PullRequest, SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
 import { enterProject, refuseRetired } from "../../notes/projects.js";
 import { MAX_PAGE_BYTES, MAX_PAGE_ITEMS } from "../../protocol/limits.js";
@@ -138,6 +139,8 @@ export function changeHandlers(context: Context) {
 
       // It changes nothing, but a transaction shows every project at one moment, and commits a device's nonce too.
       const pages = await call.write((tx) => request.projects.map((each) => orRefusal(() => list(tx, each))));
+      // A thousand proofs take as long again as the lists did.
+      await nextTurn();
       const projects = pages.map((page, index) => {
         if (page instanceof Refusal)
           return { error: toErrorDetail(page), cursor: request.projects[index]?.cursor };

@@ -42,6 +42,8 @@ export function syncHandlers(context: Context) {
         applyChange(tx, keepsNoBases ? basedOnLastSent(tx, push) : push, policy),
       );
       if (merge) merges.succeeded(merge);
+      // The note may be large. Committing it and reading it back would together keep other requests waiting too long.
+      if (isNews(push, answer)) await nextTurn();
       // A plain route shows no checkpoint, so none is signed for it.
       const { checkpoint, proof } = call.plain ? NO_CHECKPOINT : checkpoints.since(request.checkpoint);
       const content = isNews(push, answer)
