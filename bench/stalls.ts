@@ -47,7 +47,8 @@ async function emptyItems({ url }: Recall, measure: Measure): Promise<void> {
   const headers = { ...AUTHORIZED, "content-type": "application/proto", "content-encoding": "gzip" };
   await measure("A gzipped body of 2.6 million empty items", async () => {
     const response = await fetch(`${url}/recall.v1.SyncService/BatchPush`, { method: "POST", headers, body });
-    await response.text();
+    const text = await response.text();
+    if (response.status !== 400) throw new Error(`the body was not refused: ${text}`);
   });
 }
 
