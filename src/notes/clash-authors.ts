@@ -15,6 +15,8 @@ const MAX_READ = 3_000_000;
 const FETCH_COST = 25_000;
 const SPLIT_COST = 100;
 const LINE_COST = 25;
+/** What listing a version counts as. It adds to the effort, and takes nothing from what may be read. */
+const VERSION_COST = 100;
 /** A search for the start of a run looks at each of this many versions, and beyond them takes growing strides. */
 const SINGLE_STEPS = 8;
 /** How many versions may lack some lines, between one that brought them back and the one that had them before. */
@@ -25,15 +27,21 @@ type Author = Pick<Moment, "sourceEnv" | "createdAt">;
 
 const NOBODY: Author = { sourceEnv: "", createdAt: "" };
 
+/** The work that some searches have done together, in the units of `MAX_READ`. */
+export interface Effort {
+  spent: number;
+}
+
 /** Who wrote the two sides of each clash in one of a note's texts. Empty if that text alone is too much to read. */
 export function clashAuthors(
   db: Reader,
   note: FileRef & { sha256: string },
+  effort: Effort = { spent: 0 },
 ): { stored: Author; incoming: Author }[] {
   const history = new History(db, note);
   const now = history.moments.findIndex(({ sha256 }) => sha256 === note.sha256);
   const clashes = history.read(note.sha256)?.clashes.slice(0, MAX_CLASHES) ?? [];
-  return clashes.map((clash) => {
+  const authors = clashes.map((clash) => {
     if (!history.textAt(now)) return { stored: NOBODY, incoming: NOBODY };
     const born = history.firstOfRun(now, (text) => text.clashIds.has(clash.id));
     const author = (side: Side): Author => {
@@ -43,6 +51,8 @@ export function clashAuthors(
     };
     return { incoming: author("incoming"), stored: author("stored") };
   });
+  effort.spent += history.cost;
+  return authors;
 }
 
 type Side = "stored" | "incoming";
@@ -118,6 +128,10 @@ class History {
     note: FileRef,
   ) {
     ({ moments: this.moments, isWhole: this.isWhole } = timelineOf(db, note, MAX_VERSIONS));
+  }
+
+  get cost(): number {
+    return MAX_READ - Math.max(0, this.#left) + this.moments.length * VERSION_COST;
   }
 
   /** Whether a text has gone unread because of the limit. */

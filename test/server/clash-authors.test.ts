@@ -129,3 +129,22 @@ test("a large note's clash has its authors, unless the note is more than the sea
     t.deepEqual(await authors(), expected);
   }
 });
+
+test("a few dozen notes with clashes are one page, and more are cut at the same note every time", async (t) => {
+  const { sync } = (await startServer(t)).root;
+  async function addClashes(from, to) {
+    const paths = Array.from({ length: to - from }, (_, at) => `${from + at}.md`);
+    for (const content of [BASE, BASE.replace("80", "81"), BASE.replace("80", "82")]) {
+      const files = paths.map((filePath) => ({ filePath, content, baseSha256: sha256(BASE) }));
+      await sync.batchPush({ projectKey, files, sourceEnv: "a" });
+    }
+  }
+  await addClashes(0, 30);
+  t.false((await sync.pull({ projectKey })).hasMore);
+
+  await addClashes(30, 60);
+  const [first, again] = [await sync.pull({ projectKey }), await sync.pull({ projectKey })];
+  t.deepEqual([first.hasMore, first.cursor], [true, again.cursor]);
+  const files = [...first.files, ...(await sync.pull({ projectKey, cursor: first.cursor })).files];
+  t.deepEqual(files.map(namesIn), Array(60).fill(["a/a"]));
+});

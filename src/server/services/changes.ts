@@ -1,5 +1,6 @@
 import { setImmediate as nextTurn } from "node:timers/promises";
 import { type Position, type PullRequest, SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
+import type { Effort } from "../../notes/clash-authors.js";
 import { enterProject, refuseRetired } from "../../notes/projects.js";
 import { MAX_PAGE_BYTES, MAX_PAGE_ITEMS } from "../../protocol/limits.js";
 import { checkFilePath } from "../../protocol/names.js";
@@ -60,7 +61,7 @@ export function changeHandlers(context: Context) {
     return writeInProject(call, request, (tx) => {
       recordPull(tx, projectKey);
       const rows = filePaths.flatMap((filePath) => findFile(tx, { projectKey, filePath }) ?? []);
-      const { items, hasMore } = room.fill(rows, (row) => toWholeFile(tx, row));
+      const { items, hasMore } = room.fill(rows, (row, effort) => toWholeFile(tx, row, effort));
       return { files: items, hasMore, cursor };
     });
   }
@@ -216,9 +217,11 @@ function readChanges<File extends { seq: bigint }>(
   projectKey: string,
   start: number,
   room: PageRoom,
-  show: (db: Reader, row: FileRow) => File,
+  show: (db: Reader, row: FileRow, effort: Effort) => File,
 ) {
-  const { items: files, hasMore } = room.fill(changedFiles(db, projectKey, start), (row) => show(db, row));
+  const { items: files, hasMore } = room.fill(changedFiles(db, projectKey, start), (row, effort) =>
+    show(db, row, effort),
+  );
   const last = files.at(-1);
   return { files, hasMore, next: last ? Number(last.seq) + 1 : start };
 }

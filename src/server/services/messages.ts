@@ -1,4 +1,4 @@
-import { clashAuthors } from "../../notes/clash-authors.js";
+import { clashAuthors, type Effort } from "../../notes/clash-authors.js";
 import { notFound, type Refusal } from "../../protocol/refusal.js";
 import { readContent } from "../../store/contents.js";
 import { type FileRow, findFile } from "../../store/files.js";
@@ -10,7 +10,7 @@ import { type FileRef, lastVersionAt, type VersionRow } from "../../store/versio
 // Rows and refusals, as the API shows them.
 
 /** A file without its content. A tombstone's hash is withheld too, so that no client can revive it by accident. */
-export function toFile(db: Reader, row: FileRow) {
+export function toFile(db: Reader, row: FileRow, effort?: Effort) {
   const { filePath, sourceEnv, updatedAt, deleted, clash } = row;
   return {
     filePath,
@@ -21,14 +21,16 @@ export function toFile(db: Reader, row: FileRow) {
     clash,
     seq: BigInt(row.seq),
     sizeBytes: lastVersionAt(db, row)?.sizeBytes,
-    clashes: clash ? clashAuthors(db, row) : undefined,
+    clashes: clash ? clashAuthors(db, row, effort) : undefined,
     renamedTo: deleted ? renamedTo(db, row) : undefined,
     forgottenAt: findBan(db, row)?.forgottenAt,
   };
 }
 
-export function toWholeFile(db: Reader, row: FileRow) {
-  return Object.assign(toFile(db, row), { content: row.deleted ? undefined : readContent(db, row.sha256) });
+export function toWholeFile(db: Reader, row: FileRow, effort?: Effort) {
+  return Object.assign(toFile(db, row, effort), {
+    content: row.deleted ? undefined : readContent(db, row.sha256),
+  });
 }
 
 /** A file with its content. */

@@ -1,3 +1,4 @@
+import type { Effort } from "../../notes/clash-authors.js";
 import { MAX_PAGE_BYTES, MAX_PAGE_ITEMS } from "../../protocol/limits.js";
 import { invalid } from "../../protocol/refusal.js";
 import type { Page } from "../../store/sql.js";
@@ -31,13 +32,13 @@ export function encodedBytes(value: unknown): number {
   return Object.values(value).reduce<number>((sum, field) => sum + encodedBytes(field), FIELD_BYTES);
 }
 
-/** Naming the authors of a file's clashes reads its history, so a page ends once that has taken this long. */
-const MAX_CLASH_MS = 50;
+/** Naming the authors of a file's clashes reads its history. A page ends past this, which is some dozens of notes. */
+const MAX_EFFORT = 4_000_000;
 
 /** The room in one answer, which several lists may share. Its first item always fits, however large. */
 export class PageRoom {
   #isEmpty = true;
-  #clashMs = 0;
+  readonly #effort: Effort = { spent: 0 };
 
   constructor(
     private items: number,
@@ -45,13 +46,15 @@ export class PageRoom {
   ) {}
 
   /** Takes items, in order, until one does not fit. It reads no row after that one. */
-  fill<Row, Item>(rows: Iterable<Row>, toItem: (row: Row) => Item): { items: Item[]; hasMore: boolean } {
+  fill<Row, Item>(
+    rows: Iterable<Row>,
+    toItem: (row: Row, effort: Effort) => Item,
+  ): { items: Item[]; hasMore: boolean } {
     const items: Item[] = [];
     for (const row of rows) {
-      if (this.items <= 0 || this.bytes < 0 || this.#clashMs > MAX_CLASH_MS) return { items, hasMore: true };
-      const started = performance.now();
-      const item = toItem(row);
-      if (Object(row).clash) this.#clashMs += performance.now() - started;
+      if (this.items <= 0 || this.bytes < 0 || this.#effort.spent > MAX_EFFORT)
+        return { items, hasMore: true };
+      const item = toItem(row, this.#effort);
       this.bytes -= encodedBytes(item);
       if (this.bytes < 0 && !this.#isEmpty) return { items, hasMore: true };
       items.push(item);
@@ -62,7 +65,11 @@ export class PageRoom {
   }
 
   /** One page of a list, and the token of the next. `rows` must hold one to spare, if there is one. */
-  page<Row, Item>(rows: Row[], toItem: (row: Row) => Item, tokenOf: (last: Row) => string | number) {
+  page<Row, Item>(
+    rows: Row[],
+    toItem: (row: Row, effort: Effort) => Item,
+    tokenOf: (last: Row) => string | number,
+  ) {
     const { items, hasMore } = this.fill(rows, toItem);
     const last = rows[items.length - 1];
     return { items, nextPageToken: hasMore && last !== undefined ? String(tokenOf(last)) : "" };

@@ -44,7 +44,7 @@ export function projectHandlers(context: Context) {
       const rows = listFiles(db, request.projectKey, { after: request.pageToken, limit: size + 1 });
       const { items, nextPageToken } = new PageRoom(size).page(
         rows,
-        (row) => toFile(db, row),
+        (row, effort) => toFile(db, row, effort),
         ({ filePath }) => filePath,
       );
       return { files: items, nextPageToken };
