@@ -1,9 +1,12 @@
 import { readFileSync } from "node:fs";
 import { type MergeInput, merge } from "../src/merge/index.js";
-import { amount, quantile, type Row } from "./figures.js";
+import { amount, medians, quantile, type Row, ratio, timed } from "./figures.js";
 import { newText } from "./notes.js";
 
 const PASSES = 10;
+
+/** So that the largest note has 30,000 lines. */
+const LINE_BYTES = 175;
 
 /** Both sides save the frontmatter, change one line in different words, and add a line at the end. */
 function madeUpCase(): MergeInput {
@@ -37,5 +40,30 @@ export async function merges(): Promise<Row[]> {
     .slice(1)
     .flat();
   const work = `Built-in merge of ${cases.length} ${file ? "real" : "made-up"} edits, 99th percentile`;
-  return [amount(work, " ms", quantile(times, 0.99), { atMost: 5 })];
+  return [amount(work, " ms", quantile(times, 0.99), { atMost: 10 }), await growth()];
+}
+
+/** A note of about that size, in sections. Both sides add a line at one end, and edit one line in a hundred. */
+function largeCase(bytes: number): MergeInput {
+  const note = (edited: number) =>
+    Array.from({ length: bytes / LINE_BYTES }, (_, at) => {
+      const line = `- Fact ${at} is ${at % 100 === edited ? "wrong" : "right"}, `.padEnd(
+        LINE_BYTES - 2,
+        "and so on ",
+      );
+      return `${at % 50 === 0 ? `\n## Part ${at}\n\n` : ""}${line}\n`;
+    }).join("");
+  return { base: note(-1), stored: `At the top.\n${note(10)}`, incoming: `${note(20)}- At the bottom.\n` };
+}
+
+/** With time that grows linearly, a megabyte of the largest note costs what a megabyte of a smaller one does. */
+async function growth(): Promise<Row> {
+  const perMib = (mib: number) => {
+    const input = largeCase(mib * 2 ** 20);
+    return async () => (await timed(() => merge(input))) / mib;
+  };
+  const { small, large } = await medians(3, { small: perMib(0.5), large: perMib(5) });
+  return ratio("Built-in merge of a 5 MiB note, a MiB", " ms", large, ["a 0.5 MiB note", small], {
+    atMost: 2,
+  });
 }

@@ -1,5 +1,4 @@
 import { fieldEnd, parseKey, splitNote } from "./fields.js";
-import { joinLines, splitLines } from "./lines.js";
 
 /** The three lines that mark a clash in a body. Plain text, since Claude Code drops HTML comments on load. */
 export const MARKER = {
@@ -8,7 +7,7 @@ export const MARKER = {
   end: "[recall-clash: end]",
 };
 
-const MARKERS = [MARKER.open, MARKER.or, MARKER.end];
+export const MARKERS = [MARKER.open, MARKER.or, MARKER.end];
 
 const MARKER_LINE =
   /(?<=^\uFEFF?|[\r\n])\[recall-clash: (two versions[^\]\r\n]{0,80}|or|end)\][ \t]{0,8}(?:\r\n?|\n|$)/g;
@@ -145,54 +144,4 @@ export function markClash(stored: string, incoming: string): string {
 
 export function isMarker(line: string): boolean {
   return MARKERS.includes(line);
-}
-
-/**
- * Markers merge like any other line, so a merge can nest them, reorder them or keep only some of the three. This leaves
- * whole clashes that do not nest, unless a side came with stray markers of its own. It drops no line but markers.
- */
-export function repairMarkers(merged: string, sides: string[]): string {
-  if (!sides.some((side) => side.includes("[recall-clash"))) return merged;
-  const lines = splitLines(unnest(merged));
-  const strays = strayMarkers(lines);
-  if (sides.some((side) => strayMarkers(splitLines(side)).length > 0)) return joinLines(lines);
-
-  const surplus = new Set(strays.splice(strays.length - (strays.length % MARKERS.length)));
-  for (const [nth, at] of strays.entries()) lines[at] = MARKERS[nth % MARKERS.length] ?? "";
-  return unnest(joinLines(lines.filter((_, at) => !surplus.has(at))));
-}
-
-function strayMarkers(lines: string[]): number[] {
-  const markers = [...lines.keys()].filter((at) => isMarker(lines[at] ?? ""));
-  const opensClash = (nth: number) =>
-    MARKERS.every((marker, step) => lines[markers[nth + step] ?? -1] === marker);
-  return markers.filter((_, nth) => ![nth, nth - 1, nth - 2].some(opensClash));
-}
-
-/** Folds a clash that lies inside another into the outer one. */
-function unnest(text: string): string {
-  if (text.indexOf(MARKER.open) === text.lastIndexOf(MARKER.open)) return text;
-  const lines = splitLines(text);
-  const opened: { open: number; or?: number }[] = [];
-  const outermost: { open: number; or: number; end: number }[] = [];
-  for (const [at, line] of lines.entries()) {
-    const inner = opened.at(-1);
-    if (line === MARKER.open) opened.push({ open: at });
-    else if (inner && line === MARKER.or) inner.or ??= at;
-    else if (inner && line === MARKER.end) {
-      opened.pop();
-      if (inner.or === undefined) continue;
-      while ((outermost.at(-1)?.open ?? -1) > inner.open) outermost.pop();
-      outermost.push({ open: inner.open, or: inner.or, end: at });
-    }
-  }
-
-  const between = (from: number, to?: number) => joinLines(lines.slice(from, to));
-  let [flat, at] = ["", 0];
-  for (const { open, or, end } of outermost) {
-    flat += between(at, open);
-    flat += markClash(withoutMarkers(between(open + 1, or)), withoutMarkers(between(or + 1, end)));
-    at = end + 1;
-  }
-  return flat + between(at);
 }

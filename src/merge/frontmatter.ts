@@ -1,8 +1,10 @@
-import { mergeBody } from "./body.js";
+import { mergeBody } from "./body/body.js";
 import { fieldEnd, isBlankOrComment, type Label, parseKey, unlabelled } from "./fields.js";
 import { joinLines, type MergeInput, type MergeResult, splitLines } from "./lines.js";
-import type { Budgets } from "./match.js";
-import { mergeWords } from "./words.js";
+import { containsInOrder } from "./match.js";
+import { wordsOf } from "./words/language.js";
+import { areVersions } from "./words/versions.js";
+import { mergeWords } from "./words/words.js";
 
 /** Deeper mappings are compared whole. */
 const MAX_DEPTH = 4;
@@ -13,20 +15,21 @@ const FLAT_LIST = /^\[(?:[\p{L}\p{N}][\p{L}\p{N} ./_-]*(?:, ?|(?=\])))*\]$/u;
 type Fields = Map<string, string>;
 
 interface Context {
-  budgets: Budgets;
   hasBase: boolean;
   clashes: number;
 }
 
 /** Merges YAML by key. Fields are kept or replaced as text, so untouched ones keep their bytes. */
-export function mergeFrontmatter(input: MergeInput, budgets: Budgets): MergeResult {
-  const context = { budgets, hasBase: input.base !== undefined, clashes: 0 };
+export function mergeFrontmatter(input: MergeInput): MergeResult {
+  const context = { hasBase: input.base !== undefined, clashes: 0 };
   return { content: mergeMapping(input, 0, context), clashes: context.clashes };
 }
 
 function mergeMapping(texts: MergeInput, depth: number, context: Context): string {
   const base = readFields(texts.base ?? "");
   const [stored, incoming] = [readFields(texts.stored), readFields(texts.incoming)];
+  reopenDisputedValues(base, stored, incoming);
+  reopenDisputedValues(base, incoming, stored);
   followLabelledValues(incoming, stored, base);
   followLabelledValues(stored, incoming, base);
   const merged: Fields = new Map();
@@ -37,9 +40,34 @@ function mergeMapping(texts: MergeInput, depth: number, context: Context): strin
       const field = mergeField({ base: was, stored: first, incoming: second }, depth, context);
       merged.set(key, field ?? first);
       if (field === undefined) secondValues.push(second);
-    } else if ((first ?? second) !== was) merged.set(key, first ?? second ?? "");
+    } else if ((first ?? second) !== was)
+      merged.set(key, whatIsNew(first ?? second ?? "", was, depth, context));
   }
   return writeFields(merged, secondValues, context);
+}
+
+/** What is left of a field that one side edited and the other removed: of a list or mapping, only the new entries. */
+function whatIsNew(field: string, base: string | undefined, depth: number, context: Context): string {
+  const [was, now] = [readValue(base ?? ""), readValue(field)];
+  if (was.kind !== now.kind || (now.kind !== "list" && now.kind !== "mapping")) return field;
+  const block = mergeBlock(now.kind, { base: was.block, stored: now.block, incoming: "" }, depth, context);
+  return block === undefined ? field : block && writeField(now.head, now.indent, block);
+}
+
+/**
+ * `side` may have made a labelled value the plain one, or worked it into that, while the other side removed it. The
+ * base then forgets the plain value, so that both sides have written theirs, and they clash.
+ */
+function reopenDisputedValues(base: Fields, side: Fields, other: Fields): void {
+  for (const [key, field] of base) {
+    const { name = "", label } = parseKey(field) ?? {};
+    const [plain, value] = [side.get(name), unlabelled(field)];
+    if (!label || side.has(key) || plain === undefined || plain === base.get(name)) continue;
+    const holdsValue = (text: string) => containsInOrder(wordsOf(text), wordsOf(value));
+    if (!holdsValue(plain) || [...other.values()].some(holdsValue)) continue;
+    if (other.has(name)) base.delete(name);
+    else if (plain === value) base.set(name, plain);
+  }
 }
 
 /**
@@ -107,7 +135,7 @@ function mergeField({ base, stored, incoming }: MergeInput, depth: number, conte
     const lead = Date.parse(second.scalar) - Date.parse(first.scalar);
     if (first.key === "modified" && !Number.isNaN(lead)) return lead > 0 ? incoming : stored;
     if (base === undefined || was.block !== "") return undefined;
-    const scalar = mergeWords(was.scalar, first.scalar, second.scalar, context.budgets.words);
+    const scalar = mergeWords(was.scalar, first.scalar, second.scalar);
     if (scalar === undefined) return undefined;
     if (scalar === first.scalar) return stored;
     if (scalar === second.scalar) return incoming;
@@ -122,16 +150,20 @@ function mergeField({ base, stored, incoming }: MergeInput, depth: number, conte
     stored: first.block,
     incoming: second.block,
   };
-  let block: string | undefined;
-  if (first.kind !== "mapping") {
-    const merged = mergeBody(texts, context.budgets);
-    if (merged?.clashes === 0) block = merged.content;
-  } else if (depth < MAX_DEPTH) {
-    block = mergeMapping(texts, depth + 1, context);
-  }
-  if (block === undefined) return undefined;
+  const block = mergeBlock(first.kind, texts, depth, context);
   const { head } = first.head === was.head ? second : first;
-  return joinLines([head, ...splitLines(block).map((line) => line && first.indent + line)]);
+  return block === undefined ? undefined : writeField(head, first.indent, block);
+}
+
+/** Merges the lines below a key. Undefined if they clash. */
+function mergeBlock(kind: string, texts: MergeInput, depth: number, context: Context): string | undefined {
+  if (kind === "mapping") return depth < MAX_DEPTH ? mergeMapping(texts, depth + 1, context) : undefined;
+  const { content, clashes } = mergeBody(texts);
+  return clashes === 0 ? content : undefined;
+}
+
+function writeField(head: string, indent: string, block: string): string {
+  return joinLines([head, ...splitLines(block).map((line) => line && indent + line)]);
 }
 
 /** Merged words as YAML. Only two strings or two flat lists are written: words from other syntax may not parse. */
@@ -187,10 +219,13 @@ function writeFields(merged: Fields, secondValues: string[], context: Context): 
     const family = families.get(name) ?? families.get(key) ?? [];
     if (!families.has(name) && !families.has(key)) families.set(key, family);
     const field = unlabelled(second);
-    if (context.budgets.words.afford(family.length * 16) && family.map(unlabelled).includes(field)) continue;
-    // With no base, neither side changed the other's value, and two sessions may each have stamped the note with
-    // their id. In both cases the second value is kept, but it is no clash.
-    const isHarmless = !context.hasBase || name === "originSessionId" || oldLabel === "also";
+    if (family.map(unlabelled).includes(field)) continue;
+    // With no base, each side may have described the note in its own words, and two sessions may each have stamped it
+    // with their id. In both cases the second value is kept, but it is no clash.
+    const isHarmless =
+      (!context.hasBase && family.every((other) => canStandTogether(name, other, field))) ||
+      name === "originSessionId" ||
+      oldLabel === "also";
     const label: Label = isHarmless && oldLabel !== "recall-clash" ? "also" : "recall-clash";
     let labelled = `${label} `;
     for (let n = 2; merged.has(labelled + name); n++) labelled = `${label}-${n} `;
@@ -201,4 +236,12 @@ function writeFields(merged: Fields, secondValues: string[], context: Context): 
     if (!isHarmless) context.clashes++;
   }
   return [...families.values()].flat().join("");
+}
+
+/** Keys whose values are free text about the note. Any other key states one thing, and cannot have two values. */
+const DESCRIBING = ["name", "title", "description", "summary"];
+
+function canStandTogether(name: string, first: string, second: string): boolean {
+  const textOf = (field: string) => field.slice(field.indexOf(":") + 1);
+  return DESCRIBING.includes(name) && !areVersions(textOf(first), textOf(second));
 }

@@ -13,6 +13,14 @@ export function linkTarget(line: string): string | undefined {
   return parse(line)?.[3];
 }
 
+/** What an index line says after its link. */
+export function hookOf(line: string): string {
+  return line
+    .slice(parse(line)?.[0].length)
+    .replace(/^[\s*_]{0,8}[—–:-]?/, "")
+    .trim();
+}
+
 /** One index line for a note that two lines list: the first, followed by whatever only the second says. */
 export function joinIndexLines(first: string, second: string): string {
   const news = newsIn(second, first);
@@ -22,7 +30,6 @@ export function joinIndexLines(first: string, second: string): string {
 
 /** The title and the hook of an index line, unless the other line has them. A file's own name is no news. */
 function newsIn(line: string, other: string): string[] {
-  const [link = "", , title = "", target = ""] = parse(line) ?? [];
-  const hook = line.slice(link.length).replace(/^[\s*_]{0,8}[—–:-]?/, "");
-  return [title, hook.trim()].filter((text) => !other.includes(text) && !target.includes(text));
+  const [, , title = "", target = ""] = parse(line) ?? [];
+  return [title, hookOf(line)].filter((text) => !other.includes(text) && !target.includes(text));
 }

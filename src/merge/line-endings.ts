@@ -1,21 +1,16 @@
-import { hasMoreLines, joinLines, type MergeInput, splitLines } from "./lines.js";
+import { hasClash } from "./clash.js";
+import { createIds, type MergeInput, splitLines } from "./lines.js";
 
 const BOM = "\uFEFF";
 
-/** A longer file that mixes line endings comes out with line feeds alone. */
-const MAX_MIXED_LINES = 20_000;
-
-/** Past this, converting line endings alone would take too long, and they stay as they are. */
-const MAX_CONVERTED_LINES = 100_000;
+/** Several CRs before a line feed are one ending: a file gets them by being converted to CRLF twice. */
+const ENDING = /\r{0,8}\n|\r/g;
 
 /** Drops the BOM and ends every line in a line feed, so that saving a file in another editor is not an edit. */
-export function normalizeEndings(contents: string[]): string[] {
-  const converts = !contents.some((content) => hasMoreLines(content, MAX_CONVERTED_LINES));
-  return contents.map((content) => {
-    const bare = content.slice(content.startsWith(BOM) ? 1 : 0);
-    const text = bare === "" || bare.endsWith("\n") ? bare : `${bare}\n`;
-    return converts && text.includes("\r") ? text.replace(/(?<!\r)\r+\n/g, "\n") : text;
-  });
+export function normalizeEndings(content: string): string {
+  const bare = content.slice(content.startsWith(BOM) ? 1 : 0);
+  const text = bare.includes("\r") ? bare.replace(ENDING, "\n") : bare;
+  return text === "" || text.endsWith("\n") ? text : `${text}\n`;
 }
 
 /**
@@ -31,40 +26,44 @@ export function restoreEndings(text: string, { base, stored, incoming }: MergeIn
 
   const incomingDecides = base && incoming && (!stored || endingsOf(stored) === endingsOf(base));
   const [other, deciding] = incomingDecides ? [stored, incoming] : [incoming, stored];
-  const endings = base ? endingsOf(deciding) : agreed(endingsOf, "lf");
-  let content = text;
-  if (endings === "crlf" && !hasMoreLines(text, 2 * MAX_CONVERTED_LINES))
-    content = text.replace(/\r?\n/g, "\r\n");
-  if (endings === "mixed") content = withEndingsOf([other, deciding], text);
+  const ending = base ? endingsOf(deciding) : agreed(endingsOf, "\n");
+  let content = ending === "mixed" ? withEndingsOf([other, deciding], text) : text;
+  if (ending === "\r" || ending === "\r\n") content = text.replaceAll("\n", ending);
+  // The first release's client finds a clash only among line feeds.
+  if (content !== text && hasClash(text)) content = content.replace(/\r(?!\n)/g, "\n");
   // A final blank line cannot be written without its line ending.
-  if (!agreed((file) => file.endsWith("\n"), true) && !text.endsWith("\n\n") && text !== "\n") {
+  if (!agreed((file) => /[\r\n]/.test(file.slice(-1)), true) && !text.endsWith("\n\n") && text !== "\n") {
     content = content.slice(0, content.endsWith("\r\n") ? -2 : -1);
   }
   return agreed((file) => file.startsWith(BOM), false) ? BOM + content : content;
 }
 
-function endingsOf(content: string): "lf" | "crlf" | "mixed" {
-  if (!content.includes("\r\n")) return "lf";
-  return /(?<!\r)\n/.test(content) ? "mixed" : "crlf";
+function endingsOf(content: string): "\n" | "\r\n" | "\r" | "mixed" {
+  if (!content.includes("\r")) return "\n";
+  if (!content.includes("\n")) return "\r";
+  return /(?<!\r)\n|\r(?![\r\n])/.test(content) ? "mixed" : "\r\n";
 }
 
 /** Gives each line the ending that it has in the sides, and a new line that of the line below. */
 function withEndingsOf(sides: string[], text: string): string {
-  if ([text, ...sides].some((file) => hasMoreLines(file, MAX_MIXED_LINES))) return text;
-  // A line is looked up by its first characters. Blank lines have none, so they are looked up by the line above.
-  const nameOf = (lines: string[], at: number) =>
-    lines[at]?.slice(0, 200) || `\n${lines[at - 1]?.slice(0, 200)}`;
-  const endings = new Map<string, string>();
+  const idOf = createIds();
+  // Blank lines are all alike, so they are looked up by the line above.
+  const nameOf = (lines: string[], at: number) => idOf(lines[at] || `\n${lines[at - 1]}`);
+  const endings = new Map<number, string>();
+  let ending = "\n";
   for (const side of sides) {
-    const lines = normalizeEndings([side]).flatMap(splitLines);
-    for (const [at, raw] of splitLines(side).entries())
-      endings.set(nameOf(lines, at), raw.endsWith("\r") ? "\r" : "");
+    const lines = splitLines(normalizeEndings(side));
+    for (const [at, found] of (side.match(ENDING) ?? []).entries()) {
+      ending = found.slice(-2);
+      endings.set(nameOf(lines, at), ending);
+    }
   }
   const lines = splitLines(text);
-  let ending = sides.at(-1)?.endsWith("\r\n") ? "\r" : "";
   for (let at = lines.length - 1; at >= 0; at--) {
-    ending = endings.get(nameOf(lines, at)) ?? ending;
+    const own = endings.get(nameOf(lines, at)) ?? (ending === "\r" ? "\n" : ending);
+    // A lone CR and the ending of a blank line below it would be read as one ending.
+    ending = own === "\r" && lines[at + 1] === ending ? "\n" : own;
     lines[at] += ending;
   }
-  return joinLines(lines);
+  return lines.join("");
 }

@@ -1,5 +1,3 @@
-import { linkTarget } from "./index-line.js";
-
 export interface MergeInput {
   /** The version that the incoming side started from, if it is known. */
   base: string | undefined;
@@ -13,74 +11,47 @@ export interface MergeResult {
   clashes: number;
 }
 
-/** One distinct text. All its copies in a merge are the same object, so lines compare with `===`. */
-export interface Line {
-  text: string;
-  /** The note that it lists, for an index line. */
-  target: string | undefined;
-  /** False for blank lines, rules, fences and markers. Two copies of those are no duplicate. */
-  hasWords: boolean;
-  /** Its distinct words, once they have been needed. */
-  words: Set<string> | undefined;
-  /** How many copies each version holds. */
-  base: number;
-  stored: number;
-  incoming: number;
+export const SIDES = ["stored", "incoming"] as const;
+export const VERSIONS = ["base", ...SIDES] as const;
+
+export type Side = (typeof SIDES)[number];
+export type Version = (typeof VERSIONS)[number];
+export type Versions<T> = Record<Version, T>;
+
+export const otherSide = (side: Side): Side => (side === "stored" ? "incoming" : "stored");
+
+/** The value of the side that changed it, or the stored side's if both did. */
+export function changed<T>(base: T | undefined, stored: T, incoming: T): T {
+  return stored === base ? incoming : stored;
 }
 
-export type Side = "stored" | "incoming";
-export type Versions<T> = Record<"base" | Side, T>;
+/** The result where only one side changed anything, or both made the same change. */
+export function mergeTrivially({ base, stored, incoming }: MergeInput): MergeResult | undefined {
+  if (incoming === stored || incoming === base) return { content: stored, clashes: 0 };
+  return stored === base ? { content: incoming, clashes: 0 } : undefined;
+}
 
-const FENCE_OR_MARKER = /^\s{0,16}(?:```|~~~|\[recall-clash: )/;
-const WORD_CHARACTER = /[\p{L}\p{N}\p{Extended_Pictographic}]/u;
+/** Thrown where a note's structure would take too much time or memory to follow. It is then merged as plain lines. */
+export class TooComplex extends Error {}
 
 /** V8 hashes a longer string by its length alone, which would make a table of long lines quadratic. */
 const MAX_KEY_CHARS = 16_000;
 
-/** Cuts three texts, each empty or ending in a line feed, into lines. */
-export function readLines(texts: Versions<string>): Versions<Line[]> {
-  const table = new Map<string, Line>();
-  const pieces = new Map<string, number>();
+export type IdOf = (text: string) => number;
 
-  function keyOf(text: string): string {
-    if (text.length <= MAX_KEY_CHARS) return text;
-    let key = "";
-    for (let at = 0; at < text.length; at += MAX_KEY_CHARS) {
-      const piece = text.slice(at, at + MAX_KEY_CHARS);
-      if (!pieces.has(piece)) pieces.set(piece, pieces.size);
-      key += `\n${pieces.get(piece)}`;
+/** Returns a function that gives equal texts the same number. */
+export function createIds(): IdOf {
+  const ids = new Map<string, number>();
+  return function idOf(text): number {
+    if (text.length > MAX_KEY_CHARS) {
+      let pieces = "\n";
+      for (let at = 0; at < text.length; at += MAX_KEY_CHARS)
+        pieces += `\n${idOf(text.slice(at, at + MAX_KEY_CHARS))}`;
+      return idOf(pieces);
     }
-    return key;
-  }
-
-  const read = (version: keyof Versions<string>) =>
-    splitLines(texts[version]).map((text) => {
-      const key = keyOf(text);
-      let line = table.get(key);
-      if (!line) {
-        const hasWords = WORD_CHARACTER.test(text.slice(0, 256)) && !FENCE_OR_MARKER.test(text);
-        line = {
-          text,
-          target: linkTarget(text),
-          hasWords,
-          words: undefined,
-          base: 0,
-          stored: 0,
-          incoming: 0,
-        };
-        table.set(key, line);
-      }
-      line[version]++;
-      return line;
-    });
-  return { base: read("base"), stored: read("stored"), incoming: read("incoming") };
-}
-
-export const isOnBothSides = (line: Line) => line.stored > 0 && line.incoming > 0;
-
-/** True if it means the same wherever it is. A label such as `**Why:**` does not: each copy heads its own passage. */
-export function isStatement(line: Line): boolean {
-  return line.hasWords && !/:[*_]{0,2}$/.test(line.text.slice(-3));
+    if (!ids.has(text)) ids.set(text, ids.size);
+    return ids.get(text) ?? 0;
+  };
 }
 
 export function splitLines(text: string): string[] {

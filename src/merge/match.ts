@@ -1,23 +1,7 @@
 import { diffArrays } from "diff";
 
-/** A count of steps that may still be taken. Unlike a deadline, it gives the same result on every machine. */
-export class Budget {
-  constructor(public steps: number) {}
-
-  /** Takes the steps if that many are left. */
-  afford(steps: number): boolean {
-    if (steps > this.steps) return false;
-    this.steps -= steps;
-    return true;
-  }
-}
-
-/** One for each kind of search, so that a costly search for similar lines leaves the diff its steps. */
-export interface Budgets {
-  lines: Budget;
-  similarity: Budget;
-  words: Budget;
-}
+/** What an exact diff may spend on each item. Unlike a deadline, a count gives the same result on every machine. */
+const STEPS_PER_ITEM = 32;
 
 /** An index into each of two sequences. */
 export type Pair = [number, number];
@@ -29,8 +13,8 @@ export interface Edit<T> {
   items: T[];
 }
 
-/** A longest common subsequence of `a` and `b`, or undefined if finding one would overrun the budget. */
-export function match<T>(a: readonly T[], b: readonly T[], budget: Budget): Pair[] | undefined {
+/** A common subsequence of `a` and `b`, in about linear time. It is the longest unless they differ in very many places. */
+export function match<T>(a: readonly T[], b: readonly T[]): Pair[] {
   const shorter = Math.min(a.length, b.length);
   let head = 0;
   while (head < shorter && a[head] === b[head]) head++;
@@ -40,24 +24,24 @@ export function match<T>(a: readonly T[], b: readonly T[], budget: Budget): Pair
   const pairs: Pair[] = [];
   for (let at = 0; at < head; at++) pairs.push([at, at]);
   if (head + tail < shorter) {
-    const middle = matchMiddle(a.slice(head, a.length - tail), b.slice(head, b.length - tail), budget);
-    if (!middle) return undefined;
+    const middle = matchMiddle(a.slice(head, a.length - tail), b.slice(head, b.length - tail));
     for (const [x, y] of middle) pairs.push([head + x, head + y]);
   }
   for (let back = tail; back > 0; back--) pairs.push([a.length - back, b.length - back]);
   return slideDown(pairs, a, b);
 }
 
-function matchMiddle<T>(a: T[], b: T[], budget: Budget): Pair[] | undefined {
+function matchMiddle<T>(a: T[], b: T[]): Pair[] {
   // Items on one side only cannot match, and leaving them out makes most real diffs trivial.
   const xs = indicesIn(a, new Set(b));
   const ys = indicesIn(b, new Set(a));
   if (xs.length === 0) return [];
+  let steps = STEPS_PER_ITEM * (xs.length + ys.length + 100);
   const changes = diffArrays(xs, ys, {
-    comparator: (x, y) => budget.afford(1) && a[x] === b[y],
-    maxEditLength: Math.floor(Math.sqrt(budget.steps)),
+    comparator: (x, y) => steps-- > 0 && a[x] === b[y],
+    maxEditLength: Math.floor(Math.sqrt(steps)),
   });
-  if (!changes || budget.steps === 0) return undefined;
+  if (!changes || steps < 0) return longestRising(pairEqual(a, b));
 
   const pairs: Pair[] = [];
   let [x, y] = [0, 0];
@@ -71,6 +55,60 @@ function matchMiddle<T>(a: T[], b: T[], budget: Budget): Pair[] | undefined {
 
 function indicesIn<T>(items: T[], wanted: Set<T>): number[] {
   return [...items.keys()].filter((at) => wanted.has(items[at] as T));
+}
+
+/** Pairs the nth copy of an item in `a` with its nth copy in `b`, wherever that is. In the order of `b`. */
+export function pairEqual<T>(a: readonly T[], b: readonly T[]): Pair[] {
+  const copies = groupBy([...a.keys()].reverse(), (x) => a[x]);
+  return b.flatMap((item, y): Pair[] => {
+    const x = copies.get(item)?.pop();
+    return x === undefined ? [] : [[x, y]];
+  });
+}
+
+/** Of pairs in the order of their second index, the most that are in the order of their first index too. */
+export function longestRising(pairs: Pair[]): Pair[] {
+  type Chain = { pair: Pair; before: Chain | undefined };
+  /** For each length, the chain of that length that ends lowest. */
+  const chains: Chain[] = [];
+  for (const pair of pairs) {
+    let [low, high] = [0, chains.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((chains[middle]?.pair[0] ?? 0) < pair[0]) low = middle + 1;
+      else high = middle;
+    }
+    chains[low] = { pair, before: chains[low - 1] };
+  }
+  const rising: Pair[] = [];
+  for (let chain = chains.at(-1); chain; chain = chain.before) rising.push(chain.pair);
+  return rising.reverse();
+}
+
+export function groupBy<T, Key>(items: Iterable<T>, keyOf: (item: T) => Key): Map<Key, T[]> {
+  const groups = new Map<Key, T[]>();
+  for (const item of items) {
+    const key = keyOf(item);
+    if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
+
+/** What turns a base of `length` items into `side`, given the pairs of items that stay. */
+export function editsBetween<T>(pairs: Pair[], length: number, side: T[]): Edit<T>[] {
+  const edits: Edit<T>[] = [];
+  let [start, from] = [0, 0];
+  for (const [end, to] of [...pairs, [length, side.length] as const]) {
+    if (end > start || to > from) edits.push({ start, end, items: side.slice(from, to) });
+    [start, from] = [end + 1, to + 1];
+  }
+  return edits;
+}
+
+/** The base's items from `start` up to `end`, with the edits made. */
+export function applyEdits<T>(edits: Edit<T>[], base: T[], start = 0, end = base.length): T[] {
+  const kept = (next: number) => base.slice(edits[next - 1]?.end ?? start, edits[next]?.start ?? end);
+  return [...edits.flatMap((edit, at) => [...kept(at), ...edit.items]), ...kept(edits.length)];
 }
 
 /** Among equal lines, an edit could be at any of them. It is put at the last, so that both sides place it alike. */
@@ -98,8 +136,12 @@ export interface Region<E> {
   incoming: E[];
 }
 
-/** Groups edits that overlap or insert at one place. Edits that only touch stay apart. */
-export function regions<E extends Edit<unknown>>(stored: E[], incoming: E[]): Region<E>[] {
+/** Groups edits that overlap or insert at one place. Edits that only touch stay apart, unless `joinsTouching`. */
+export function regions<E extends Edit<unknown>>(
+  stored: E[],
+  incoming: E[],
+  joinsTouching = false,
+): Region<E>[] {
   const edits = [
     ...stored.map((edit) => ({ edit, side: "stored" as const })),
     ...incoming.map((edit) => ({ edit, side: "incoming" as const })),
@@ -108,7 +150,9 @@ export function regions<E extends Edit<unknown>>(stored: E[], incoming: E[]): Re
   const found: Region<E>[] = [];
   for (const { edit, side } of edits) {
     let region = found.at(-1);
-    if (!region || (edit.start >= region.end && edit.end !== region.start)) {
+    const isApart = (from: number, to: number) =>
+      joinsTouching ? edit.start > to : edit.start >= to && edit.end !== from;
+    if (!region || isApart(region.start, region.end)) {
       region = { start: edit.start, end: edit.end, stored: [], incoming: [] };
       found.push(region);
     }

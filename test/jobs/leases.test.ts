@@ -46,8 +46,7 @@ test("a clash is stored flagged, and its job carries both sides and the base", a
 test("a job has no base if the file never had that version", async (t) => {
   const { server, worker } = await startQueue(t);
   await noteOf(server.root, "other.md").push("elsewhere\n");
-  // Without a base, only texts that are too long to merge line by line make a clash.
-  const [one, two] = ["one\n", "two\n"].map((line) => line.repeat(10_001));
+  const [one, two] = ["The cache lasts 7 days.\n", "The cache lasts 30 days.\n"];
   await noteOf(server.root).push(one);
   await noteOf(server.root).push(two, sha256("elsewhere\n"));
   t.like((await claim(worker)).merge, { base: undefined, stored: { content: one } });

@@ -57,7 +57,7 @@ const CASES = [
     ["Fire at 950 for three hours. Then cool."],
   ],
   [
-    "text without spaces merges by character",
+    "text without spaces merges by word",
     ["窯は朝に開ける"],
     ["窯は夜に開ける"],
     ["窯は朝に開けない"],
@@ -206,6 +206,23 @@ for (const side of ["stored", "incoming"]) {
     assertMerge(t, { ...sides, [side]: crlf(sides[side]), expected: crlf(merged) });
   });
 }
+
+test("lone CRs end lines like any other ending", (t) => {
+  assertMerge(t, { base: "a\nb\nc\n", stored: "a\nc\n", incoming: "a\rb\rc\rd\r", expected: "a\rc\rd\r" });
+  assertMerge(t, {
+    base: "a\nb\nc\n",
+    stored: "a\nc\n",
+    incoming: "a\rb\r\nc\r\nd\n",
+    expected: "a\rc\r\nd\n",
+  });
+});
+
+test("a clash is written with line feeds, which the first release looks for", (t) => {
+  t.is(
+    merge({ base: "a 1\r", stored: "a 2\r", incoming: "a 3\r" }).content,
+    text(...clash(["a 2"], ["a 3"])),
+  );
+});
 
 test("a file that all sides save one way stays that way", (t) => {
   const stamped = (content) => content.replace(/(?<=---\n\n)[\s\S]*/, crlf);

@@ -1,6 +1,6 @@
 import test from "ava";
 import { findClashes, hasClash, keepBoth, merge, resolveClashes } from "../../src/merge/index.js";
-import { assertMerge, clash, text } from "./notes.js";
+import { assertMerge, clash, note, text } from "./notes.js";
 
 const FIRST = clash(["wait 5 s"], ["wait 7 s"]);
 const marked = text("top", ...FIRST, "middle", ...clash(["red"], ["blue", "green"]));
@@ -107,3 +107,71 @@ test("keeping both gives each value in frontmatter a key of its own", (t) => {
     text("---", "d: a", "also-2 d: b", "also-3 d: c", "also d: e", "---"),
   );
 });
+
+/** Title, then base, stored, incoming and expected, then how many clashes. */
+const SETTLEMENTS = [
+  ["each side can settle another of two clashes", "«a1‖a2»¶«b1‖b2»", "a1¶«b1‖b2»", "«a1‖a2»¶b2", "a1¶b2", 0],
+  [
+    "each side can settle another of two clashes, and agree on a third",
+    "«a1‖a2»¶m¶«b1‖b2»¶«c1‖c2»",
+    "a1¶m¶«b1‖b2»¶c1",
+    "«a1‖a2»¶m¶b2¶c1",
+    "a1¶m¶b2¶c1",
+    0,
+  ],
+  [
+    "a choice of the first text clashes with a worker's combination",
+    "«Fire slowly‖Fire with vents»",
+    "Fire slowly and with vents",
+    "Fire slowly",
+    "«Fire slowly and with vents‖Fire slowly»",
+    1,
+  ],
+  [
+    "a choice of the second text clashes with a worker's combination",
+    "«Fire slowly‖Fire with vents»",
+    "Fire slowly and with vents",
+    "Fire with vents",
+    "«Fire slowly and with vents‖Fire with vents»",
+    1,
+  ],
+  [
+    "a rewording by hand clashes with a worker's combination",
+    "«Fire slowly‖Fire with vents»",
+    "Fire slowly and with vents",
+    "Ask first",
+    "«Fire slowly and with vents‖Ask first»",
+    1,
+  ],
+  [
+    "an edit of the text that the other side dropped keeps the clash",
+    "«wait 5 s‖wait 7 s»",
+    "wait 5 s",
+    "«wait 5 s‖wait 8 s»",
+    "«wait 5 s‖wait 8 s»",
+    0,
+  ],
+  [
+    "promoting a labelled value clashes with its removal",
+    "---¶d: a¶recall-clash d: b¶---",
+    "---¶d: b¶---",
+    "---¶d: a¶---",
+    "---¶d: b¶recall-clash d: a¶---",
+    1,
+  ],
+  [
+    "a choice of a value clashes with a worker's combination",
+    "---¶d: x¶recall-clash d: y¶---",
+    "---¶d: x and y¶---",
+    "---¶d: x¶---",
+    "---¶d: x and y¶recall-clash d: x¶---",
+    1,
+  ],
+];
+
+for (const [title, ...versions] of SETTLEMENTS) {
+  test(title, (t) => {
+    const [base, stored, incoming, content] = versions.slice(0, 4).map(note);
+    t.deepEqual(merge({ base, stored, incoming }), { content, clashes: versions[4] });
+  });
+}

@@ -17,3 +17,21 @@ export function assertMerge(t, { base, stored, incoming, expected, clashes = 0 }
     t.deepEqual(merge({ base, stored: expected, incoming: side }), { content: expected, clashes: 0 });
   }
 }
+
+const [OPEN, OR, END] = clash([], []);
+
+/** A note from one string, in which `¶` ends a line and `«a‖b»` is a clash. */
+export const note = (lines) =>
+  lines &&
+  `${lines}\n`
+    .replaceAll("¶", "\n")
+    .replaceAll("«", `${OPEN}\n`)
+    .replaceAll("‖", `\n${OR}\n`)
+    .replaceAll("»", `\n${END}`)
+    .replace(/(?<=\[recall-clash: [to].*\n)\n/g, "");
+
+/** Asserts a merge of notes that are written for `note`. The expected one has no clash but those that the merge made. */
+export function assertNotes(t, ...notes) {
+  const [base, stored, incoming, expected] = notes.map(note);
+  assertMerge(t, { base, stored, incoming, expected, clashes: notes[3].split("«").length - 1 });
+}

@@ -1,0 +1,131 @@
+import { match } from "../match.js";
+import { isNegation, isNumber, wordsOf } from "./language.js";
+
+// With no line in the base to compare them with, only their wording tells whether two lines are versions of one
+// statement ("lasts 7 days", "lasts 30 days") or two statements of one form ("Staging needs…", "Production needs…").
+
+/** Longer lines are compared by how they start. */
+const MAX_COMPARED_CHARS = 8192;
+
+const TASK_BOX = /^\s*\[[ xX]\]\s/;
+const DATE =
+  /^[\s*_[(]{0,8}(\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d[\d:.]*Z?)?|\d\d?[/.]\d\d?[/.]\d{2,4}|\d\d?:\d\d[\d:]*|(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]* \d\d?\b)/i;
+
+/** `Port: 8080`, `**Owner:** Ana` or `TIMEOUT=5`. */
+const SETTING = /^([^:：=\n]{1,48})(?::[*_]{0,2}\s|：|=)(.*)/s;
+
+const setOf = (words: string) => new Set(words.split(" "));
+
+/** Words before a colon that name a kind of remark, of which a note may have many. */
+const REMARKS = setOf(
+  "note todo fixme tip warning important see example why how gotcha idea fix bug q a remember update",
+);
+
+/** Words that name where something holds. Lines that differ in one are about different places. */
+const PLACES = setOf(
+  "staging production prod dev development test testing qa ci local preview sandbox linux macos mac windows ios android laptop desktop cloud frontend backend client server",
+);
+
+/** Words after which a place is the value that a line states, as in "The default is staging". */
+const BEFORE_VALUE = setOf("is are use uses");
+
+/** Words after which a number or letter tells things apart, as in "issue 12" or "machine B", and measures nothing. */
+const BEFORE_NAME = setOf(
+  "line item entry note fact edit change step number no issue pr ticket bug task case row round session machine device writer client worker agent host",
+);
+
+const WEEKDAY = /^(?:mon|tues|wednes|thurs|fri|satur|sun)days?$/;
+const ARTICLES = setOf("the a an");
+const BEFORE_SUBJECT = setOf("the a an on in for");
+const EMPHASIS = setOf("always do must please");
+
+/** A line, read for comparing. */
+export interface Wording {
+  date: string | undefined;
+  /** Without the date. */
+  words: string[];
+  isSentence: boolean;
+  /** What it gives a value for, if it has the form of a setting. */
+  setting: { name: string; valueWords: number } | undefined;
+}
+
+export function wordingOf(text: string): Wording {
+  const line = text.slice(0, MAX_COMPARED_CHARS).replace(TASK_BOX, "");
+  const [dated = "", date] = DATE.exec(line) ?? [];
+  const rest = line.slice(dated.length);
+  const [, key = "", value = ""] = SETTING.exec(rest) ?? [];
+  const name = wordsOf(key);
+  const isSetting = name.length > 0 && name.length <= 4 && !date && !REMARKS.has(name[0] ?? "");
+  return {
+    date,
+    words: wordsOf(rest),
+    isSentence: /[.。]$/.test(rest.trimEnd()),
+    setting: isSetting ? { name: name.join(" "), valueWords: wordsOf(value).length } : undefined,
+  };
+}
+
+export const areVersions = (first: string, second: string) =>
+  closeness(wordingOf(first), wordingOf(second)) > 0;
+
+/** Above 0 for versions of one statement, and higher the closer they are. `inList` if they are items of a list. */
+export function closeness(a: Wording, b: Wording, inList = false): number {
+  if ((a.date && b.date && a.date !== b.date) || a.words.length === 0 || b.words.length === 0) return 0;
+  // Comparing two long lines word by word is slow, and most have too little in common to need it.
+  const known = new Set(a.words);
+  if (4 * b.words.filter((word) => known.has(word)).length < Math.min(a.words.length, b.words.length) - 4)
+    return 0;
+  const shared = match(a.words, b.words).length;
+  const share = (2 * shared) / (a.words.length + b.words.length);
+  if (a.setting && b.setting) {
+    if (a.setting.name !== b.setting.name && Math.max(a.setting.valueWords, b.setting.valueWords) <= 4)
+      return 0;
+    if (a.setting.name === b.setting.name && Math.min(a.setting.valueWords, b.setting.valueWords) <= 4)
+      return share;
+  }
+
+  const [first, second] = [claimOf(a), claimOf(b)];
+  const at = firstDifference(first, second);
+  const [x, y] = [first[at], second[at]];
+  if (x === undefined && y === undefined) return share;
+  // One goes on where the other ends.
+  if (x === undefined || y === undefined) return at >= 3 || (at === 2 && share >= 0.5) ? share : 0;
+
+  if (PLACES.has(x) && PLACES.has(y) && !BEFORE_VALUE.has(first[at - 1] ?? "")) return 0;
+  const isName = (word: string) => isNumber(word) || word.length === 1;
+  if (BEFORE_NAME.has(first[at - 1] ?? "") && isName(x) && isName(y)) return 0;
+  // "30s" and "v2" are values, but "dev-17" is a name.
+  const areValues = [x, y].every(
+    (word) => WEEKDAY.test(word) || (isNumber(word) && !/^[a-z]{2,}[\d-]/.test(word)),
+  );
+  const isSubject = first.slice(0, at).every((word) => BEFORE_SUBJECT.has(word));
+  const isInserted = shared === Math.min(a.words.length, b.words.length);
+  if (isSubject && !areValues && !isInserted) return !inList && shared >= 4 && share >= 0.75 ? share : 0;
+  // "Install with npm." says enough to be contradicted. "Run the linter." and "from machine one" do not.
+  const saysEnough =
+    areValues || (a.isSentence && b.isSentence && !a.words.some((word) => ARTICLES.has(word)));
+  return share >= 0.6 && shared >= (saysEnough ? 2 : 3) ? share : 0;
+}
+
+/** What a line is about, whether it says to do it always or never. */
+const claimOf = ({ words }: Wording) => words.filter((word) => !isNegation(word) && !EMPHASIS.has(word));
+
+function firstDifference(a: string[], b: string[]): number {
+  const at = a.findIndex((word, n) => word !== b[n]);
+  return at < 0 ? a.length : at;
+}
+
+/**
+ * True if `neighbour`, which an author keeps beside `line`, differs from it where `rival` does and by no more. The
+ * three are then a series, such as "Shard 1 is full", "Shard 2 is full" and "Shard 3 is full".
+ */
+export function isSeries(line: Wording, rival: Wording, neighbour: Wording): boolean {
+  const at = firstDifference(line.words, rival.words);
+  const shared = ({ words }: Wording) => match(line.words, words).length;
+  return (
+    at < Math.min(line.words.length, rival.words.length) &&
+    line.date === neighbour.date &&
+    firstDifference(line.words, neighbour.words) === at &&
+    firstDifference(rival.words, neighbour.words) === at &&
+    shared(neighbour) >= shared(rival)
+  );
+}
