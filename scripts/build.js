@@ -14,6 +14,7 @@ const jsonc = { "jsonc-parser": "jsonc-parser/lib/esm/main.js" };
  */
 const PIECES = {
   "try-sync": "src/hook/try-sync.ts",
+  quiet: "src/client/workspace/quiet.ts",
   secrets: "src/client/secrets.ts",
   "hook-files": "src/agents/claude/hook-files.ts",
   "proxy-agent": "proxy-agent",
@@ -24,7 +25,7 @@ const apart = {
   name: "pieces",
   setup({ onResolve }) {
     onResolve(
-      { filter: /^(\..*\/(try-sync|secrets|hook-files)\.js|proxy-agent|zod)$/ },
+      { filter: /^(\..*\/(try-sync|quiet|secrets|hook-files)\.js|proxy-agent|zod)$/ },
       ({ path, importer }) =>
         importer.includes("node_modules") || !importer
           ? undefined

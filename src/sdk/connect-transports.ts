@@ -3,7 +3,8 @@ import type { Interceptor, Transport } from "@connectrpc/connect";
 import { createAsyncIterable, encodeEnvelope } from "@connectrpc/connect/protocol";
 import { createConnectTransport, createGrpcTransport, Http2SessionManager } from "@connectrpc/connect-node";
 import type { Identify } from "./credential.js";
-import { MAX_RESPONSE_BYTES, type Route } from "./unary-post.js";
+import type { Route } from "./route.js";
+import { MAX_RESPONSE_BYTES } from "./unary-post.js";
 
 /** Connect's streams, over HTTP/1.1. */
 export function streamTransport(url: string, { agent, ca }: Route, identify: Identify): Transport {

@@ -1,14 +1,10 @@
 import { setMaxListeners } from "node:events";
 import type { Transport } from "@connectrpc/connect";
-import { SECOND_MS } from "../platform/clock.js";
 import { uniqueId } from "../signing/unique-id.js";
 import type { Identify } from "./credential.js";
-import { proxyFor } from "./proxy.js";
 import type { Connection } from "./retrying-transport.js";
-import { type Route, unaryPost } from "./unary-post.js";
-
-/** Shorter than the server's limit, so that it is never the one to close a connection about to be reused. */
-const IDLE_MS = 30 * SECOND_MS;
+import { IDLE_MS, routeTo } from "./route.js";
+import { unaryPost } from "./unary-post.js";
 
 interface Options {
   url: string;
@@ -49,16 +45,4 @@ export function openConnection({ url, protocol, ca, identify }: Options): Connec
     closed,
     close: () => controller.abort(),
   };
-}
-
-async function routeTo(url: string, ca: string | undefined): Promise<Route> {
-  const { request, Agent } = url.startsWith("https:")
-    ? await import("node:https")
-    : await import("node:http");
-  const proxy = proxyFor(new URL(url));
-  if (proxy) {
-    const { ProxyAgent } = await import("proxy-agent");
-    return { request, ca, agent: new ProxyAgent({ getProxyForUrl: () => proxy }) };
-  }
-  return { request, ca, agent: new Agent({ keepAlive: true, timeout: IDLE_MS }) };
 }

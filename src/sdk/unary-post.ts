@@ -1,4 +1,4 @@
-import type { Agent, request as httpRequest, IncomingMessage } from "node:http";
+import type { IncomingMessage } from "node:http";
 import type { Socket } from "node:net";
 import { create, fromBinary, toBinary } from "@bufbuild/protobuf";
 import { Code, ConnectError, type Transport } from "@connectrpc/connect";
@@ -6,6 +6,7 @@ import { codeFromHttpStatus, errorFromJsonBytes } from "@connectrpc/connect/prot
 import { ErrorDetailSchema } from "../../gen/recall/v1/error_pb.js";
 import type { Identify } from "./credential.js";
 import { isPush } from "./pushes.js";
+import type { Route } from "./route.js";
 
 /** Above the largest file that merges can make, and far below what would exhaust memory. */
 export const MAX_RESPONSE_BYTES = 128 * 1024 * 1024;
@@ -14,12 +15,6 @@ export const MAX_RESPONSE_BYTES = 128 * 1024 * 1024;
 const MIN_GZIP_BYTES = 1024;
 
 const CONTENT_TYPE = "application/proto";
-
-export interface Route {
-  request: typeof httpRequest;
-  agent: Agent;
-  ca: string | undefined;
-}
 
 /**
  * Connect's unary calls, as the plain POSTs that they are. Connect's own transport loads `fetch`'s classes, HTTP/2 and

@@ -1,6 +1,7 @@
 import { isoTime } from "../platform/clock.js";
 import { RecallError } from "../sdk/recall-error.js";
-import { createExchange, ForkError, pinnedTo } from "./exchange.js";
+import { ForkError, pinnedTo } from "./checkpoints.js";
+import { createExchange } from "./exchange.js";
 import { listChanges, receive } from "./incoming.js";
 import { INDEX } from "./note-names.js";
 import { fillOutbox, sendOutbox, sendVacating } from "./outgoing.js";

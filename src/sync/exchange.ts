@@ -1,30 +1,14 @@
 import { ConnectError } from "@connectrpc/connect";
-import type { Checkpoint } from "../../gen/recall/v1/checkpoint_pb.js";
 import { ErrorDetailSchema } from "../../gen/recall/v1/error_pb.js";
 import type { ListChangesResponse } from "../../gen/recall/v1/sync_service_pb.js";
-import { verifyConsistency } from "../audit/proof.js";
-import { openCheckpoint } from "../audit/signed-checkpoint.js";
 import { sha256 } from "../protocol/sha256.js";
 import type { RecallClient } from "../sdk/client.js";
 import { RecallError, toRecallError } from "../sdk/recall-error.js";
-import type { Fork, SeenCheckpoint, Write } from "./state.js";
-
-const NOTHING_SEEN: SeenCheckpoint = { treeSize: 0, rootHash: "", signedNote: "", verifierKey: "" };
+import { forkFrom, type Proved, toRequest, verifyCheckpoint } from "./checkpoints.js";
+import type { SeenCheckpoint, Write } from "./state.js";
 
 /** The version that is wanted is nearly always among the newest. */
 const VERSIONS_A_PAGE = 100;
-
-interface Proved {
-  checkpoint?: Checkpoint;
-  proof: Uint8Array[];
-}
-
-/** The server's log does not extend the checkpoint that this client holds. */
-export class ForkError extends Error {
-  constructor(readonly fork: Omit<Fork, "at">) {
-    super(`the server's log has forked (${fork.kind})`);
-  }
-}
 
 export interface ExchangeOptions {
   client: Pick<
@@ -64,7 +48,8 @@ export function createExchange(options: ExchangeOptions, seen: { checkpoint?: Se
   const { client, projectKey, remote, remoteHost, sourceEnv, dryRun, signal } = options;
   const request = () => ({ projectKey, checkpoint: toRequest(seen.checkpoint) });
   const refused = (error: unknown): never => {
-    throw asForkError(error, seen.checkpoint);
+    const isFork = error instanceof RecallError && error.reason === "log_forked";
+    throw isFork ? forkFrom(seen.checkpoint, error.checkpoint) : error;
   };
   function proved<Answer extends Proved>(answer: Answer): Answer {
     seen.checkpoint = verifyCheckpoint(seen.checkpoint, answer);
@@ -127,62 +112,5 @@ export function createExchange(options: ExchangeOptions, seen: { checkpoint?: Se
         throw error;
       }
     },
-  };
-}
-
-/** Holds a server to a key before any of its log has been seen. */
-export function pinnedTo(verifierKey: string): SeenCheckpoint {
-  return { ...NOTHING_SEEN, verifierKey };
-}
-
-/** A checkpoint as a request names it. */
-function toRequest(held: SeenCheckpoint | undefined) {
-  if (!held) return undefined;
-  const { treeSize, rootHash, verifierKey } = held;
-  return { treeSize: BigInt(treeSize), rootHash: Buffer.from(rootHash, "base64"), verifierKey };
-}
-
-/** Returns an answer's checkpoint if the pinned key signed it and it extends `held`. Otherwise it throws. */
-export function verifyCheckpoint(held: SeenCheckpoint = NOTHING_SEEN, answer: Proved): SeenCheckpoint {
-  const offered = toSeen(answer.checkpoint);
-  const extendsHeld =
-    held.treeSize === 0 ||
-    verifyConsistency({
-      first: held.treeSize,
-      second: offered.treeSize,
-      firstRoot: Buffer.from(held.rootHash, "base64"),
-      secondRoot: Buffer.from(offered.rootHash, "base64"),
-      proof: answer.proof,
-    });
-  if (isDifferent(held, offered)) throw new ForkError({ kind: "different", held, offered });
-  if (!isSigned(offered) || !extendsHeld) throw new ForkError({ kind: "unproven", held, offered });
-  return offered;
-}
-
-/** Turns the server's own word that its log has forked into evidence. Other errors are returned as they are. */
-function asForkError(error: unknown, held: SeenCheckpoint = NOTHING_SEEN): unknown {
-  if (!(error instanceof RecallError && error.reason === "log_forked")) return error;
-  const offered = toSeen(error.checkpoint);
-  const kind = isDifferent(held, offered) ? "different" : isSigned(offered) ? "restored" : "unproven";
-  return new ForkError({ kind, held, offered });
-}
-
-function isDifferent(held: SeenCheckpoint, offered: SeenCheckpoint): boolean {
-  return held.verifierKey !== "" && held.verifierKey !== offered.verifierKey;
-}
-
-function isSigned({ treeSize, rootHash, signedNote, verifierKey }: SeenCheckpoint): boolean {
-  const signed = openCheckpoint(signedNote, verifierKey);
-  return signed?.size === treeSize && signed.root.toString("base64") === rootHash;
-}
-
-function toSeen(checkpoint: Checkpoint | undefined): SeenCheckpoint {
-  if (!checkpoint) return NOTHING_SEEN;
-  const { treeSize, rootHash, signedNote, verifierKey } = checkpoint;
-  return {
-    treeSize: Number(treeSize),
-    rootHash: Buffer.from(rootHash).toString("base64"),
-    signedNote,
-    verifierKey,
   };
 }

@@ -1,5 +1,5 @@
 import test from "ava";
-import { ForkError } from "../../src/sync/exchange.js";
+import { ForkError } from "../../src/sync/checkpoints.js";
 import { backUp, createDevice, numberedNotes, syncedPair } from "../support/device.js";
 import { projectKey } from "../support/notes.js";
 import { startServer } from "../support/server.js";

@@ -1,6 +1,7 @@
 // One request asks about many folders, so that those with nothing new cost no request of their own.
 import { MAX_PAGE_ITEMS } from "../../protocol/limits.js";
-import { pinnedTo, positionOf } from "../../sync/exchange.js";
+import { pinnedTo } from "../../sync/checkpoints.js";
+import { positionOf } from "../../sync/exchange.js";
 import { pageSizeFor } from "../../sync/fetch.js";
 import type { SyncOptions } from "../../sync/run.js";
 import { readPin, serverUrl } from "../home/settings.js";

@@ -1,6 +1,6 @@
 // What this machine's folders, taken together, have seen of the server's log.
 import type { TreeHead } from "../../audit/verifier.js";
-import { verifyCheckpoint } from "../../sync/exchange.js";
+import { verifyCheckpoint } from "../../sync/checkpoints.js";
 import { type Fork, openFork, startOver } from "../../sync/state.js";
 import { withLock } from "../home/lock.js";
 import { readPin, savePin } from "../home/settings.js";
