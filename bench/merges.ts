@@ -43,11 +43,11 @@ export async function merges(): Promise<Row[]> {
   return [amount(work, " ms", quantile(times, 0.99), { atMost: 10 }), await growth()];
 }
 
-/** A note of about that size, in sections. Both sides add a line at one end, and edit one line in a hundred. */
+/** A note of about that size, in sections. Both sides add a line at one end, and edit a line in every section. */
 function largeCase(bytes: number): MergeInput {
   const note = (edited: number) =>
     Array.from({ length: bytes / LINE_BYTES }, (_, at) => {
-      const line = `- Fact ${at} is ${at % 100 === edited ? "wrong" : "right"}, `.padEnd(
+      const line = `- Fact ${at} is ${at % 50 === edited ? "wrong" : "right"}, `.padEnd(
         LINE_BYTES - 2,
         "and so on ",
       );

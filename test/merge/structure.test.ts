@@ -287,3 +287,10 @@ test("a line taken out of a section that the other side removed is a clash, and 
     clashes: 1,
   });
 });
+
+test("long sections that nobody touched keep their bytes, and still hold their place", (t) => {
+  const long = (name) => `## ${name}¶¶${`- ${name} has a fact that takes up some room  ¶`.repeat(8)}¶---¶¶`;
+  const [a, b] = [long("A"), long("B")];
+  assertNotes(t, `${a}${b}## C¶- c`, `${b}${a}## C¶- c`, `${a}${b}## C¶- c¶- d`, `${b}${a}## C¶- c¶- d`);
+  assertNotes(t, `${a}## C¶wait 1`, `${a}## C¶wait 2`, `${a}## C¶wait 3`, `${a}## C¶«wait 2‖wait 3»`);
+});

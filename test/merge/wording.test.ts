@@ -115,6 +115,7 @@ const WITHOUT_BASE = [
     "- a¶- It lasts 30 days",
     "«- It lasts 7 days‖- It lasts 30 days»¶- a",
   ],
+  ["underlined headings that only start alike are both kept", "A¶---¶s", "A¶B¶---¶i", "A¶---¶s¶¶A¶B¶---¶i"],
   ["one section pools its lines", "## A¶¶- a¶- s", "## A¶¶- a¶- i", "## A¶¶- a¶- s¶- i"],
   [
     "two procedures are not interleaved",

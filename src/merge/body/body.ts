@@ -3,6 +3,7 @@ import { createIds, type MergeInput, type MergeResult, mergeTrivially, SIDES, To
 import { type Block, readOutline, readStructure } from "../markdown/outline.js";
 import { reopenDisputedClashes } from "./disputes.js";
 import { draftNote } from "./draft.js";
+import { withoutUntouched } from "./fold.js";
 import { tidyClashes } from "./markers.js";
 import { followLabels, place } from "./place.js";
 import { clashOf, mergePlain } from "./plain.js";
@@ -21,7 +22,8 @@ function mergeOnce(input: MergeInput): MergeResult {
   const trivial = mergeTrivially(input);
   if (trivial) return trivial;
   const { content, clashes } =
-    aroundTitle(input, mergeOutlines) ??
+    withoutUntouched(input, mergeTitled) ??
+    mergeTitled(input) ??
     mergePlain(input, (stored, incoming) => mergeOutlines({ base: "", stored, incoming }));
   if (!content.includes("[recall-clash")) return { content, clashes };
 
@@ -46,6 +48,8 @@ function isOffered({ base = "", stored, incoming }: MergeInput, merged: MergeRes
     return mayBeRepeat && mergeOnce({ base, stored: chosen, incoming }).content === chosen;
   });
 }
+
+const mergeTitled = (input: MergeInput) => aroundTitle(input, mergeOutlines);
 
 /** Undefined if the note is too large to follow its structure. */
 function mergeOutlines({ base = "", stored, incoming }: MergeInput): MergeResult | undefined {

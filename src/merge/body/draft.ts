@@ -34,9 +34,10 @@ function withChildren(draft: Draft, tree: Tree, depth: number): Draft {
   return draft;
 }
 
-/** Most sections are the same in all three versions, and need no merging. */
-function isUntouched({ node: { base, stored, incoming }, source }: Draft): boolean {
-  if (source.kind !== "heading" || !stored || !incoming) return false;
+/** A table or section that is the same in all three versions needs no merging. */
+function isUntouched({ node: { base, stored, incoming }, source, indent }: Draft): boolean {
+  if (!["heading", "table"].includes(source.kind) || indent !== source.indent || !stored || !incoming)
+    return false;
   return (
     base?.shape === stored.shape && base.shape === incoming.shape && sourceOf(stored) === sourceOf(incoming)
   );

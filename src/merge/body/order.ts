@@ -36,6 +36,8 @@ export function orderChildren(parent: Node, tree: Tree): Node[] | undefined {
   if (lists.stored.length === 0 || lists.incoming.length === 0)
     return [...lists.stored, ...lists.incoming].filter(isHere);
 
+  if (isSameList(lists.stored, lists.incoming)) return lists.stored.filter(isHere);
+
   const moved = findMoves(lists);
   if (!moved) return undefined;
   const followers = takeFollowers(lists, moved, tree);
@@ -46,6 +48,8 @@ export function orderChildren(parent: Node, tree: Tree): Node[] | undefined {
   // Whatever follows a heading would be read as under it, so plain lines go first, and then the deepest sections.
   return outsideClashes(ordered).sort((a, b) => levelOf(b) - levelOf(a));
 }
+
+const isSameList = (a: Node[], b: Node[]) => a.length === b.length && a.every((node, at) => node === b[at]);
 
 const levelOf = ({ base, stored, incoming }: Node) =>
   (stored && stored.level !== base?.level ? stored : (incoming ?? stored))?.level ?? BODY_LEVEL;

@@ -117,7 +117,7 @@ function factsUnder(section: Block): Set<number> {
 
 const isTitle = ({ level, parent }: Block) => level === 1 && parent?.children.length === 1;
 
-const spelling = ({ text }: Block) => text.toLowerCase().replace(/^#+|\n.*|[\s*_:]/g, "");
+const spelling = ({ text }: Block) => text.toLowerCase().replace(/^#+|\n.*$|[\s*_:]/g, "");
 
 export const isSpeltAlike = (a: Block, b: Block) => spelling(a) === spelling(b);
 

@@ -1,4 +1,4 @@
-import { type Block, descendantsOf, hasWords, isStatement, type Outline } from "../markdown/outline.js";
+import { type Block, hasWords, isStatement, type Outline } from "../markdown/outline.js";
 import { firstCell } from "../markdown/table-rows.js";
 import { editsBetween, groupBy, longestRising, match, type Pair, pairEqual } from "../match.js";
 import { bestPairs, countShared, overlap, wordsOn, wordsUnder } from "./similar.js";
@@ -95,7 +95,11 @@ export function trace(base: Outline, side: Outline, other: Outline): Map<Block, 
     pairAlike(shapeOf, pairEqual)(movable(from), movable(to));
     inGaps(pairAlike(keyOf, match));
     pairAlike(keyOf, pairEqual)(movable(from), movable(to));
-    pairByContent(from, to, (_, kin) => kin.share >= 0.5);
+    pairByContent(
+      from,
+      to,
+      (block, kin) => kin.share >= 0.5 || overlap(wordsOn(block), wordsOn(kin.block)) > 0.5,
+    );
     pairByName(from, to, ({ kind, text, target }) => (kind === "row" ? firstCell(text) : target));
     inGaps((a, b) => {
       const isRewrittenInPlace =
@@ -152,7 +156,12 @@ function kinshipOf(origins: Map<Block, Block>): Map<Block, Kin[]> {
   }
   const sizes = new Map<Block, number>();
   function sizeOf(block: Block): number {
-    const size = sizes.get(block) ?? [...descendantsOf(block)].filter(isStatement).length;
+    const size =
+      sizes.get(block) ??
+      block.children.reduce(
+        (sum, child) => sum + Number(isStatement(child)) + (child.children.length && sizeOf(child)),
+        0,
+      );
     sizes.set(block, size);
     return size;
   }
