@@ -53,9 +53,13 @@ export async function* fetchTexts(exchange: Exchange, pace: Pace, { files }: Syn
     const end = page.hasMore ? Math.max(1, asked.findLastIndex((path) => answered.has(path)) + 1) : undefined;
     return new Map(asked.slice(0, end).map((path) => [path, checked(answered.get(path))]));
   }
-  while (left.length > 0) {
-    const batch = await pace.carry(left, sizeOf, fetchBatch);
+  const fetchNext = () => (left.length > 0 ? pace.carry(left, sizeOf, fetchBatch) : undefined);
+  for (let next = fetchNext(); next; ) {
+    const batch = await next;
     left = left.slice(batch.size);
+    // It travels while this batch is written. Its failure is met above, or not at all if the caller has given up.
+    next = fetchNext();
+    next?.catch(() => {});
     yield batch;
   }
 }
