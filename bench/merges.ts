@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { type MergeInput, merge } from "../src/merge/index.js";
-import { amount, medians, quantile, type Row, ratio, timed } from "./figures.js";
+import { amount, median, medians, quantile, type Row, ratio, timed } from "./figures.js";
 import { newText } from "./notes.js";
 
 const PASSES = 10;
@@ -29,16 +29,15 @@ export async function merges(): Promise<Row[]> {
         .split("\n")
         .map((line) => JSON.parse(line))
     : Array.from({ length: 200 }, madeUpCase);
-  const times = Array.from({ length: PASSES + 1 }, () =>
+  const passes = Array.from({ length: PASSES + 1 }, () =>
     cases.map((input) => {
       const started = performance.now();
       merge(input);
       return performance.now() - started;
     }),
-  )
-    // The first pass only warms up.
-    .slice(1)
-    .flat();
+  );
+  // The first pass only warms up. A case's time is its median, or the slowest would be those that the system paused.
+  const times = cases.map((_, at) => median(passes.slice(1).map((pass) => pass[at] ?? 0)));
   const work = `Built-in merge of ${cases.length} ${file ? "real" : "made-up"} edits, 99th percentile`;
   return [amount(work, " ms", quantile(times, 0.99), { atMost: 10 }), await growth()];
 }

@@ -49,8 +49,7 @@ export function createIds(): IdOf {
         pieces += `\n${idOf(text.slice(at, at + MAX_KEY_CHARS))}`;
       return idOf(pieces);
     }
-    if (!ids.has(text)) ids.set(text, ids.size);
-    return ids.get(text) ?? 0;
+    return ids.get(text) ?? ids.set(text, ids.size).size - 1;
   };
 }
 

@@ -69,6 +69,9 @@ function mergeText(node: Node, stored: Block, incoming: Block): string | undefin
   const { base } = node;
   if (stored.key === incoming.key) return changed(base?.text, stored.text, incoming.text);
   if (!base) return joinTexts(stored, incoming);
+  // Padding is no edit, and would only get in the way of the other side's.
+  if (base.kind === "row" && base.key === incoming.key) return stored.text;
+  if (base.kind === "row" && base.key === stored.key) return incoming.text;
   // Worked into one text of a clash, an edit would be lost if the other text were chosen.
   const [flagged, plain] = stored.clash ? [stored, incoming] : [incoming, stored];
   if (flagged.clash && !plain.clash && !base.clash && SIDES.every((side) => isWrittenBy(node, side)))

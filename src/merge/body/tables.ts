@@ -3,7 +3,7 @@ import type { Block } from "../markdown/outline.js";
 import { alignmentOf, cellsOf, pad, paddedCells, splitHead, widthOf } from "../markdown/table-rows.js";
 import { editsBetween, match, pairEqual } from "../match.js";
 import { mergeWords } from "../words/words.js";
-import type { Draft, Node } from "./tree.js";
+import { type Draft, isWrittenBy, type Node } from "./tree.js";
 
 /** Past either of these, a table that the sides have in two forms is a clash. */
 const MAX_COLUMNS = 100;
@@ -20,7 +20,13 @@ export function mergeTable(table: Draft): boolean {
   const { base, stored, incoming } = table.node;
   if (!stored || !incoming) return true;
   if ([stored, incoming].some(({ text }) => cellsOf(splitHead(text)[0]).length > MAX_COLUMNS)) return false;
-  const rows = table.children.filter(({ source }) => source.kind === "row");
+  const isToBePadded = changed(base && isPadded(base), isPadded(stored), isPadded(incoming));
+  // While the columns stay as they are, a row needs work only if both sides wrote it.
+  const changesAll = isToBePadded || stored.key !== incoming.key || stored.key !== base?.key;
+  const rows = table.children.filter(
+    ({ source, node }) =>
+      source.kind === "row" && (changesAll || SIDES.every((side) => isWrittenBy(node, side))),
+  );
   const { columns, removed } = mergeColumns(base, stored, incoming);
   const header = mergeCells(table.node, columns, (text) => cellsOf(splitHead(text)[0]));
   const alignments = mergeCells(table.node, columns, (text) => cellsOf(splitHead(text)[1]).map(alignmentOf));
@@ -29,10 +35,8 @@ export function mergeTable(table: Draft): boolean {
 
   const merged = rows.map((row) => ({ row, ...mergeCells(row.node, columns, cellsOf) }));
   const all = [header.stored, ...merged.flatMap((cells) => [cells.stored, cells.incoming])];
-  const isPaddedIn = (block: Block | undefined) => block && isPadded(block);
-  const widths = changed(isPaddedIn(base), isPadded(stored), isPadded(incoming))
-    ? widthsFor(all, [stored, incoming])
-    : undefined;
+
+  const widths = isToBePadded ? widthsFor(all, [stored, incoming]) : undefined;
 
   /** A row stays as a side wrote it, if that has these cells and fits the table. */
   function write(cells: string[], written: (string | undefined)[]): string {

@@ -22,10 +22,13 @@ export function splitHead(head: string): [header: string, delimiter: string] {
 
 /** What a row, or a table's head, says once padding and final empty cells are set aside. */
 export function rowKey(text: string): string {
-  const [row, delimiter] = splitHead(text);
-  const cells = cellsOf(row);
+  if (text.includes("\n")) {
+    const [header, delimiter] = splitHead(text);
+    return rowKey(header) + cellsOf(delimiter).map(alignmentOf);
+  }
+  const cells = cellsOf(text);
   while (cells.at(-1) === "") cells.pop();
-  return `|${cells.join("|")}|${cellsOf(delimiter).map(alignmentOf)}`;
+  return `|${cells.join("|")}|`;
 }
 
 /** `-`, `:-`, `-:` or `:-:`. */
