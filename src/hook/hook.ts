@@ -6,14 +6,16 @@ import { likelyObstacle, MAYBE_IN_ACCOUNT } from "../agents/claude/obstacles.js"
 import { explainPause } from "../agents/claude/pause.js";
 import { mayHaveOlderKeys, type Project, recordCheckout } from "../agents/claude/project.js";
 import { findSessionProject, type SessionEvent } from "../agents/claude/session.js";
-import type { surveyServer } from "../agents/claude/survey.js";
+import type { Survey, surveyServer } from "../agents/claude/survey.js";
+import { isSurveyed } from "../agents/claude/surveyed.js";
 import { keepSharedOutOfIndex, workspaceOf } from "../agents/claude/workspace.js";
 import { explain, ofKind, type Problem, pathsOf } from "../client/problems.js";
 import { markTold, statusOf, untold } from "../client/workspace/status.js";
+import type { Workspace } from "../client/workspace/workspace.js";
 import { SECOND_MS } from "../platform/clock.js";
 import { count, printable, someOf } from "../platform/text.js";
 import { contextFor, newIndexLines } from "./context.js";
-import type { trySync } from "./try-sync.js";
+import type { Outcome, trySync } from "./try-sync.js";
 
 /** From the start of the process. It leaves time to answer within the 3 s that a session may be kept waiting. */
 const DEADLINE_MS = 2500;
@@ -146,12 +148,7 @@ async function startSession(call: HookCall, project: Project, hints: string[]) {
   // Only a directory that exists can be watched.
   mkdirSync(dir, { recursive: true });
   const indexBefore = readIndex(dir);
-  const { trySync, surveyServer } = await call.loadSync(call.event);
-  const signal = deadline(DEADLINE_MS);
-  const survey = surveyServer(project, call.machine, { signal });
-  // The notes matter more than any hint, so they wait only for a survey that may change them.
-  const workspace = workspaceOf(mayHaveOlderKeys(project) ? (await survey).project : project);
-  const { report, failure } = await trySync(workspace, { signal });
+  const { workspace, report, failure, survey } = await syncAtStart(call, project);
   keepSharedOutOfIndex(workspace);
 
   const { problems } = report ?? statusOf(workspace);
@@ -167,10 +164,27 @@ async function startSession(call: HookCall, project: Project, hints: string[]) {
     pathsOf(problems, "refilled").length > 0 ? MAYBE_IN_ACCOUNT : undefined,
     warnOfLongIndex(index),
     ...hints,
-    ...(await survey).hints,
+    ...((await survey)?.hints ?? []),
   ].filter((line) => line !== undefined);
   const context = contextFor(workspace, newIndexLines(indexBefore, index, call.machine.env));
   return { workspace, warnings, context, watch: dir, problems: toTell(problems) };
+}
+
+async function syncAtStart(
+  call: HookCall,
+  project: Project,
+): Promise<Outcome & { workspace: Workspace; survey?: Promise<Survey> }> {
+  const signal = deadline(DEADLINE_MS);
+  if (isSurveyed(project)) {
+    const { confirmQuiet } = await import("../client/workspace/quiet.js");
+    const workspace = workspaceOf(project);
+    if (await confirmQuiet(workspace, signal)) return { workspace };
+  }
+  const { trySync, surveyServer } = await call.loadSync(call.event);
+  const survey = surveyServer(project, call.machine, { signal });
+  // The notes matter more than any hint, so they wait only for a survey that may change them.
+  const workspace = workspaceOf(mayHaveOlderKeys(project) ? (await survey).project : project);
+  return { workspace, survey, ...(await trySync(workspace, { signal })) };
 }
 
 /**

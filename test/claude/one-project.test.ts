@@ -3,6 +3,7 @@ import { join } from "node:path";
 import test from "ava";
 import { saveRecord } from "../../src/agents/claude/records.js";
 import { createMachine } from "../support/cli.js";
+import { scrape } from "../support/metrics.js";
 import { checkoutAt, write } from "./checkouts.js";
 import { cloneOn, startSyncServer, withHooks } from "./sessions.js";
 
@@ -194,6 +195,148 @@ test.serial("after a rename, the other machines learn where the notes were carri
   const stays = await clone("git@git.example:acme/kiln");
   t.regex(await run(t, stays, "sync"), /acme\/oven/);
   t.is(await run(t, stays, "link --keep", "sync"), "");
+});
+
+const [KILN, OVEN] = ["git@git.example:acme/kiln", "git@git.example:acme/oven"];
+const WEEK = "one\ndeploy on Tuesdays\nthree\nfour\nobsolete\n";
+const REWORDED = "one\ndeploy on Fridays\nthree\nfour\n";
+
+/** Two machines that both hold `notes` under the old key. */
+async function beforeCarry(t, notes) {
+  const { server, clone } = await setup(t);
+  const [a, b] = [await clone(KILN, notes), await clone(KILN)];
+  for (const one of [a, b]) await run(t, one, "sync");
+  const carry = (one) => checkoutAt(one.root, OVEN) && run(t, one, "link --carry --yes", "sync");
+  return { server, clone, a, b, carry };
+}
+
+const notesIn = (clone) => Object.fromEntries(readdirSync(clone.dir).map((name) => [name, clone.read(name)]));
+
+test.serial("a carry takes what this machine had not pulled, and sends the old key nothing", async (t) => {
+  const { server, a, b, carry } = await beforeCarry(t, {
+    "a.md": WEEK,
+    "x.md": "X.\n",
+    "y.md": "Y.\n",
+    "z.md": "Z.\n",
+  });
+  b.save("b.md", "B.\n");
+  b.remove("x.md");
+  b.save("a.md", REWORDED);
+  await run(t, b, "sync");
+  renameSync(join(b.dir, "a.md"), join(b.dir, "week.md"));
+  await run(t, b, "sync");
+  const old = await server.notes();
+  a.save("a.md", `zero\n${WEEK}`);
+  a.save("oven.md", "About the new repository.\n");
+  a.remove("y.md");
+  await carry(a);
+
+  const expected = {
+    "b.md": "B.\n",
+    "oven.md": "About the new repository.\n",
+    "week.md": `zero\n${REWORDED}`,
+    "z.md": "Z.\n",
+  };
+  t.deepEqual(await server.notes("acme/oven"), expected);
+  t.deepEqual(notesIn(a), expected);
+  t.deepEqual(await server.notes(), old);
+});
+
+for (const how of ["link KEY", "link --carry"]) {
+  test.serial(`following a carry with ${how} revives nothing, and keeps unsent edits`, async (t) => {
+    const { server, a, b, carry } = await beforeCarry(t, {
+      "a.md": WEEK,
+      "gone.md": "G.\n",
+      "b.md": "B.\n",
+      "c.md": "C.\n",
+    });
+    a.save("a.md", `zero\n${WEEK}`);
+    await run(t, a, "sync");
+    await carry(a);
+    a.save("a.md", `zero\n${REWORDED}`);
+    a.remove("gone.md");
+    await run(t, a, "sync");
+
+    b.remove("b.md");
+    b.save("a.md", WEEK.replace("three", "THREE"));
+    await b.fire("Stop");
+    b.save("a.md", WEEK.replace("three", "THREE").replace("one\n", ""));
+    t.is(how === "link KEY" ? await run(t, b, "link acme/oven --yes", "sync") : await carry(b), "");
+    const expected = { "a.md": "zero\ndeploy on Fridays\nTHREE\nfour\n", "c.md": "C.\n" };
+    t.deepEqual(await server.notes("acme/oven"), expected);
+    t.deepEqual(notesIn(b), expected);
+  });
+}
+
+test.serial("later changes under the old key are picked up, until the two are kept apart", async (t) => {
+  const { server, clone, a, b, carry } = await beforeCarry(t, {
+    "a.md": "On.\n",
+    "x.md": "X.\n",
+    "y.md": "Y.\n",
+  });
+  await carry(a);
+  const fresh = await clone(OVEN);
+  await run(t, fresh, "sync");
+  for (const [text, picker] of [
+    ["Off.\n", fresh],
+    ["On.\n", a],
+  ]) {
+    b.save("a.md", text);
+    await run(t, b, "sync");
+    t.is((await picker.fire("SessionStart")).systemMessage, undefined);
+    t.is(picker.read("a.md"), text);
+  }
+  renameSync(join(b.dir, "x.md"), join(b.dir, "z.md"));
+  b.remove("y.md");
+  await run(t, b, "sync");
+  await run(t, a, "sync");
+  t.deepEqual(notesIn(a), { "a.md": "On.\n", "z.md": "X.\n" });
+
+  // Another machine, which is further behind, does not make the same changes again.
+  a.save("y.md", "Y.\n");
+  await run(t, a, "sync");
+  await run(t, fresh, "sync");
+  t.deepEqual(notesIn(fresh), { "a.md": "On.\n", "y.md": "Y.\n", "z.md": "X.\n" });
+
+  const requests = async () =>
+    Object.entries(await scrape(server))
+      .filter(([name]) => /^recall_requests_total(?!.*metrics)/.test(name))
+      .reduce((sum, [, count]) => sum + count, 0);
+  const before = await requests();
+  await fresh.fire("SessionStart");
+  t.is(await requests(), before + 1);
+
+  await run(t, a, "link --keep");
+  b.save("private.md", "P.\n");
+  await run(t, b, "sync");
+  await run(t, fresh, "sync");
+  t.false(fresh.has("private.md"));
+});
+
+test.serial("a carry takes nothing from a key that was another repository's", async (t) => {
+  const { server, clone } = await setup(t);
+  const employer = await clone(KILN, { "employer.md": "E.\n" });
+  await run(t, employer, "sync");
+  const other = await clone("git@git.other.test:acme/kiln", { "own.md": "O.\n" });
+  await other.recall("sync");
+  checkoutAt(other.root, OVEN);
+  await run(t, other, "link --carry --yes", "sync");
+  t.deepEqual(await server.notes("acme/oven"), { "own.md": "O.\n" });
+  t.is(await run(t, employer, "sync"), "");
+});
+
+test.serial("gathering an older spelling again brings only what is new there", async (t) => {
+  const { server, clone } = await setup(t);
+  const old = { projectKey: "my%20proj/repo", remote: "corp/my%20proj/repo", filePath: "a.md" };
+  await server.root.sync.push({ ...old, content: WEEK });
+  const upgraded = await clone(AZURE_HTTPS);
+  await run(t, upgraded, "sync");
+  upgraded.save("a.md", REWORDED);
+  await run(t, upgraded, "sync");
+  await server.root.sync.push({ ...old, content: `zero\n${WEEK}`, replace: true });
+  await run(t, await clone(AZURE_HTTPS), "sync");
+  await run(t, upgraded, "sync");
+  t.is(upgraded.read("a.md"), `zero\n${REWORDED}`);
 });
 
 test.serial("a new clone of a renamed repository is told of the key that was kept", async (t) => {

@@ -1,30 +1,27 @@
 // A checkout's key may not be the only one on the server that concerns it. Looking costs requests, so it is done once,
 // and again only when the checkout's server or remotes change.
-import * as v from "valibot";
 import { missedGlobalNotes } from "../../client/global-hint.js";
-import { readSaved, writeSaved } from "../../client/home/saved-file.js";
-import { serverUrl } from "../../client/home/settings.js";
-import { savedFolder, statePath } from "../../client/home/state-file.js";
+import { oldKeysOf, saveOldKey } from "../../client/home/old-keys.js";
+import { savedFolder } from "../../client/home/state-file.js";
 import { type Server, type ServerOptions, withServer } from "../../client/server.js";
+import { carryTo } from "../../client/workspace/carry-folder.js";
 import {
-  announceCarry,
   claimHost,
-  copyNotes,
+  keysCarriedTo,
+  listProjects,
   projectsOf,
   type RelatedProject,
 } from "../../client/workspace/other-projects.js";
-import { syncWith } from "../../client/workspace/sync.js";
 import { SECOND_MS } from "../../platform/clock.js";
 import { count, shellWord } from "../../platform/text.js";
-import { isOtherKey, keyOfRemote, showRemote } from "../../protocol/remotes.js";
-import { sha256 } from "../../protocol/sha256.js";
+import { isOtherKey, keyOfRemote } from "../../protocol/remotes.js";
 import type { KnownRemote } from "../git/remotes.js";
 import { takeNotes } from "./link.js";
 import { isCloud, type Machine } from "./machine.js";
 import type { Project } from "./project.js";
+import { isSurveyed, markSurveyed } from "./surveyed.js";
 import { keyOf, workspaceOf } from "./workspace.js";
 
-const SURVEYED = v.strictObject({ sha256: v.string() });
 const PATIENCE = { retries: 0, timeoutMs: 10 * SECOND_MS };
 
 export interface Survey {
@@ -43,17 +40,14 @@ export async function surveyServer(
   machine: Machine,
   options: ServerOptions = {},
 ): Promise<Survey> {
-  const { env, dir, remotes } = project;
-  const marker = ({ key }: Project) => statePath(env, { dir, projectKey: key }, "surveyed");
   const survey: Survey = { project, hints: [] };
+  if (isSurveyed(project)) return survey;
   try {
-    const seen = sha256([serverUrl(env), ...remotes.all.map(showRemote)].join("\n"));
-    if (readSaved(marker(project), SURVEYED, "remove it")?.sha256 === seen) return survey;
-    await withServer(env, (server) => look(server, survey, machine, options.signal), {
+    await withServer(project.env, (server) => look(server, survey, machine, options.signal), {
       ...PATIENCE,
       ...options,
     });
-    await writeSaved(marker(survey.project), { sha256: seen });
+    await markSurveyed(survey.project);
   } catch {
     // It is tried again before the next sync.
   }
@@ -67,7 +61,11 @@ async function look(server: Server, survey: Survey, machine: Machine, signal?: A
   if (synced && !synced.remoteHost && keyOf(project).remoteHost)
     await claimHost(server, keyOf(project), signal);
 
-  const related = await relatedProjects(server, project, signal);
+  const listed =
+    project.keySource === "local" && project.remotes.all.length === 0
+      ? []
+      : await listProjects(server, signal);
+  const related = await projectsOf(server, listed, remotesToLookFor(project), signal);
   const older = olderKeys(project, related);
   if (older.length > 0) {
     try {
@@ -79,13 +77,17 @@ async function look(server: Server, survey: Survey, machine: Machine, signal?: A
       throw error;
     }
   }
+  const [folder] = workspaceOf(survey.project).folders;
+  const known = oldKeysOf(project.env, folder).map(({ projectKey }) => projectKey);
+  for (const key of await keysCarriedTo(server, listed, folder.projectKey, signal))
+    if (!known.includes(key)) await saveOldKey(project.env, folder, key, 0n);
   const others = related.filter(({ projectKey }) => !older.includes(projectKey));
   survey.hints = await hintsAbout(server, survey.project, others, signal);
 }
 
 /** The same hints for the doctor, who changes nothing. */
 export async function lookAround(server: Server, project: Project): Promise<string[]> {
-  const related = await relatedProjects(server, project);
+  const related = await projectsOf(server, await listProjects(server), remotesToLookFor(project));
   const older = olderKeys(project, related);
   // A fork that keeps its own notes has nothing amiss.
   const ofOrigin = related.filter(
@@ -97,10 +99,9 @@ export async function lookAround(server: Server, project: Project): Promise<stri
 type Related = RelatedProject<KnownRemote>;
 
 /** Where the owner has chosen the key, no other is proposed. */
-async function relatedProjects(server: Server, { keySource, remotes }: Project, signal?: AbortSignal) {
-  const all = remotes.origin ? [remotes.origin, ...remotes.all] : remotes.all;
-  const isChosen = keySource === "link" || keySource === "variable";
-  return isChosen || all.length === 0 ? [] : projectsOf(server, all, signal);
+function remotesToLookFor({ keySource, remotes: { origin, all } }: Project): KnownRemote[] {
+  if (keySource === "link" || keySource === "variable") return [];
+  return origin ? [origin, ...all] : all;
 }
 
 /** The keys, other than the usual one, that are certain to be origin's. A short path may be another host's too. */
@@ -115,7 +116,7 @@ function olderKeys({ key, keySource, remotes: { origin } }: Project, related: Re
   return [...keys].filter((other) => other !== keyOfRemote(origin));
 }
 
-/** Copies the older keys' notes to origin's usual key, and moves the checkout there. */
+/** Carries the older keys' notes to origin's usual key, and moves the checkout there. */
 async function gather(
   server: Server,
   project: Project,
@@ -124,14 +125,8 @@ async function gather(
   signal?: AbortSignal,
 ) {
   const gathered = { ...project, key: keyOfRemote({ path: project.remote }) };
-  const moves = gathered.key !== project.key;
-  // Under the old key its unsent edits and deletes still have their bases.
-  if (moves) await syncWith(server, workspaceOf(project), { signal });
-  for (const key of older) {
-    await copyNotes(server, key, keyOf(gathered), signal);
-    await announceCarry(server, key, gathered.key, signal);
-  }
-  if (moves) await takeNotes(gathered, machine);
+  for (const key of older) await carryTo(server, key, workspaceOf(gathered).folders[0], signal);
+  if (gathered.key !== project.key) await takeNotes(gathered, machine);
   return gathered;
 }
 

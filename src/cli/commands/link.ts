@@ -8,11 +8,14 @@ import { explainPause } from "../../agents/claude/pause.js";
 import { findProject, hostClaim, type Project } from "../../agents/claude/project.js";
 import { readRecords, removeRecord } from "../../agents/claude/records.js";
 import { describeClaim } from "../../agents/claude/settings.js";
-import { checkoutFor, checkoutOf, keyOf } from "../../agents/claude/workspace.js";
+import { checkoutFor, checkoutOf, keyOf, workspaceOf } from "../../agents/claude/workspace.js";
 import { isReservedKey } from "../../client/folder-kinds.js";
+import { oldKeysOf } from "../../client/home/old-keys.js";
 import { withServer } from "../../client/server.js";
-import { announceCarry, isOpenTo } from "../../client/workspace/other-projects.js";
+import { carryTo } from "../../client/workspace/carry-folder.js";
+import { announceCarry, askAbout, isOpenTo } from "../../client/workspace/other-projects.js";
 import { pairAfresh } from "../../client/workspace/pairing.js";
+import { shellWord } from "../../platform/text.js";
 import { checkProjectKey } from "../../protocol/names.js";
 import { showRemote } from "../../protocol/remotes.js";
 import { examples } from "../options.js";
@@ -81,6 +84,7 @@ async function useKey(context: Context, key: string): Promise<void> {
   if (pause?.kind !== "changed" && pause?.kind !== "reserved" && !joinsOthers) requireReady(project);
   await ask(`Sync the notes in ${project.dir} with the project ${key}?`);
   await addRemote(project, key);
+  await carryNotes({ ...project, key, keySource: "link" }, pause?.kind === "changed" && key === project.key);
   await chooseKey(project, key, machine);
 }
 
@@ -130,20 +134,47 @@ async function keep(context: Context): Promise<void> {
   await takeNotes(project, machine);
 }
 
-/** Ends the message that another machine has carried this project's notes elsewhere. */
-function stayApart({ project: { env, key } }: Context): Promise<void> {
-  return withServer(env, (server) => announceCarry(server, key, key));
+/** Ends a carry from this project or to it, and with that its message and the picking up of notes. */
+function stayApart({ project }: Context): Promise<void> {
+  const { env, key } = project;
+  return withServer(env, async (server) => {
+    await announceCarry(server, key, key);
+    for (const { projectKey } of oldKeysOf(env, workspaceOf(project).folders[0]))
+      if ((await askAbout(server, { projectKey })).carriedTo === key)
+        await announceCarry(server, projectKey, projectKey);
+  });
 }
 
 async function carry({ project, machine, ask }: Context): Promise<void> {
-  const { pause } = project;
+  const { pause, key } = project;
   if (pause?.kind !== "changed") return requireReady(project);
-  const { dir, key } = project;
-  await ask(`Copy the notes in ${dir} to ${key}? Their history stays in ${pause.before.key}.`);
-  // No other machine could follow to a local key, and none is waiting at one.
-  if (![pause.before.key, key].some(isLocalKey))
-    await withServer(project.env, (server) => announceCarry(server, pause.before.key, key));
+  await ask(
+    `Carry the notes of ${pause.before.key}, and those that are written there later, to ${key}? Their history stays behind.`,
+  );
+  await carryNotes(project, true);
   await takeNotes(project, machine);
+}
+
+/** Carries the notes of the checkout's former key to its new one: if that `isAsked`, or to follow another machine. */
+async function carryNotes(project: Project, isAsked: boolean): Promise<void> {
+  const { env, key, records } = project;
+  const { before } = records;
+  // A local key has no notes but the directory's, and no other machine could follow to one.
+  if (!before || before.key === key || [before.key, key].some(isLocalKey)) return;
+  await withServer(env, async (server) => {
+    const old = await askAbout(server, {
+      projectKey: before.key,
+      remote: before.remote,
+      remoteHost: before.host,
+    });
+    // The old key may be another repository's, which kept this checkout out.
+    if (old.refusal || !(isAsked || old.carriedTo === key)) return;
+    if (!(await isOpenTo(server, keyOf(project))))
+      throw new Error(
+        `${key} belongs to another repository; to share it all the same, run: recall link ${shellWord(key)}`,
+      );
+    await carryTo(server, before.key, workspaceOf(project).folders[0]);
+  });
 }
 
 async function trust({ project, machine, ask }: Context): Promise<void> {

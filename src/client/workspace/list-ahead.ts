@@ -4,14 +4,18 @@ import { pinnedTo } from "../../sync/checkpoints.js";
 import { positionOf } from "../../sync/exchange.js";
 import { pageSizeFor } from "../../sync/fetch.js";
 import type { SyncOptions } from "../../sync/run.js";
+import { oldKeysOf } from "../home/old-keys.js";
 import { readPin, serverUrl } from "../home/settings.js";
 import { type Folder, stateFile, statePath } from "../home/state-file.js";
 import type { Server } from "../server.js";
+import type { OldKeyNews } from "./carry-folder.js";
 import { diskOf, type Target } from "./workspace.js";
 
 export interface ListedAhead {
   /** What the folder's sync can start from. Call it as that sync begins. */
   of(folder: Folder): Pick<SyncOptions, "listed" | "findText">;
+  /** What has changed under the keys that were carried to the folder's. */
+  oldKeysOf(folder: Folder): OldKeyNews[];
 }
 
 export async function listAhead({ env, url, client }: Server, folders: Folder[], signal?: AbortSignal) {
@@ -23,7 +27,12 @@ export async function listAhead({ env, url, client }: Server, folders: Folder[],
         checkpoint = pin && pinnedTo(pin.verifierKey),
         batchBytes,
       } = stateFile(env, folder).load();
-      return { folder, batchBytes, asked: { cursor, checkpoint } };
+      const old = oldKeysOf(env, folder).map(({ projectKey, cursor }) => ({
+        folder: { dir: folder.dir, projectKey },
+        batchBytes,
+        asked: { cursor, checkpoint: undefined },
+      }));
+      return [{ folder, batchBytes, asked: { cursor, checkpoint } }, ...old];
     } catch {
       // Its own sync says what is wrong with its state, and the others go on.
       return [];
@@ -53,6 +62,11 @@ export async function listAhead({ env, url, client }: Server, folders: Folder[],
       const findText = first && ((path: string) => diskOf(env, first).read(path)?.toString());
       return { listed: answers.get(statePath(env, folder)), findText };
     },
+    oldKeysOf: (folder) =>
+      oldKeysOf(env, folder).map((old) => ({
+        ...old,
+        changes: answers.get(statePath(env, { dir: folder.dir, projectKey: old.projectKey }))?.changes,
+      })),
   } satisfies ListedAhead;
 }
 

@@ -1,13 +1,11 @@
 // One repository's notes can be under more than one key: after a rename, in a fork, or in an older spelling.
+import { MAX_PAGE_ITEMS } from "../../protocol/limits.js";
 import { isOtherKey, isSameRepository, keyOfRemote, type Remote } from "../../protocol/remotes.js";
 import { allItems } from "../../sdk/pages.js";
 import { isDenied } from "../../sdk/recall-error.js";
 import type { Folder } from "../home/state-file.js";
 import type { Server } from "../server.js";
 import { INDEX } from "./workspace.js";
-
-/** Few enough that a hook's deadline keeps the pages that came before it. */
-const COPY_PAGE_SIZE = 100;
 
 type Entry = Pick<Folder, "projectKey" | "remote" | "remoteHost">;
 
@@ -21,11 +19,18 @@ export interface RelatedProject<Of> {
   carriedTo?: string;
 }
 
-/** The projects with notes that belong to one of these repositories, as far as the server can tell. */
-export async function projectsOf<Of extends Remote>({ client }: Server, remotes: Of[], signal?: AbortSignal) {
-  const listed = await allItems("projects", (pageToken) =>
-    client.sync.listProjects({ pageToken }, { signal }),
-  );
+export const listProjects = ({ client }: Server, signal?: AbortSignal) =>
+  allItems("projects", (pageToken) => client.sync.listProjects({ pageToken }, { signal }));
+
+type Listed = Awaited<ReturnType<typeof listProjects>>;
+
+/** Those that belong to one of these repositories and have notes, as far as the server can tell. */
+export async function projectsOf<Of extends Remote>(
+  { client }: Server,
+  listed: Listed,
+  remotes: Of[],
+  signal?: AbortSignal,
+) {
   const likely = listed.flatMap(({ projectKey, fileCount, remotes: linked }): RelatedProject<Of>[] => {
     const pathsOf = (remote: Remote) => linked.filter((path) => isSameRepository({ host: "", path }, remote));
     const hasKey = (remote: Remote) => projectKey === keyOfRemote(remote) || isOtherKey(projectKey, remote);
@@ -46,17 +51,32 @@ export async function projectsOf<Of extends Remote>({ client }: Server, remotes:
   );
 }
 
-/** Whether the key is free, or is this repository's already. */
-export async function isOpenTo(
-  { client }: Server,
-  { projectKey, remote, remoteHost }: Entry,
-): Promise<boolean> {
+/** The keys of those that were carried to `key`. */
+export async function keysCarriedTo({ client }: Server, listed: Listed, key: string, signal?: AbortSignal) {
+  const others = listed.flatMap(({ projectKey }) => (projectKey === key ? [] : { projectKey }));
+  const keys: string[] = [];
+  while (others.length > 0) {
+    const projects = others.splice(0, MAX_PAGE_ITEMS);
+    const answers = (await client.sync.listChanges({ projects, pageSize: 1 }, { signal })).projects;
+    keys.push(
+      ...projects.flatMap(({ projectKey }, at) => (answers[at]?.carriedTo === key ? projectKey : [])),
+    );
+  }
+  return keys;
+}
+
+/** Why the server would keep this repository from the key, if it would, and where the key's notes were carried. */
+export async function askAbout({ client }: Server, { projectKey, remote, remoteHost }: Entry) {
   const { projects } = await client.sync.listChanges({
     projects: [{ projectKey, remote, remoteHost }],
     pageSize: 1,
   });
-  return projects[0]?.error?.reason !== "remote_mismatch";
+  return { refusal: projects[0]?.error?.reason, carriedTo: projects[0]?.carriedTo };
 }
+
+/** Whether the key is free, or is this repository's already. */
+export const isOpenTo = async (server: Server, entry: Entry) =>
+  (await askAbout(server, entry)).refusal !== "remote_mismatch";
 
 /** Names the host of a key that was claimed without one. A sync with nothing to send or fetch would not. */
 export async function claimHost(
@@ -65,40 +85,6 @@ export async function claimHost(
   signal?: AbortSignal,
 ) {
   await client.sync.pull({ projectKey, remote, remoteHost, filePaths: [INDEX] }, { signal });
-}
-
-/**
- * Adds one project's notes to another, on the server. Two notes of one name are merged. A text that the second has had
- * before is left out, so repeating this brings back nothing that was changed or deleted there.
- */
-export async function copyNotes(
-  server: Server,
-  from: string,
-  to: Entry,
-  signal?: AbortSignal,
-): Promise<void> {
-  const { sync } = server.client;
-  const { projectKey, remote, remoteHost } = to;
-  for (let page = { cursor: 0n, hasMore: true }; page.hasMore; ) {
-    const pulled = await sync.pull(
-      { projectKey: from, cursor: page.cursor, pageSize: COPY_PAGE_SIZE },
-      { signal },
-    );
-    const notes = pulled.files.filter(({ deleted }) => !deleted);
-    const hashes = notes.map(({ filePath, sha256 }) => ({ filePath, sha256: [sha256] }));
-    const { bases } = await sync.findBases({ projectKey, files: hashes }, { signal });
-    // Naming no forget has the server refuse a note that the owner erased there.
-    const files = notes.flatMap(({ filePath, content }, at) =>
-      bases[at] ? [] : { filePath, content, forgottenAt: "" },
-    );
-    if (files.length > 0) {
-      const batch = { projectKey, remote, remoteHost, sourceEnv: server.sourceEnv, files, omitContent: true };
-      const { results } = await sync.batchPush(batch, { signal });
-      const refusal = results.find(({ error }) => error && error.reason !== "forgotten")?.error;
-      if (refusal) throw new Error(refusal.message);
-    }
-    page = pulled;
-  }
 }
 
 /**

@@ -13,6 +13,7 @@ import { scan } from "../../sync/scan.js";
 import { openFork, type SyncState } from "../../sync/state.js";
 import { readAccess } from "../home/access.js";
 import { withLock } from "../home/lock.js";
+import { type OldKey, oldKeysOf } from "../home/old-keys.js";
 import { readDevice, serverUrl } from "../home/settings.js";
 import { type Folder, savedFolder, stateFile, statePath } from "../home/state-file.js";
 import { diskOf, type Workspace } from "./workspace.js";
@@ -33,7 +34,9 @@ export async function confirmQuiet({ env, folders }: Workspace, signal: AbortSig
     const lastSyncAt = isoTime(systemClock.now());
     const resting = folders.flatMap((folder) => atRest(env, folder) ?? []);
     if (resting.length < folders.length) return false;
-    const answer = await listChanges(env, resting, signal);
+    const oldKeys = folders.flatMap((folder) => oldKeysOf(env, folder));
+    const answer = await listChanges(env, resting, oldKeys, signal);
+    if (answer.projects.slice(resting.length).some(({ files, error }) => files || error)) return false;
 
     const { tree_size, root_hash, signed_note: signedNote, verifier_key: verifierKey } = answer.checkpoint;
     const offered = { treeSize: BigInt(tree_size), rootHash: fromBase64(root_hash), signedNote, verifierKey };
@@ -86,7 +89,12 @@ function saveIfUntouched(env: NodeJS.ProcessEnv, { folder, state, saved }: Resti
   });
 }
 
-async function listChanges(env: NodeJS.ProcessEnv, folders: Resting[], signal: AbortSignal): Promise<Answer> {
+async function listChanges(
+  env: NodeJS.ProcessEnv,
+  folders: Resting[],
+  oldKeys: OldKey[],
+  signal: AbortSignal,
+): Promise<Answer> {
   const origin = parseServerUrl(serverUrl(env), { allowCleartext: true });
   const [device, token, authkey] = [
     readDevice(env, origin),
@@ -104,7 +112,8 @@ async function listChanges(env: NodeJS.ProcessEnv, folders: Resting[], signal: A
       checkpoint: { ...checkpoint, signedNote: undefined },
     }),
   );
-  const body = Buffer.from(JSON.stringify({ projects, pageSize: 1 }));
+  const old = oldKeys.map(({ projectKey, cursor }) => ({ projectKey, cursor: `${cursor}` }));
+  const body = Buffer.from(JSON.stringify({ projects: [...projects, ...old], pageSize: 1 }));
   const url = new URL("/recall.v1.SyncService/ListChanges", origin);
   const identify = identifyAs(token ? { token } : device, systemClock);
   const headers = { "content-type": "application/json", ...identify(url, () => body) };

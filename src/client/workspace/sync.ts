@@ -10,10 +10,12 @@ import type { Preview } from "../../sync/preview.js";
 import type { SyncChoices as EngineChoices } from "../../sync/run.js";
 import { type Cause, newState, standingOf } from "../../sync/state.js";
 import { withLock } from "../home/lock.js";
+import { oldKeysOf } from "../home/old-keys.js";
 import { readAllowed, readPin, savePin } from "../home/settings.js";
 import { type Folder, removeState, shownPath, stateFile, statePath } from "../home/state-file.js";
-import { ProblemError } from "../problems.js";
+import { type Problem, ProblemError } from "../problems.js";
 import { type Server, type ServerOptions, withServer } from "../server.js";
+import { pickUp } from "./carry-folder.js";
 import { type ListedAhead, listAhead } from "./list-ahead.js";
 import { checkKey, copiesOfShared } from "./pairing.js";
 import { type Findings, joinFindings, pendingIn, type Status } from "./status.js";
@@ -43,9 +45,11 @@ export function syncWorkspace(target: Target, choices: SyncChoices = {}, options
 export async function syncWith(server: Server, target: Target, choices: SyncChoices = {}): Promise<Report> {
   const { env, folders } = target;
   const idle: IdleFolder[] = [...target.idle];
-  const asksTogether = folders.length > 1 && !choices.sendOnly;
+  const asksTogether =
+    !choices.sendOnly && (folders.length > 1 || folders.some((folder) => oldKeysOf(env, folder).length > 0));
   const ahead =
     choices.ahead ?? (asksTogether ? await listAhead(server, folders, choices.signal) : undefined);
+  const uncarried: Problem[] = [];
 
   async function sync(folder: Folder): Promise<[Folder, Findings & Partial<SyncReport>]> {
     try {
@@ -54,7 +58,11 @@ export async function syncWith(server: Server, target: Target, choices: SyncChoi
       const copies = folder.name ? [] : await copiesOfShared(server, folder, choices.signal);
       idle.push(...copies);
       const skipFolders = folder.skipFolders?.concat(copies.map(({ name }) => name));
-      return [folder, await syncFolder(server, { ...folder, skipFolders }, { ...choices, ahead })];
+      const news = choices.dryRun ? [] : (ahead?.oldKeysOf(folder) ?? []);
+      const { hasCarried, problems } = await pickUp(server, folder, news, choices.signal);
+      uncarried.push(...problems);
+      const listing = { ahead: hasCarried ? undefined : ahead };
+      return [folder, await syncFolder(server, { ...folder, skipFolders }, { ...choices, ...listing })];
     } catch (error) {
       if (!folder.name || !stopsOnly(folder, error)) throw error;
       idle.push({ name: folder.name, dir: folder.dir, reason: error.message });
@@ -78,7 +86,8 @@ export async function syncWith(server: Server, target: Target, choices: SyncChoi
   const previews = found.flatMap(([folder, { previews = [] }]) =>
     previews.map((preview) => ({ ...preview, path: shownPath(folder, preview.path) })),
   );
-  return { changes, previews, ...joinFindings({ ...target, idle }, found) };
+  const status = joinFindings({ ...target, idle }, found);
+  return { changes, previews, ...status, problems: [...status.problems, ...uncarried] };
 }
 
 /** Whether the error keeps this machine out of one shared folder, which is no reason for the rest to stop. */
