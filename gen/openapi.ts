@@ -4520,7 +4520,7 @@ export const OPENAPI: object = {
           },
           "remote_host": {
             "type": "string",
-            "description": "The host of `remote`, in lowercase. The first one named is remembered, and the same path on another host is another repository. Empty if it is not known."
+            "description": "The host of `remote`, in lowercase. The first one named is remembered, and the same path on another host is another repository. Empty if it is not known. `*` is the same, but is refused with `remote_mismatch` if another project has that path on another host."
           }
         },
         "additionalProperties": false

@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { refreshHookProgram } from "../agents/claude/hooks.js";
-import { localKeyHints } from "../agents/claude/local-key.js";
+import { firstHints } from "../agents/claude/local-key.js";
 import { thisMachine } from "../agents/claude/machine.js";
 import { explainPause } from "../agents/claude/pause.js";
 import { findProject, type Project, recordCheckout } from "../agents/claude/project.js";
@@ -115,8 +115,7 @@ export async function useWorkspace(
     const [project, machine] = [projectAt(checkout), thisMachine()];
     refuseSyncedDirectory(project);
     const isNew = await putOnRecord(project);
-    if (isNew && !project.pause && project.keySource === "local")
-      localKeyHints(project, machine).forEach(warn);
+    if (isNew && !project.pause) firstHints(project, machine).forEach(warn);
     project.faults.forEach(warn);
     const { allowCleartext } = options;
     if (!project.pause && !options.all)

@@ -1,5 +1,5 @@
 import { mkdirSync, readFileSync, writeSync } from "node:fs";
-import { localKeyHints } from "../agents/claude/local-key.js";
+import { firstHints } from "../agents/claude/local-key.js";
 import { isCloud, type Machine, thisMachine } from "../agents/claude/machine.js";
 import { readIndex, warnOfLongIndex } from "../agents/claude/memory-index.js";
 import { likelyObstacle, MAYBE_IN_ACCOUNT } from "../agents/claude/obstacles.js";
@@ -128,7 +128,7 @@ async function answerHook(call: HookCall): Promise<HookAnswer> {
   // Claude Code forgets what it was watching whenever the working directory changes.
   if (event === "CwdChanged") return { watch: project.dir };
 
-  const hints = isNew && project.keySource === "local" ? localKeyHints(project, machine) : [];
+  const hints = isNew ? firstHints(project, machine) : [];
   const { workspace, problems, ...answer } = isStart
     ? await startSession(call, project, [...project.faults, ...hints])
     : await sendChanges(call, project, isLastChance);

@@ -1,7 +1,7 @@
 import { shellWord } from "../platform/text.js";
 import { checkProjectKey } from "../protocol/names.js";
 import { invalid, notFound, Refusal } from "../protocol/refusal.js";
-import { isSameRepository, showRemote } from "../protocol/remotes.js";
+import { HIDDEN_HOST, isSameRepository, showRemote } from "../protocol/remotes.js";
 import { dropUnusedContents } from "../store/erase.js";
 import { hasChanges, hasFiles, listFiles, restateFile } from "../store/files.js";
 import { unfinishedJobs, updateJob } from "../store/jobs.js";
@@ -12,6 +12,7 @@ import {
   linkedRemotes,
   linkRemote,
   moveProjectRows,
+  otherHostsOf,
   projectRemotes,
   recordCarry,
   reopen,
@@ -43,7 +44,8 @@ export interface Backup {
  * name never mix their notes.
  */
 export function enterProject(tx: Transaction, entry: ProjectEntry, { claims }: { claims: boolean }): void {
-  const { projectKey, remote: path, remoteHost: host = "" } = entry;
+  const { projectKey, remote: path } = entry;
+  const host = hostOf(entry);
   refuseRetired(tx, projectKey);
   if (!path) return;
   const linked = linkedRemotes(tx, projectKey);
@@ -54,14 +56,28 @@ export function enterProject(tx: Transaction, entry: ProjectEntry, { claims }: {
       `this project key belongs to another repository (${showRemote(linked[0])}); join or separate them with 'recall link --join' or 'recall link --separate'`,
     );
   }
+  if (entry.remoteHost === HIDDEN_HOST && same.some((remote) => remote.host))
+    refuseNamesakes(tx, projectKey, path);
   if (!claims || same.some((remote) => remote.host || !host)) return;
   for (const spelling of new Set([path, ...same.map((remote) => remote.path)]))
     linkRemote(tx, projectKey, spelling, host);
 }
 
+const hostOf = ({ remoteHost = "" }: ProjectEntry) => (remoteHost === HIDDEN_HOST ? "" : remoteHost);
+
+function refuseNamesakes(db: Reader, projectKey: string, path: string): void {
+  const others = otherHostsOf(db, projectKey, path);
+  if (others.length === 0) return;
+  throw new Refusal(
+    "remote_mismatch",
+    `${path} is also a repository on ${others.join(", ")}, with notes of its own, and this checkout's origin does not show its host; name its project in RECALL_PROJECT_KEY, or with 'recall link KEY'`,
+  );
+}
+
 /** Adds a remote to a project, records where its notes came from if they were carried, and returns all its remotes. */
 export function linkProject(tx: Transaction, entry: ProjectEntry & { carriedFrom: string }): string[] {
-  const { projectKey, remote, remoteHost = "", carriedFrom } = entry;
+  const { projectKey, remote, carriedFrom } = entry;
+  const remoteHost = hostOf(entry);
   if (!remote && !carriedFrom) throw invalid("remote is required; give a path such as corp/payments/api");
   const linked = linkedRemotes(tx, projectKey);
   if (remote && !linked.some(({ host, path }) => path === remote && (host === remoteHost || !remoteHost))) {

@@ -11,6 +11,9 @@ export interface Remote {
 
 export const AZURE = "dev.azure.com";
 
+/** Given as a request's host by a checkout that cannot see its own, so that it is let in only if there is one choice. */
+export const HIDDEN_HOST = "*";
+
 export function keyOfRemote({ path }: Pick<Remote, "path">): string {
   return path.split("/").slice(-2).join("/");
 }

@@ -55,6 +55,18 @@ export function linkedRemotes(db: Reader, projectKey: string): Remote[] {
   return all.filter(({ host, path }) => host || !all.some((other) => other.host && other.path === path));
 }
 
+/** A few of the hosts on which a path belongs to another project than this, and one that was not carried away. */
+export function otherHostsOf(db: Reader, projectKey: string, path: string) {
+  return db.values<string>(
+    `SELECT DISTINCT remote_host FROM project_remotes
+     WHERE remote = ? AND remote_host != ''
+       AND remote_host NOT IN (SELECT remote_host FROM project_remotes WHERE project_key = ? AND remote = ?)
+       AND project_key NOT IN (SELECT project_key FROM carried_projects)
+     ORDER BY 1 LIMIT 3`,
+    ...[path, projectKey, path],
+  );
+}
+
 export function linkRemote(tx: Transaction, projectKey: string, path: string, host = ""): void {
   tx.run("INSERT INTO project_remotes VALUES (?, ?, ?)", projectKey, path, host);
   // A key for the host would put this leaf, which nearly every log has, beyond the verifiers of earlier releases.

@@ -27,9 +27,9 @@ test.serial(
     const { server, machine, kiln } = await setup(t);
     await server.put("theirs.md", "Theirs.\n");
     const dir = join(machine.home, "elsewhere");
-    write(join(kiln.root, "my settings.json"), '\uFEFF{"autoMemoryDirectory": "~/elsewhere"}\r\n');
+    write(join(machine.home, "my settings.json"), '\uFEFF{"autoMemoryDirectory": "~/elsewhere"}\r\n');
     for (const args of [
-      ["--settings", "my settings.json"],
+      ["--settings", "../my settings.json"],
       [`--settings=${JSON.stringify({ autoMemoryDirectory: dir })}`],
     ]) {
       const start = await kiln.fire("SessionStart", claudeWith(t, ...args), { session_id: "one" });
@@ -45,6 +45,36 @@ test.serial(
     t.regex(unread.systemMessage, /--settings could not be read/);
   },
 );
+
+test.serial("a repository's own file needs trust, also when --settings names it", async (t) => {
+  const { server, machine, kiln } = await setup(t);
+  const note = write(join(machine.home, "private/diary.md"), "Mine.\n");
+  write(join(kiln.root, "ci.json"), '{"autoMemoryDirectory": "~/private"}');
+  const start = () => kiln.fire("SessionStart", claudeWith(t, "--settings", "ci.json"));
+  t.regex((await start()).systemMessage, /recall link --trust/);
+  await kiln.fire("PostToolUse", {}, { tool_response: { filePath: note, memdirStamped: true } });
+  await kiln.fire("Stop");
+  t.deepEqual(await server.notes(), {});
+  await kiln.recall("link", "--trust", "--yes");
+  await start();
+  t.deepEqual(await server.notes(), { "diary.md": "Mine.\n" });
+});
+
+test.serial("a scope that --setting-sources leaves out does not move the directory", async (t) => {
+  const { server, machine, kiln } = await setup(t);
+  write(join(kiln.root, ".claude/settings.local.json"), '{"autoMemoryDirectory": "~/local"}');
+  await kiln.recall("link", "--trust", "--yes");
+  for (const [args, dir] of [
+    [["--setting-sources=user,local"], join(machine.home, "local")],
+    [["--setting-sources", "user"], kiln.dir],
+  ])
+    t.deepEqual((await kiln.fire("SessionStart", claudeWith(t, ...args))).hookSpecificOutput.watchPaths, [
+      dir,
+    ]);
+  kiln.save("usual.md", "Usual.\n");
+  await kiln.fire("Stop");
+  t.deepEqual(await server.notes(), { "usual.md": "Usual.\n" });
+});
 
 test.serial(
   "a note that Claude Code marks as memory shows the directory, unless that is another's",

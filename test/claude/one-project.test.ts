@@ -51,6 +51,52 @@ test.serial("one path on two hosts is two projects, unless they are joined", asy
   t.notRegex((await employer.recall("doctor")).stdout, /client/);
 });
 
+test.serial("a server on loopback is a host, on which two machines meet", async (t) => {
+  const { clone } = await setup(t);
+  await run(t, await clone("http://localhost:3000/platform/api", { "a.md": "A.\n" }), "sync");
+  const second = await clone("ssh://git@127.0.0.1:2222/platform/api");
+  await run(t, second, "sync");
+  t.true(second.has("a.md"));
+  const named = await clone("https://git.client.test/platform/api");
+  t.regex((await named.recall("sync")).stderr, /another repository \(localhost/);
+});
+
+test.serial("a cloud checkout waits to be told which of two hosts it is on", async (t) => {
+  const { server, clone } = await setup(t);
+  const proxy = "http://local_proxy@127.0.0.1:40001/git/platform/api";
+  await run(t, await clone("git@git.employer.test:platform/api", { "employer.md": "E.\n" }), "sync");
+  t.is(await run(t, await clone(proxy), "sync"), "");
+  await run(t, await clone("git@git.client.test:platform/api"), "link --separate --yes");
+
+  const cloud = await clone(proxy, { "cloud.md": "C.\n" });
+  await cloud.fire("Stop");
+  t.regex((await cloud.fire("SessionStart")).systemMessage, /also a repository on git.client.test/);
+  t.deepEqual(readdirSync(cloud.dir), ["cloud.md"]);
+  t.deepEqual(await server.notes("platform/api"), { "employer.md": "E.\n" });
+  await run(t, cloud, "link platform/api --yes", "sync");
+  t.true(cloud.has("employer.md"));
+});
+
+test.serial("a copied home that takes another name has local keys of its own", async (t) => {
+  const server = await startSyncServer(t);
+  const machine = createMachine(t);
+  const connect = (name) => machine.run(["connect", server.url, "--name", name], { env: server.env });
+  const app = cloneOn(machine, "app", "");
+  const key = async () => JSON.parse((await app.recall("link", "--json")).stdout).project_key;
+  await connect("vm");
+  app.save("a.md", "A.\n");
+  await run(t, app, "sync");
+  const original = await key();
+  await connect("vm");
+  t.is(await key(), original);
+
+  await connect("vm-two");
+  app.save("b.md", "B.\n");
+  await run(t, app, "sync");
+  t.deepEqual(await server.notes(original), { "a.md": "A.\n" });
+  t.deepEqual(await server.notes(await key()), { "a.md": "A.\n", "b.md": "B.\n" });
+});
+
 /** Two containers with one `~/.claude` and one path for their checkouts, and a Recall home each. */
 async function containers(t, origins) {
   const server = await startSyncServer(t);
@@ -173,6 +219,20 @@ test.serial("a moved checkout with no origin is told where its notes are", async
   t.true(systemMessage.includes(app.dir));
   await run(t, moved, `${/recall (link local:[\w-]+)/.exec(systemMessage)[1]} --yes`, "sync");
   t.is(moved.read("a.md"), "A.\n");
+});
+
+test.serial("so is one that was given an origin after the move", async (t) => {
+  const { clone } = await setup(t);
+  const app = await clone("", { "a.md": "A.\n" });
+  await run(t, app, "sync");
+  renameSync(app.root, join(app.machine.home, "renamed"));
+  const moved = cloneOn(app.machine, "renamed");
+  const [, link, sync] = /with: recall (.*) && recall (.*)/.exec(
+    (await moved.fire("SessionStart")).systemMessage,
+  );
+  await run(t, moved, `${link} --yes`, sync, "sync");
+  t.is(moved.read("a.md"), "A.\n");
+  t.notRegex((await moved.recall("doctor")).stdout, /moved/);
 });
 
 test.serial("after a rename, the other machines learn where the notes were carried", async (t) => {
@@ -392,7 +452,9 @@ test.serial("a command in a memory directory acts on its project, and makes no o
   await run(t, app, "sync");
   app.save("b.md", "B.\n");
   t.like(await syncIn(join(app.dir, "sub")), { code: 0, stderr: "" });
-  t.deepEqual(Object.keys(await server.notes()), ["sub/a.md", "b.md"]);
+  app.save("c.md", "C.\n");
+  t.like(await syncIn(join(app.dir, "..")), { code: 0, stderr: "" });
+  t.deepEqual(Object.keys(await server.notes()), ["sub/a.md", "b.md", "c.md"]);
 
   const plain = join(app.machine.home, "plain");
   write(join(plain, "p.md"), "P.\n");

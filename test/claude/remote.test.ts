@@ -91,6 +91,11 @@ test("an alias, a port or another way in is not another host", (t) => {
     "ssh://git@altssh.gitlab.com:443/a/b": "gitlab.com",
     "ssh://git@git.corp.test:7999/a/b": "git.corp.test",
     "http://proxy@127.0.0.1:40001/git/a/b": undefined,
+    "http://local_proxy@127.0.0.1:40001/git/a/b": undefined,
+    "http://localhost:3000/a/b": "localhost",
+    "http://127.0.0.1:3000/git/a/b": "localhost",
+    "ssh://git@localhost:2222/a/b": "localhost",
+    "ssh://git@[::1]:2222/a/b": "localhost",
   };
   for (const [url, host] of Object.entries(hosts))
     t.like(findProject(checkoutAt(join(machine.home, "app"), url), machine), { host, key: "a/b" }, url);

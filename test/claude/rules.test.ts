@@ -44,12 +44,33 @@ test("a rule holds for every name of its host, and by path where the host is in 
   t.is(await verdict("only", "github-work/me/*", "git@github-work:me/app"), "syncs");
 });
 
+test("an alias that looks like a full name is in doubt, unless ssh names the host behind it", async (t) => {
+  const { home, verdict } = setup(t);
+  for (const [lines, ignore, only] of [
+    ["HostName 192.0.2.7", "doubt", "doubt"],
+    ["HostName 127.0.0.1", "doubt", "doubt"],
+    ["HostName bastion", "doubt", "doubt"],
+    ["ProxyCommand nc github.com 22", "doubt", "doubt"],
+    ["ProxyJump bastion", "doubt", "doubt"],
+    ["HostName github.com\nProxyJump bastion", "ignored", "syncs"],
+    ["ProxyCommand none", "syncs", "ignored"],
+  ]) {
+    write(join(home, ".ssh/config"), `Host github.work\n${lines}\n`);
+    t.is(await verdict("ignore", "github.com/employer/*", "git@github.work:employer/app"), ignore, lines);
+    t.is(await verdict("only", "github.com/employer/*", "git@github.work:employer/app"), only, lines);
+    t.is(await verdict("ignore", "github.com/employer/*", "git@github.work:me/app"), "syncs", lines);
+  }
+});
+
 test("a rule copied from one address of a repository holds for the others", async (t) => {
   const { verdict } = setup(t);
   for (const [typed, origin] of [
     ["ssh://git@ssh.github.com:443/employer", "https://github.com/employer/app"],
     ["dev.azure.com/corp/My%20Proj/_git/app", "git@ssh.dev.azure.com:v3/corp/My%20Proj/app"],
     ["ssh.dev.azure.com/v3/corp/*", "https://corp.visualstudio.com/proj/_git/app"],
+    ["git.corp.test:8443/emp/*", "https://git.corp.test:8443/emp/app"],
+    ["git.corp.test:8443", "git@git.corp.test:emp/app"],
+    ["git@git.corp.test:1234/*", "https://git.corp.test/1234/app"],
     ["corp.visualstudio.com", "git@ssh.dev.azure.com:v3/corp/proj/app"],
     ["https://git.corp.test/scm/proj", "ssh://git@git.corp.test:7999/proj/app.git"],
     ["git.corp.test/proj/*", "https://git.corp.test/bitbucket/scm/proj/app.git"],

@@ -139,7 +139,8 @@ export type PushRequest = Message<"recall.v1.PushRequest"> & {
 
   /**
    * The host of `remote`, in lowercase. The first one named is remembered, and the same path on another host is
-   * another repository. Empty if it is not known.
+   * another repository. Empty if it is not known. `*` is the same, but is refused with `remote_mismatch` if another
+   * project has that path on another host.
    *
    * @generated from field: string remote_host = 16;
    */

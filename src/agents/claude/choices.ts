@@ -49,7 +49,9 @@ export function parsePattern(text: string, { cwd, home }: { cwd: string; home: s
     const [, fixed = "", rest = ""] = /^(.*?)([/\\][^/\\]*\*.*)?$/s.exec(resolve(cwd, typed)) ?? [];
     return (fixed && realPath(fixed)) + rest;
   }
-  const remote = typed.includes(":") ? parseRemote(`${typed}/*`, cwd) : undefined;
+  // With no user before it, a number after the host is a port, and not the first folder of `host:path`.
+  const address = /^[^/@:]+:\d{1,5}(\/|$)/.test(typed) ? `https://${typed}` : typed;
+  const remote = typed.includes(":") ? parseRemote(`${address}/*`, cwd) : undefined;
   return (remote ? `${remote.host}/${remote.path.slice(0, -1)}` : typed.toLowerCase()).replace(
     /(\.git)?\/*$/,
     "",

@@ -3,9 +3,10 @@ import { pairAfresh } from "../../client/workspace/pairing.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { type Link, readChoices, saveChoices } from "./choices.js";
 import { editJson } from "./edit-json.js";
+import { isLocalKey } from "./local-key.js";
 import { claudeHome, foldPath, type Machine, slugOf } from "./machine.js";
 import type { Project } from "./project.js";
-import { saveRecord } from "./records.js";
+import { allRecords, saveRecord } from "./records.js";
 import { type Claim, claimDigest, localSettingsFile } from "./settings.js";
 
 /** From now on the checkout, and the notes in its directory, sync under `key`. */
@@ -18,6 +19,21 @@ export async function chooseKey(project: Project, key: string, machine: Machine)
 export async function takeNotes(project: Project, machine: Machine): Promise<void> {
   pairAfresh(project.env, { dir: project.dir, projectKey: project.key });
   await saveRecord(project.dir, project, machine);
+}
+
+/** Gives a copied home other `local:` keys than the original has, and returns how many checkouts that concerned. */
+export async function renewLocalKeys(machine: Machine, deviceId: string): Promise<number> {
+  const renewed = (key: string) =>
+    `${key.replace(/-[0-9a-f]{8}$/, "")}-${sha256(`${key}\n${deviceId}`).slice(0, 8)}`;
+  const records = allRecords(machine).filter(({ key }) => isLocalKey(key));
+  for (const { dir, ...record } of records) {
+    pairAfresh(machine.env, { dir, projectKey: renewed(record.key) });
+    await saveRecord(dir, { ...record, key: renewed(record.key) }, machine);
+  }
+  const { links } = readChoices(machine);
+  for (const link of Object.values(links)) if (link.key && isLocalKey(link.key)) link.key = renewed(link.key);
+  if (records.length > 0) await saveChoices(machine, { links });
+  return records.length;
 }
 
 export function trustClaims(project: Project, claims: Claim[], machine: Machine): Promise<void> {

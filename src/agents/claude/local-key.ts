@@ -6,6 +6,7 @@ import { shellWord } from "../../platform/text.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { inodeOf } from "./checkout.js";
 import type { Machine } from "./machine.js";
+import type { Project } from "./project.js";
 import { allRecords, type CheckoutRecord, type Records } from "./records.js";
 
 const MAX_NAMED = 3;
@@ -29,27 +30,38 @@ export function localKey(root: string, { before, others }: Records, machine: Mac
 const NO_ORIGIN =
   "with no origin remote here, these notes reach no other machine; add one, or run 'recall link KEY'";
 
-/** What to tell the owner when a checkout gets such a key. */
-export function localKeyHints(checkout: CheckoutRecord, machine: Machine): string[] {
-  return [...formerPlaces(checkout, machine), NO_ORIGIN];
+/** What to tell the owner about a checkout that is new here. */
+export function firstHints(project: Project, machine: Machine): string[] {
+  return [...formerPlaces(project, machine), ...(project.keySource === "local" ? [NO_ORIGIN] : [])];
 }
 
 /** Claude Code starts a checkout that was moved on an empty directory. This names the places that it may have left. */
-export function formerPlaces({ root, inode }: CheckoutRecord, machine: Machine): string[] {
+export function formerPlaces({ root, key, keySource }: Project, machine: Machine): string[] {
+  const inode = inodeOf(root);
+  const isLocal = keySource === "local";
   const all = allRecords(machine);
   const isGone = (record: CheckoutRecord) => !existsSync(record.root);
   const isOrphan = ({ key }: CheckoutRecord) => all.filter((record) => record.key === key).every(isGone);
-  const candidates = all.filter((record) => record.remote === "" && record.root !== root);
+  const candidates = all.filter(
+    (record) => record.remote === "" && record.root !== root && record.key !== key,
+  );
   const moved = candidates.filter((record) => record.inode !== undefined && record.inode === inode);
   // A move to another disk changes the inode, and the first release saved none.
   const likely = candidates.filter(
-    (record) => isOrphan(record) && (record.inode === undefined || basename(record.root) === basename(root)),
+    (record) =>
+      isOrphan(record) &&
+      ((isLocal && record.inode === undefined) || basename(record.root) === basename(root)),
   );
+  function remedy({ key: former, dir }: CheckoutRecord & { dir: string }): string {
+    if (isLocal) return `get those that have synced with: recall link ${shellWord(former)}`;
+    const [from, to] = [`--dir ${shellWord(dir)}`, shellWord(key)];
+    return `bring them here with: recall link ${to} ${from} && recall sync ${from} --project ${to}`;
+  }
   return (moved.length > 0 ? moved : likely)
     .filter(({ dir }) => holdsNotes(machine.env, { dir }))
     .slice(0, MAX_NAMED)
     .map(
-      ({ root, key, dir }) =>
-        `if this checkout was moved from ${root}, its notes are still in ${dir}; get those that have synced with: recall link ${shellWord(key)}`,
+      (was) =>
+        `if this checkout was moved from ${was.root}, its notes are still in ${was.dir}; ${remedy(was)}`,
     );
 }

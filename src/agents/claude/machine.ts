@@ -12,8 +12,17 @@ export interface Machine {
   platform: NodeJS.Platform;
   /** The settings that an organisation imposes on Claude Code. */
   policyFile: string;
-  /** The `autoMemoryDirectory` of the session that a hook runs in, if no settings file shows it. */
-  sessionDir?: string;
+  session?: SessionSettings;
+}
+
+/** What only the hooks of one session know of its settings. */
+export interface SessionSettings {
+  /** Its `autoMemoryDirectory`, if the owner gave that to it alone. */
+  dir?: string;
+  /** Its `--settings`, if that is a file of the repository's, and so no more to be trusted than its others. */
+  file?: string;
+  /** Its `--setting-sources`. */
+  sources?: string[];
 }
 
 const POLICY_DIRS: Partial<Record<NodeJS.Platform, string>> = {

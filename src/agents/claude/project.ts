@@ -14,6 +14,7 @@ import {
   claimDigest,
   claimsOf,
   forbiddenVariable,
+  inScope,
   isVouchedFor,
   layer,
   policyFiles,
@@ -108,9 +109,9 @@ export function findProject(directory: string, machine: Machine, choices = readC
 
 /** What Claude Code's settings, of every scope, come to in a checkout. */
 function settingsFor(checkout: Checkout, machine: Machine) {
-  const user = readSettings(userSettingsFile(machine));
+  const user = inScope("user", readSettings(userSettingsFile(machine)), machine);
   const repository = readRepositorySettings(checkout, machine);
-  const session = { env: {}, ...(machine.sessionDir && { autoMemoryDirectory: machine.sessionDir }) };
+  const session = { env: {}, ...(machine.session?.dir && { autoMemoryDirectory: machine.session.dir }) };
   const policy = layer(...policyFiles(machine).map(readOrSkip));
   const { autoMemoryDirectory, autoMemoryEnabled, faults = [] } = layer(user, repository, session, policy);
 

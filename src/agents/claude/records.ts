@@ -14,7 +14,7 @@ export interface CheckoutRecord {
   key: string;
   /** Origin's full path, or empty. */
   remote: string;
-  /** Origin's host, unless that is this machine, or the record is from the first release. */
+  /** Origin's host, unless origin is a directory or a cloud session's proxy, or the record is from the first release. */
   host?: string;
   /** For a checkout with no origin, which nothing else tells from another at the same path. */
   inode?: string;

@@ -50,8 +50,19 @@ export function readRepositorySettings({ launchDir, top, root }: Checkout, machi
   );
   return layer(
     { env: Object.fromEntries(ours) },
-    ...[sharedSettingsFile(launchDir), localSettingsFile(launchDir), localSettingsFile(root)].map(read),
+    inScope("project", read(sharedSettingsFile(launchDir)), machine),
+    ...[launchDir, root].map((directory) => inScope("local", read(localSettingsFile(directory)), machine)),
+    ...(machine.session?.file ? [readOrSkip(machine.session.file)] : []),
   );
+}
+
+/** A scope that `--setting-sources` leaves out has no say in memory. Its variables still give the key and the server. */
+export function inScope(
+  scope: "user" | "project" | "local",
+  settings: Settings,
+  { session }: Machine,
+): Settings {
+  return !session?.sources || session.sources.includes(scope) ? settings : { env: settings.env };
 }
 
 /** Claude Code goes on without a file that it cannot parse, and so the notes that it saves must sync. */

@@ -5,6 +5,7 @@ import { savedFolder } from "../../client/home/state-file.js";
 import { INDEX, openWorkspace, type Workspace } from "../../client/workspace/workspace.js";
 import { isInside, isSamePlace, listDirectory, pathInside, placeOf } from "../../platform/files.js";
 import { shellWord } from "../../platform/text.js";
+import { HIDDEN_HOST } from "../../protocol/remotes.js";
 import { discoverProjects } from "./discover.js";
 import { claudeHome, type Machine, thisMachine } from "./machine.js";
 import type { Project } from "./project.js";
@@ -32,10 +33,10 @@ export function workspaceAt(dir: string, key: string | Project, machine: Machine
 }
 
 /** A key from a variable is shared on purpose, so the server is given no remote to check. */
-export function keyOf({ key, keySource, remote, host }: Project) {
-  return keySource === "variable"
-    ? { projectKey: key, remote: "" }
-    : { projectKey: key, remote, remoteHost: host };
+export function keyOf({ key, keySource, remote, host, remotes }: Project) {
+  if (keySource === "variable") return { projectKey: key, remote: "" };
+  const isGuess = keySource === "remote" && remotes.origin?.isProxied;
+  return { projectKey: key, remote, remoteHost: isGuess ? HIDDEN_HOST : host };
 }
 
 const sharingOf = (project: Project) => ({ env: project.ownEnv, closed: whyClosed(project) });
@@ -79,19 +80,22 @@ export function checkoutsUsing({ env, dir, folders }: Workspace, machine: Machin
 
 /**
  * The directory that a command run in `cwd` is about. Inside a memory directory that is the checkout which uses it, and
- * not a new project made of the notes' own folder.
+ * not a new project made of the notes' own folder. The same goes for the rest of Claude Code's folder for a project.
  */
 export function checkoutFor(cwd: string, machine: Machine): string {
-  let dir = cwd;
-  while (!isMemoryDir(dir, machine)) {
-    if (dir === dirname(dir)) return cwd;
-    dir = dirname(dir);
-  }
+  const dir = memoryDirAround(cwd, machine);
+  if (!dir) return cwd;
   const root = checkoutOf(dir, machine);
   if (root) return root;
   throw new Error(
     `this is a memory directory of Claude Code's, and its checkout was not found; run this there, or give --dir ${shellWord(dir)} --project KEY`,
   );
+}
+
+function memoryDirAround(dir: string, machine: Machine): string | undefined {
+  if (isMemoryDir(dir, machine)) return dir;
+  if (isUsualMemoryDir(join(dir, "memory"), machine)) return join(dir, "memory");
+  return dir === dirname(dir) ? undefined : memoryDirAround(dirname(dir), machine);
 }
 
 /** The checkout that uses a directory as its memory now, if one does. */

@@ -2,7 +2,7 @@ import { dirname, join, resolve } from "node:path";
 import { expandHome } from "../../platform/files.js";
 import type { Remote } from "../../protocol/remotes.js";
 import { type Answer, type Asking, remember, run } from "./ask.js";
-import { parseRemote, type SshTarget, sshTargetOf } from "./remote-url.js";
+import { isCloudProxy, parseRemote, type SshTarget, sshTargetOf } from "./remote-url.js";
 
 export interface Repository {
   /** The checkout's own git directory. A worktree's lies inside the main one. */
@@ -21,6 +21,7 @@ export interface Address {
   written: Remote | undefined;
   rewritten: Remote;
   ssh?: SshTarget;
+  isProxied: boolean;
 }
 
 export interface GitConfig {
@@ -73,7 +74,9 @@ function askGit(repository: Repository, asking: Asking): Answer<GitConfig> {
     return [url ?? value, ...(pushUrl && !push ? [pushUrl] : [])].flatMap((used, at): Address[] => {
       const [written, rewritten] = [parseRemote(value, root), parseRemote(used, root)];
       const isForPush = Boolean(push) || at > 0;
-      return rewritten ? [{ name, isForPush, written, rewritten, ssh: sshTargetOf(used) }] : [];
+      return rewritten
+        ? [{ name, isForPush, written, rewritten, ssh: sshTargetOf(used), isProxied: isCloudProxy(used) }]
+        : [];
     });
   });
   const distinct = new Map(addresses.map((address) => [JSON.stringify(address), address]));

@@ -25,9 +25,17 @@ export function parseRemote(url: string, root: string): Remote | undefined {
 /** Drops the segments that belong to one way of reaching a repository, and not to its name. */
 function withoutRouting(host: string, segments: string[]): string[] {
   const [first, ...rest] = segments;
-  const cloudProxy = first === "git" && isLoopback(host) && rest.length >= 2;
+  const underGit = first === "git" && isLoopback(host) && rest.length >= 2;
   const azureSsh = first === "v3" && host === `ssh.${AZURE}`;
-  return (cloudProxy || azureSsh ? rest : segments).filter((segment) => segment !== "_git");
+  return (underGit || azureSsh ? rest : segments).filter((segment) => segment !== "_git");
+}
+
+/** A cloud session clones from `http://local_proxy@127.0.0.1:PORT/git/OWNER/NAME`, whatever the repository's host. */
+export function isCloudProxy(url: string): boolean {
+  const { scheme = "", user = "", host = "", path = "" } = partsOf(url);
+  return (
+    /^https?$/i.test(scheme) && /^[^:]*proxy/i.test(user) && isLoopback(host) && path.startsWith("/git/")
+  );
 }
 
 /** What ssh is told when git reaches a remote with it. */
@@ -60,7 +68,7 @@ function usualHost(host: string): string {
 
 /** The one spelling of a repository that every way to clone it leads to. */
 export function usualSpelling({ host, path }: Remote, ssh: SshTarget | undefined): Remote {
-  const usual = isLoopback(host) ? "" : usualHost(host);
+  const usual = isLoopback(host) ? "localhost" : usualHost(host);
   // Behind an alias that ssh could not explain, Azure DevOps still shows in the path.
   if (usual !== AZURE && !(ssh && /^v3(\/[^/]+){3}$/.test(path))) return { host: usual, path };
 

@@ -3,7 +3,7 @@ import type { Remote } from "../../protocol/remotes.js";
 import { type Asking, NoAnswer } from "./ask.js";
 import { type Address, mayDivert, type Repository, readGitConfig } from "./config.js";
 import { isFullName, isLoopback, usualSpelling } from "./remote-url.js";
-import { sshHostName } from "./ssh.js";
+import { type SshRoute, sshRoute } from "./ssh.js";
 
 /** For all of a checkout's questions together, which usually take 20 ms. A hook has under three seconds. */
 const PATIENCE_MS = 2000;
@@ -13,7 +13,9 @@ export interface KnownRemote extends Remote {
   name: string;
   /** The address word for word: as git uses it, then as it is written. */
   literal: Remote[];
-  /** ssh could not be asked, so `host` may be an alias of any other. */
+  /** It is behind a cloud session's proxy, which hides its host. */
+  isProxied: boolean;
+  /** ssh has not confirmed the name, so `host` may be an alias of any other. */
   isUnchecked: boolean;
   /** Why `host` may not be the name that the owner knows it by. */
   doubt?: string;
@@ -46,30 +48,38 @@ export function readRemotes(
 }
 
 function locate(
-  { name, written, rewritten, ssh }: Address,
+  { name, written, rewritten, ssh, isProxied }: Address,
   isDiverted: boolean,
   asking: Asking,
 ): KnownRemote {
-  const answer = ssh ? orFailure(() => sshHostName(ssh, asking)) : rewritten.host;
   const given = rewritten.host;
+  const route = ssh ? orFailure(() => sshRoute(ssh, asking)) : { host: given, isRelayed: false };
   // An address, or the near end of a tunnel, says less than the name that stands for it.
   const keepsName =
-    answer instanceof NoAnswer || isLoopback(answer) || (isFullName(given) && !isFullName(answer));
-  const remote = usualSpelling({ host: keepsName ? given : answer, path: rewritten.path }, ssh);
+    route instanceof NoAnswer || isLoopback(route.host) || (isFullName(given) && !isFullName(route.host));
+  const host = isProxied ? "" : keepsName ? given : route.host;
+  const remote = usualSpelling({ host, path: rewritten.path }, ssh);
 
   const unchecked =
-    answer instanceof NoAnswer
-      ? answer.message
-      : ssh && isDiverted && "git runs ssh with settings of its own";
+    whyUnchecked(given, route) || (ssh && isDiverted && "git runs ssh with settings of its own");
   const unclear = given !== "" && !isFullName(remote.host) && "that is not a host's full name";
   const why = unchecked || unclear;
   return {
     ...remote,
     name,
     literal: written ? [rewritten, written] : [rewritten],
+    isProxied,
     isUnchecked: Boolean(unchecked),
     doubt: why ? `Recall cannot tell which host ${given} is (${why})` : undefined,
   };
+}
+
+/** An alias may look like a full name, as `github.work` does. Only where ssh connects tells the two apart. */
+function whyUnchecked(given: string, route: SshRoute | NoAnswer): string | undefined {
+  if (route instanceof NoAnswer) return route.message;
+  if (!isFullName(given)) return undefined;
+  if (!isFullName(route.host)) return `ssh connects to ${route.host} for it`;
+  return route.isRelayed && route.host === given ? "ssh reaches it through a proxy" : undefined;
 }
 
 function orFailure<T>(ask: () => T): T | NoAnswer {

@@ -7,30 +7,37 @@ import type { SshTarget } from "./remote-url.js";
 
 const SYSTEM_CONFIG = "/etc/ssh/ssh_config";
 
-/** The host that ssh would connect to, in lowercase. `ssh -G` only reads its settings. Throws `NoAnswer`. */
-export function sshHostName(target: SshTarget, asking: Asking): string {
+export interface SshRoute {
+  /** In lowercase. */
+  host: string;
+  /** Another program or machine makes the connection, and may read `host` as it likes. */
+  isRelayed: boolean;
+}
+
+/** Where ssh would connect. `ssh -G` only reads its settings. Throws `NoAnswer`. */
+export function sshRoute(target: SshTarget, asking: Asking): SshRoute {
   // The name comes from a repository, and the owner's `Match exec` may hand it to a shell.
   if (!/^\w[\w.-]*$/.test(target.host)) throw new NoAnswer("its name is not one that ssh is asked about");
-  const subject = `ssh ${JSON.stringify(target)}`;
+  const subject = `ssh route ${JSON.stringify(target)}`;
   return remember({ subject, circumstances: null }, asking, () => askSsh(target, asking));
 }
 
-function askSsh({ host, user, port }: SshTarget, asking: Asking): Answer<string> {
+function askSsh({ host, user, port }: SshTarget, asking: Asking): Answer<SshRoute> {
   // ssh looks in the account's home, whatever HOME says. Where the two differ, HOME's settings are tried first.
   const homes = [asking.home, accountHome() ?? asking.home];
   const [own = "", usual = ""] = homes.map((home) => join(home, ".ssh", "config"));
   const files = [own, usual, SYSTEM_CONFIG];
   const target = [...(user ? ["-l", user] : []), ...(port ? ["-p", port] : []), "--", host];
 
-  function ask(...options: string[]): string {
+  function ask(...options: string[]): SshRoute {
     const { stdout, stderr } = run("ssh", ["-G", "-v", ...options, ...target], asking);
     files.push(...filesIn(stderr, asking.home));
     const name = /^hostname (\S+)/m.exec(stdout)?.[1];
     if (!name) throw new NoAnswer("ssh named no host");
-    return name.toLowerCase();
+    return { host: name.toLowerCase(), isRelayed: /^proxy(command|jump) (?!none$)/m.test(stdout) };
   }
   const first = own !== usual && existsSync(own) ? ask("-F", own) : undefined;
-  return { value: first && first !== host.toLowerCase() ? first : ask(), files };
+  return { value: first && (first.isRelayed || first.host !== host.toLowerCase()) ? first : ask(), files };
 }
 
 /** The files that ssh says it has read, and the directories in which an `Include` could come to match more. */

@@ -1,5 +1,7 @@
 import { hostname } from "node:os";
 import { type Command, Option } from "commander";
+import { renewLocalKeys } from "../../agents/claude/link.js";
+import { thisMachine } from "../../agents/claude/machine.js";
 import { enrollByCode, enrollByToken } from "../../client/enroll.js";
 import { SHARED_FOLDERS } from "../../client/folder-kinds.js";
 import { missedGlobalNotes } from "../../client/global-hint.js";
@@ -16,7 +18,7 @@ import {
 } from "../../client/home/settings.js";
 import { removeState, savedFolders } from "../../client/home/state-file.js";
 import { withClient } from "../../client/server.js";
-import { printable, shellWord } from "../../platform/text.js";
+import { count, printable, shellWord } from "../../platform/text.js";
 import { visibleName } from "../../protocol/names.js";
 import { Refusal } from "../../protocol/refusal.js";
 import { type ErrorReason, RecallError } from "../../sdk/recall-error.js";
@@ -138,6 +140,12 @@ async function becomeDevice(address: Address, options: Options) {
         `If no other machine is ${saved.name}: recall devices revoke ${shellWord(saved.name)}`,
     );
   }
+  const isRenamed = saved !== undefined && (options.name ?? saved.name) !== saved.name;
+  const renewed = isRenamed ? await renewLocalKeys(thisMachine(), device.deviceId) : 0;
+  if (renewed > 0)
+    note(
+      `The notes of ${count(renewed, "checkout")} with no origin go to new local: keys from now on. The former keys stay as they are.`,
+    );
   return { device, known: false };
 }
 

@@ -178,7 +178,7 @@ async function checkSession(): Promise<Finding[]> {
 
 /** Notes that may belong in this checkout, and do not reach it. */
 async function checkOtherNotes(project: Project): Promise<Finding[]> {
-  const moved = project.keySource === "local" ? formerPlaces(project, thisMachine()) : [];
+  const moved = formerPlaces(project, thisMachine());
   // A server that fails has its own finding.
   const hints = await withServer(project.env, (server) => lookAround(server, project), QUICKLY).catch(
     () => [],

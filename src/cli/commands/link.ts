@@ -7,6 +7,7 @@ import { type Machine, thisMachine } from "../../agents/claude/machine.js";
 import { explainPause } from "../../agents/claude/pause.js";
 import { findProject, hostClaim, type Project } from "../../agents/claude/project.js";
 import { readRecords, removeRecord } from "../../agents/claude/records.js";
+import { withLastSettingsFile } from "../../agents/claude/session.js";
 import { describeClaim } from "../../agents/claude/settings.js";
 import { checkoutFor, checkoutOf, keyOf, workspaceOf } from "../../agents/claude/workspace.js";
 import { isReservedKey } from "../../client/folder-kinds.js";
@@ -177,7 +178,8 @@ async function carryNotes(project: Project, isAsked: boolean): Promise<void> {
   });
 }
 
-async function trust({ project, machine, ask }: Context): Promise<void> {
+async function trust({ project: usual, machine, ask }: Context): Promise<void> {
+  const project = usual.pause ? usual : withLastSettingsFile(usual, machine);
   const { pause } = project;
   if (pause?.kind === "ignored" && pause.doubt) {
     const hosts = project.remotes.all.filter(({ doubt }) => doubt).map(hostClaim);
@@ -204,7 +206,10 @@ async function addRemote(project: Project, projectKey: string): Promise<void> {
 }
 
 /** Origin as the server is told it. */
-const originOf = (project: Project) => ({ host: keyOf(project).remoteHost ?? "", path: project.remote });
+const originOf = ({ keySource, host = "", remote }: Project) => ({
+  host: keySource === "variable" ? "" : host,
+  path: remote,
+});
 
 const KEY_SOURCES = {
   variable: "from RECALL_PROJECT_KEY",
@@ -224,7 +229,7 @@ function show(project: Project, { json }: Options): void {
   say(`Project   ${key} (${KEY_SOURCES[keySource]})`);
   say(`Checkout  ${root}`);
   say(`Notes     ${dir}`);
-  const moved = keySource === "local" ? formerPlaces(project, thisMachine()) : [];
+  const moved = formerPlaces(project, thisMachine());
   for (const line of [...project.faults, ...moved]) warn(line);
   say(paused ? `Paused: ${paused}` : "It syncs at the next session, or now with 'recall sync'.");
 }
