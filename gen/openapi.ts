@@ -4429,6 +4429,13 @@ export const OPENAPI: object = {
               "type": "string"
             },
             "description": "The remote paths of the repositories that share it."
+          },
+          "root_sha256": {
+            "type": "array",
+            "items": {
+              "type": "string"
+            },
+            "description": "What `LinkProject` was given as `root_sha256`."
           }
         }
       },
@@ -5102,7 +5109,7 @@ export const OPENAPI: object = {
           },
           "remote": {
             "type": "string",
-            "description": "A full remote path such as `corp/payments/api`: no host and no password. A project holds at most 100. May be empty with `carried_from`."
+            "description": "A full remote path such as `corp/payments/api`: no host and no password. A project holds at most 100. May be empty with `carried_from` or `root_sha256`."
           },
           "remote_host": {
             "type": "string",
@@ -5111,6 +5118,10 @@ export const OPENAPI: object = {
           "carried_from": {
             "type": "string",
             "description": "Records that the notes of that project were carried to this one, so that machines which still sync it are told. The caller must reach both projects. A project's own key ends an earlier carry from it."
+          },
+          "root_sha256": {
+            "type": "string",
+            "description": "The SHA-256 of the id of the repository's root commit, by which a clone under another name can find the project. It lets nobody in. A project holds at most 100."
           }
         },
         "additionalProperties": false

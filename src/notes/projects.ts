@@ -2,6 +2,7 @@ import { shellWord } from "../platform/text.js";
 import { checkProjectKey } from "../protocol/names.js";
 import { invalid, notFound, Refusal } from "../protocol/refusal.js";
 import { HIDDEN_HOST, isSameRepository, showRemote } from "../protocol/remotes.js";
+import { parseSha256 } from "../protocol/sha256.js";
 import { dropUnusedContents } from "../store/erase.js";
 import { hasChanges, hasFiles, listFiles, restateFile } from "../store/files.js";
 import { unfinishedJobs, updateJob } from "../store/jobs.js";
@@ -11,9 +12,11 @@ import {
   findRetired,
   linkedRemotes,
   linkRemote,
+  linkRoot,
   moveProjectRows,
   otherHostsOf,
   projectRemotes,
+  projectRoots,
   recordCarry,
   reopen,
   retire,
@@ -75,19 +78,32 @@ function refuseNamesakes(db: Reader, projectKey: string, path: string): void {
 }
 
 /** Adds a remote to a project, records where its notes came from if they were carried, and returns all its remotes. */
-export function linkProject(tx: Transaction, entry: ProjectEntry & { carriedFrom: string }): string[] {
-  const { projectKey, remote, carriedFrom } = entry;
+export function linkProject(
+  tx: Transaction,
+  entry: ProjectEntry & { carriedFrom: string; rootSha256?: string },
+): string[] {
+  const { projectKey, remote, carriedFrom, rootSha256 } = entry;
   const remoteHost = hostOf(entry);
-  if (!remote && !carriedFrom) throw invalid("remote is required; give a path such as corp/payments/api");
+  if (!remote && !carriedFrom && !rootSha256)
+    throw invalid("remote is required; give a path such as corp/payments/api");
   const linked = linkedRemotes(tx, projectKey);
   if (remote && !linked.some(({ host, path }) => path === remote && (host === remoteHost || !remoteHost))) {
     if (linked.length >= MAX_REMOTES)
       throw invalid(`a project has at most ${MAX_REMOTES} remotes; use another key`);
     linkRemote(tx, projectKey, remote, remoteHost);
   }
+  if (rootSha256) addRoot(tx, projectKey, parseSha256("root_sha256", rootSha256));
   if (carriedFrom && hasFiles(tx, carriedFrom) && (carriedTo(tx, carriedFrom) ?? carriedFrom) !== projectKey)
     recordCarry(tx, carriedFrom, projectKey);
   return projectRemotes(tx, projectKey);
+}
+
+function addRoot(tx: Transaction, projectKey: string, sha256: string): void {
+  const roots = projectRoots(tx, projectKey);
+  if (roots.includes(sha256)) return;
+  if (roots.length >= MAX_REMOTES)
+    throw invalid(`a project has at most ${MAX_REMOTES} root commits; use another key`);
+  linkRoot(tx, projectKey, sha256);
 }
 
 /**

@@ -150,7 +150,7 @@ function* compare(noun: string, rows: Iterable<Row>, logged: Map<string, object>
 
 function* compareNotes(db: Reader, ledger: Ledger): Iterable<string> {
   const stored = db.values<string>(
-    "SELECT project_key FROM files UNION SELECT project_key FROM project_remotes",
+    "SELECT project_key FROM files UNION SELECT project_key FROM project_remotes UNION SELECT project_key FROM project_roots",
   );
   for (const key of new Set([...stored, ...ledger.projects.keys()])) {
     const { files, remotes } = ledger.project(key);
@@ -159,8 +159,9 @@ function* compareNotes(db: Reader, ledger: Ledger): Iterable<string> {
     yield* compare(
       `${key}: remote`,
       db.each(
-        "SELECT DISTINCT iif(remote_host = '', '', remote_host || ':') || remote AS id FROM project_remotes WHERE project_key = ?",
-        key,
+        `SELECT iif(remote_host = '', '', remote_host || ':') || remote AS id FROM project_remotes WHERE project_key = ?
+         UNION SELECT 'root commit ' || sha256 FROM project_roots WHERE project_key = ?`,
+        ...[key, key],
       ),
       new Map([...remotes].map((remote) => [remote, {}])),
     );

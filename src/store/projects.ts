@@ -35,7 +35,13 @@ export function projectStats(db: Reader, projectKey: string) {
     "SELECT DISTINCT source_env FROM files WHERE project_key = ? AND source_env != '' ORDER BY 1",
     projectKey,
   );
-  return { projectKey, ...(counts ?? NO_FILES), sources, remotes: projectRemotes(db, projectKey) };
+  return {
+    projectKey,
+    ...(counts ?? NO_FILES),
+    sources,
+    remotes: projectRemotes(db, projectKey),
+    rootSha256: projectRoots(db, projectKey),
+  };
 }
 
 /** The paths alone. */
@@ -74,6 +80,19 @@ export function linkRemote(tx: Transaction, projectKey: string, path: string, ho
   tx.record({ action: "project_link", subject: { project_key: projectKey, remote } });
 }
 
+export function projectRoots(db: Reader, projectKey: string): string[] {
+  return db.values("SELECT sha256 FROM project_roots WHERE project_key = ? ORDER BY 1", projectKey);
+}
+
+export function linkRoot(tx: Transaction, projectKey: string, sha256: string): void {
+  tx.run("INSERT INTO project_roots VALUES (?, ?)", projectKey, sha256);
+  // It has no action of its own for the same reason that a host has no key.
+  tx.record({
+    action: "project_link",
+    subject: { project_key: projectKey, remote: `root commit ${sha256}` },
+  });
+}
+
 /** The key that a project's notes were carried to, if they were. */
 export function carriedTo(db: Reader, projectKey: string): string | undefined {
   return db.values<string>("SELECT carried_to FROM carried_projects WHERE project_key = ?", projectKey)[0];
@@ -88,7 +107,15 @@ export function recordCarry(tx: Transaction, from: string, to: string): void {
 
 /** Moves a project's rows, history and all, to a key that has no files. */
 export function moveProjectRows(tx: Transaction, from: string, to: string): void {
-  for (const table of ["files", "versions", "jobs", "pushes", "project_remotes", "carried_projects"]) {
+  for (const table of [
+    "files",
+    "versions",
+    "jobs",
+    "pushes",
+    "project_remotes",
+    "project_roots",
+    "carried_projects",
+  ]) {
     tx.run(`UPDATE OR REPLACE ${table} SET project_key = ? WHERE project_key = ?`, to, from);
   }
   tx.run("UPDATE carried_projects SET carried_to = ? WHERE carried_to = ?", to, from);
@@ -102,6 +129,7 @@ export function dropProjectRows(tx: Transaction, projectKey: string): { files: n
     unindex(tx, id);
   const drop = (table: string) => tx.run(`DELETE FROM ${table} WHERE project_key = ?`, projectKey);
   drop("project_remotes");
+  drop("project_roots");
   tx.run("DELETE FROM carried_projects WHERE ? IN (project_key, carried_to)", projectKey);
   return { files: drop("files"), versions: drop("versions") };
 }

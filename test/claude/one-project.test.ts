@@ -4,7 +4,7 @@ import test from "ava";
 import { saveRecord } from "../../src/agents/claude/records.js";
 import { createMachine } from "../support/cli.js";
 import { scrape } from "../support/metrics.js";
-import { checkoutAt, write } from "./checkouts.js";
+import { checkoutAt, git, write } from "./checkouts.js";
 import { cloneOn, startSyncServer, withHooks } from "./sessions.js";
 
 const AZURE_HTTPS = "https://dev.azure.com/corp/My%20Proj/_git/repo";
@@ -397,6 +397,30 @@ test.serial("gathering an older spelling again brings only what is new there", a
   await run(t, await clone(AZURE_HTTPS), "sync");
   await run(t, upgraded, "sync");
   t.is(upgraded.read("a.md"), `zero\n${REWORDED}`);
+});
+
+test.serial("a clone by a new name is told once of the notes that share its first commit", async (t) => {
+  const { server, clone } = await setup(t);
+  const [a, b, unrelated] = [
+    await clone(KILN, { "a.md": "A.\n" }),
+    await clone(OVEN),
+    await clone("git@git.example:acme/shop"),
+  ];
+  for (const one of [a, b, unrelated]) git(one.machine.home, one.root, "init");
+  for (const one of [a, unrelated])
+    git(one.machine.home, one.root, "commit", "--allow-empty", "-m", one.root);
+  git(b.machine.home, b.root, "pull", a.root, "HEAD");
+  git(b.machine.home, b.root, "commit", "--allow-empty", "-m", "Second");
+  await run(t, a, "sync");
+
+  t.regex(
+    (await b.fire("SessionStart")).systemMessage,
+    /same first commit has 1 note.*recall link acme\/kiln/,
+  );
+  t.is((await b.fire("SessionStart")).systemMessage, undefined);
+  t.false(b.has("a.md"));
+  t.deepEqual(await server.notes("acme/oven"), {});
+  t.is(await run(t, unrelated, "sync"), "");
 });
 
 test.serial("a new clone of a renamed repository is told of the key that was kept", async (t) => {

@@ -8,20 +8,25 @@ import { carryTo } from "../../client/workspace/carry-folder.js";
 import {
   claimHost,
   keysCarriedTo,
+  type Listed,
   listProjects,
   projectsOf,
   type RelatedProject,
+  recordRoot,
 } from "../../client/workspace/other-projects.js";
 import { SECOND_MS } from "../../platform/clock.js";
 import { count, shellWord } from "../../platform/text.js";
 import { isOtherKey, keyOfRemote } from "../../protocol/remotes.js";
+import { sha256 } from "../../protocol/sha256.js";
 import type { KnownRemote } from "../git/remotes.js";
+import { rootCommit } from "../git/root-commit.js";
 import { takeNotes } from "./link.js";
 import { isCloud, type Machine } from "./machine.js";
 import type { Project } from "./project.js";
 import { isSurveyed, markSurveyed } from "./surveyed.js";
 import { keyOf, workspaceOf } from "./workspace.js";
 
+const MAX_ALIKE = 3;
 const PATIENCE = { retries: 0, timeoutMs: 10 * SECOND_MS };
 
 export interface Survey {
@@ -79,10 +84,40 @@ async function look(server: Server, survey: Survey, machine: Machine, signal?: A
   }
   const [folder] = workspaceOf(survey.project).folders;
   const known = oldKeysOf(project.env, folder).map(({ projectKey }) => projectKey);
-  for (const key of await keysCarriedTo(server, listed, folder.projectKey, signal))
-    if (!known.includes(key)) await saveOldKey(project.env, folder, key, 0n);
+  const carried = await keysCarriedTo(server, listed, folder.projectKey, signal);
+  for (const key of carried) if (!known.includes(key)) await saveOldKey(project.env, folder, key, 0n);
   const others = related.filter(({ projectKey }) => !older.includes(projectKey));
   survey.hints = await hintsAbout(server, survey.project, others, signal);
+
+  const named = [...carried, ...related.map(({ projectKey }) => projectKey)];
+  const rest = listed.filter(({ projectKey }) => !named.includes(projectKey));
+  survey.hints.push(...(await compareRoots(server, survey.project, rest, machine, signal)));
+}
+
+/** Names the projects whose history starts where this checkout's does. A fork's does too, so none is ever joined. */
+async function compareRoots(
+  server: Server,
+  project: Project,
+  listed: Listed,
+  { home }: Machine,
+  signal?: AbortSignal,
+) {
+  const { key, keySource, remote, checkout, ownEnv: env } = project;
+  const commit = remote ? await rootCommit(checkout, { env, home }) : undefined;
+  if (!commit) return [];
+  const root = sha256(commit);
+  const alike = listed.filter(({ rootSha256 }) => rootSha256.includes(root));
+  if (!alike.some(({ projectKey }) => projectKey === key))
+    await recordRoot(server, keyOf(project), root, signal);
+  // A cloud session would be told every time.
+  if (keySource !== "remote" || isCloud(env)) return [];
+  return alike
+    .filter(({ projectKey, fileCount }) => projectKey !== key && fileCount > 0)
+    .slice(0, MAX_ALIKE)
+    .map(
+      ({ projectKey, fileCount }) =>
+        `a repository with the same first commit has ${count(fileCount, "note")} under ${projectKey}, while this checkout syncs with ${key}; if it is this one by another name, and no fork, run: recall link ${shellWord(projectKey)}`,
+    );
 }
 
 /** The same hints for the doctor, who changes nothing. */

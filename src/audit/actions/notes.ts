@@ -83,7 +83,7 @@ export const NOTE_ACTIONS = {
     },
   }),
 
-  /** `remote` is a path, or `host:path`. */
+  /** `remote` is a path, `host:path`, or `root commit SHA256`. */
   project_link: action({
     by: [...WRITERS, "host"],
     subject: { project_key: id, remote: id },

@@ -22,7 +22,7 @@ export interface RelatedProject<Of> {
 export const listProjects = ({ client }: Server, signal?: AbortSignal) =>
   allItems("projects", (pageToken) => client.sync.listProjects({ pageToken }, { signal }));
 
-type Listed = Awaited<ReturnType<typeof listProjects>>;
+export type Listed = Awaited<ReturnType<typeof listProjects>>;
 
 /** Those that belong to one of these repositories and have notes, as far as the server can tell. */
 export async function projectsOf<Of extends Remote>(
@@ -66,17 +66,31 @@ export async function keysCarriedTo({ client }: Server, listed: Listed, key: str
 }
 
 /** Why the server would keep this repository from the key, if it would, and where the key's notes were carried. */
-export async function askAbout({ client }: Server, { projectKey, remote, remoteHost }: Entry) {
-  const { projects } = await client.sync.listChanges({
-    projects: [{ projectKey, remote, remoteHost }],
-    pageSize: 1,
-  });
+export async function askAbout(
+  { client }: Server,
+  { projectKey, remote, remoteHost }: Entry,
+  signal?: AbortSignal,
+) {
+  const { projects } = await client.sync.listChanges(
+    { projects: [{ projectKey, remote, remoteHost }], pageSize: 1 },
+    { signal },
+  );
   return { refusal: projects[0]?.error?.reason, carriedTo: projects[0]?.carriedTo };
 }
 
 /** Whether the key is free, or is this repository's already. */
 export const isOpenTo = async (server: Server, entry: Entry) =>
   (await askAbout(server, entry)).refusal !== "remote_mismatch";
+
+/** Records a repository's root commit with its project, unless the key is another's or the credential only reads. */
+export async function recordRoot(server: Server, entry: Entry, rootSha256: string, signal?: AbortSignal) {
+  if ((await askAbout(server, entry, signal)).refusal) return;
+  await server.client.sync
+    .linkProject({ projectKey: entry.projectKey, rootSha256 }, { signal })
+    .catch((error) => {
+      if (!isDenied(error)) throw error;
+    });
+}
 
 /** Names the host of a key that was claimed without one. A sync with nothing to send or fetch would not. */
 export async function claimHost(

@@ -7,6 +7,7 @@ import { DELTAS } from "./6-deltas.js";
 import { FORGETS } from "./7-forgets.js";
 import { VERSION_IDS } from "./8-version-ids.js";
 import { CHEAPER_LEAVES } from "./9-cheaper-leaves.js";
+import { ROOT_COMMITS } from "./10-root-commits.js";
 
 /** Entry n takes a database from format n to n + 1. A released entry never changes. */
 export const MIGRATIONS = [
@@ -19,4 +20,5 @@ export const MIGRATIONS = [
   FORGETS,
   VERSION_IDS,
   CHEAPER_LEAVES,
+  ROOT_COMMITS,
 ];
