@@ -6,7 +6,6 @@ import { shellWord } from "../../platform/text.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { inodeOf } from "./checkout.js";
 import type { Machine } from "./machine.js";
-import type { Project } from "./project.js";
 import { allRecords, type CheckoutRecord, type Records } from "./records.js";
 
 const MAX_NAMED = 3;
@@ -31,14 +30,17 @@ const NO_ORIGIN =
   "with no origin remote here, these notes reach no other machine; add one, or run 'recall link KEY'";
 
 /** What to tell the owner about a checkout that is new here. */
-export function firstHints(project: Project, machine: Machine): string[] {
-  return [...formerPlaces(project, machine), ...(project.keySource === "local" ? [NO_ORIGIN] : [])];
+export function firstHints(checkout: CheckoutRecord, machine: Machine): string[] {
+  return [
+    ...formerPlaces(checkout, machine),
+    ...(isLocalKey(checkout.key) && !checkout.remote ? [NO_ORIGIN] : []),
+  ];
 }
 
 /** Claude Code starts a checkout that was moved on an empty directory. This names the places that it may have left. */
-export function formerPlaces({ root, key, keySource }: Project, machine: Machine): string[] {
+export function formerPlaces({ root, key }: CheckoutRecord, machine: Machine): string[] {
   const inode = inodeOf(root);
-  const isLocal = keySource === "local";
+  const isLocal = isLocalKey(key);
   const all = allRecords(machine);
   const isGone = (record: CheckoutRecord) => !existsSync(record.root);
   const isOrphan = ({ key }: CheckoutRecord) => all.filter((record) => record.key === key).every(isGone);
