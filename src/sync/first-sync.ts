@@ -38,15 +38,30 @@ export function prefer(
   const onlyTheirs = Object.keys(state.files).filter((path) => isOnServer(path) && !scan.notes.has(path));
   const onlyOurs = [...scan.notes.keys()].filter((path) => !state.files[path]?.server);
   const [winner, loser] = isLocal ? [content, theirs.text ?? ""] : [theirs.text ?? "", content];
-  const targetsIn = (index: string) =>
-    index.split(/\r\n?|\n/).map((line) => ({ line, target: linkTarget(line) }));
-  const listed = targetsIn(winner);
+  const targets = linesOf(winner).map(linkTarget);
   const unlisted = (isLocal ? onlyTheirs : onlyOurs).filter(
-    (path) => !listed.some(({ target }) => isListedBy(target, path)),
+    (path) => !targets.some((target) => isListedBy(target, path)),
   );
-  const kept = targetsIn(loser.replace(/^\uFEFF/, "")).filter(({ target }) =>
-    unlisted.some((path) => isListedBy(target, path)),
-  );
-  const lines = kept.map(({ line }) => `${line}\n`).join("");
-  return lines ? [write, { filePath, content: lines, append: true, detached: true }] : [write];
+  const kept = withHeadings(loser, (line) => unlisted.some((path) => isListedBy(linkTarget(line), path)));
+  if (kept.length === 0) return [write];
+  // It has no base, so the server's merge files each line under its heading, and removes nothing.
+  const title = linesOf(winner).filter(isTitle).slice(0, 1);
+  return [write, { filePath, content: `${[...title, ...kept].join("\n")}\n`, detached: true }];
+}
+
+const linesOf = (text: string) => text.replace(/^\uFEFF/, "").split(/\r\n?|\n/);
+const isTitle = (line: string) => line.startsWith("# ");
+
+/** The wanted lines of an index, each after the headings that it is under, but for a title that heads them all. */
+function withHeadings(index: string, isWanted: (line: string) => boolean): string[] {
+  const lines = linesOf(index);
+  const hasOneTitle = lines.filter(isTitle).length === 1;
+  const depthOf = (line: string) => /^(#{1,6}) /.exec(line)?.[1]?.length ?? 0;
+  const kept: string[] = [];
+  let unwritten: string[] = [];
+  for (const line of lines.filter((line) => !(hasOneTitle && isTitle(line)))) {
+    if (depthOf(line) > 0) unwritten = [...unwritten.filter((outer) => depthOf(outer) < depthOf(line)), line];
+    else if (isWanted(line)) kept.push(...unwritten.splice(0), line);
+  }
+  return kept;
 }

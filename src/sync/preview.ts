@@ -26,11 +26,10 @@ export async function preview(
   const results = new Map(paths.map((path) => [path, theirs.get(path)?.text]));
 
   async function resultOf(write: Write, path: string): Promise<string | undefined> {
-    const { content, baseSha256, historyOnly, append } = write;
+    const { content, baseSha256, historyOnly } = write;
     const stored = results.get(path);
     const isCurrent = baseSha256 !== undefined && baseSha256 === state.files[path]?.server?.sha256;
     if (historyOnly) return stored;
-    if (append) return `${stored?.replace(/(?<=[^\n])$/, "\n") ?? ""}${content}`;
     if (isCurrent || stored === undefined) return content;
     if (content === undefined) return stored;
     const base = baseSha256 && (await exchange.textOf(path, baseSha256));

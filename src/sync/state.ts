@@ -89,7 +89,6 @@ export interface Write {
   content?: string;
   baseSha256?: string;
   renamedFrom?: string;
-  append?: boolean;
   historyOnly?: boolean;
   forgottenAt?: string;
   /** The text is not the file's, so it does not become the file's base. */

@@ -132,7 +132,7 @@ for (const [protocol, createTransport] of Object.entries({
     const credentials = await credentialsOf(server);
     const transports = new Map(
       Object.values(credentials).map((credential) => {
-        const identify = identifyAs(credential, server.clock);
+        const identify = identifyAs(credential?.headers ? undefined : credential, server.clock);
         const signer = (next) => (request) => {
           const envelopeBytes = protocol === "Connect" && !request.stream ? 5 : 0;
           return identifyFrames((url, body) => identify(url, () => body().subarray(envelopeBytes)))(next)(

@@ -97,3 +97,24 @@ for (const preference of [undefined, "server", "local"]) {
     );
   });
 }
+
+for (const preference of ["server", "local"]) {
+  test(`an index line that is kept stays under its heading, preferring ${preference}`, async (t) => {
+    const server = await startServer(t);
+    const [a, b] = [createDevice(server), createDevice(server)];
+    a.write("MEMORY.md", "# Memory\n\n## Staging\n\n## Production\n- [A](a.md)\n");
+    b.write("MEMORY.md", "# Index\n\n## Staging\n- [B](b.md)\n");
+    a.write("a.md", "a\n");
+    b.write("b.md", "b\n");
+    await a.sync();
+    await b.sync({ choose: async () => preference });
+    const title = preference === "server" ? "# Memory" : "# Index";
+    t.deepEqual(b.read("MEMORY.md").match(/.+/g), [
+      title,
+      "## Staging",
+      "- [B](b.md)",
+      "## Production",
+      "- [A](a.md)",
+    ]);
+  });
+}

@@ -69,7 +69,7 @@ const KINDS = v.picklist(["restored", "different", "unproven"]);
 const FORK = v.strictObject({ kind: KINDS, at: text, held: CHECKPOINT, offered: CHECKPOINT, accepted: flag });
 const WRITE = v.strictObject({
   ...{ pushId: text, filePath: text, content: maybeText, baseSha256: maybeText, renamedFrom: maybeText },
-  ...{ append: flag, historyOnly: flag, forgottenAt: maybeText, detached: flag, replacedId: maybeText },
+  ...{ historyOnly: flag, forgottenAt: maybeText, detached: flag, replacedId: maybeText },
   remark: v.optional(v.picklist(REMARKS)),
 });
 const INCOMING = { path: text, sha256: text, stagedId: maybeText, replacedId: maybeText, arrivals: ARRIVALS };
