@@ -93,7 +93,7 @@ test("an alias, a port or another way in is not another host", (t) => {
     "http://proxy@127.0.0.1:40001/git/a/b": undefined,
     "http://local_proxy@127.0.0.1:40001/git/a/b": undefined,
     "http://localhost:3000/a/b": "localhost",
-    "http://127.0.0.1:3000/git/a/b": "localhost",
+    "http://127.0.0.1:3000/git/a/b": undefined,
     "ssh://git@localhost:2222/a/b": "localhost",
     "ssh://git@[::1]:2222/a/b": "localhost",
   };

@@ -30,12 +30,10 @@ function withoutRouting(host: string, segments: string[]): string[] {
   return (underGit || azureSsh ? rest : segments).filter((segment) => segment !== "_git");
 }
 
-/** A cloud session clones from `http://local_proxy@127.0.0.1:PORT/git/OWNER/NAME`, whatever the repository's host. */
+/** A cloud session clones from `http://USER@127.0.0.1:PORT/git/OWNER/NAME`, whatever the repository's host. */
 export function isCloudProxy(url: string): boolean {
-  const { scheme = "", user = "", host = "", path = "" } = partsOf(url);
-  return (
-    /^https?$/i.test(scheme) && /^[^:]*proxy/i.test(user) && isLoopback(host) && path.startsWith("/git/")
-  );
+  const { scheme = "", host = "", path = "" } = partsOf(url);
+  return /^https?$/i.test(scheme) && isLoopback(host) && path.startsWith("/git/");
 }
 
 /** What ssh is told when git reaches a remote with it. */
