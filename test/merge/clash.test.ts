@@ -74,8 +74,8 @@ test("lines that both sides move across markers leave the clash whole", (t) => {
   );
 });
 
-test("a third text joins a clash without nesting", (t) => {
-  const expected = text(...clash(["wait 5 s", "wait 9 s"], ["wait 7 s"]));
+test("a third text gets a clash of its own", (t) => {
+  const expected = text(...FIRST, ...clash([], ["wait 9 s"]));
   assertMerge(t, {
     base: "wait 2 s\n",
     stored: text(...FIRST),

@@ -6,6 +6,9 @@ import { editedNotes, placesIn, tagsIn } from "./markdown.js";
 
 const RUNS = { seed: 1, numRuns: 400, endOnFailure: true };
 
+/** A paragraph directly above a list, a table or a fence. */
+const LEAD_IN = /(?:^[ >]*w\d+\n)+(?=[\s>]*(?:[-*] |\d+\. |\||```))/gm;
+
 /** Checks a property of clean merges, and that most merges are clean: flagging everything would satisfy any. */
 function holds(t, notes, minCleanShare, check) {
   let clean = 0;
@@ -61,6 +64,7 @@ test("what one side removed stays out, unless it is needed to hold a new line", 
     const holders = [...places]
       .filter(([tag]) => !tagsIn(base).includes(tag))
       .flatMap(([, place]) => tagsIn(place));
+    holders.push(...tagsIn((content.match(LEAD_IN) ?? []).join("")));
     for (const tag of tagsIn(base).filter((each) => places.has(each) && !holders.includes(each)))
       assert.ok(
         tagsIn(stored).includes(tag) && tagsIn(incoming).includes(tag),

@@ -123,13 +123,6 @@ const CASES = [
     "- a¶  - b¶  - c",
     "* a¶    * b¶    * c",
   ],
-  [
-    "a ticked box merges with new words",
-    "- [ ] Ship it",
-    "- [x] Ship it",
-    "- [ ] Ship it on Friday",
-    "- [x] Ship it on Friday",
-  ],
 
   [
     "inserted steps are numbered in their authors' order",

@@ -19,6 +19,14 @@ const SPLICES = [
   ["Use tabs.", "Use hard tabs.", "Use soft tabs."],
   ["Deploy on Tuesdays.", "Never deploy on Tuesdays.", "Deploy on Fridays."],
   ["Do not push to main.", "Do push to main.", "Do not push to release."],
+  [
+    "Run `kubectl get pods -n staging`",
+    "Run `kubectl delete pods -n staging`",
+    "Run `kubectl get pods -n prod`",
+  ],
+  ["- [ ] Deploy to staging", "- [x] Deploy to staging", "- [ ] Deploy to production"],
+  ["- [ ] Ship it", "- [ ] Ship it on Friday", "- [x] Ship it"],
+  ["- Deploy from main today", "- ~~Deploy from main today~~", "- Deploy from release today"],
   ["Retry.", "Retry. Wait 5 s first.", "Retry. Wait 9 s first."],
 ];
 
@@ -28,6 +36,13 @@ for (const [base, stored, incoming] of SPLICES) {
 }
 
 const WORD_MERGES = [
+  [
+    "Use npm. Ship on Monday.",
+    "~~Use npm.~~ Ship on Monday.",
+    "Use npm. Ship on Friday.",
+    "~~Use npm.~~ Ship on Friday.",
+  ],
+  ["Run `a b` then `c d`.", "Run `a x` then `c d`.", "Run `a b` then `c y`.", "Run `a x` then `c y`."],
   [
     "Deploy on Tuesdays from main.",
     "Deploy on Fridays from main.",
@@ -47,6 +62,20 @@ const WORD_MERGES = [
 for (const notes of WORD_MERGES) test(`edits merge to "${notes[3]}"`, (t) => assertNotes(t, ...notes));
 
 const VERSIONS = [
+  ["- The cache lasts 7 days on main.", "The cache lasts 30 days on main."],
+  ["The cache lasts 7 days on main.", "1. The cache lasts 30 days on main."],
+  [
+    "The cache lasts 7 days on main. Clear it with make clean.",
+    "The cache lasts 30 days on main. Ask first before touching anything.",
+  ],
+  ["- User prefers tabs", "- User prefers spaces"],
+  ["- pnpm is the package manager", "- yarn is the package manager"],
+  ["- Decision: use Postgres", "- Decision: use MySQL"],
+  ["- Run `pnpm test` before committing", "- Run `npm test` before committing"],
+  ["- Use `make build` to ship", "- Use `make deploy` to ship"],
+  ["- See docs/api.md for the API", "- See docs/http.md for the API"],
+  ["- Put built files in dist/", "- Put built files in out/"],
+  ["- Set LOG_LEVEL to debug", "- Set LOG_LEVEL to info"],
   ["The cache lasts 7 days on main.", "The cache lasts 30 days on main."],
   ["Deploy on Tuesdays from main.", "Deploy on Fridays from release."],
   ["- Always install with npm", "- Always install with pnpm"],
@@ -74,6 +103,12 @@ for (const [stored, incoming] of VERSIONS) {
 }
 
 const DIFFERENT = [
+  ["- Do not edit files in dist/", "- Do not edit files in vendor/"],
+  ["- Run `pnpm test` before committing", "- Run `pnpm lint` before committing"],
+  ["- Use `make build` to build", "- Use `make test` to test"],
+  ["- Set DATABASE_URL in .env", "- Set REDIS_URL in .env"],
+  ["- See docs/api.md for the API", "- See docs/db.md for the schema"],
+  ["- Decision: use Postgres", "- Decision: no default exports"],
   ["line 1", "line 2"],
   ["- Fixed in issue 12 last week", "- Fixed in issue 13 last week"],
   ["added on machine A", "added on machine B"],
@@ -97,6 +132,26 @@ for (const [stored, incoming] of DIFFERENT) {
 
 /** Title, then stored, incoming and expected. */
 const WITHOUT_BASE = [
+  ["a bullet does not make a line another", "- Use pnpm.", "Use pnpm.", "- Use pnpm."],
+  ["nor does the lack of one", "Use pnpm.", "- Use pnpm.", "Use pnpm."],
+  [
+    "versions clash under two titles",
+    "# Cache¶¶It lasts 7 days.",
+    "# CI¶¶It lasts 30 days.",
+    "«# Cache‖# CI»¶¶«It lasts 7 days.‖It lasts 30 days.»",
+  ],
+  [
+    "versions clash under one side's title",
+    "# Cache¶¶It lasts 7 days.",
+    "It lasts 30 days.",
+    "# Cache¶¶«It lasts 7 days.‖It lasts 30 days.»",
+  ],
+  [
+    "versions clash in one section under two titles",
+    "# A¶## Build¶- It lasts 7 days",
+    "# B¶## Build¶- It lasts 30 days",
+    "«# A‖# B»¶## Build¶«- It lasts 7 days‖- It lasts 30 days»",
+  ],
   [
     "two sections whose code shares a line stay whole",
     "## Unit¶```sh¶npm ci¶npm test¶```",

@@ -1,14 +1,15 @@
 import { type Clash, findClashes, resolveClashes } from "../clash.js";
 import { createIds, type MergeInput, type MergeResult, mergeTrivially, SIDES, TooComplex } from "../lines.js";
-import { type Block, readOutline, readStructure } from "../markdown/outline.js";
+import { type Block, readOutline } from "../markdown/outline.js";
 import { reopenDisputedClashes } from "./disputes.js";
 import { draftNote } from "./draft.js";
 import { withoutUntouched } from "./fold.js";
 import { tidyClashes } from "./markers.js";
+import { misplaced } from "./misplaced.js";
 import { followLabels, place } from "./place.js";
 import { clashOf, mergePlain } from "./plain.js";
 import { aroundTitle } from "./title.js";
-import { blockOf, type Node, onlySide, Tree } from "./tree.js";
+import { onlySide, Tree } from "./tree.js";
 import { joinTwins } from "./twins.js";
 import { type Written, write } from "./write.js";
 
@@ -71,7 +72,7 @@ function mergeOutlines({ base = "", stored, incoming }: MergeInput): MergeResult
     for (let attempt = 0; attempt < 2; attempt++) {
       const written = write(note);
       if (losesLine(written, tree)) break;
-      const wrong = misplaced(written);
+      const wrong = misplaced(written, tree);
       if (wrong.length === 0) return { content: written.content, clashes: written.clashes };
       for (let node of wrong) {
         do node = node.parent ?? tree.root;
@@ -84,29 +85,6 @@ function mergeOutlines({ base = "", stored, incoming }: MergeInput): MergeResult
     if (error instanceof TooComplex) return undefined;
     throw error;
   }
-}
-
-/** The nodes that a reader would find under another block than the one they were written under. */
-function misplaced({ content, lines }: Written): Node[] {
-  const read = new Map(readStructure(content).blocks.map((block) => [block.line, block]));
-  const isCode = (block: Block | undefined) => block?.kind === "code";
-  return [...lines].flatMap(([node, line]) => {
-    const block = read.get(line ?? -1);
-    if (
-      !block ||
-      block.kind === "rule" ||
-      !node.parent ||
-      block.clash ||
-      block.parent?.clash ||
-      blockOf(node).clash
-    )
-      return [];
-    const expected = node.parent.parent ? lines.get(node.parent) : -1;
-    const isElsewhere = expected !== undefined && block.parent?.line !== expected;
-    return isElsewhere || SIDES.every((side) => !node[side] || isCode(node[side]) !== isCode(block))
-      ? [node]
-      : [];
-  });
 }
 
 /** True if a side's line is missing from the result, as when the other side moved it into a block that clashes whole. */

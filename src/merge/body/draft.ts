@@ -2,7 +2,7 @@ import { hookOf, joinIndexLines } from "../index-line.js";
 import { changed, SIDES, TooComplex } from "../lines.js";
 import { type Block, MAX_DEPTH, quotesOf, sourceOf } from "../markdown/outline.js";
 import { areVersions } from "../words/versions.js";
-import { containsEdit, mergeWords } from "../words/words.js";
+import { containsEdit, mergeWords, withBothEdits } from "../words/words.js";
 import { gapBetween } from "./gaps.js";
 import { alignLists } from "./lists.js";
 import { orderChildren } from "./order.js";
@@ -57,9 +57,10 @@ function draftOf(node: Node, tree: Tree): Draft {
   draft.text = merged ?? stored.text;
   // A bullet needs the space after it, which a line that was plain text lacks.
   if (draft.bullet && /^\S/.test(draft.text)) draft.text = ` ${draft.text}`;
+  if (!draft.bullet && (stored.bullet || incoming.bullet)) draft.text = draft.text.trimStart();
   if (merged !== undefined) return draft;
-  // Markers around the first line of a fence or a tag would stand half in it.
-  if (draft.closer) node.isWhole = true;
+  // Markers around the first line of a fence or a tag would stand half in it. An item and a plain line share no bullet.
+  if (draft.closer || !stored.bullet !== !incoming.bullet) node.isWhole = true;
   else draft.rival = incoming.text;
   return draft;
 }
@@ -76,11 +77,15 @@ function mergeText(node: Node, stored: Block, incoming: Block): string | undefin
   const [flagged, plain] = stored.clash ? [stored, incoming] : [incoming, stored];
   if (flagged.clash && !plain.clash && !base.clash && SIDES.every((side) => isWrittenBy(node, side)))
     return containsEdit(base.text, plain.text, flagged.text) ? flagged.text : undefined;
+  // A command made of two authors' halves is one that nobody has run.
+  if (base.kind === "code" && SIDES.every((side) => isWrittenBy(node, side)))
+    return withBothEdits(base.text, stored.text, incoming.text);
   return mergeWords(base.text, stored.text, incoming.text);
 }
 
-/** Of two blocks that the sides each added, only index lines and headings can be made one. */
+/** Of two blocks that the sides each added, only index lines, headings, and one text with and without a bullet can be made one. */
 function joinTexts(stored: Block, incoming: Block): string | undefined {
+  if (stored.text.trim() === incoming.text.trim()) return stored.text;
   if (stored.kind === "heading") return isSpeltAlike(stored, incoming) ? stored.text : undefined;
   if (!stored.target || !incoming.target || stored.text.length + incoming.text.length > MAX_JOINED_CHARS)
     return undefined;

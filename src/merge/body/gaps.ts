@@ -1,4 +1,5 @@
 import { changed, SIDES, VERSIONS, type Version } from "../lines.js";
+import { subjectOf } from "../markdown/leads.js";
 import { type Block, isStep, siblingOf } from "../markdown/outline.js";
 import { blockOf, type Node, type Tree } from "./tree.js";
 
@@ -46,7 +47,8 @@ function gapBetweenStrangers(above: Block, block: Block, tree: Tree): string {
   // A gap inside a quote does not end it.
   const blank =
     above.indent.includes(">") && block.indent.includes(">") ? gap : gap.replace(/^[ \t]*>.*/gm, "");
-  return blank || (wouldRunOn(above, block) ? "\n" : "");
+  const endsPassage = first.at === 0 && above.kind === "text" && !!subjectOf(above) && !subjectOf(block);
+  return blank || (endsPassage || wouldRunOn(above, block) ? "\n" : "");
 }
 
 /** True if, with no blank line between them, the block would be read as a part of the one above. */

@@ -1,4 +1,5 @@
 import { otherSide, SIDES, type Side } from "../lines.js";
+import { leadInOf } from "../markdown/leads.js";
 import { type Block, hasWords, isStep, MAX_DEPTH, siblingOf } from "../markdown/outline.js";
 import { blockOf, isWrittenBy, type Node, onlySide, type Tree } from "./tree.js";
 
@@ -48,6 +49,7 @@ export function place(tree: Tree): void {
     keep(node);
     if (side) editedClashes.add(blockOf(node).clash);
   }
+  for (const lead of removedLeadIns(nodes, tree)) keep(lead);
   // If one side settled a clash while the other rewrote a text in it, it is not settled.
   for (const node of nodes) {
     const { kind, clash } = blockOf(node);
@@ -61,6 +63,20 @@ export function place(tree: Tree): void {
     homes.set(copy, home);
     keep(copy);
   }
+}
+
+/** The paragraphs that one side removed along with the list, table or code below them, in which the other wrote. */
+function removedLeadIns(nodes: Node[], tree: Tree): Node[] {
+  const kept = nodes.filter((node) => node.parent && onlySide(node));
+  return [...new Set(kept.map((node) => blockOf(node).group))].flatMap((group) => {
+    const lead = group[0] && leadInOf(group[0]);
+    if (!lead) return [];
+    const was = tree.nodeOf(lead).base;
+    const wasRemoved =
+      was && siblingOf(was, 1)?.kind === group[0]?.kind && group.map(tree.nodeOf).every(onlySide);
+    const paragraph = wasRemoved ? lead.group.map(tree.nodeOf) : [];
+    return paragraph.every(onlySide) ? paragraph : [];
+  });
 }
 
 /** Changes `homes`, which are the stored side's. Returns the nodes that the sides want under different parents. */

@@ -1,6 +1,6 @@
 import { type Block, descendantsOf, hasWords, isStatement } from "../markdown/outline.js";
 import { firstCell } from "../markdown/table-rows.js";
-import { closeness, isSeries, type Wording, wordingOf } from "../words/versions.js";
+import { closeness, isSeries, sentenceCloseness, type Wording, wordingOf } from "../words/versions.js";
 import { bestPairs, countShared, overlap, wordsOn, wordsUnder } from "./similar.js";
 
 /** How many siblings above and below a line are looked at to tell whether it is one of a series. */
@@ -52,7 +52,9 @@ export function findRivals(firsts: Block[], seconds: Block[]): [Block, Block][] 
 
   function lineScore(a: Block, b: Block): number {
     if (a.key === b.key || a.target || b.target || countShared(wordsOn(a), wordsOn(b)) === 0) return 0;
-    const value = closeness(read(a), read(b), a.kind === "item");
+    const value =
+      closeness(read(a), read(b), a.kind === "item") ||
+      (a.kind === "code" ? 0 : sentenceCloseness(read(a), read(b)));
     const isOneOfSeries = (line: Block, rival: Block) =>
       neighboursOf(line).some((neighbour) => isSeries(read(line), read(rival), read(neighbour)));
     return value > 0 && !isOneOfSeries(a, b) && !isOneOfSeries(b, a) ? value : 0;

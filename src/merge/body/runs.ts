@@ -1,4 +1,5 @@
 import type { Side } from "../lines.js";
+import { depthOf, scopeOf } from "../markdown/leads.js";
 import { type Block, isStep } from "../markdown/outline.js";
 import { blockOf, type Node } from "./tree.js";
 
@@ -10,6 +11,8 @@ export function concatenate(stored: Node[], incoming: Node[]): Node[] {
   if (stored.length === 0 || incoming.length === 0) return [...stored, ...incoming];
   // A list that grows at its top has the newest item first.
   if (opensList(stored, "stored") && opensList(incoming, "incoming")) return [...incoming, ...stored];
+  if ([...stored, ...incoming].every((node) => blockOf(node).kind === "code" && !node.doubt))
+    return concatenateCode(stored, incoming);
   const [first, second] = [cut(stored, "stored"), cut(incoming, "incoming")];
   // A label would take the other side's lines for its own.
   const endsInLabel = ({ middle }: typeof first) => middle.at(-1)?.stored?.kind === "label";
@@ -17,6 +20,21 @@ export function concatenate(stored: Node[], incoming: Node[]): Node[] {
     endsInLabel(first) && second.middle[0]?.incoming?.gap === "" && first.middle[0]?.stored?.gap !== "";
   const middles = isSwapped ? [second.middle, first.middle] : [first.middle, second.middle];
   return [first.head, second.head, ...middles, first.tail, second.tail].flat();
+}
+
+/** Lines that go on under a key or section above come before the other side's new keys, the deepest first. */
+function concatenateCode(...runs: Node[][]): Node[] {
+  const parts = runs.map((run) => {
+    const blocks = run.map(blockOf);
+    const [first] = blocks as [Block];
+    const depth = depthOf(first);
+    const end = scopeOf(first) ? blocks.findIndex((block) => depthOf(block) < depth) : 0;
+    return { depth, head: end < 0 ? run : run.slice(0, end), rest: end < 0 ? [] : run.slice(end) };
+  });
+  const heads = [...parts].sort((a, b) => b.depth - a.depth).flatMap(({ head }) => head);
+  // With no section above, a setting still comes before the other side's first one.
+  const opensSection = ({ rest: [node] }: { rest: Node[] }) => Number(!!node && depthOf(blockOf(node)) < 0);
+  return [...heads, ...parts.sort((a, b) => opensSection(a) - opensSection(b)).flatMap(({ rest }) => rest)];
 }
 
 /** True if the run is the first few bullets of a list that was there before. */

@@ -1,3 +1,4 @@
+import { markClash } from "../clash.js";
 import { changed, type MergeInput, type MergeResult, splitLines } from "../lines.js";
 
 const TITLE = /^\n*# [^\n]*\n+/;
@@ -17,12 +18,23 @@ export function aroundTitle(
   ];
   const [titled, bare] = stored.title ? [stored, incoming] : [incoming, stored];
   const isOneSided = titled.title !== "" && bare.title === "" && [titled.title, ""].includes(base.title);
-  if (!isOneSided || [base, stored, incoming].some(({ rest }) => /^# /m.test(rest))) return mergeRest(input);
-  // Without a line in common, it heads a section of its own.
-  const lines = new Set(splitLines(titled.rest));
-  if (!splitLines(bare.rest).some((line) => line !== "" && lines.has(line))) return mergeRest(input);
+  const areRivals = !input.base && bare.title !== "" && titled.title.trim() !== bare.title.trim();
+  if (!(isOneSided || areRivals) || [base, stored, incoming].some(({ rest }) => /^# /m.test(rest)))
+    return mergeRest(input);
 
   const merged = mergeRest({ base: base.rest, stored: stored.rest, incoming: incoming.rest });
+  if (areRivals) {
+    // Two titles head two sections, unless that would state two versions of a line as two facts.
+    const apart = mergeRest(input);
+    if (!merged?.clashes || apart?.clashes) return apart;
+    const titles = markClash(`${stored.title.trim()}\n`, `${incoming.title.trim()}\n`);
+    const gap = stored.title.endsWith("\n\n") ? "\n" : "";
+    return { content: titles + gap + merged.content, clashes: merged.clashes + 1 };
+  }
+  // With no line in common, nor two versions of one, it heads a section of its own.
+  const lines = new Set(splitLines(titled.rest));
+  if (!merged?.clashes && !splitLines(bare.rest).some((line) => line !== "" && lines.has(line)))
+    return mergeRest(input);
   return merged && { ...merged, content: changed(base.title, stored.title, incoming.title) + merged.content };
 }
 

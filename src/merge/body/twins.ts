@@ -1,6 +1,8 @@
 import { otherSide, SIDES, type Side } from "../lines.js";
+import { isRemark, pointsBack, subjectOf } from "../markdown/leads.js";
 import { type Block, descendantsOf, hasWords, isStatement, isStep, siblingOf } from "../markdown/outline.js";
 import { containsInOrder, groupBy, pairEqual } from "../match.js";
+import { wordingOf } from "../words/versions.js";
 import { findRivals, namesOneSection } from "./rivals.js";
 import { isWrittenBy, type Node, onlySide, type Tree } from "./tree.js";
 
@@ -90,6 +92,7 @@ function joinEqual(direct: Sides<Block[]>, slots: Map<Block, number>, tree: Tree
   const joinBy = (nameOf: NameOf) => joinByName(direct, tree, nameOf);
   const inSlot = (block: Block, name: unknown) => `${slots.get(block)} ${block.kind} ${name}`;
   const code = joinableCode(direct, slots);
+  joinBy((block) => subjectOf(block) && inSlot(block, [block.shape, subjectOf(block)?.key]));
   joinBy((block) => leadOf(block, tree) && inSlot(block, [block.shape, leadOf(block, tree)?.key]));
   joinBy((block) => (block.children.length > 0 ? inSlot(block, block.shape) : undefined));
   // Each new passage keeps the rule that sets it off.
@@ -141,15 +144,24 @@ function leadOf(block: Block, tree: Tree): Block | undefined {
   const lead = block.kind === "text" ? first : siblingOf(first, -1)?.group[0];
   if (lead?.kind !== "text" || lead === block || lead.indent !== block.indent || tree.nodeOf(lead).base)
     return undefined;
-  return lead !== first || (lead.gap !== "" && lead.at > 0) ? lead : undefined;
+  const opensParagraph = lead.at > 0 ? lead.gap !== "" : !tree.nodeOf(first.group.at(-1) ?? first).base;
+  return lead !== first || opensParagraph ? lead : undefined;
 }
 
+/** True if two blocks are about different things, going by the lines above them. */
 function haveOtherLeads(a: Block, b: Block, tree: Tree): boolean {
-  const [first, second] = [leadOf(a, tree), leadOf(b, tree)];
-  return (
-    !!first && !!second && first.key !== second.key && [first, second].every((lead) => isLone(lead, tree))
-  );
+  const [first, second] = [a, b].map((block) => subjectOf(block) ?? leadOf(block, tree));
+  if (!first || !second || first.key === second.key || tree.nodeOf(first) === tree.nodeOf(second))
+    return false;
+  if (!subjectOf(a) && ![first, second].every((lead) => isLone(lead, tree))) return false;
+  return a.kind === "fence" || findRivals([first], [second]).length === 0;
 }
+
+/** True if what it says depends on its lead. With no base, the leads of "It lasts 7 days" may be one, reworded. */
+const needsLead = (block: Block, tree: Tree) =>
+  block.kind === "fence" ||
+  isRemark(block) ||
+  (tree.hasBase && block.kind === "text" && (pointsBack(block) || !!wordingOf(block.text).setting));
 
 /** True if one has all the lines of the other, in order. */
 function nests(a: Block[], b: Block[]): boolean {
@@ -213,7 +225,7 @@ function joinRivals(direct: Sides<Block[]>, tree: Tree): void {
   const isAllNew = (block: Block) =>
     [block, ...descendantsOf(block)].every((each) => !tree.nodeOf(each).base);
   for (const [a, b] of findRivals(firsts, seconds)) {
-    if (!canJoin(a, b, tree) || (a.kind === "fence" && haveOtherLeads(a, b, tree))) continue;
+    if (!canJoin(a, b, tree) || (needsLead(a, tree) && haveOtherLeads(a, b, tree))) continue;
     // Under two different headings, or in two scripts, lines cannot be pooled: nobody could tell whose each was.
     const isWhole = a.kind === "fence" || (a.kind === "heading" && !namesOneSection(a, b));
     if (!isWhole || (isAllNew(a) && isAllNew(b))) tree.join(a, b).isWhole = isWhole;

@@ -28,6 +28,9 @@ export function write(note: Draft): Written {
     put(`${MARKER.end}\n`);
   }
 
+  /** Clashes that wait for the end of the one that is being written. */
+  const waiting: Record<Side, () => void>[] = [];
+
   function putBlock(draft: Draft, isFlagged: boolean): void {
     const { node, text, rival } = draft;
     written.lines.set(node, isFlagged || rival !== undefined ? undefined : line);
@@ -39,8 +42,15 @@ export function write(note: Draft): Written {
       return;
     }
     const own = (words: string) => () => put(`${draft.indent}${draft.bullet}${reindented(words, draft)}\n`);
-    if (rival !== undefined) putClash({ stored: own(text), incoming: own(rival) });
-    else if (draft.source.kind !== "note") own(text)();
+    if (rival !== undefined) {
+      const texts = { stored: own(text), incoming: own(rival) };
+      const flagged = sideInClash(draft);
+      if (flagged) {
+        // Beside one text of a clash, a third would be chosen with it. So it gets a clash of its own.
+        texts[flagged]();
+        waiting.push({ ...texts, [flagged]: () => {} });
+      } else putClash(texts);
+    } else if (draft.source.kind !== "note") own(text)();
     putSiblings(draft.children, isFlagged || rival !== undefined);
     put(draft.closer && reindented(`\n${draft.closer}`, draft).slice(1));
   }
@@ -52,6 +62,7 @@ export function write(note: Draft): Written {
       const start = at++;
       if (!first.node.doubt) {
         putBlock(first, isFlagged);
+        if (first.text === MARKER.end) for (const texts of waiting.splice(0)) putClash(texts);
         continue;
       }
       while (drafts[at]?.node.doubt) at++;
@@ -69,7 +80,14 @@ export function write(note: Draft): Written {
   }
 
   putBlock(note, false);
+  for (const texts of waiting) putClash(texts);
   return written;
+}
+
+/** The side that has made this line a text of a clash, if only one has. */
+function sideInClash({ node, children }: Draft): Side | undefined {
+  const sides = SIDES.filter((side) => node[side]?.clash && node[side].clash.parent === node[side].parent);
+  return sides.length === 1 && !node.base?.clash && children.length === 0 ? sides[0] : undefined;
 }
 
 /** Moves a block's later lines as far as its first was moved. */

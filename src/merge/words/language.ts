@@ -19,6 +19,9 @@ const NUMBER =
 const NEGATION =
   /^(?:no|not|never|none|nor|cannot|without|avoid|except|unless|\w+n['’]t|nicht|nie|niemals|kein\w{0,2}|pas|jamais|nunca|não|non|не|нет|никогда|لا|لن|ليس|नहीं|मत|안|\S*않\S*|ไม่\S*|ห้าม|อย่า|[不别別勿没沒禁]\S*)$/iu;
 
+/** How a sentence starts that is about the one before it. */
+export const POINTS_BACK = /^(?:this|that|these|those|it|they|otherwise)\b/i;
+
 let dictionary: Intl.Segmenter | undefined;
 
 /** Cuts a text into words and marks. Each has the space before it, so that together they are the text. */

@@ -1,5 +1,5 @@
 import { match } from "../match.js";
-import { isNegation, isNumber, wordsOf } from "./language.js";
+import { isNegation, isNumber, POINTS_BACK, wordsOf } from "./language.js";
 
 // With no line in the base to compare them with, only their wording tells whether two lines are versions of one
 // statement ("lasts 7 days", "lasts 30 days") or two statements of one form ("Staging needs…", "Production needs…").
@@ -34,6 +34,18 @@ const BEFORE_NAME = setOf(
   "line item entry note fact edit change step number no issue pr ticket bug task case row round session machine device writer client worker agent host",
 );
 
+/** Verbs whose object is one choice among several. */
+const CHOOSES = setOf("prefer prefers uses");
+
+/** Jobs of which a project has one each. */
+const JOBS = setOf("build test lint format typecheck install deploy clean");
+
+/** Words before a colon that name a kind of entry, which may still be revised. */
+const ENTRIES = setOf("decision rule lesson learned convention preference");
+
+/** Longer lines are compared only as a whole. Long reports share stock sentences without contradicting each other. */
+const MAX_CHARS_BY_SENTENCE = 400;
+
 const WEEKDAY = /^(?:mon|tues|wednes|thurs|fri|satur|sun)days?$/;
 const ARTICLES = setOf("the a an");
 const BEFORE_SUBJECT = setOf("the a an on in for");
@@ -41,6 +53,7 @@ const EMPHASIS = setOf("always do must please");
 
 /** A line, read for comparing. */
 export interface Wording {
+  text: string;
   date: string | undefined;
   /** Without the date. */
   words: string[];
@@ -57,6 +70,7 @@ export function wordingOf(text: string): Wording {
   const name = wordsOf(key);
   const isSetting = name.length > 0 && name.length <= 4 && !date && !REMARKS.has(name[0] ?? "");
   return {
+    text: rest,
     date,
     words: wordsOf(rest),
     isSentence: /[.。]$/.test(rest.trimEnd()),
@@ -77,10 +91,11 @@ export function closeness(a: Wording, b: Wording, inList = false): number {
   const shared = match(a.words, b.words).length;
   const share = (2 * shared) / (a.words.length + b.words.length);
   if (a.setting && b.setting) {
+    const valueWords = Math.min(a.setting.valueWords, b.setting.valueWords);
+    if (ENTRIES.has(a.setting.name) && shared === 1 && valueWords > 1) return 0;
     if (a.setting.name !== b.setting.name && Math.max(a.setting.valueWords, b.setting.valueWords) <= 4)
       return 0;
-    if (a.setting.name === b.setting.name && Math.min(a.setting.valueWords, b.setting.valueWords) <= 4)
-      return share;
+    if (a.setting.name === b.setting.name && valueWords <= 4) return share;
   }
 
   const [first, second] = [claimOf(a), claimOf(b)];
@@ -91,6 +106,7 @@ export function closeness(a: Wording, b: Wording, inList = false): number {
   if (x === undefined || y === undefined) return at >= 3 || (at === 2 && share >= 0.5) ? share : 0;
 
   if (PLACES.has(x) && PLACES.has(y) && !BEFORE_VALUE.has(first[at - 1] ?? "")) return 0;
+  if (canBothHold(a, b)) return 0;
   const isName = (word: string) => isNumber(word) || word.length === 1;
   if (BEFORE_NAME.has(first[at - 1] ?? "") && isName(x) && isName(y)) return 0;
   // "30s" and "v2" are values, but "dev-17" is a name.
@@ -99,11 +115,72 @@ export function closeness(a: Wording, b: Wording, inList = false): number {
   );
   const isSubject = first.slice(0, at).every((word) => BEFORE_SUBJECT.has(word));
   const isInserted = shared === Math.min(a.words.length, b.words.length);
-  if (isSubject && !areValues && !isInserted) return !inList && shared >= 4 && share >= 0.75 ? share : 0;
+  if (isSubject && !areValues && !isInserted) {
+    // Only one thing "is the package manager".
+    const [role, otherRole] = [first, second].map((words) => words.slice(at + 1).join(" "));
+    const isOneRole = role === otherRole && /^(?:is|are) (?:the|our) /.test(role ?? "");
+    return isOneRole || (!inList && shared >= 4 && share >= 0.75) ? share : 0;
+  }
   // "Install with npm." says enough to be contradicted. "Run the linter." and "from machine one" do not.
   const saysEnough =
-    areValues || (a.isSentence && b.isSentence && !a.words.some((word) => ARTICLES.has(word)));
+    areValues ||
+    CHOOSES.has(first[at - 1] ?? "") ||
+    (a.isSentence && b.isSentence && !a.words.some((word) => ARTICLES.has(word)));
   return share >= 0.6 && shared >= (saysEnough ? 2 : 3) ? share : 0;
+}
+
+/** True for two instructions of one form, where following one does not stand in the way of the other. */
+function canBothHold(a: Wording, b: Wording): boolean {
+  const at = firstDifference(a.words, b.words);
+  const both = (test: (word: string, line: Wording) => boolean) =>
+    [a, b].every((line) => test(line.words[at] ?? "", line));
+  const after = ({ words }: Wording) => words.slice(at + 1);
+  const isPath = (word: string, { text }: Wording) =>
+    /^\D+[./]\D+$/.test(word) || text.toLowerCase().includes(`${word}/`);
+  const [verb = "", before = ""] = [a.words[0], a.words[at - 1]];
+
+  // "Do not edit dist/" and "Do not edit vendor/".
+  const isBan = /^\W*(?:do not|don['’]t|never)\b[^,;:—]*$/i.test(a.text);
+  if (isBan && both(isPath) && !after(a).length && !after(b).length) return at > 1;
+  // "Set DATABASE_URL" and "Set REDIS_URL".
+  if (before === "set" || before === "export")
+    return both((word, { text }) => word.includes("_") && text.includes(word.toUpperCase()));
+  // "See api.md for the API" and "See db.md for the schema".
+  if (verb === "see" && both((word, line) => isPath(word, line) && after(line)[0] === "for"))
+    return !after(a).some((word) => !BEFORE_SUBJECT.has(word) && after(b).includes(word));
+  // "Run the lint before committing", or "Use make test to test", and the same for another job.
+  return (
+    (verb === "run" || verb === "use") &&
+    both(
+      (word, line) => JOBS.has(word) && after(line).some((next) => [word, "before", "after"].includes(next)),
+    )
+  );
+}
+
+const sentences = new WeakMap<Wording, Wording[]>();
+
+/** The sentences of a line that say enough to be contradicted, without the others. */
+function sentencesOf(line: Wording): Wording[] {
+  const found =
+    sentences.get(line) ??
+    line.text
+      .split(/(?<=[.!?;])\s+|(?<=[。！？])/)
+      .filter((text, at) => at === 0 || !POINTS_BACK.test(text))
+      .map(wordingOf)
+      .filter(({ words }) => words.length >= 3);
+  sentences.set(line, found);
+  return found;
+}
+
+/** Above 0 if two lines, whatever else they say, each hold a version of one sentence. */
+export function sentenceCloseness(a: Wording, b: Wording): number {
+  if (Math.max(a.text.length, b.text.length) > MAX_CHARS_BY_SENTENCE) return 0;
+  if (a.date !== b.date || (a.setting && b.setting && a.setting.name !== b.setting.name)) return 0;
+  const areRivals = (x: Wording, y: Wording) => {
+    const value = claimOf(x)[0] === claimOf(y)[0] ? closeness(x, y, true) : 0;
+    return value >= 0.65 && value < 1;
+  };
+  return sentencesOf(a).some((x) => sentencesOf(b).some((y) => areRivals(x, y))) ? 0.1 : 0;
 }
 
 /** What a line is about, whether it says to do it always or never. */

@@ -1,6 +1,6 @@
 import { changed, type Side } from "../lines.js";
 import { applyEdits, containsInOrder, type Edit, editsBetween, match, type Pair, regions } from "../match.js";
-import { isNegation, isNumber, isWord, tokensOf } from "./language.js";
+import { isNegation, isNumber, isWord, tokensOf, wordsOf } from "./language.js";
 import { areVersions } from "./versions.js";
 
 /** Marks that end a sentence, or part a line as strongly. */
@@ -11,6 +11,16 @@ const PAUSE = /^[.!?;。！？；—·|,:，、：()[\]]$/;
 
 /** What may stand between the parts of one number or range, as in "5 to 10". */
 const IN_NUMBER = /^(?:to|and|or|of|[-–/~×x]|到|至|点|點)$/;
+
+/** What says that a task is done or dropped: its box, or a tick or cross at either end. */
+const STATUS = /^\s{0,8}(?:\[[ xX]\](?=\s)|[✅✔✓☑❌])|[✅✔✓☑❌]\uFE0F?$/gu;
+
+const STRUCK = /~~([^~]+)~~|<(?:s|del)>([^<]+)</g;
+
+/** Each struck passage costs a search of the line, so only this many are looked for. */
+const MAX_STRUCK = 16;
+
+const CODE_SPAN = /``.{1,2000}?``|`[^`]+`/gs;
 
 /** A line cut into tokens. They compare without their spaces, so that wrapping a paragraph anew edits no word. */
 interface Tokens {
@@ -27,6 +37,8 @@ interface Change extends Edit<string> {
 export function mergeWords(base: string, stored: string, incoming: string): string | undefined {
   if (incoming === base || incoming === stored) return stored;
   if (stored === base) return incoming;
+  if (judgesAnEdit(base, stored, incoming) || judgesAnEdit(base, incoming, stored))
+    return withBothEdits(base, stored, incoming);
   const [was, first, second] = [tokenize(base), tokenize(stored), tokenize(incoming)];
   const merged = mergeTokens(was, first, second);
   // Merging in again what was added before would make the line longer than both.
@@ -35,6 +47,25 @@ export function mergeWords(base: string, stored: string, incoming: string): stri
     if (holdsEdit(was.words, first.words, second.words)) return incoming;
   }
   return merged?.join("").replace(/^ /, "");
+}
+
+/** The side that already has the other's edit, for a line whose edits cannot be put together. */
+export function withBothEdits(base: string, stored: string, incoming: string): string | undefined {
+  const side = sideWithBothEdits(tokenize(base).words, tokenize(stored).words, tokenize(incoming).words);
+  return side && { stored, incoming }[side];
+}
+
+/** True if one side ticked a line or struck words out, and so passed a verdict on what the other has changed. */
+function judgesAnEdit(base: string, judged: string, edited: string): boolean {
+  const statusOf = (line: string) => (line.match(STATUS) ?? []).join("").trim().toLowerCase();
+  const wording = (line: string) => ` ${wordsOf(line.replace(STATUS, "")).join(" ")} `;
+  if (![base, edited].map(statusOf).includes(statusOf(judged))) return wording(edited) !== wording(base);
+  return [...judged.matchAll(STRUCK)].slice(0, MAX_STRUCK).some(([marked, first, second]) => {
+    const passage = first ?? second ?? "";
+    if (base.includes(marked) || edited.includes(marked) || !base.includes(passage)) return false;
+    const isWholeLine = wording(passage) === wording(base);
+    return isWholeLine ? wording(edited) !== wording(base) : !wording(edited).includes(wording(passage));
+  });
 }
 
 /**
@@ -92,7 +123,7 @@ function mergeTokens(base: Tokens, stored: Tokens, incoming: Tokens): string[] |
     else return undefined;
   }
   if (changes.some((change, at) => splices(changes[at - 1], change, base.words))) return undefined;
-  if (negatesAnEdit(changes, base.words)) return undefined;
+  if (negatesAnEdit(changes, base.words) || shareCodeSpan(changes, base.written)) return undefined;
 
   const [firstAt, secondAt] = [new Map(inStored), new Map(inIncoming)];
   const spaced = base.written.map((token, at) =>
@@ -148,6 +179,21 @@ function splices(left: Change | undefined, right: Change, base: string[]): boole
   return (
     isNumber(before) && isNumber(after) && between.every((word) => isNumber(word) || IN_NUMBER.test(word))
   );
+}
+
+/** True if each side changed a part of one command or name between backticks. */
+function shareCodeSpan(changes: Change[], base: string[]): boolean {
+  let length = 0;
+  const offsets = [0, ...base.map((token) => (length += token.length))];
+  const offsetOf = (token = base.length) => offsets[token] ?? length;
+  let next = 0;
+  for (const { 0: span, index } of base.join("").matchAll(CODE_SPAN)) {
+    while (next < changes.length && offsetOf(changes[next]?.end) <= index) next++;
+    const sides = new Set<Side | undefined>();
+    for (let at = next; offsetOf(changes[at]?.start) < index + span.length; at++) sides.add(changes[at]?.by);
+    if (sides.has("stored") && sides.has("incoming")) return true;
+  }
+  return false;
 }
 
 /** True if one side turned a sentence into its opposite, while the other changed what that sentence is about. */
