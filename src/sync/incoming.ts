@@ -13,7 +13,9 @@ import { ABSENT, baseOf, fileState, type Incoming } from "./state.js";
 export async function listChanges({ state, exchange, pace, listed }: Run): Promise<void> {
   const { cursor: from, checkpoint } = listed?.asked ?? {};
   let ahead =
-    from === state.cursor && checkpoint?.signedNote === state.checkpoint?.signedNote ? listed : undefined;
+    from === state.cursor && (checkpoint?.signedNote ?? "") === (state.checkpoint?.signedNote ?? "")
+      ? listed
+      : undefined;
   for (let [cursor, hasMore] = [state.cursor, true]; hasMore; ahead = undefined) {
     const page = await exchange.list(cursor, pageSizeFor(pace.bytes), ahead);
     for (const file of page.files)

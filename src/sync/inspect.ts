@@ -1,10 +1,11 @@
 // Two things cannot be told from hashes alone: a rename with an edit, and a write that was cut short. In the rare scan
 // that may hold either, the bases' texts are read from the server and compared with the disk's.
+import { createHash } from "node:crypto";
 import { isMassLoss } from "./damage.js";
 import { fetchAll } from "./fetch.js";
 import { isCutShort } from "./looks.js";
 import type { Plan } from "./plan.js";
-import { canMove, findResembling, resembles } from "./renames.js";
+import { canMove, findResembling, mayHaveMovedAway, resembles } from "./renames.js";
 import type { Run } from "./run.js";
 import type { Scan } from "./scan.js";
 import type { Outcome } from "./send.js";
@@ -14,7 +15,7 @@ import { ABSENT, baseOf, type Write } from "./state.js";
 export async function inspect(run: Run, scan: Scan, plan: Plan) {
   const { disk, state } = run;
   const gone = [...plan.delete.map(({ path }) => path), ...plan.hold, ...plan.refill];
-  const movedAway = plan.adopt.filter((path) => state.files[path]?.server?.renamedTo);
+  const movedAway = plan.adopt.filter((path) => !scan.notes.has(path) && mayHaveMovedAway(state.files[path]));
   const edits = plan.send.filter(({ renamedFrom }) => !renamedFrom).map(({ path }) => path);
   const isNew = (path: string) => baseOf(state.files[path]) === ABSENT;
   const [created, missing] = [edits.filter(isNew).filter(canMove), [...gone, ...movedAway].filter(canMove)];
@@ -34,12 +35,24 @@ export async function inspect(run: Run, scan: Scan, plan: Plan) {
   const others = mayHaveMoved.length > 0 ? [...notes.keys()].filter((path) => !isNew(path)).map(read) : [];
   const resembling = findResembling(textsOf(created, read), textsOf(mayHaveMoved, theirText), others);
 
+  for (const from of mayHaveMoved.filter((path) => theirs.get(path) === undefined)) {
+    // The server has erased its text, so only the hash is left to go by.
+    const to = created.find((path) => startsWithText(read(path), baseOf(state.files[from])));
+    if (to) resembling.set(to, from);
+  }
+
   for (const [path, note] of notes) {
     if (resembling.has(path)) notes.set(path, { ...note, resembles: resembling.get(path) });
     else if (theirs.has(path) && isCutShort(read(path), theirText(path)))
       notes.set(path, { ...note, look: note.look ?? "cutShort" });
   }
   return { ...scan, notes };
+}
+
+/** Whether some first lines of a text have that hash. */
+function startsWithText(text: string, sha256: string): boolean {
+  const hash = createHash("sha256");
+  return text.split(/(?<=\n)/).some((line) => hash.update(line).copy().digest("hex") === sha256);
 }
 
 /** Of the deletes among `writes`, those whose note seems to be here under a name that cannot be sent. */

@@ -1,7 +1,7 @@
 import { findDamage } from "./damage.js";
 import type { DiskRules } from "./disk.js";
 import { INDEX, Spellings, unfitName } from "./note-names.js";
-import { findRenames } from "./renames.js";
+import { findRenames, mayHaveMovedAway } from "./renames.js";
 import { isBlocked, type Scan } from "./scan.js";
 import { ABSENT, baseOf, type Damage, type Skipped, type SyncState } from "./state.js";
 
@@ -40,8 +40,7 @@ export function planSync(
 ): Plan {
   const { changed, missing, adopt, write, remove } = compare(state, scan);
   const created = changed.filter((path) => baseOf(state.files[path]) === ABSENT);
-  // Another machine may have given the same note another name.
-  const movedAway = adopt.filter((path) => state.files[path]?.server?.renamedTo);
+  const movedAway = adopt.filter((path) => !scan.notes.has(path) && mayHaveMovedAway(state.files[path]));
   const renames = findRenames(state, scan, created, [...missing, ...movedAway]);
   const moved = new Set(renames.values());
   const lost = missing.filter((path) => !moved.has(path));

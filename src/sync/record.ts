@@ -72,9 +72,11 @@ export function recordCaughtUp(
   { files }: SyncState,
   isAsServer: (path: string, sha256: string) => boolean,
 ): void {
-  for (const [path, file] of Object.entries(files))
-    if (file.server?.forgottenAt && isAsServer(path, file.server.sha256))
-      file.forgottenAt = file.server.forgottenAt;
+  for (const [path, file] of Object.entries(files)) {
+    // A missing file that still has its base may be here under another name.
+    if (!file.server?.forgottenAt || (file.server.sha256 === ABSENT && baseOf(file) !== ABSENT)) continue;
+    if (isAsServer(path, file.server.sha256)) file.forgottenAt = file.server.forgottenAt;
+  }
 }
 
 export function recordOutcome(state: SyncState, outcome: Outcome): void {
@@ -99,7 +101,8 @@ export function recordOutcome(state: SyncState, outcome: Outcome): void {
       return;
     case "forgotten":
       for (const each of old ? [file, old] : [file]) each.bases = [];
-      file.forgottenAt = outcome.forgottenAt ?? file.forgottenAt;
+      // For a rename, the answer does not say which of the paths was erased. The next listing does.
+      if (!old) file.forgottenAt = outcome.forgottenAt;
       return;
     case "answered":
       if (old && renamedFrom !== undefined) {

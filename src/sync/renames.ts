@@ -2,7 +2,7 @@
 import { posix } from "node:path";
 import { INDEX } from "./note-names.js";
 import type { Scan } from "./scan.js";
-import { baseOf, type SyncState } from "./state.js";
+import { baseOf, type FileState, type SyncState } from "./state.js";
 
 /** The share of their text that two notes must have in common. It is git's too. */
 const MIN_SIMILARITY = 0.5;
@@ -12,6 +12,10 @@ const TELLING_LINE = /^(?!(name|type|metadata):).*[\p{L}\p{N}]/u;
 
 /** The index stays the index: an edit of it from another machine must not follow a copy that was put away. */
 export const canMove = (path: string) => path !== INDEX;
+
+/** Whether a note that is gone from both sides may yet have been renamed here: the server renamed it too, or erased it. */
+export const mayHaveMovedAway = (file: FileState | undefined) =>
+  Boolean(file?.server?.renamedTo) || file?.server?.forgottenAt !== file?.forgottenAt;
 
 /** The old path of each new note that is a missing one. In doubt there is none, and that is a write and a delete. */
 export function findRenames(state: SyncState, { notes }: Scan, created: string[], missing: string[]) {

@@ -44,6 +44,7 @@ test.serial("many projects are synced and watched with a few requests, and one s
     projects: Object.fromEntries(clones.map(({ root }) => [root, {}])),
   });
   await machine.recall("sync", "--all", "--yes");
+  t.is(await requestsOf(server), 1 + PROJECTS);
   await server.root.sync.push({ projectKey: "global:me", filePath: "g.md", content: "for all\n" });
 
   let requests = await requestsOf(server);

@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
 import Database from "better-sqlite3";
@@ -201,4 +201,14 @@ test("the generated token can be shown, and rotated under a running server", asy
   await server.client(rotated).sync.listProjects({});
   t.like(server.leaves().at(-1), { action: "root_token_rotate", actor: { kind: "host" } });
   await hostOf(t, server, { RECALL_TOKEN: "mine" }).fails(/RECALL_TOKEN is set/, "token", "--rotate");
+});
+
+test("with no record of the server's backup folder, forget does not say that no backup holds the text", async (t) => {
+  const server = await startServer(t);
+  await noteOf(server.root).push("secret\n");
+  await server.stop();
+  rmSync(`${server.dbPath}-settings.json`);
+  const said = await hostOf(t, server).succeeds("forget", projectKey, "note.md", "--yes");
+  t.regex(said, /Only \S+backups was searched/);
+  t.notRegex(said, /No backup/);
 });

@@ -1,5 +1,7 @@
 import test from "ava";
 import { backUp, createDevice, numberedNotes, syncAll, syncedPair } from "../support/device.js";
+import { hostOf } from "../support/host.js";
+import { projectKey } from "../support/notes.js";
 import { startServer } from "../support/server.js";
 
 const DEPLOY =
@@ -157,5 +159,22 @@ for (const healsFirst of [0, 1]) {
     devices[1].append("new.md", "Mine\n");
     await syncAll(devices[healsFirst], ...devices, ...devices);
     for (const device of devices) t.deepEqual(device.notes(), { "new.md": `${DEPLOY}Mine\n` });
+  });
+}
+
+for (const [what, added] of Object.entries({ "as it was": "", "and added to": "More\n" })) {
+  test(`a forgotten note that was renamed here ${what} does not come back under its new name`, async (t) => {
+    const server = await startServer(t);
+    const [a, b] = await syncedPair(server, { "deploy.md": DEPLOY, "kept.md": "kept\n" });
+    a.remove("deploy.md");
+    a.write("new.md", DEPLOY + added);
+    a.write("other.md", "other\n");
+    await hostOf(t, server).succeeds("forget", projectKey, "deploy.md", "--yes");
+    t.like(await a.sync(), { sent: ["other.md"], notices: [{ kind: "setAside", path: "new.md" }] });
+
+    for (const path of ["deploy.md", "new.md"]) a.write(path, `A clean ${path}\n`);
+    t.like(await a.sync(), { sent: ["deploy.md", "new.md"] });
+    await b.sync();
+    t.deepEqual(b.notes(), a.notes());
   });
 }

@@ -3,6 +3,7 @@ import { type CopyPolicy, forgetNote, nameOf } from "../../notes/forget.js";
 import { count, someOf } from "../../platform/text.js";
 import { backupsOf } from "../../server/backups.js";
 import type { Config } from "../../server/config.js";
+import { recordedSettings } from "../../server/recorded-settings.js";
 import { readDatabase } from "../../store/database.js";
 import { holdsAnyText, scrub } from "../../store/erase.js";
 import { isSameFile } from "../../store/files.js";
@@ -68,7 +69,11 @@ async function run(config: Config, note: FileRef, options: Options): Promise<voi
   list(dryRun ? "Would delete:" : "Deleted:", deleted.map(nameOf));
   list("These notes had the same text, and may still hold the secret; forget them too:", copies.map(nameOf));
   list("These backups still hold the text; delete them, and any copy off this machine:", backups);
-  if (backups.length === 0) say("No backup here holds the text. A copy off this machine may.");
+  if (!recordedSettings(config.dbPath) && !process.env.RECALL_BACKUP_DIR) {
+    say(
+      `Only ${config.backup.dir} was searched for backups, since no server has recorded its folder for this database. If RECALL_BACKUP_DIR names another, its snapshots may hold the text.`,
+    );
+  } else if (backups.length === 0) say("No backup here holds the text. A copy off this machine may.");
   if (!dryRun) say("Machines that pulled the note have seen the secret, so change it as well.");
 }
 
