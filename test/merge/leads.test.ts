@@ -80,12 +80,23 @@ test("two versions of a rule share what explains them", (t) => {
   );
 });
 
-test("a third version with no base is not put beside the first", (t) => {
-  const [stored, incoming] = ["«It lasts 7 days.‖It lasts 30 days.»", "It lasts 90 days."];
-  const content = note(`${stored}¶«‖${incoming}»`);
-  t.deepEqual(merge({ base: undefined, stored: note(stored), incoming: note(incoming) }), {
-    content,
-    clashes: 1,
+const DAYS = "«It lasts 7 days.‖It lasts 30 days.»";
+
+for (const [stored, incoming, expected, clashes] of [
+  [DAYS, "It lasts 90 days.", `${DAYS}¶«‖It lasts 90 days.»`, 1],
+  [DAYS, "- It lasts 90 days.", `${DAYS}¶«‖- It lasts 90 days.»`, 1],
+  [
+    "«```¶npm test --slow¶```‖```¶npm test --fast¶```»",
+    "```¶npm test --all¶```",
+    "«```¶npm test --slow¶```‖```¶npm test --fast¶```»¶«‖```¶npm test --all¶```»",
+    1,
+  ],
+  [`«# A‖# B»¶${DAYS}`, "# A¶It lasts 90 days.", `«# A‖# B»¶${DAYS}¶«‖It lasts 90 days.»`, 1],
+  [`«# A‖# B»¶${DAYS}`, "# C¶It lasts 90 days.", `«# A‖# B»¶«‖# C»¶${DAYS}¶«‖It lasts 90 days.»`, 2],
+]) {
+  test(`"${incoming}", as a third version with no base, is not put beside the first`, (t) => {
+    const mergeInto = (text) => merge({ base: undefined, stored: note(text), incoming: note(incoming) });
+    t.deepEqual(mergeInto(stored), { content: note(expected), clashes });
+    t.deepEqual(mergeInto(expected), { content: note(expected), clashes: 0 });
   });
-  t.is(merge({ base: undefined, stored: content, incoming: note(incoming) }).content, content);
-});
+}

@@ -132,8 +132,27 @@ for (const [stored, incoming] of DIFFERENT) {
 
 /** Title, then stored, incoming and expected. */
 const WITHOUT_BASE = [
+  ["a title alone heads the other side's lines", "# Memory", "more", "# Memory¶more"],
+  ["the only title heads both sides' lines", "- s", "# Memory¶¶- i", "# Memory¶¶- s¶- i"],
   ["a bullet does not make a line another", "- Use pnpm.", "Use pnpm.", "- Use pnpm."],
-  ["nor does the lack of one", "Use pnpm.", "- Use pnpm.", "Use pnpm."],
+  [
+    "a line keeps the bullet that either side gave it",
+    "Use pnpm.",
+    "- Use pnpm.¶  - always",
+    "- Use pnpm.¶  - always",
+  ],
+  [
+    "titles that name two places stay two sections",
+    "# Staging¶Port: 80",
+    "# Production¶Port: 81",
+    "# Staging¶Port: 80¶# Production¶Port: 81",
+  ],
+  [
+    "versions clash under two underlined titles",
+    "A¶===¶Port: 80",
+    "B¶===¶Port: 81",
+    "«A¶===‖B¶===»¶«Port: 80‖Port: 81»",
+  ],
   [
     "versions clash under two titles",
     "# Cache¶¶It lasts 7 days.",

@@ -46,12 +46,14 @@ function isUntouched({ node: { base, stored, incoming }, source, indent }: Draft
 function draftOf(node: Node, tree: Tree): Draft {
   const { base, stored, incoming } = node;
   const isLeftInPlace = stored?.indent === base?.indent && tree.homeOf(stored) === tree.homeOf(base);
-  const source = (isLeftInPlace && incoming) || blockOf(node);
+  // A line that both sides added is an item if either made it one, so that it breaks no list.
+  const gainsBullet = !base && !stored?.bullet && !!incoming?.bullet;
+  const source = ((isLeftInPlace || gainsBullet) && incoming) || blockOf(node);
   const { gap, indent, bullet, text, closer } = source;
   const draft: Draft = { node, source, gap, indent, bullet, text, closer, rival: undefined, children: [] };
   if (!stored || !incoming) return draft;
 
-  draft.bullet = changed(base?.bullet, stored.bullet, incoming.bullet);
+  draft.bullet = gainsBullet ? incoming.bullet : changed(base?.bullet, stored.bullet, incoming.bullet);
   draft.closer = changed(base?.closer, stored.closer, incoming.closer);
   const merged = mergeText(node, stored, incoming);
   draft.text = merged ?? stored.text;

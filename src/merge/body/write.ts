@@ -31,12 +31,23 @@ export function write(note: Draft): Written {
   /** Clashes that wait for the end of the one that is being written. */
   const waiting: Record<Side, () => void>[] = [];
 
+  /** Beside one text of a clash, a third would be chosen with it. So it gets a clash of its own. */
+  function putThird(texts: Record<Side, () => void>, flagged: Side): void {
+    texts[flagged]();
+    waiting.push({ ...texts, [flagged]: () => {} });
+  }
+
   function putBlock(draft: Draft, isFlagged: boolean): void {
     const { node, text, rival } = draft;
     written.lines.set(node, isFlagged || rival !== undefined ? undefined : line);
+    const flagged = sideInClash(node);
     if (node.isWhole) {
-      const [first = "", second] = SIDES.flatMap((side) => (node[side] ? sourceOf(node[side]) : []));
-      const { content, clashes } = clashOf(first, second ?? first);
+      const [first = "", second = first] = SIDES.flatMap((side) => (node[side] ? sourceOf(node[side]) : []));
+      if (flagged && first !== second) {
+        putThird({ stored: () => put(first), incoming: () => put(second) }, flagged);
+        return;
+      }
+      const { content, clashes } = clashOf(first, second);
       written.clashes += clashes;
       put(content);
       return;
@@ -44,12 +55,8 @@ export function write(note: Draft): Written {
     const own = (words: string) => () => put(`${draft.indent}${draft.bullet}${reindented(words, draft)}\n`);
     if (rival !== undefined) {
       const texts = { stored: own(text), incoming: own(rival) };
-      const flagged = sideInClash(draft);
-      if (flagged) {
-        // Beside one text of a clash, a third would be chosen with it. So it gets a clash of its own.
-        texts[flagged]();
-        waiting.push({ ...texts, [flagged]: () => {} });
-      } else putClash(texts);
+      if (flagged && draft.children.length === 0) putThird(texts, flagged);
+      else putClash(texts);
     } else if (draft.source.kind !== "note") own(text)();
     putSiblings(draft.children, isFlagged || rival !== undefined);
     put(draft.closer && reindented(`\n${draft.closer}`, draft).slice(1));
@@ -84,10 +91,10 @@ export function write(note: Draft): Written {
   return written;
 }
 
-/** The side that has made this line a text of a clash, if only one has. */
-function sideInClash({ node, children }: Draft): Side | undefined {
+/** The side that has made this block a text of a clash, if only one has. */
+function sideInClash(node: Node): Side | undefined {
   const sides = SIDES.filter((side) => node[side]?.clash && node[side].clash.parent === node[side].parent);
-  return sides.length === 1 && !node.base?.clash && children.length === 0 ? sides[0] : undefined;
+  return sides.length === 1 && !node.base?.clash ? sides[0] : undefined;
 }
 
 /** Moves a block's later lines as far as its first was moved. */

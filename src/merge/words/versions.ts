@@ -129,6 +129,12 @@ export function closeness(a: Wording, b: Wording, inList = false): number {
   return share >= 0.6 && shared >= (saysEnough ? 2 : 3) ? share : 0;
 }
 
+/** True for two headings such as "Staging setup" and "Production setup". */
+export function nameOtherPlaces(first: string, second: string): boolean {
+  const [a, b] = [first, second].map((text) => wordsOf(text).find((word) => PLACES.has(word)));
+  return !!a && !!b && !a.startsWith(b) && !b.startsWith(a);
+}
+
 /** True for two instructions of one form, where following one does not stand in the way of the other. */
 function canBothHold(a: Wording, b: Wording): boolean {
   const at = firstDifference(a.words, b.words);
