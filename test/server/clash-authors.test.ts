@@ -1,5 +1,5 @@
 import test from "ava";
-import { findClashes, markClash } from "../../src/merge/clash.js";
+import { markClash } from "../../src/merge/clash.js";
 import { isoTime } from "../../src/platform/clock.js";
 import { sha256 } from "../../src/protocol/sha256.js";
 import { hashed } from "../../src/store/contents.js";
@@ -100,20 +100,10 @@ test("a clash that arrived whole names nobody", async (t) => {
   t.deepEqual(await authors(), ["/"]);
 });
 
-test("when a third machine joins a clash, each side is named for the last to write in it", async (t) => {
-  const { note, edit, authors } = await start(t);
+test("a third machine is named for its own text, and the first two for theirs", async (t) => {
+  const { edit, authors } = await start(t);
   for (const name of "abc") await edit(name, "port: 80", `port: ${name}`);
-  const last = (side) =>
-    side
-      .match(/(?<=port: )\w/g)
-      .sort()
-      .at(-1);
-  const clashes = findClashes(await note.read());
-  t.true(clashes.length > 0);
-  t.deepEqual(
-    await authors(),
-    clashes.map(({ stored, incoming }) => `${last(stored)}/${last(incoming)}`),
-  );
+  t.deepEqual(await authors(), ["a/b", "/c"]);
 });
 
 test("a large note's clash has its authors, unless the note is more than the search may read", async (t) => {
