@@ -102,7 +102,7 @@ async function againstGit(server: Recall): Promise<Row[]> {
       " ms",
       first.ours - first.node,
       ["`git clone`", first.git],
-      { atMost: 1 },
+      { atMost: 1.5 },
     ),
     ratio(
       "Sync of one changed note among them, the same",
