@@ -110,7 +110,7 @@ const DIFFERENT = [
   ["- See docs/api.md for the API", "- See docs/db.md for the schema"],
   ["- Decision: use Postgres", "- Decision: no default exports"],
   ["line 1", "line 2"],
-  ["- Fixed in issue 12 last week", "- Fixed in issue 13 last week"],
+  ["- Fixed in ticket 12 last week", "- Fixed in ticket 13 last week"],
   ["added on machine A", "added on machine B"],
   ["Run the linter.", "Run the tests."],
   ["Remember t1", "Remember t2"],

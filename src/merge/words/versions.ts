@@ -29,7 +29,7 @@ const PLACES = setOf(
 /** Words after which a place is the value that a line states, as in "The default is staging". */
 const BEFORE_VALUE = setOf("is are use uses");
 
-/** Words after which a number or letter tells things apart, as in "issue 12" or "machine B", and measures nothing. */
+/** Words after which a number or letter tells things apart, as in "ticket 12" or "machine B", and measures nothing. */
 const BEFORE_NAME = setOf(
   "line item entry note fact edit change step number no issue pr ticket bug task case row round session machine device writer client worker agent host",
 );
