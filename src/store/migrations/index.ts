@@ -8,6 +8,10 @@ import { FORGETS } from "./7-forgets.js";
 import { VERSION_IDS } from "./8-version-ids.js";
 import { CHEAPER_LEAVES } from "./9-cheaper-leaves.js";
 import { ROOT_COMMITS } from "./10-root-commits.js";
+import { SESSIONS } from "./11-sessions.js";
+import { SEARCH } from "./12-search.js";
+import { LOG_INDEX } from "./13-log-index.js";
+import { PEOPLE } from "./14-people.js";
 
 /** Entry n takes a database from format n to n + 1. A released entry never changes. */
 export const MIGRATIONS = [
@@ -21,4 +25,8 @@ export const MIGRATIONS = [
   VERSION_IDS,
   CHEAPER_LEAVES,
   ROOT_COMMITS,
+  SESSIONS,
+  SEARCH,
+  LOG_INDEX,
+  PEOPLE,
 ];
