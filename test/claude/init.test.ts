@@ -29,6 +29,18 @@ test.serial("init shows what would leave the machine, and installs nothing witho
   t.regex(await machine.recall("init"), /up to date/);
 });
 
+test.serial("the doctor names a hook that an earlier release lacked, and init adds it unasked", async (t) => {
+  const { machine, kiln, settings } = await setup(t);
+  await machine.recall("init", "--yes");
+  const current = JSON.parse(readFileSync(settings, "utf8"));
+  write(settings, { hooks: { ...current.hooks, UserPromptSubmit: undefined } });
+  t.regex((await kiln.recall("doctor")).stdout, /problem +hooks .* lacks the hook for UserPromptSubmit; run/);
+
+  await machine.recall("init");
+  t.deepEqual(JSON.parse(readFileSync(settings, "utf8")), current);
+  t.regex((await kiln.recall("doctor")).stdout, /ok +hooks/);
+});
+
 for (const rule of [
   ["ignore", "git.corp"],
   ["ignore", "~/work"],

@@ -1,4 +1,4 @@
-import { hasAnyHook, hasHooks, isHookProgramCurrent } from "./hooks.js";
+import { hasAnyHook, hasHooks, isHookProgramCurrent, missingHooks } from "./hooks.js";
 import type { Machine } from "./machine.js";
 import { scrubbedCredentials } from "./obstacles.js";
 import { readPolicies } from "./policy.js";
@@ -17,14 +17,18 @@ export async function checkHooks(
   const own = [userSettingsFile(machine), ...repository.filter((file) => !readOrSkip(file).faults)];
   const policies = readPolicies(machine);
   const managed = policies.filter(({ isFollowed }) => isFollowed).map(({ source }) => source);
-  const file = [...managed, ...own].find(hasHooks);
+  const installed = [...managed, ...own].filter(hasHooks);
+  const file = installed.find((source) => missingHooks(source).length === 0) ?? installed[0];
+  const missing = file ? missingHooks(file) : [];
   const sources = [...own.map((source) => ({ source, settings: readJson(source) })), ...policies];
 
   const disabled = sources.find(({ settings }) => settings.disableAllHooks === true);
   const fenced = policies.find(({ settings }) => settings.allowManagedHooksOnly === true);
   const moved = policies.find(({ settings, isFollowed }) => !isFollowed && settings.autoMemoryDirectory);
   const faults = [
-    !file && "they are not installed, or not all of them; run 'recall init'",
+    !file && "they are not installed; run 'recall init'",
+    missing.length > 0 &&
+      `${file} lacks the hook for ${missing.join(", ")}; run 'recall init${file === repository[0] ? " --repo" : ""}'`,
     file &&
       !(await isHookProgramCurrent(machine.env)) &&
       "the program that they run is missing, or from another version; run 'recall init'",

@@ -32,6 +32,8 @@ const afterTool = (tool: string) =>
 const HOOKS: Record<string, JsonObject> = {
   // Not async, or the first request would go out before the pull.
   SessionStart: { hooks: [run({ timeout: TIMEOUT })] },
+  // Not async, or its news of other machines' notes would reach the model a turn late.
+  UserPromptSubmit: { hooks: [run({ timeout: TIMEOUT })] },
   PostToolUse: { matcher: "Write|Edit", hooks: [afterTool("Write"), afterTool("Edit")] },
   // Sees every writer, in the directory that SessionStart asks Claude Code to watch.
   FileChanged: { hooks: [run({ async: true, timeout: TIMEOUT })] },
@@ -72,9 +74,14 @@ export function removeHooks(file: string, scope: Scope): boolean {
   });
 }
 
-/** Whether a settings file has today's hooks, all of them. */
+/** Whether a settings file has hooks of ours, from whichever release. It throws if the file could not be edited. */
 export function hasHooks(file: string): boolean {
-  return hasOurs(hooksIn(readJson(file), file));
+  return ourHandlers(hooksIn(readJson(file), file)).length > 0;
+}
+
+/** The events whose hook is not in a settings file, or not as `installHooks` writes it. */
+export function missingHooks(file: string): string[] {
+  return missingFrom(hooksIn(readJson(file), file));
 }
 
 /** Whether settings have any hook of ours, from whichever release. */
@@ -89,13 +96,13 @@ const handlersOf = (group: unknown): unknown[] =>
 const isOurs = (handler: unknown) => isObject(handler) && `${handler.command}`.includes("/recall-hook.sh");
 const ourHandlers = (hooks: JsonObject) => Object.values(hooks).flat().flatMap(handlersOf).filter(isOurs);
 
-function hasOurs(hooks: Hooks): boolean {
-  const wanted = Object.entries(HOOKS);
-  return (
-    ourHandlers(hooks).length === wanted.flatMap(([, group]) => handlersOf(group)).length &&
-    wanted.every(([event, group]) => hooks[event]?.some((found) => isDeepStrictEqual(found, group)))
+const missingFrom = (hooks: Hooks) =>
+  Object.keys(HOOKS).filter(
+    (event) => !hooks[event]?.some((found) => isDeepStrictEqual(found, HOOKS[event])),
   );
-}
+
+const hasOurs = (hooks: Hooks) =>
+  missingFrom(hooks).length === 0 && ourHandlers(hooks).length === ourHandlers(HOOKS).length;
 
 /** Also drops each group and event that held nothing else. */
 function withoutOurs(hooks: Hooks): Hooks {
