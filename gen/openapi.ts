@@ -2593,6 +2593,170 @@ export const OPENAPI: object = {
         }
       }
     },
+    "/recall.v1.SyncService/Blame": {
+      "post": {
+        "tags": [
+          "SyncService"
+        ],
+        "operationId": "Blame",
+        "description": "Says who wrote each line of a note. It passes through merges, moves, renames, restores and undos to the version that first had the words. Roles: operator, sync, admin.",
+        "requestBody": {
+          "required": true,
+          "content": {
+            "application/json": {
+              "schema": {
+                "$ref": "#/components/schemas/BlameRequest"
+              }
+            }
+          }
+        },
+        "responses": {
+          "200": {
+            "description": "Fields that are empty, 0 or false are left out.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/BlameResponse"
+                }
+              }
+            }
+          },
+          "default": {
+            "description": "A refusal.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/RpcError"
+                }
+              }
+            }
+          }
+        }
+      }
+    },
+    "/recall.v1.SyncService/ListSessions": {
+      "post": {
+        "tags": [
+          "SyncService"
+        ],
+        "operationId": "SyncServiceListSessions",
+        "description": "Lists the agent sessions that wrote in the projects that the caller may read, the last to write first. Roles: operator, sync, admin.",
+        "requestBody": {
+          "required": true,
+          "content": {
+            "application/json": {
+              "schema": {
+                "$ref": "#/components/schemas/SyncServiceListSessionsRequest"
+              }
+            }
+          }
+        },
+        "responses": {
+          "200": {
+            "description": "Fields that are empty, 0 or false are left out.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/SyncServiceListSessionsResponse"
+                }
+              }
+            }
+          },
+          "default": {
+            "description": "A refusal.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/RpcError"
+                }
+              }
+            }
+          }
+        }
+      }
+    },
+    "/recall.v1.SyncService/DiffSession": {
+      "post": {
+        "tags": [
+          "SyncService"
+        ],
+        "operationId": "DiffSession",
+        "description": "Lists what one session changed in the projects that the caller may read, oldest first. Roles: operator, sync, admin.",
+        "requestBody": {
+          "required": true,
+          "content": {
+            "application/json": {
+              "schema": {
+                "$ref": "#/components/schemas/DiffSessionRequest"
+              }
+            }
+          }
+        },
+        "responses": {
+          "200": {
+            "description": "Fields that are empty, 0 or false are left out.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/DiffSessionResponse"
+                }
+              }
+            }
+          },
+          "default": {
+            "description": "A refusal.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/RpcError"
+                }
+              }
+            }
+          }
+        }
+      }
+    },
+    "/recall.v1.SyncService/UndoSession": {
+      "post": {
+        "tags": [
+          "SyncService"
+        ],
+        "operationId": "UndoSession",
+        "description": "Takes back what a session did, or what a device did since a time, in every project that the caller may write. What others wrote since is kept. It adds versions in one transaction, under a session of its own by which it can be undone. Repeating it changes nothing more. Other writes wait until it is over. Roles: operator, sync, admin.",
+        "requestBody": {
+          "required": true,
+          "content": {
+            "application/json": {
+              "schema": {
+                "$ref": "#/components/schemas/UndoSessionRequest"
+              }
+            }
+          }
+        },
+        "responses": {
+          "200": {
+            "description": "Fields that are empty, 0 or false are left out.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/UndoSessionResponse"
+                }
+              }
+            }
+          },
+          "default": {
+            "description": "A refusal.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/RpcError"
+                }
+              }
+            }
+          }
+        }
+      }
+    },
     "/recall.v1.SyncService/Search": {
       "post": {
         "tags": [
@@ -4528,6 +4692,10 @@ export const OPENAPI: object = {
           "remote_host": {
             "type": "string",
             "description": "The host of `remote`, in lowercase. The first one named is remembered, and the same path on another host is another repository. Empty if it is not known. `*` is the same, but is refused with `remote_mismatch` if another project has that path on another host."
+          },
+          "session": {
+            "type": "string",
+            "description": "The agent session that made this edit, on the caller's word: at most 128 bytes, with no control or invisible character. Empty for an edit by hand."
           }
         },
         "additionalProperties": false
@@ -4689,6 +4857,9 @@ export const OPENAPI: object = {
             "type": "boolean"
           },
           "forgotten_at": {
+            "type": "string"
+          },
+          "session": {
             "type": "string"
           }
         }
@@ -4915,6 +5086,13 @@ export const OPENAPI: object = {
               "$ref": "#/components/schemas/ClashAuthors"
             },
             "description": "Who wrote the sides of each clash in the content, in order, for the first 100. The search through the history is bounded, so this may be empty for a note of a megabyte or more."
+          },
+          "session": {
+            "type": "string",
+            "description": "Of the version that made the file what it is. Both are as in `Version`."
+          },
+          "person": {
+            "type": "string"
           }
         }
       },
@@ -5156,6 +5334,15 @@ export const OPENAPI: object = {
           },
           "page_token": {
             "type": "string"
+          },
+          "since": {
+            "type": "string",
+            "description": "Only versions from this time on: RFC 3339, with its zone."
+          },
+          "after_version_id": {
+            "type": "string",
+            "pattern": "^[0-9]+$",
+            "description": "Only versions with a higher id."
           }
         },
         "additionalProperties": false
@@ -5189,7 +5376,7 @@ export const OPENAPI: object = {
           },
           "kind": {
             "type": "string",
-            "description": "`write`, `append`, `merge`, `restore` or `delete`; or `sent`, for a push that never became the current file: it was merged on arrival, or was for the history only."
+            "description": "`write`, `append`, `merge`, `restore`, `undo` or `delete`; or `sent`, for a push that never became the current file: it was merged on arrival, or was for the history only."
           },
           "sha256": {
             "type": "string",
@@ -5219,6 +5406,19 @@ export const OPENAPI: object = {
           "renamed_to": {
             "type": "string",
             "description": "For the delete that a rename leaves at the old path: the new one. Only a project's history lists such a version."
+          },
+          "session": {
+            "type": "string",
+            "description": "The agent session that its writer named. Empty for an edit by hand, and for a worker's result."
+          },
+          "base_version_id": {
+            "type": "string",
+            "pattern": "^[0-9]+$",
+            "description": "The version that this one was made from: the difference is what its writer changed. For the result of a merge, it is what the note held before. Absent for a note's first text, and for a push that named no version of the note."
+          },
+          "person": {
+            "type": "string",
+            "description": "Whose credential wrote it. Empty for the owner's."
           }
         }
       },
@@ -5320,6 +5520,22 @@ export const OPENAPI: object = {
           },
           "source_env": {
             "type": "string"
+          },
+          "session": {
+            "type": "string",
+            "description": "As in `PushRequest`."
+          },
+          "at": {
+            "type": "string",
+            "description": "In place of `version_id`: what the note was at this RFC 3339 time, under whatever name it had. If it was deleted then, it is deleted. A time before its first version is refused, with the earliest time that works."
+          },
+          "expected_sha256": {
+            "type": "string",
+            "description": "The note's `File.sha256` as the caller saw it, which is empty for a deleted one. Refused with `stale_base` if the note has another."
+          },
+          "push_id": {
+            "type": "string",
+            "description": "As in `PushRequest`: a repeat changes nothing. It gets the first answer's `restored`, and the file as it is."
           }
         },
         "additionalProperties": false
@@ -5352,6 +5568,14 @@ export const OPENAPI: object = {
           "dry_run": {
             "type": "boolean",
             "description": "Only say what would change."
+          },
+          "session": {
+            "type": "string",
+            "description": "As in `PushRequest`."
+          },
+          "preview": {
+            "type": "string",
+            "description": "The `preview` of a dry run. Refused with `stale_base` if the restore would do anything else by now. A repeat gets the first answer and changes nothing."
           }
         },
         "additionalProperties": false
@@ -5372,6 +5596,360 @@ export const OPENAPI: object = {
               "type": "string"
             },
             "description": "The paths that were deleted."
+          },
+          "preview": {
+            "type": "string",
+            "description": "Of a dry run: names what it would do."
+          }
+        }
+      },
+      "BlameRequest": {
+        "type": "object",
+        "properties": {
+          "project_key": {
+            "type": "string"
+          },
+          "file_path": {
+            "type": "string"
+          },
+          "version_id": {
+            "type": "string",
+            "pattern": "^[0-9]+$",
+            "description": "A version of the note. 0 means the current one; a deleted note then is `not_found`."
+          },
+          "page_token": {
+            "type": "string",
+            "description": "A page ends only before its encoding reaches 4 MiB. Later pages are of the same version."
+          }
+        },
+        "additionalProperties": false
+      },
+      "BlameResponse": {
+        "type": "object",
+        "properties": {
+          "lines": {
+            "type": "array",
+            "items": {
+              "$ref": "#/components/schemas/BlameResponse.Line"
+            }
+          },
+          "next_page_token": {
+            "type": "string",
+            "description": "Empty on the last page."
+          },
+          "version": {
+            "$ref": "#/components/schemas/Version",
+            "description": "The version whose lines these are."
+          }
+        }
+      },
+      "BlameResponse.Line": {
+        "type": "object",
+        "description": "A line, and the version that wrote it. The fields after `text` are those of `Version`. They are all empty for a line that nobody wrote, such as a clash marker.",
+        "properties": {
+          "number": {
+            "type": "integer",
+            "format": "int64",
+            "minimum": 0,
+            "maximum": 4294967295,
+            "description": "Counted from 1."
+          },
+          "text": {
+            "type": "string",
+            "description": "Without its line ending."
+          },
+          "session": {
+            "type": "string"
+          },
+          "source_env": {
+            "type": "string"
+          },
+          "created_at": {
+            "type": "string"
+          },
+          "version_id": {
+            "type": "string",
+            "pattern": "^[0-9]+$"
+          },
+          "person": {
+            "type": "string"
+          }
+        }
+      },
+      "SyncServiceListSessionsRequest": {
+        "type": "object",
+        "properties": {
+          "project_key": {
+            "type": "string",
+            "description": "Only sessions that wrote here, and only what they wrote here. Empty for every project."
+          },
+          "page_size": {
+            "type": "integer",
+            "format": "int64",
+            "minimum": 0,
+            "maximum": 4294967295,
+            "description": "At most 100. The default is 20."
+          },
+          "page_token": {
+            "type": "string"
+          },
+          "since": {
+            "type": "string",
+            "description": "Only sessions that wrote from this time on: RFC 3339, with its zone."
+          }
+        },
+        "additionalProperties": false
+      },
+      "SyncServiceListSessionsResponse": {
+        "type": "object",
+        "properties": {
+          "sessions": {
+            "type": "array",
+            "items": {
+              "$ref": "#/components/schemas/AgentSession"
+            }
+          },
+          "next_page_token": {
+            "type": "string",
+            "description": "Empty on the last page."
+          }
+        }
+      },
+      "AgentSession": {
+        "type": "object",
+        "description": "What one agent session wrote, as far as the caller may read it.",
+        "properties": {
+          "session": {
+            "type": "string",
+            "description": "Its id, which is only its writer's word."
+          },
+          "person": {
+            "type": "string",
+            "description": "Whose credentials wrote it. Empty for the owner's."
+          },
+          "sources": {
+            "type": "array",
+            "items": {
+              "type": "string"
+            },
+            "description": "The machines that it wrote from, sorted. At most 100."
+          },
+          "project_keys": {
+            "type": "array",
+            "items": {
+              "type": "string"
+            },
+            "description": "Sorted. At most 100."
+          },
+          "started_at": {
+            "type": "string",
+            "description": "When the server accepted its first edit, and its last."
+          },
+          "ended_at": {
+            "type": "string"
+          },
+          "note_count": {
+            "type": "integer",
+            "format": "int64",
+            "minimum": 0,
+            "maximum": 4294967295,
+            "description": "The notes that it changed."
+          },
+          "lines_added": {
+            "type": "integer",
+            "format": "int64",
+            "minimum": 0,
+            "maximum": 4294967295,
+            "description": "The sums over its diffs."
+          },
+          "lines_removed": {
+            "type": "integer",
+            "format": "int64",
+            "minimum": 0,
+            "maximum": 4294967295
+          },
+          "undone": {
+            "type": "boolean",
+            "description": "An undo has taken back all of it."
+          }
+        }
+      },
+      "DiffSessionRequest": {
+        "type": "object",
+        "properties": {
+          "session": {
+            "type": "string",
+            "description": "A session's id, or the start of only one. Several are refused with `invalid_argument`, and none is `not_found`."
+          },
+          "project_key": {
+            "type": "string",
+            "description": "Empty for every project."
+          },
+          "person": {
+            "type": "string",
+            "description": "Whose session it is, or empty for the owner's. Needed only if several people have used the id."
+          },
+          "page_token": {
+            "type": "string"
+          }
+        },
+        "additionalProperties": false
+      },
+      "DiffSessionResponse": {
+        "type": "object",
+        "properties": {
+          "session": {
+            "$ref": "#/components/schemas/AgentSession"
+          },
+          "diffs": {
+            "type": "array",
+            "items": {
+              "$ref": "#/components/schemas/NoteDiff"
+            },
+            "description": "Each from the text that the session started from to the text that it sent. Edits of a note that followed straight on one another are one diff."
+          },
+          "next_page_token": {
+            "type": "string",
+            "description": "Empty on the last page."
+          }
+        }
+      },
+      "NoteDiff": {
+        "type": "object",
+        "description": "A change to one note.",
+        "properties": {
+          "project_key": {
+            "type": "string"
+          },
+          "file_path": {
+            "type": "string",
+            "description": "The note's path after the change."
+          },
+          "renamed_from": {
+            "type": "string",
+            "description": "Its path before, if that was another."
+          },
+          "created": {
+            "type": "boolean",
+            "description": "There was no note before, or there is none after."
+          },
+          "deleted": {
+            "type": "boolean"
+          },
+          "patch": {
+            "type": "string",
+            "description": "The hunks of a unified diff, each from its `@@` line on, with line feeds for line endings. Empty for a plain rename."
+          },
+          "patch_omitted": {
+            "type": "boolean",
+            "description": "`patch` is left out: the answer would pass 4 MiB with it, or a text has been forgotten."
+          },
+          "lines_added": {
+            "type": "integer",
+            "format": "int64",
+            "minimum": 0,
+            "maximum": 4294967295
+          },
+          "lines_removed": {
+            "type": "integer",
+            "format": "int64",
+            "minimum": 0,
+            "maximum": 4294967295
+          },
+          "clash": {
+            "type": "boolean",
+            "description": "The change makes a clash. In an undo: someone has since changed the words that it takes back."
+          }
+        }
+      },
+      "UndoSessionRequest": {
+        "type": "object",
+        "properties": {
+          "session": {
+            "type": "string",
+            "description": "As in `DiffSessionRequest`. Give this, or `device` and `since`."
+          },
+          "project_key": {
+            "type": "string",
+            "description": "Empty for every project."
+          },
+          "dry_run": {
+            "type": "boolean",
+            "description": "Only say what would change."
+          },
+          "device": {
+            "type": "string",
+            "description": "The name or id of a device or token, a `source_env`, or the id of an authkey for all the devices that it enrolled."
+          },
+          "since": {
+            "type": "string",
+            "description": "With `device`: what it wrote from this time on is taken back. RFC 3339, with its zone."
+          },
+          "person": {
+            "type": "string",
+            "description": "Whose session or device it is, or empty for the owner's. Needed only if several people have one of that name."
+          },
+          "preview": {
+            "type": "string",
+            "description": "The `preview` of a dry run. Refused with `stale_base` if the undo would do anything else by now. A repeat changes nothing, and gets the notes that the first call changed."
+          },
+          "source_env": {
+            "type": "string"
+          }
+        },
+        "additionalProperties": false
+      },
+      "UndoSessionResponse": {
+        "type": "object",
+        "properties": {
+          "session": {
+            "type": "string",
+            "description": "The whole id of the session. Empty for an undo by device."
+          },
+          "diffs": {
+            "type": "array",
+            "items": {
+              "$ref": "#/components/schemas/NoteDiff"
+            },
+            "description": "Each from what the note held to what it holds after the undo. Empty if there is nothing left to take back."
+          },
+          "unreached": {
+            "type": "array",
+            "items": {
+              "$ref": "#/components/schemas/UndoSessionResponse.Unreached"
+            }
+          },
+          "unreached_project_count": {
+            "type": "integer",
+            "format": "int64",
+            "minimum": 0,
+            "maximum": 4294967295,
+            "description": "How many more projects it wrote in, whose keys are outside the caller's limits. Another person's are not counted."
+          },
+          "preview": {
+            "type": "string",
+            "description": "Of a dry run: names what it would do."
+          },
+          "undo_session": {
+            "type": "string",
+            "description": "The session under which the undo wrote its versions. Undo that to take the undo back. Empty for a dry run, and if nothing was written."
+          }
+        }
+      },
+      "UndoSessionResponse.Unreached": {
+        "type": "object",
+        "description": "Something that the undo leaves as it is.",
+        "properties": {
+          "project_key": {
+            "type": "string"
+          },
+          "file_path": {
+            "type": "string",
+            "description": "Empty for a whole project."
+          },
+          "message": {
+            "type": "string",
+            "description": "Why, in a sentence."
           }
         }
       },
@@ -5395,6 +5973,17 @@ export const OPENAPI: object = {
           },
           "page_token": {
             "type": "string"
+          },
+          "any_word": {
+            "type": "boolean",
+            "description": "Finds the notes that hold any of the words, in place of all."
+          },
+          "project_keys": {
+            "type": "array",
+            "items": {
+              "type": "string"
+            },
+            "description": "Searches these projects, in place of `project_key`: at most 1,000. One that the caller may not read is left out."
           }
         },
         "additionalProperties": false

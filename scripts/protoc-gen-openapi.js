@@ -139,7 +139,8 @@ function describeCall(method, access, schemas) {
   schemas[nameOf(method.input)].additionalProperties = false;
   return {
     tags: [method.parent.name],
-    operationId: method.name,
+    // Two services may have a method of one name, but their requests are named apart.
+    operationId: method.input.name.replace(/Request$/, ""),
     description: `${about(method)} Roles: ${roles.join(", ")}.`,
     security: roles.includes("anyone") ? [] : undefined,
     requestBody: { required: true, content: json(request) },

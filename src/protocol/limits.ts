@@ -13,6 +13,7 @@ export const MAX_OPEN_BODY_BYTES = 64 * 1024;
 export const MAX_NAME_BYTES = 4096;
 export const MAX_SOURCE_ENV_BYTES = 256;
 export const MAX_PUSH_ID_BYTES = 128;
+export const MAX_SESSION_BYTES = 128;
 
 /** The most changes in a batch, and the most items in a page of any list. */
 export const MAX_PAGE_ITEMS = 1000;

@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file recall/v1/file.proto.
  */
 export const file_recall_v1_file: GenFile = /*@__PURE__*/
-  fileDesc("ChRyZWNhbGwvdjEvZmlsZS5wcm90bxIJcmVjYWxsLnYxIscCCgRGaWxlEhEKCWZpbGVfcGF0aBgBIAEoCRIUCgdjb250ZW50GAIgASgJSACIAQESEgoKc291cmNlX2VudhgDIAEoCRISCgp1cGRhdGVkX2F0GAQgASgJEg8KB2RlbGV0ZWQYBSABKAgSDgoGc2hhMjU2GAYgASgJEg0KBWNsYXNoGAcgASgIEgsKA3NlcRgIIAEoBBITCgdtZXJnaW5nGAkgASgIQgIYARISCgpzaXplX2J5dGVzGAogASgNEhcKCnJlbmFtZWRfdG8YCyABKAlIAYgBARIZCgxmb3Jnb3R0ZW5fYXQYDCABKAlIAogBARIoCgdjbGFzaGVzGA0gAygLMhcucmVjYWxsLnYxLkNsYXNoQXV0aG9yc0IKCghfY29udGVudEINCgtfcmVuYW1lZF90b0IPCg1fZm9yZ290dGVuX2F0IqIBCgxDbGFzaEF1dGhvcnMSLgoGc3RvcmVkGAEgASgLMh4ucmVjYWxsLnYxLkNsYXNoQXV0aG9ycy5BdXRob3ISMAoIaW5jb21pbmcYAiABKAsyHi5yZWNhbGwudjEuQ2xhc2hBdXRob3JzLkF1dGhvchowCgZBdXRob3ISEgoKc291cmNlX2VudhgBIAEoCRISCgpjcmVhdGVkX2F0GAIgASgJIuMBCgdWZXJzaW9uEgoKAmlkGAEgASgEEhEKCWZpbGVfcGF0aBgCIAEoCRIMCgRraW5kGAMgASgJEg4KBnNoYTI1NhgEIAEoCRISCgpzaXplX2J5dGVzGAUgASgNEhIKCnNvdXJjZV9lbnYYBiABKAkSEgoKY3JlYXRlZF9hdBgHIAEoCRILCgNzZXEYCCABKAQSGQoMcmVuYW1lZF9mcm9tGAkgASgJSACIAQESFwoKcmVuYW1lZF90bxgKIAEoCUgBiAEBQg8KDV9yZW5hbWVkX2Zyb21CDQoLX3JlbmFtZWRfdG8irgEKB1Byb2plY3QSEwoLcHJvamVjdF9rZXkYASABKAkSEgoKZmlsZV9jb3VudBgCIAEoDRIVCg1kZWxldGVkX2NvdW50GAMgASgNEg8KB3NvdXJjZXMYBCADKAkSFwoPbGFzdF91cGRhdGVkX2F0GAUgASgJEhMKC2NsYXNoX2NvdW50GAYgASgNEg8KB3JlbW90ZXMYByADKAkSEwoLcm9vdF9zaGEyNTYYCCADKAliBnByb3RvMw");
+  fileDesc("ChRyZWNhbGwvdjEvZmlsZS5wcm90bxIJcmVjYWxsLnYxIugCCgRGaWxlEhEKCWZpbGVfcGF0aBgBIAEoCRIUCgdjb250ZW50GAIgASgJSACIAQESEgoKc291cmNlX2VudhgDIAEoCRISCgp1cGRhdGVkX2F0GAQgASgJEg8KB2RlbGV0ZWQYBSABKAgSDgoGc2hhMjU2GAYgASgJEg0KBWNsYXNoGAcgASgIEgsKA3NlcRgIIAEoBBITCgdtZXJnaW5nGAkgASgIQgIYARISCgpzaXplX2J5dGVzGAogASgNEhcKCnJlbmFtZWRfdG8YCyABKAlIAYgBARIZCgxmb3Jnb3R0ZW5fYXQYDCABKAlIAogBARIoCgdjbGFzaGVzGA0gAygLMhcucmVjYWxsLnYxLkNsYXNoQXV0aG9ycxIPCgdzZXNzaW9uGA4gASgJEg4KBnBlcnNvbhgPIAEoCUIKCghfY29udGVudEINCgtfcmVuYW1lZF90b0IPCg1fZm9yZ290dGVuX2F0IqIBCgxDbGFzaEF1dGhvcnMSLgoGc3RvcmVkGAEgASgLMh4ucmVjYWxsLnYxLkNsYXNoQXV0aG9ycy5BdXRob3ISMAoIaW5jb21pbmcYAiABKAsyHi5yZWNhbGwudjEuQ2xhc2hBdXRob3JzLkF1dGhvchowCgZBdXRob3ISEgoKc291cmNlX2VudhgBIAEoCRISCgpjcmVhdGVkX2F0GAIgASgJIrYCCgdWZXJzaW9uEgoKAmlkGAEgASgEEhEKCWZpbGVfcGF0aBgCIAEoCRIMCgRraW5kGAMgASgJEg4KBnNoYTI1NhgEIAEoCRISCgpzaXplX2J5dGVzGAUgASgNEhIKCnNvdXJjZV9lbnYYBiABKAkSEgoKY3JlYXRlZF9hdBgHIAEoCRILCgNzZXEYCCABKAQSGQoMcmVuYW1lZF9mcm9tGAkgASgJSACIAQESFwoKcmVuYW1lZF90bxgKIAEoCUgBiAEBEg8KB3Nlc3Npb24YCyABKAkSHAoPYmFzZV92ZXJzaW9uX2lkGAwgASgESAKIAQESDgoGcGVyc29uGA0gASgJQg8KDV9yZW5hbWVkX2Zyb21CDQoLX3JlbmFtZWRfdG9CEgoQX2Jhc2VfdmVyc2lvbl9pZCKuAQoHUHJvamVjdBITCgtwcm9qZWN0X2tleRgBIAEoCRISCgpmaWxlX2NvdW50GAIgASgNEhUKDWRlbGV0ZWRfY291bnQYAyABKA0SDwoHc291cmNlcxgEIAMoCRIXCg9sYXN0X3VwZGF0ZWRfYXQYBSABKAkSEwoLY2xhc2hfY291bnQYBiABKA0SDwoHcmVtb3RlcxgHIAMoCRITCgtyb290X3NoYTI1NhgIIAMoCWIGcHJvdG8z");
 
 /**
  * A note as it is now. Times here and everywhere are UTC, in the form 2027-01-15T08:00:00.000Z.
@@ -106,6 +106,18 @@ export type File = Message<"recall.v1.File"> & {
    * @generated from field: repeated recall.v1.ClashAuthors clashes = 13;
    */
   clashes: ClashAuthors[];
+
+  /**
+   * Of the version that made the file what it is. Both are as in `Version`.
+   *
+   * @generated from field: string session = 14;
+   */
+  session: string;
+
+  /**
+   * @generated from field: string person = 15;
+   */
+  person: string;
 };
 
 /**
@@ -187,8 +199,8 @@ export type Version = Message<"recall.v1.Version"> & {
   filePath: string;
 
   /**
-   * `write`, `append`, `merge`, `restore` or `delete`; or `sent`, for a push that never became the current file: it
-   * was merged on arrival, or was for the history only.
+   * `write`, `append`, `merge`, `restore`, `undo` or `delete`; or `sent`, for a push that never became the current
+   * file: it was merged on arrival, or was for the history only.
    *
    * @generated from field: string kind = 3;
    */
@@ -236,6 +248,28 @@ export type Version = Message<"recall.v1.Version"> & {
    * @generated from field: optional string renamed_to = 10;
    */
   renamedTo?: string | undefined;
+
+  /**
+   * The agent session that its writer named. Empty for an edit by hand, and for a worker's result.
+   *
+   * @generated from field: string session = 11;
+   */
+  session: string;
+
+  /**
+   * The version that this one was made from: the difference is what its writer changed. For the result of a merge, it
+   * is what the note held before. Absent for a note's first text, and for a push that named no version of the note.
+   *
+   * @generated from field: optional uint64 base_version_id = 12;
+   */
+  baseVersionId?: bigint | undefined;
+
+  /**
+   * Whose credential wrote it. Empty for the owner's.
+   *
+   * @generated from field: string person = 13;
+   */
+  person: string;
 };
 
 /**

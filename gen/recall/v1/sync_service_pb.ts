@@ -11,13 +11,15 @@ import type { ErrorDetail } from "./error_pb.js";
 import { file_recall_v1_error } from "./error_pb.js";
 import type { ClashAuthors, File, Project, Version } from "./file_pb.js";
 import { file_recall_v1_file } from "./file_pb.js";
+import type { AgentSession, NoteDiff } from "./session_pb.js";
+import { file_recall_v1_session } from "./session_pb.js";
 import type { Message } from "@bufbuild/protobuf";
 
 /**
  * Describes the file recall/v1/sync_service.proto.
  */
 export const file_recall_v1_sync_service: GenFile = /*@__PURE__*/
-  fileDesc("ChxyZWNhbGwvdjEvc3luY19zZXJ2aWNlLnByb3RvEglyZWNhbGwudjEilgMKC1B1c2hSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCRIUCgdjb250ZW50GAMgASgJSACIAQESEgoKc291cmNlX2VudhgEIAEoCRIPCgdkZWxldGVkGAUgASgIEhgKC2Jhc2Vfc2hhMjU2GAYgASgJSAGIAQESDwoHcHVzaF9pZBgHIAEoCRIUCgxyZWZ1c2Vfc3RhbGUYCCABKAgSKQoKY2hlY2twb2ludBgJIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgKIAEoCRIPCgdyZXBsYWNlGAsgASgIEg4KBmFwcGVuZBgMIAEoCBIUCgxyZW5hbWVkX2Zyb20YDSABKAkSFAoMaGlzdG9yeV9vbmx5GA4gASgIEhkKDGZvcmdvdHRlbl9hdBgPIAEoCUgCiAEBEhMKC3JlbW90ZV9ob3N0GBAgASgJQgoKCF9jb250ZW50Qg4KDF9iYXNlX3NoYTI1NkIPCg1fZm9yZ290dGVuX2F0IvACCgxQdXNoUmVzcG9uc2USEwoLcHJvamVjdF9rZXkYASABKAkSEQoJZmlsZV9wYXRoGAIgASgJEg8KB2RlbGV0ZWQYAyABKAgSDgoGbWVyZ2VkGAQgASgIEhIKCnVwZGF0ZWRfYXQYBSABKAkSFgoJbWVyZ2Vfam9iGAYgASgJSACIAQESDgoGc2hhMjU2GAcgASgJEhAKCGRlY2xpbmVkGAggASgIEg0KBWNsYXNoGAkgASgIEikKCmNoZWNrcG9pbnQYCiABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBINCgVwcm9vZhgLIAMoDBIUCgdjb250ZW50GAwgASgJSAGIAQESFwoKcmVuYW1lZF90bxgNIAEoCUgCiAEBEigKB2NsYXNoZXMYDiADKAsyFy5yZWNhbGwudjEuQ2xhc2hBdXRob3JzQgwKCl9tZXJnZV9qb2JCCgoIX2NvbnRlbnRCDQoLX3JlbmFtZWRfdG8imAIKBkNoYW5nZRIRCglmaWxlX3BhdGgYASABKAkSFAoHY29udGVudBgCIAEoCUgAiAEBEg8KB2RlbGV0ZWQYAyABKAgSGAoLYmFzZV9zaGEyNTYYBCABKAlIAYgBARIPCgdwdXNoX2lkGAUgASgJEhQKDHJlZnVzZV9zdGFsZRgGIAEoCBIPCgdyZXBsYWNlGAcgASgIEg4KBmFwcGVuZBgIIAEoCBIUCgxyZW5hbWVkX2Zyb20YCSABKAkSFAoMaGlzdG9yeV9vbmx5GAogASgIEhkKDGZvcmdvdHRlbl9hdBgLIAEoCUgCiAEBQgoKCF9jb250ZW50Qg4KDF9iYXNlX3NoYTI1NkIPCg1fZm9yZ290dGVuX2F0IuECCgxDaGFuZ2VSZXN1bHQSEQoJZmlsZV9wYXRoGAEgASgJEg8KB2RlbGV0ZWQYAiABKAgSDgoGbWVyZ2VkGAMgASgIEhIKCnVwZGF0ZWRfYXQYBCABKAkSFgoJbWVyZ2Vfam9iGAUgASgJSACIAQESDgoGc2hhMjU2GAYgASgJEhAKCGRlY2xpbmVkGAcgASgIEg0KBWNsYXNoGAggASgIEiUKBWVycm9yGAkgASgLMhYucmVjYWxsLnYxLkVycm9yRGV0YWlsEhQKB2NvbnRlbnQYCiABKAlIAYgBARIXCgpyZW5hbWVkX3RvGAsgASgJSAKIAQESKAoHY2xhc2hlcxgMIAMoCzIXLnJlY2FsbC52MS5DbGFzaEF1dGhvcnMSFwoPY29udGVudF9vbWl0dGVkGA0gASgIQgwKCl9tZXJnZV9qb2JCCgoIX2NvbnRlbnRCDQoLX3JlbmFtZWRfdG8iwwEKEEJhdGNoUHVzaFJlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSIAoFZmlsZXMYAiADKAsyES5yZWNhbGwudjEuQ2hhbmdlEhIKCnNvdXJjZV9lbnYYAyABKAkSKQoKY2hlY2twb2ludBgEIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgFIAEoCRITCgtyZW1vdGVfaG9zdBgGIAEoCRIUCgxvbWl0X2NvbnRlbnQYByABKAgidwoRQmF0Y2hQdXNoUmVzcG9uc2USKAoHcmVzdWx0cxgBIAMoCzIXLnJlY2FsbC52MS5DaGFuZ2VSZXN1bHQSKQoKY2hlY2twb2ludBgCIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg0KBXByb29mGAMgAygMItUBCgtQdWxsUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIOCgZjdXJzb3IYAiABKAQSEQoJcGFnZV9zaXplGAMgASgNEikKCmNoZWNrcG9pbnQYBCABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBIOCgZyZW1vdGUYBSABKAkSGQoNbWVyZ2Vfd2FpdF9tcxgGIAEoDUICGAESDwoHZHJ5X3J1bhgHIAEoCBITCgtyZW1vdGVfaG9zdBgIIAEoCRISCgpmaWxlX3BhdGhzGAkgAygJItcBCgxQdWxsUmVzcG9uc2USEwoLcHJvamVjdF9rZXkYASABKAkSHgoFZmlsZXMYAiADKAsyDy5yZWNhbGwudjEuRmlsZRIOCgZjdXJzb3IYAyABKAQSEAoIaGFzX21vcmUYBCABKAgSKQoKY2hlY2twb2ludBgFIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg0KBXByb29mGAYgAygMEh8KEmF1dGhrZXlfZXhwaXJlc19hdBgHIAEoCUgAiAEBQhUKE19hdXRoa2V5X2V4cGlyZXNfYXQigwEKDFdhdGNoUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIOCgZjdXJzb3IYAiABKAQSKQoKY2hlY2twb2ludBgDIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgEIAEoCRITCgtyZW1vdGVfaG9zdBgFIAEoCSKLAQoNV2F0Y2hSZXNwb25zZRIeCgVmaWxlcxgBIAMoCzIPLnJlY2FsbC52MS5GaWxlEg4KBmN1cnNvchgCIAEoBBIpCgpjaGVja3BvaW50GAMgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDQoFcHJvb2YYBCADKAwSEAoIaGFzX21vcmUYBSABKAgifwoIUG9zaXRpb24SEwoLcHJvamVjdF9rZXkYASABKAkSDgoGY3Vyc29yGAIgASgEEikKCmNoZWNrcG9pbnQYAyABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBIOCgZyZW1vdGUYBCABKAkSEwoLcmVtb3RlX2hvc3QYBSABKAkiTgoSTGlzdENoYW5nZXNSZXF1ZXN0EiUKCHByb2plY3RzGAEgAygLMhMucmVjYWxsLnYxLlBvc2l0aW9uEhEKCXBhZ2Vfc2l6ZRgCIAEoDSKwAQoOUHJvamVjdENoYW5nZXMSHgoFZmlsZXMYASADKAsyDy5yZWNhbGwudjEuRmlsZRIOCgZjdXJzb3IYAiABKAQSEAoIaGFzX21vcmUYAyABKAgSDQoFcHJvb2YYBCADKAwSJQoFZXJyb3IYBSABKAsyFi5yZWNhbGwudjEuRXJyb3JEZXRhaWwSFwoKY2FycmllZF90bxgGIAEoCUgAiAEBQg0KC19jYXJyaWVkX3RvIqUBChNMaXN0Q2hhbmdlc1Jlc3BvbnNlEisKCHByb2plY3RzGAEgAygLMhkucmVjYWxsLnYxLlByb2plY3RDaGFuZ2VzEikKCmNoZWNrcG9pbnQYAiABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBIfChJhdXRoa2V5X2V4cGlyZXNfYXQYAyABKAlIAIgBAUIVChNfYXV0aGtleV9leHBpcmVzX2F0Ij0KFFdhdGNoUHJvamVjdHNSZXF1ZXN0EiUKCHByb2plY3RzGAEgAygLMhMucmVjYWxsLnYxLlBvc2l0aW9uIi0KFVdhdGNoUHJvamVjdHNSZXNwb25zZRIUCgxwcm9qZWN0X2tleXMYASADKAkiOAoOR2V0RmlsZVJlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSEQoJZmlsZV9wYXRoGAIgASgJIjAKD0dldEZpbGVSZXNwb25zZRIdCgRmaWxlGAEgASgLMg8ucmVjYWxsLnYxLkZpbGUiTgoQTGlzdEZpbGVzUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglwYWdlX3NpemUYAiABKA0SEgoKcGFnZV90b2tlbhgDIAEoCSJMChFMaXN0RmlsZXNSZXNwb25zZRIeCgVmaWxlcxgBIAMoCzIPLnJlY2FsbC52MS5GaWxlEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI8ChNMaXN0UHJvamVjdHNSZXF1ZXN0EhEKCXBhZ2Vfc2l6ZRgBIAEoDRISCgpwYWdlX3Rva2VuGAIgASgJIlUKFExpc3RQcm9qZWN0c1Jlc3BvbnNlEiQKCHByb2plY3RzGAEgAygLMhIucmVjYWxsLnYxLlByb2plY3QSFwoPbmV4dF9wYWdlX3Rva2VuGAIgASgJInkKEkxpbmtQcm9qZWN0UmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIOCgZyZW1vdGUYAiABKAkSEwoLcmVtb3RlX2hvc3QYAyABKAkSFAoMY2FycmllZF9mcm9tGAQgASgJEhMKC3Jvb3Rfc2hhMjU2GAUgASgJIiYKE0xpbmtQcm9qZWN0UmVzcG9uc2USDwoHcmVtb3RlcxgBIAMoCSJkChNMaXN0VmVyc2lvbnNSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCRIRCglwYWdlX3NpemUYAyABKA0SEgoKcGFnZV90b2tlbhgEIAEoCSJVChRMaXN0VmVyc2lvbnNSZXNwb25zZRIkCgh2ZXJzaW9ucxgBIAMoCzISLnJlY2FsbC52MS5WZXJzaW9uEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSI8ChFHZXRWZXJzaW9uUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRISCgp2ZXJzaW9uX2lkGAIgASgEIlsKEkdldFZlcnNpb25SZXNwb25zZRIjCgd2ZXJzaW9uGAEgASgLMhIucmVjYWxsLnYxLlZlcnNpb24SFAoHY29udGVudBgCIAEoCUgAiAEBQgoKCF9jb250ZW50IroBChBGaW5kQmFzZXNSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEjUKBWZpbGVzGAIgAygLMiYucmVjYWxsLnYxLkZpbmRCYXNlc1JlcXVlc3QuQ2FuZGlkYXRlcxIpCgpjaGVja3BvaW50GAMgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQaLwoKQ2FuZGlkYXRlcxIRCglmaWxlX3BhdGgYASABKAkSDgoGc2hhMjU2GAIgAygJIlwKEUZpbmRCYXNlc1Jlc3BvbnNlEg0KBWJhc2VzGAEgAygJEikKCmNoZWNrcG9pbnQYAiABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBINCgVwcm9vZhgDIAMoDCJkChJSZXN0b3JlRmlsZVJlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSEQoJZmlsZV9wYXRoGAIgASgJEhIKCnZlcnNpb25faWQYAyABKAQSEgoKc291cmNlX2VudhgEIAEoCSJaChNSZXN0b3JlRmlsZVJlc3BvbnNlEh0KBGZpbGUYASABKAsyDy5yZWNhbGwudjEuRmlsZRIkCghyZXN0b3JlZBgCIAEoCzISLnJlY2FsbC52MS5WZXJzaW9uIl0KFVJlc3RvcmVQcm9qZWN0UmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIKCgJhdBgCIAEoCRISCgpzb3VyY2VfZW52GAMgASgJEg8KB2RyeV9ydW4YBCABKAgiOwoWUmVzdG9yZVByb2plY3RSZXNwb25zZRIQCghyZXN0b3JlZBgBIAMoCRIPCgdkZWxldGVkGAIgAygJIlkKDVNlYXJjaFJlcXVlc3QSDAoEdGV4dBgBIAEoCRITCgtwcm9qZWN0X2tleRgCIAEoCRIRCglwYWdlX3NpemUYAyABKA0SEgoKcGFnZV90b2tlbhgEIAEoCSLhAQoOU2VhcmNoUmVzcG9uc2USMAoHbWF0Y2hlcxgBIAMoCzIfLnJlY2FsbC52MS5TZWFyY2hSZXNwb25zZS5NYXRjaBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkaJAoETGluZRIOCgZudW1iZXIYASABKA0SDAoEdGV4dBgCIAEoCRpeCgVNYXRjaBITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglmaWxlX3BhdGgYAiABKAkSLQoFbGluZXMYAyADKAsyHi5yZWNhbGwudjEuU2VhcmNoUmVzcG9uc2UuTGluZTLyCgoLU3luY1NlcnZpY2USRAoEUHVzaBIWLnJlY2FsbC52MS5QdXNoUmVxdWVzdBoXLnJlY2FsbC52MS5QdXNoUmVzcG9uc2UiC/KpGQcKAwIDBBABElMKCUJhdGNoUHVzaBIbLnJlY2FsbC52MS5CYXRjaFB1c2hSZXF1ZXN0GhwucmVjYWxsLnYxLkJhdGNoUHVzaFJlc3BvbnNlIgvyqRkHCgMCAwQQARJFCgRQdWxsEhYucmVjYWxsLnYxLlB1bGxSZXF1ZXN0GhcucmVjYWxsLnYxLlB1bGxSZXNwb25zZSIMkAIC8qkZBQoDAgMEEkcKBVdhdGNoEhcucmVjYWxsLnYxLldhdGNoUmVxdWVzdBoYLnJlY2FsbC52MS5XYXRjaFJlc3BvbnNlIgnyqRkFCgMCAwQwARJaCgtMaXN0Q2hhbmdlcxIdLnJlY2FsbC52MS5MaXN0Q2hhbmdlc1JlcXVlc3QaHi5yZWNhbGwudjEuTGlzdENoYW5nZXNSZXNwb25zZSIMkAIC8qkZBQoDAgMEEl8KDVdhdGNoUHJvamVjdHMSHy5yZWNhbGwudjEuV2F0Y2hQcm9qZWN0c1JlcXVlc3QaIC5yZWNhbGwudjEuV2F0Y2hQcm9qZWN0c1Jlc3BvbnNlIgnyqRkFCgMCAwQwARJOCgdHZXRGaWxlEhkucmVjYWxsLnYxLkdldEZpbGVSZXF1ZXN0GhoucmVjYWxsLnYxLkdldEZpbGVSZXNwb25zZSIMkAIB8qkZBQoDAgMEElQKCUxpc3RGaWxlcxIbLnJlY2FsbC52MS5MaXN0RmlsZXNSZXF1ZXN0GhwucmVjYWxsLnYxLkxpc3RGaWxlc1Jlc3BvbnNlIgyQAgHyqRkFCgMCAwQSXQoMTGlzdFByb2plY3RzEh4ucmVjYWxsLnYxLkxpc3RQcm9qZWN0c1JlcXVlc3QaHy5yZWNhbGwudjEuTGlzdFByb2plY3RzUmVzcG9uc2UiDJACAfKpGQUKAwIDBBJcCgtMaW5rUHJvamVjdBIdLnJlY2FsbC52MS5MaW5rUHJvamVjdFJlcXVlc3QaHi5yZWNhbGwudjEuTGlua1Byb2plY3RSZXNwb25zZSIOkAIC8qkZBwoDAgMEEAESXQoMTGlzdFZlcnNpb25zEh4ucmVjYWxsLnYxLkxpc3RWZXJzaW9uc1JlcXVlc3QaHy5yZWNhbGwudjEuTGlzdFZlcnNpb25zUmVzcG9uc2UiDJACAfKpGQUKAwIDBBJXCgpHZXRWZXJzaW9uEhwucmVjYWxsLnYxLkdldFZlcnNpb25SZXF1ZXN0Gh0ucmVjYWxsLnYxLkdldFZlcnNpb25SZXNwb25zZSIMkAIB8qkZBQoDAgMEElQKCUZpbmRCYXNlcxIbLnJlY2FsbC52MS5GaW5kQmFzZXNSZXF1ZXN0GhwucmVjYWxsLnYxLkZpbmRCYXNlc1Jlc3BvbnNlIgyQAgHyqRkFCgMCAwQSWQoLUmVzdG9yZUZpbGUSHS5yZWNhbGwudjEuUmVzdG9yZUZpbGVSZXF1ZXN0Gh4ucmVjYWxsLnYxLlJlc3RvcmVGaWxlUmVzcG9uc2UiC/KpGQcKAwIDBBABEmIKDlJlc3RvcmVQcm9qZWN0EiAucmVjYWxsLnYxLlJlc3RvcmVQcm9qZWN0UmVxdWVzdBohLnJlY2FsbC52MS5SZXN0b3JlUHJvamVjdFJlc3BvbnNlIgvyqRkHCgMCAwQQARJLCgZTZWFyY2gSGC5yZWNhbGwudjEuU2VhcmNoUmVxdWVzdBoZLnJlY2FsbC52MS5TZWFyY2hSZXNwb25zZSIMkAIB8qkZBQoDAgMEYgZwcm90bzM", [file_recall_v1_access, file_recall_v1_checkpoint, file_recall_v1_error, file_recall_v1_file]);
+  fileDesc("ChxyZWNhbGwvdjEvc3luY19zZXJ2aWNlLnByb3RvEglyZWNhbGwudjEipwMKC1B1c2hSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCRIUCgdjb250ZW50GAMgASgJSACIAQESEgoKc291cmNlX2VudhgEIAEoCRIPCgdkZWxldGVkGAUgASgIEhgKC2Jhc2Vfc2hhMjU2GAYgASgJSAGIAQESDwoHcHVzaF9pZBgHIAEoCRIUCgxyZWZ1c2Vfc3RhbGUYCCABKAgSKQoKY2hlY2twb2ludBgJIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg4KBnJlbW90ZRgKIAEoCRIPCgdyZXBsYWNlGAsgASgIEg4KBmFwcGVuZBgMIAEoCBIUCgxyZW5hbWVkX2Zyb20YDSABKAkSFAoMaGlzdG9yeV9vbmx5GA4gASgIEhkKDGZvcmdvdHRlbl9hdBgPIAEoCUgCiAEBEhMKC3JlbW90ZV9ob3N0GBAgASgJEg8KB3Nlc3Npb24YESABKAlCCgoIX2NvbnRlbnRCDgoMX2Jhc2Vfc2hhMjU2Qg8KDV9mb3Jnb3R0ZW5fYXQi8AIKDFB1c2hSZXNwb25zZRITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglmaWxlX3BhdGgYAiABKAkSDwoHZGVsZXRlZBgDIAEoCBIOCgZtZXJnZWQYBCABKAgSEgoKdXBkYXRlZF9hdBgFIAEoCRIWCgltZXJnZV9qb2IYBiABKAlIAIgBARIOCgZzaGEyNTYYByABKAkSEAoIZGVjbGluZWQYCCABKAgSDQoFY2xhc2gYCSABKAgSKQoKY2hlY2twb2ludBgKIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg0KBXByb29mGAsgAygMEhQKB2NvbnRlbnQYDCABKAlIAYgBARIXCgpyZW5hbWVkX3RvGA0gASgJSAKIAQESKAoHY2xhc2hlcxgOIAMoCzIXLnJlY2FsbC52MS5DbGFzaEF1dGhvcnNCDAoKX21lcmdlX2pvYkIKCghfY29udGVudEINCgtfcmVuYW1lZF90byKpAgoGQ2hhbmdlEhEKCWZpbGVfcGF0aBgBIAEoCRIUCgdjb250ZW50GAIgASgJSACIAQESDwoHZGVsZXRlZBgDIAEoCBIYCgtiYXNlX3NoYTI1NhgEIAEoCUgBiAEBEg8KB3B1c2hfaWQYBSABKAkSFAoMcmVmdXNlX3N0YWxlGAYgASgIEg8KB3JlcGxhY2UYByABKAgSDgoGYXBwZW5kGAggASgIEhQKDHJlbmFtZWRfZnJvbRgJIAEoCRIUCgxoaXN0b3J5X29ubHkYCiABKAgSGQoMZm9yZ290dGVuX2F0GAsgASgJSAKIAQESDwoHc2Vzc2lvbhgMIAEoCUIKCghfY29udGVudEIOCgxfYmFzZV9zaGEyNTZCDwoNX2ZvcmdvdHRlbl9hdCLhAgoMQ2hhbmdlUmVzdWx0EhEKCWZpbGVfcGF0aBgBIAEoCRIPCgdkZWxldGVkGAIgASgIEg4KBm1lcmdlZBgDIAEoCBISCgp1cGRhdGVkX2F0GAQgASgJEhYKCW1lcmdlX2pvYhgFIAEoCUgAiAEBEg4KBnNoYTI1NhgGIAEoCRIQCghkZWNsaW5lZBgHIAEoCBINCgVjbGFzaBgIIAEoCBIlCgVlcnJvchgJIAEoCzIWLnJlY2FsbC52MS5FcnJvckRldGFpbBIUCgdjb250ZW50GAogASgJSAGIAQESFwoKcmVuYW1lZF90bxgLIAEoCUgCiAEBEigKB2NsYXNoZXMYDCADKAsyFy5yZWNhbGwudjEuQ2xhc2hBdXRob3JzEhcKD2NvbnRlbnRfb21pdHRlZBgNIAEoCEIMCgpfbWVyZ2Vfam9iQgoKCF9jb250ZW50Qg0KC19yZW5hbWVkX3RvIsMBChBCYXRjaFB1c2hSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEiAKBWZpbGVzGAIgAygLMhEucmVjYWxsLnYxLkNoYW5nZRISCgpzb3VyY2VfZW52GAMgASgJEikKCmNoZWNrcG9pbnQYBCABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBIOCgZyZW1vdGUYBSABKAkSEwoLcmVtb3RlX2hvc3QYBiABKAkSFAoMb21pdF9jb250ZW50GAcgASgIIncKEUJhdGNoUHVzaFJlc3BvbnNlEigKB3Jlc3VsdHMYASADKAsyFy5yZWNhbGwudjEuQ2hhbmdlUmVzdWx0EikKCmNoZWNrcG9pbnQYAiABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBINCgVwcm9vZhgDIAMoDCLVAQoLUHVsbFJlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSDgoGY3Vyc29yGAIgASgEEhEKCXBhZ2Vfc2l6ZRgDIAEoDRIpCgpjaGVja3BvaW50GAQgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDgoGcmVtb3RlGAUgASgJEhkKDW1lcmdlX3dhaXRfbXMYBiABKA1CAhgBEg8KB2RyeV9ydW4YByABKAgSEwoLcmVtb3RlX2hvc3QYCCABKAkSEgoKZmlsZV9wYXRocxgJIAMoCSLXAQoMUHVsbFJlc3BvbnNlEhMKC3Byb2plY3Rfa2V5GAEgASgJEh4KBWZpbGVzGAIgAygLMg8ucmVjYWxsLnYxLkZpbGUSDgoGY3Vyc29yGAMgASgEEhAKCGhhc19tb3JlGAQgASgIEikKCmNoZWNrcG9pbnQYBSABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBINCgVwcm9vZhgGIAMoDBIfChJhdXRoa2V5X2V4cGlyZXNfYXQYByABKAlIAIgBAUIVChNfYXV0aGtleV9leHBpcmVzX2F0IoMBCgxXYXRjaFJlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSDgoGY3Vyc29yGAIgASgEEikKCmNoZWNrcG9pbnQYAyABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludBIOCgZyZW1vdGUYBCABKAkSEwoLcmVtb3RlX2hvc3QYBSABKAkiiwEKDVdhdGNoUmVzcG9uc2USHgoFZmlsZXMYASADKAsyDy5yZWNhbGwudjEuRmlsZRIOCgZjdXJzb3IYAiABKAQSKQoKY2hlY2twb2ludBgDIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg0KBXByb29mGAQgAygMEhAKCGhhc19tb3JlGAUgASgIIn8KCFBvc2l0aW9uEhMKC3Byb2plY3Rfa2V5GAEgASgJEg4KBmN1cnNvchgCIAEoBBIpCgpjaGVja3BvaW50GAMgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDgoGcmVtb3RlGAQgASgJEhMKC3JlbW90ZV9ob3N0GAUgASgJIk4KEkxpc3RDaGFuZ2VzUmVxdWVzdBIlCghwcm9qZWN0cxgBIAMoCzITLnJlY2FsbC52MS5Qb3NpdGlvbhIRCglwYWdlX3NpemUYAiABKA0isAEKDlByb2plY3RDaGFuZ2VzEh4KBWZpbGVzGAEgAygLMg8ucmVjYWxsLnYxLkZpbGUSDgoGY3Vyc29yGAIgASgEEhAKCGhhc19tb3JlGAMgASgIEg0KBXByb29mGAQgAygMEiUKBWVycm9yGAUgASgLMhYucmVjYWxsLnYxLkVycm9yRGV0YWlsEhcKCmNhcnJpZWRfdG8YBiABKAlIAIgBAUINCgtfY2FycmllZF90byKlAQoTTGlzdENoYW5nZXNSZXNwb25zZRIrCghwcm9qZWN0cxgBIAMoCzIZLnJlY2FsbC52MS5Qcm9qZWN0Q2hhbmdlcxIpCgpjaGVja3BvaW50GAIgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSHwoSYXV0aGtleV9leHBpcmVzX2F0GAMgASgJSACIAQFCFQoTX2F1dGhrZXlfZXhwaXJlc19hdCI9ChRXYXRjaFByb2plY3RzUmVxdWVzdBIlCghwcm9qZWN0cxgBIAMoCzITLnJlY2FsbC52MS5Qb3NpdGlvbiItChVXYXRjaFByb2plY3RzUmVzcG9uc2USFAoMcHJvamVjdF9rZXlzGAEgAygJIjgKDkdldEZpbGVSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCSIwCg9HZXRGaWxlUmVzcG9uc2USHQoEZmlsZRgBIAEoCzIPLnJlY2FsbC52MS5GaWxlIk4KEExpc3RGaWxlc1JlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSEQoJcGFnZV9zaXplGAIgASgNEhIKCnBhZ2VfdG9rZW4YAyABKAkiTAoRTGlzdEZpbGVzUmVzcG9uc2USHgoFZmlsZXMYASADKAsyDy5yZWNhbGwudjEuRmlsZRIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiPAoTTGlzdFByb2plY3RzUmVxdWVzdBIRCglwYWdlX3NpemUYASABKA0SEgoKcGFnZV90b2tlbhgCIAEoCSJVChRMaXN0UHJvamVjdHNSZXNwb25zZRIkCghwcm9qZWN0cxgBIAMoCzISLnJlY2FsbC52MS5Qcm9qZWN0EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJ5ChJMaW5rUHJvamVjdFJlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSDgoGcmVtb3RlGAIgASgJEhMKC3JlbW90ZV9ob3N0GAMgASgJEhQKDGNhcnJpZWRfZnJvbRgEIAEoCRITCgtyb290X3NoYTI1NhgFIAEoCSImChNMaW5rUHJvamVjdFJlc3BvbnNlEg8KB3JlbW90ZXMYASADKAkijQEKE0xpc3RWZXJzaW9uc1JlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSEQoJZmlsZV9wYXRoGAIgASgJEhEKCXBhZ2Vfc2l6ZRgDIAEoDRISCgpwYWdlX3Rva2VuGAQgASgJEg0KBXNpbmNlGAUgASgJEhgKEGFmdGVyX3ZlcnNpb25faWQYBiABKAQiVQoUTGlzdFZlcnNpb25zUmVzcG9uc2USJAoIdmVyc2lvbnMYASADKAsyEi5yZWNhbGwudjEuVmVyc2lvbhIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkiPAoRR2V0VmVyc2lvblJlcXVlc3QSEwoLcHJvamVjdF9rZXkYASABKAkSEgoKdmVyc2lvbl9pZBgCIAEoBCJbChJHZXRWZXJzaW9uUmVzcG9uc2USIwoHdmVyc2lvbhgBIAEoCzISLnJlY2FsbC52MS5WZXJzaW9uEhQKB2NvbnRlbnQYAiABKAlIAIgBAUIKCghfY29udGVudCK6AQoQRmluZEJhc2VzUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRI1CgVmaWxlcxgCIAMoCzImLnJlY2FsbC52MS5GaW5kQmFzZXNSZXF1ZXN0LkNhbmRpZGF0ZXMSKQoKY2hlY2twb2ludBgDIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Gi8KCkNhbmRpZGF0ZXMSEQoJZmlsZV9wYXRoGAEgASgJEg4KBnNoYTI1NhgCIAMoCSJcChFGaW5kQmFzZXNSZXNwb25zZRINCgViYXNlcxgBIAMoCRIpCgpjaGVja3BvaW50GAIgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQSDQoFcHJvb2YYAyADKAwixAEKElJlc3RvcmVGaWxlUmVxdWVzdBITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglmaWxlX3BhdGgYAiABKAkSEgoKdmVyc2lvbl9pZBgDIAEoBBISCgpzb3VyY2VfZW52GAQgASgJEg8KB3Nlc3Npb24YBSABKAkSCgoCYXQYBiABKAkSHAoPZXhwZWN0ZWRfc2hhMjU2GAcgASgJSACIAQESDwoHcHVzaF9pZBgIIAEoCUISChBfZXhwZWN0ZWRfc2hhMjU2IloKE1Jlc3RvcmVGaWxlUmVzcG9uc2USHQoEZmlsZRgBIAEoCzIPLnJlY2FsbC52MS5GaWxlEiQKCHJlc3RvcmVkGAIgASgLMhIucmVjYWxsLnYxLlZlcnNpb24ifwoVUmVzdG9yZVByb2plY3RSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEgoKAmF0GAIgASgJEhIKCnNvdXJjZV9lbnYYAyABKAkSDwoHZHJ5X3J1bhgEIAEoCBIPCgdzZXNzaW9uGAUgASgJEg8KB3ByZXZpZXcYBiABKAkiTAoWUmVzdG9yZVByb2plY3RSZXNwb25zZRIQCghyZXN0b3JlZBgBIAMoCRIPCgdkZWxldGVkGAIgAygJEg8KB3ByZXZpZXcYAyABKAkiXgoMQmxhbWVSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCWZpbGVfcGF0aBgCIAEoCRISCgp2ZXJzaW9uX2lkGAMgASgEEhIKCnBhZ2VfdG9rZW4YBCABKAki/wEKDUJsYW1lUmVzcG9uc2USLAoFbGluZXMYASADKAsyHS5yZWNhbGwudjEuQmxhbWVSZXNwb25zZS5MaW5lEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCRIjCgd2ZXJzaW9uGAMgASgLMhIucmVjYWxsLnYxLlZlcnNpb24agQEKBExpbmUSDgoGbnVtYmVyGAEgASgNEgwKBHRleHQYAiABKAkSDwoHc2Vzc2lvbhgDIAEoCRISCgpzb3VyY2VfZW52GAQgASgJEhIKCmNyZWF0ZWRfYXQYBSABKAkSEgoKdmVyc2lvbl9pZBgGIAEoBBIOCgZwZXJzb24YByABKAkiawoeU3luY1NlcnZpY2VMaXN0U2Vzc2lvbnNSZXF1ZXN0EhMKC3Byb2plY3Rfa2V5GAEgASgJEhEKCXBhZ2Vfc2l6ZRgCIAEoDRISCgpwYWdlX3Rva2VuGAMgASgJEg0KBXNpbmNlGAQgASgJImUKH1N5bmNTZXJ2aWNlTGlzdFNlc3Npb25zUmVzcG9uc2USKQoIc2Vzc2lvbnMYASADKAsyFy5yZWNhbGwudjEuQWdlbnRTZXNzaW9uEhcKD25leHRfcGFnZV90b2tlbhgCIAEoCSJuChJEaWZmU2Vzc2lvblJlcXVlc3QSDwoHc2Vzc2lvbhgBIAEoCRITCgtwcm9qZWN0X2tleRgCIAEoCRITCgZwZXJzb24YAyABKAlIAIgBARISCgpwYWdlX3Rva2VuGAQgASgJQgkKB19wZXJzb24ifAoTRGlmZlNlc3Npb25SZXNwb25zZRIoCgdzZXNzaW9uGAEgASgLMhcucmVjYWxsLnYxLkFnZW50U2Vzc2lvbhIiCgVkaWZmcxgCIAMoCzITLnJlY2FsbC52MS5Ob3RlRGlmZhIXCg9uZXh0X3BhZ2VfdG9rZW4YAyABKAkirwEKElVuZG9TZXNzaW9uUmVxdWVzdBIPCgdzZXNzaW9uGAEgASgJEhMKC3Byb2plY3Rfa2V5GAIgASgJEg8KB2RyeV9ydW4YAyABKAgSDgoGZGV2aWNlGAQgASgJEg0KBXNpbmNlGAUgASgJEhMKBnBlcnNvbhgGIAEoCUgAiAEBEg8KB3ByZXZpZXcYByABKAkSEgoKc291cmNlX2VudhgIIAEoCUIJCgdfcGVyc29uIpUCChNVbmRvU2Vzc2lvblJlc3BvbnNlEg8KB3Nlc3Npb24YASABKAkSIgoFZGlmZnMYAiADKAsyEy5yZWNhbGwudjEuTm90ZURpZmYSOwoJdW5yZWFjaGVkGAMgAygLMigucmVjYWxsLnYxLlVuZG9TZXNzaW9uUmVzcG9uc2UuVW5yZWFjaGVkEh8KF3VucmVhY2hlZF9wcm9qZWN0X2NvdW50GAQgASgNEg8KB3ByZXZpZXcYBSABKAkSFAoMdW5kb19zZXNzaW9uGAYgASgJGkQKCVVucmVhY2hlZBITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglmaWxlX3BhdGgYAiABKAkSDwoHbWVzc2FnZRgDIAEoCSKBAQoNU2VhcmNoUmVxdWVzdBIMCgR0ZXh0GAEgASgJEhMKC3Byb2plY3Rfa2V5GAIgASgJEhEKCXBhZ2Vfc2l6ZRgDIAEoDRISCgpwYWdlX3Rva2VuGAQgASgJEhAKCGFueV93b3JkGAUgASgIEhQKDHByb2plY3Rfa2V5cxgGIAMoCSLhAQoOU2VhcmNoUmVzcG9uc2USMAoHbWF0Y2hlcxgBIAMoCzIfLnJlY2FsbC52MS5TZWFyY2hSZXNwb25zZS5NYXRjaBIXCg9uZXh0X3BhZ2VfdG9rZW4YAiABKAkaJAoETGluZRIOCgZudW1iZXIYASABKA0SDAoEdGV4dBgCIAEoCRpeCgVNYXRjaBITCgtwcm9qZWN0X2tleRgBIAEoCRIRCglmaWxlX3BhdGgYAiABKAkSLQoFbGluZXMYAyADKAsyHi5yZWNhbGwudjEuU2VhcmNoUmVzcG9uc2UuTGluZTLrDQoLU3luY1NlcnZpY2USRAoEUHVzaBIWLnJlY2FsbC52MS5QdXNoUmVxdWVzdBoXLnJlY2FsbC52MS5QdXNoUmVzcG9uc2UiC/KpGQcKAwIDBBABElMKCUJhdGNoUHVzaBIbLnJlY2FsbC52MS5CYXRjaFB1c2hSZXF1ZXN0GhwucmVjYWxsLnYxLkJhdGNoUHVzaFJlc3BvbnNlIgvyqRkHCgMCAwQQARJFCgRQdWxsEhYucmVjYWxsLnYxLlB1bGxSZXF1ZXN0GhcucmVjYWxsLnYxLlB1bGxSZXNwb25zZSIMkAIC8qkZBQoDAgMEEkcKBVdhdGNoEhcucmVjYWxsLnYxLldhdGNoUmVxdWVzdBoYLnJlY2FsbC52MS5XYXRjaFJlc3BvbnNlIgnyqRkFCgMCAwQwARJaCgtMaXN0Q2hhbmdlcxIdLnJlY2FsbC52MS5MaXN0Q2hhbmdlc1JlcXVlc3QaHi5yZWNhbGwudjEuTGlzdENoYW5nZXNSZXNwb25zZSIMkAIC8qkZBQoDAgMEEl8KDVdhdGNoUHJvamVjdHMSHy5yZWNhbGwudjEuV2F0Y2hQcm9qZWN0c1JlcXVlc3QaIC5yZWNhbGwudjEuV2F0Y2hQcm9qZWN0c1Jlc3BvbnNlIgnyqRkFCgMCAwQwARJOCgdHZXRGaWxlEhkucmVjYWxsLnYxLkdldEZpbGVSZXF1ZXN0GhoucmVjYWxsLnYxLkdldEZpbGVSZXNwb25zZSIMkAIB8qkZBQoDAgMEElQKCUxpc3RGaWxlcxIbLnJlY2FsbC52MS5MaXN0RmlsZXNSZXF1ZXN0GhwucmVjYWxsLnYxLkxpc3RGaWxlc1Jlc3BvbnNlIgyQAgHyqRkFCgMCAwQSXQoMTGlzdFByb2plY3RzEh4ucmVjYWxsLnYxLkxpc3RQcm9qZWN0c1JlcXVlc3QaHy5yZWNhbGwudjEuTGlzdFByb2plY3RzUmVzcG9uc2UiDJACAfKpGQUKAwIDBBJcCgtMaW5rUHJvamVjdBIdLnJlY2FsbC52MS5MaW5rUHJvamVjdFJlcXVlc3QaHi5yZWNhbGwudjEuTGlua1Byb2plY3RSZXNwb25zZSIOkAIC8qkZBwoDAgMEEAESXQoMTGlzdFZlcnNpb25zEh4ucmVjYWxsLnYxLkxpc3RWZXJzaW9uc1JlcXVlc3QaHy5yZWNhbGwudjEuTGlzdFZlcnNpb25zUmVzcG9uc2UiDJACAfKpGQUKAwIDBBJXCgpHZXRWZXJzaW9uEhwucmVjYWxsLnYxLkdldFZlcnNpb25SZXF1ZXN0Gh0ucmVjYWxsLnYxLkdldFZlcnNpb25SZXNwb25zZSIMkAIB8qkZBQoDAgMEElQKCUZpbmRCYXNlcxIbLnJlY2FsbC52MS5GaW5kQmFzZXNSZXF1ZXN0GhwucmVjYWxsLnYxLkZpbmRCYXNlc1Jlc3BvbnNlIgyQAgHyqRkFCgMCAwQSWQoLUmVzdG9yZUZpbGUSHS5yZWNhbGwudjEuUmVzdG9yZUZpbGVSZXF1ZXN0Gh4ucmVjYWxsLnYxLlJlc3RvcmVGaWxlUmVzcG9uc2UiC/KpGQcKAwIDBBABEmIKDlJlc3RvcmVQcm9qZWN0EiAucmVjYWxsLnYxLlJlc3RvcmVQcm9qZWN0UmVxdWVzdBohLnJlY2FsbC52MS5SZXN0b3JlUHJvamVjdFJlc3BvbnNlIgvyqRkHCgMCAwQQARJICgVCbGFtZRIXLnJlY2FsbC52MS5CbGFtZVJlcXVlc3QaGC5yZWNhbGwudjEuQmxhbWVSZXNwb25zZSIMkAIB8qkZBQoDAgMEEnMKDExpc3RTZXNzaW9ucxIpLnJlY2FsbC52MS5TeW5jU2VydmljZUxpc3RTZXNzaW9uc1JlcXVlc3QaKi5yZWNhbGwudjEuU3luY1NlcnZpY2VMaXN0U2Vzc2lvbnNSZXNwb25zZSIMkAIB8qkZBQoDAgMEEloKC0RpZmZTZXNzaW9uEh0ucmVjYWxsLnYxLkRpZmZTZXNzaW9uUmVxdWVzdBoeLnJlY2FsbC52MS5EaWZmU2Vzc2lvblJlc3BvbnNlIgyQAgHyqRkFCgMCAwQSXAoLVW5kb1Nlc3Npb24SHS5yZWNhbGwudjEuVW5kb1Nlc3Npb25SZXF1ZXN0Gh4ucmVjYWxsLnYxLlVuZG9TZXNzaW9uUmVzcG9uc2UiDpACAvKpGQcKAwIDBBABEksKBlNlYXJjaBIYLnJlY2FsbC52MS5TZWFyY2hSZXF1ZXN0GhkucmVjYWxsLnYxLlNlYXJjaFJlc3BvbnNlIgyQAgHyqRkFCgMCAwRiBnByb3RvMw", [file_recall_v1_access, file_recall_v1_checkpoint, file_recall_v1_error, file_recall_v1_file, file_recall_v1_session]);
 
 /**
  * @generated from message recall.v1.PushRequest
@@ -145,6 +147,14 @@ export type PushRequest = Message<"recall.v1.PushRequest"> & {
    * @generated from field: string remote_host = 16;
    */
   remoteHost: string;
+
+  /**
+   * The agent session that made this edit, on the caller's word: at most 128 bytes, with no control or invisible
+   * character. Empty for an edit by hand.
+   *
+   * @generated from field: string session = 17;
+   */
+  session: string;
 };
 
 /**
@@ -318,6 +328,11 @@ export type Change = Message<"recall.v1.Change"> & {
    * @generated from field: optional string forgotten_at = 11;
    */
   forgottenAt?: string | undefined;
+
+  /**
+   * @generated from field: string session = 12;
+   */
+  session: string;
 };
 
 /**
@@ -1124,6 +1139,20 @@ export type ListVersionsRequest = Message<"recall.v1.ListVersionsRequest"> & {
    * @generated from field: string page_token = 4;
    */
   pageToken: string;
+
+  /**
+   * Only versions from this time on: RFC 3339, with its zone.
+   *
+   * @generated from field: string since = 5;
+   */
+  since: string;
+
+  /**
+   * Only versions with a higher id.
+   *
+   * @generated from field: uint64 after_version_id = 6;
+   */
+  afterVersionId: bigint;
 };
 
 /**
@@ -1313,6 +1342,36 @@ export type RestoreFileRequest = Message<"recall.v1.RestoreFileRequest"> & {
    * @generated from field: string source_env = 4;
    */
   sourceEnv: string;
+
+  /**
+   * As in `PushRequest`.
+   *
+   * @generated from field: string session = 5;
+   */
+  session: string;
+
+  /**
+   * In place of `version_id`: what the note was at this RFC 3339 time, under whatever name it had. If it was deleted
+   * then, it is deleted. A time before its first version is refused, with the earliest time that works.
+   *
+   * @generated from field: string at = 6;
+   */
+  at: string;
+
+  /**
+   * The note's `File.sha256` as the caller saw it, which is empty for a deleted one. Refused with `stale_base` if the
+   * note has another.
+   *
+   * @generated from field: optional string expected_sha256 = 7;
+   */
+  expectedSha256?: string | undefined;
+
+  /**
+   * As in `PushRequest`: a repeat changes nothing. It gets the first answer's `restored`, and the file as it is.
+   *
+   * @generated from field: string push_id = 8;
+   */
+  pushId: string;
 };
 
 /**
@@ -1374,6 +1433,21 @@ export type RestoreProjectRequest = Message<"recall.v1.RestoreProjectRequest"> &
    * @generated from field: bool dry_run = 4;
    */
   dryRun: boolean;
+
+  /**
+   * As in `PushRequest`.
+   *
+   * @generated from field: string session = 5;
+   */
+  session: string;
+
+  /**
+   * The `preview` of a dry run. Refused with `stale_base` if the restore would do anything else by now. A repeat gets
+   * the first answer and changes nothing.
+   *
+   * @generated from field: string preview = 6;
+   */
+  preview: string;
 };
 
 /**
@@ -1400,6 +1474,13 @@ export type RestoreProjectResponse = Message<"recall.v1.RestoreProjectResponse">
    * @generated from field: repeated string deleted = 2;
    */
   deleted: string[];
+
+  /**
+   * Of a dry run: names what it would do.
+   *
+   * @generated from field: string preview = 3;
+   */
+  preview: string;
 };
 
 /**
@@ -1408,6 +1489,412 @@ export type RestoreProjectResponse = Message<"recall.v1.RestoreProjectResponse">
  */
 export const RestoreProjectResponseSchema: GenMessage<RestoreProjectResponse> = /*@__PURE__*/
   messageDesc(file_recall_v1_sync_service, 33);
+
+/**
+ * @generated from message recall.v1.BlameRequest
+ */
+export type BlameRequest = Message<"recall.v1.BlameRequest"> & {
+  /**
+   * @generated from field: string project_key = 1;
+   */
+  projectKey: string;
+
+  /**
+   * @generated from field: string file_path = 2;
+   */
+  filePath: string;
+
+  /**
+   * A version of the note. 0 means the current one; a deleted note then is `not_found`.
+   *
+   * @generated from field: uint64 version_id = 3;
+   */
+  versionId: bigint;
+
+  /**
+   * A page ends only before its encoding reaches 4 MiB. Later pages are of the same version.
+   *
+   * @generated from field: string page_token = 4;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message recall.v1.BlameRequest.
+ * Use `create(BlameRequestSchema)` to create a new message.
+ */
+export const BlameRequestSchema: GenMessage<BlameRequest> = /*@__PURE__*/
+  messageDesc(file_recall_v1_sync_service, 34);
+
+/**
+ * @generated from message recall.v1.BlameResponse
+ */
+export type BlameResponse = Message<"recall.v1.BlameResponse"> & {
+  /**
+   * @generated from field: repeated recall.v1.BlameResponse.Line lines = 1;
+   */
+  lines: BlameResponse_Line[];
+
+  /**
+   * Empty on the last page.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+
+  /**
+   * The version whose lines these are.
+   *
+   * @generated from field: recall.v1.Version version = 3;
+   */
+  version?: Version | undefined;
+};
+
+/**
+ * Describes the message recall.v1.BlameResponse.
+ * Use `create(BlameResponseSchema)` to create a new message.
+ */
+export const BlameResponseSchema: GenMessage<BlameResponse> = /*@__PURE__*/
+  messageDesc(file_recall_v1_sync_service, 35);
+
+/**
+ * A line, and the version that wrote it. The fields after `text` are those of `Version`. They are all empty for a
+ * line that nobody wrote, such as a clash marker.
+ *
+ * @generated from message recall.v1.BlameResponse.Line
+ */
+export type BlameResponse_Line = Message<"recall.v1.BlameResponse.Line"> & {
+  /**
+   * Counted from 1.
+   *
+   * @generated from field: uint32 number = 1;
+   */
+  number: number;
+
+  /**
+   * Without its line ending.
+   *
+   * @generated from field: string text = 2;
+   */
+  text: string;
+
+  /**
+   * @generated from field: string session = 3;
+   */
+  session: string;
+
+  /**
+   * @generated from field: string source_env = 4;
+   */
+  sourceEnv: string;
+
+  /**
+   * @generated from field: string created_at = 5;
+   */
+  createdAt: string;
+
+  /**
+   * @generated from field: uint64 version_id = 6;
+   */
+  versionId: bigint;
+
+  /**
+   * @generated from field: string person = 7;
+   */
+  person: string;
+};
+
+/**
+ * Describes the message recall.v1.BlameResponse.Line.
+ * Use `create(BlameResponse_LineSchema)` to create a new message.
+ */
+export const BlameResponse_LineSchema: GenMessage<BlameResponse_Line> = /*@__PURE__*/
+  messageDesc(file_recall_v1_sync_service, 35, 0);
+
+/**
+ * @generated from message recall.v1.SyncServiceListSessionsRequest
+ */
+export type SyncServiceListSessionsRequest = Message<"recall.v1.SyncServiceListSessionsRequest"> & {
+  /**
+   * Only sessions that wrote here, and only what they wrote here. Empty for every project.
+   *
+   * @generated from field: string project_key = 1;
+   */
+  projectKey: string;
+
+  /**
+   * At most 100. The default is 20.
+   *
+   * @generated from field: uint32 page_size = 2;
+   */
+  pageSize: number;
+
+  /**
+   * @generated from field: string page_token = 3;
+   */
+  pageToken: string;
+
+  /**
+   * Only sessions that wrote from this time on: RFC 3339, with its zone.
+   *
+   * @generated from field: string since = 4;
+   */
+  since: string;
+};
+
+/**
+ * Describes the message recall.v1.SyncServiceListSessionsRequest.
+ * Use `create(SyncServiceListSessionsRequestSchema)` to create a new message.
+ */
+export const SyncServiceListSessionsRequestSchema: GenMessage<SyncServiceListSessionsRequest> = /*@__PURE__*/
+  messageDesc(file_recall_v1_sync_service, 36);
+
+/**
+ * @generated from message recall.v1.SyncServiceListSessionsResponse
+ */
+export type SyncServiceListSessionsResponse = Message<"recall.v1.SyncServiceListSessionsResponse"> & {
+  /**
+   * @generated from field: repeated recall.v1.AgentSession sessions = 1;
+   */
+  sessions: AgentSession[];
+
+  /**
+   * Empty on the last page.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message recall.v1.SyncServiceListSessionsResponse.
+ * Use `create(SyncServiceListSessionsResponseSchema)` to create a new message.
+ */
+export const SyncServiceListSessionsResponseSchema: GenMessage<SyncServiceListSessionsResponse> = /*@__PURE__*/
+  messageDesc(file_recall_v1_sync_service, 37);
+
+/**
+ * @generated from message recall.v1.DiffSessionRequest
+ */
+export type DiffSessionRequest = Message<"recall.v1.DiffSessionRequest"> & {
+  /**
+   * A session's id, or the start of only one. Several are refused with `invalid_argument`, and none is `not_found`.
+   *
+   * @generated from field: string session = 1;
+   */
+  session: string;
+
+  /**
+   * Empty for every project.
+   *
+   * @generated from field: string project_key = 2;
+   */
+  projectKey: string;
+
+  /**
+   * Whose session it is, or empty for the owner's. Needed only if several people have used the id.
+   *
+   * @generated from field: optional string person = 3;
+   */
+  person?: string | undefined;
+
+  /**
+   * @generated from field: string page_token = 4;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message recall.v1.DiffSessionRequest.
+ * Use `create(DiffSessionRequestSchema)` to create a new message.
+ */
+export const DiffSessionRequestSchema: GenMessage<DiffSessionRequest> = /*@__PURE__*/
+  messageDesc(file_recall_v1_sync_service, 38);
+
+/**
+ * @generated from message recall.v1.DiffSessionResponse
+ */
+export type DiffSessionResponse = Message<"recall.v1.DiffSessionResponse"> & {
+  /**
+   * @generated from field: recall.v1.AgentSession session = 1;
+   */
+  session?: AgentSession | undefined;
+
+  /**
+   * Each from the text that the session started from to the text that it sent. Edits of a note that followed straight
+   * on one another are one diff.
+   *
+   * @generated from field: repeated recall.v1.NoteDiff diffs = 2;
+   */
+  diffs: NoteDiff[];
+
+  /**
+   * Empty on the last page.
+   *
+   * @generated from field: string next_page_token = 3;
+   */
+  nextPageToken: string;
+};
+
+/**
+ * Describes the message recall.v1.DiffSessionResponse.
+ * Use `create(DiffSessionResponseSchema)` to create a new message.
+ */
+export const DiffSessionResponseSchema: GenMessage<DiffSessionResponse> = /*@__PURE__*/
+  messageDesc(file_recall_v1_sync_service, 39);
+
+/**
+ * @generated from message recall.v1.UndoSessionRequest
+ */
+export type UndoSessionRequest = Message<"recall.v1.UndoSessionRequest"> & {
+  /**
+   * As in `DiffSessionRequest`. Give this, or `device` and `since`.
+   *
+   * @generated from field: string session = 1;
+   */
+  session: string;
+
+  /**
+   * Empty for every project.
+   *
+   * @generated from field: string project_key = 2;
+   */
+  projectKey: string;
+
+  /**
+   * Only say what would change.
+   *
+   * @generated from field: bool dry_run = 3;
+   */
+  dryRun: boolean;
+
+  /**
+   * The name or id of a device or token, a `source_env`, or the id of an authkey for all the devices that it enrolled.
+   *
+   * @generated from field: string device = 4;
+   */
+  device: string;
+
+  /**
+   * With `device`: what it wrote from this time on is taken back. RFC 3339, with its zone.
+   *
+   * @generated from field: string since = 5;
+   */
+  since: string;
+
+  /**
+   * Whose session or device it is, or empty for the owner's. Needed only if several people have one of that name.
+   *
+   * @generated from field: optional string person = 6;
+   */
+  person?: string | undefined;
+
+  /**
+   * The `preview` of a dry run. Refused with `stale_base` if the undo would do anything else by now. A repeat changes
+   * nothing, and gets the notes that the first call changed.
+   *
+   * @generated from field: string preview = 7;
+   */
+  preview: string;
+
+  /**
+   * @generated from field: string source_env = 8;
+   */
+  sourceEnv: string;
+};
+
+/**
+ * Describes the message recall.v1.UndoSessionRequest.
+ * Use `create(UndoSessionRequestSchema)` to create a new message.
+ */
+export const UndoSessionRequestSchema: GenMessage<UndoSessionRequest> = /*@__PURE__*/
+  messageDesc(file_recall_v1_sync_service, 40);
+
+/**
+ * @generated from message recall.v1.UndoSessionResponse
+ */
+export type UndoSessionResponse = Message<"recall.v1.UndoSessionResponse"> & {
+  /**
+   * The whole id of the session. Empty for an undo by device.
+   *
+   * @generated from field: string session = 1;
+   */
+  session: string;
+
+  /**
+   * Each from what the note held to what it holds after the undo. Empty if there is nothing left to take back.
+   *
+   * @generated from field: repeated recall.v1.NoteDiff diffs = 2;
+   */
+  diffs: NoteDiff[];
+
+  /**
+   * @generated from field: repeated recall.v1.UndoSessionResponse.Unreached unreached = 3;
+   */
+  unreached: UndoSessionResponse_Unreached[];
+
+  /**
+   * How many more projects it wrote in, whose keys are outside the caller's limits. Another person's are not counted.
+   *
+   * @generated from field: uint32 unreached_project_count = 4;
+   */
+  unreachedProjectCount: number;
+
+  /**
+   * Of a dry run: names what it would do.
+   *
+   * @generated from field: string preview = 5;
+   */
+  preview: string;
+
+  /**
+   * The session under which the undo wrote its versions. Undo that to take the undo back. Empty for a dry run, and if
+   * nothing was written.
+   *
+   * @generated from field: string undo_session = 6;
+   */
+  undoSession: string;
+};
+
+/**
+ * Describes the message recall.v1.UndoSessionResponse.
+ * Use `create(UndoSessionResponseSchema)` to create a new message.
+ */
+export const UndoSessionResponseSchema: GenMessage<UndoSessionResponse> = /*@__PURE__*/
+  messageDesc(file_recall_v1_sync_service, 41);
+
+/**
+ * Something that the undo leaves as it is.
+ *
+ * @generated from message recall.v1.UndoSessionResponse.Unreached
+ */
+export type UndoSessionResponse_Unreached = Message<"recall.v1.UndoSessionResponse.Unreached"> & {
+  /**
+   * @generated from field: string project_key = 1;
+   */
+  projectKey: string;
+
+  /**
+   * Empty for a whole project.
+   *
+   * @generated from field: string file_path = 2;
+   */
+  filePath: string;
+
+  /**
+   * Why, in a sentence.
+   *
+   * @generated from field: string message = 3;
+   */
+  message: string;
+};
+
+/**
+ * Describes the message recall.v1.UndoSessionResponse.Unreached.
+ * Use `create(UndoSessionResponse_UnreachedSchema)` to create a new message.
+ */
+export const UndoSessionResponse_UnreachedSchema: GenMessage<UndoSessionResponse_Unreached> = /*@__PURE__*/
+  messageDesc(file_recall_v1_sync_service, 41, 0);
 
 /**
  * @generated from message recall.v1.SearchRequest
@@ -1439,6 +1926,20 @@ export type SearchRequest = Message<"recall.v1.SearchRequest"> & {
    * @generated from field: string page_token = 4;
    */
   pageToken: string;
+
+  /**
+   * Finds the notes that hold any of the words, in place of all.
+   *
+   * @generated from field: bool any_word = 5;
+   */
+  anyWord: boolean;
+
+  /**
+   * Searches these projects, in place of `project_key`: at most 1,000. One that the caller may not read is left out.
+   *
+   * @generated from field: repeated string project_keys = 6;
+   */
+  projectKeys: string[];
 };
 
 /**
@@ -1446,7 +1947,7 @@ export type SearchRequest = Message<"recall.v1.SearchRequest"> & {
  * Use `create(SearchRequestSchema)` to create a new message.
  */
 export const SearchRequestSchema: GenMessage<SearchRequest> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 34);
+  messageDesc(file_recall_v1_sync_service, 42);
 
 /**
  * @generated from message recall.v1.SearchResponse
@@ -1470,7 +1971,7 @@ export type SearchResponse = Message<"recall.v1.SearchResponse"> & {
  * Use `create(SearchResponseSchema)` to create a new message.
  */
 export const SearchResponseSchema: GenMessage<SearchResponse> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 35);
+  messageDesc(file_recall_v1_sync_service, 43);
 
 /**
  * A line that holds one of the words.
@@ -1498,7 +1999,7 @@ export type SearchResponse_Line = Message<"recall.v1.SearchResponse.Line"> & {
  * Use `create(SearchResponse_LineSchema)` to create a new message.
  */
 export const SearchResponse_LineSchema: GenMessage<SearchResponse_Line> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 35, 0);
+  messageDesc(file_recall_v1_sync_service, 43, 0);
 
 /**
  * A note that matched.
@@ -1529,7 +2030,7 @@ export type SearchResponse_Match = Message<"recall.v1.SearchResponse.Match"> & {
  * Use `create(SearchResponse_MatchSchema)` to create a new message.
  */
 export const SearchResponse_MatchSchema: GenMessage<SearchResponse_Match> = /*@__PURE__*/
-  messageDesc(file_recall_v1_sync_service, 35, 1);
+  messageDesc(file_recall_v1_sync_service, 43, 1);
 
 /**
  * Reads and writes notes. Nothing here erases: every write adds a version, and is answered only once it is on
@@ -1692,6 +2193,49 @@ export const SyncService: GenService<{
     methodKind: "unary";
     input: typeof RestoreProjectRequestSchema;
     output: typeof RestoreProjectResponseSchema;
+  },
+  /**
+   * Says who wrote each line of a note. It passes through merges, moves, renames, restores and undos to the version
+   * that first had the words.
+   *
+   * @generated from rpc recall.v1.SyncService.Blame
+   */
+  blame: {
+    methodKind: "unary";
+    input: typeof BlameRequestSchema;
+    output: typeof BlameResponseSchema;
+  },
+  /**
+   * Lists the agent sessions that wrote in the projects that the caller may read, the last to write first.
+   *
+   * @generated from rpc recall.v1.SyncService.ListSessions
+   */
+  listSessions: {
+    methodKind: "unary";
+    input: typeof SyncServiceListSessionsRequestSchema;
+    output: typeof SyncServiceListSessionsResponseSchema;
+  },
+  /**
+   * Lists what one session changed in the projects that the caller may read, oldest first.
+   *
+   * @generated from rpc recall.v1.SyncService.DiffSession
+   */
+  diffSession: {
+    methodKind: "unary";
+    input: typeof DiffSessionRequestSchema;
+    output: typeof DiffSessionResponseSchema;
+  },
+  /**
+   * Takes back what a session did, or what a device did since a time, in every project that the caller may write. What
+   * others wrote since is kept. It adds versions in one transaction, under a session of its own by which it can be
+   * undone. Repeating it changes nothing more. Other writes wait until it is over.
+   *
+   * @generated from rpc recall.v1.SyncService.UndoSession
+   */
+  undoSession: {
+    methodKind: "unary";
+    input: typeof UndoSessionRequestSchema;
+    output: typeof UndoSessionResponseSchema;
   },
   /**
    * Finds the notes that hold every word of a text, best match first, in the projects that the caller may read.

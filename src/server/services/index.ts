@@ -11,6 +11,7 @@ import { jobService } from "./jobs.js";
 import { passkeyHandlers } from "./passkeys.js";
 import { projectHandlers } from "./projects.js";
 import { searchHandlers } from "./search.js";
+import { sessionHandlers } from "./sessions.js";
 import { healthService, overviewHandlers, statusService } from "./status.js";
 import { syncHandlers } from "./sync.js";
 
@@ -22,6 +23,7 @@ export function createOperations(context: Context): Operation[] {
       ...changeHandlers(context),
       ...projectHandlers(context),
       ...searchHandlers(context),
+      ...sessionHandlers(context),
     }),
     ...operationsOf(EnrollmentService, {
       ...enrollHandlers(context),
