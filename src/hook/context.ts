@@ -1,20 +1,21 @@
 import { join } from "node:path";
 import type { Env } from "../agents/claude/machine.js";
 import { readIndex, unloadedLines } from "../agents/claude/memory-index.js";
-import { SHARED_FOLDERS } from "../client/folder-kinds.js";
+import { FOLDER_KINDS } from "../client/folder-kinds.js";
+import type { Folder } from "../client/home/state-file.js";
 import { INDEX, type Workspace } from "../client/workspace/workspace.js";
 import { isEarlier } from "../protocol/version.js";
 
 /** Past 10,000, Claude Code shows the model only a preview. */
-const MAX_CONTEXT_CHARACTERS = 9500;
+export const MAX_CONTEXT_CHARACTERS = 9500;
 /** Versions before this one may read the index before the SessionStart hook has ended. */
 const WAITS_FOR_HOOK_SINCE = "2-1-358";
 
-interface Section {
+export interface Section {
   heading: string;
   lines: string[];
-  /** Where the model can read what does not fit. */
-  file: string;
+  /** Takes the place of what does not fit, and tells the model how to read it. */
+  rest: string;
 }
 
 /** The lines that the sync added to the index, if this Claude Code may have read it too early to see them. */
@@ -26,35 +27,50 @@ export function newIndexLines(before: string[], index: string[], env: Env): stri
 }
 
 /** What the model has to be told at the start of a session: the shared folders' indexes, and `arrived`. */
-export function contextFor({ dir, folders }: Workspace, arrived: string[]): string | undefined {
+export function contextFor(
+  { dir, folders }: Workspace,
+  arrived: string[],
+  room?: number,
+): string | undefined {
   const sections: Section[] = [
     {
       heading: `These lines of ${INDEX} have just arrived from the user's other machines:`,
       lines: arrived,
-      file: join(dir, INDEX),
+      rest: readTheRest(dir),
     },
-    ...folders.flatMap(({ dir, name }) => (name ? [sharedSection(dir, SHARED_FOLDERS[name].purpose)] : [])),
-  ].filter(({ lines }) => lines.length > 0);
+    ...folders.flatMap(indexSection),
+  ];
+  return fitSections(sections, room) || undefined;
+}
 
+const readTheRest = (dir: string) => `(Read ${join(dir, INDEX)} for the rest.)`;
+
+function indexSection({ dir, name, isOutside }: Folder): Section[] {
+  if (!name || isOutside) return [];
+  const { purpose, caution } = FOLDER_KINDS[name];
+  const where = `Memory for ${purpose} is in ${dir}, which has its own ${INDEX}.`;
+  const heading = [where, caution, "List those notes only there:"].filter(Boolean).join(" ");
+  return [{ heading, lines: readIndex(dir), rest: readTheRest(dir) }];
+}
+
+/** Joins the sections that have lines into one text, in which each gets a fair share of `room` characters. */
+export function fitSections(all: Section[], room = MAX_CONTEXT_CHARACTERS): string {
   // The shortest go first, and leave to the others what they do not use of their share.
-  sections.sort((a, b) => a.lines.join().length - b.lines.join().length);
-  let room = MAX_CONTEXT_CHARACTERS;
+  const sections = all
+    .filter(({ lines }) => lines.length > 0)
+    .sort((a, b) => a.lines.join().length - b.lines.join().length);
+  let left = room;
   const texts = sections.map((section, at) => {
-    const text = fit(section, room / (sections.length - at));
-    room -= text.length;
+    const text = fit(section, left / (sections.length - at));
+    left -= text.length;
     return text;
   });
-  return texts.join("\n\n") || undefined;
+  return texts.join("\n\n");
 }
 
-function sharedSection(dir: string, purpose: string): Section {
-  const heading = `Memory for ${purpose} is in ${dir}, which has its own ${INDEX}. List those notes only there:`;
-  return { heading, lines: readIndex(dir), file: join(dir, INDEX) };
-}
-
-function fit({ heading, lines, file }: Section, characters: number): string {
+function fit({ heading, lines, rest }: Section, characters: number): string {
   const whole = [heading, ...lines].join("\n");
   if (whole.length <= characters) return whole;
-  const rest = `\n(Read ${file} for the rest.)`;
-  return whole.slice(0, Math.max(heading.length, whole.lastIndexOf("\n", characters - rest.length))) + rest;
+  const end = whole.lastIndexOf("\n", characters - rest.length - 1);
+  return `${whole.slice(0, Math.max(heading.length, end))}\n${rest}`;
 }

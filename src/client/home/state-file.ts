@@ -12,12 +12,12 @@ import {
   type StateStore,
   type SyncState,
 } from "../../sync/state.js";
-import { SHARED_NAMES, type SharedName } from "../folder-kinds.js";
+import { FOLDER_NAMES, type FolderKind, type FolderName, kindOfKey } from "../folder-kinds.js";
 import { describeCause } from "../problems.js";
 import { readSaved, recallHome, writeSaved } from "./saved-file.js";
 
 /** Notes on this disk, and the one project that they sync with. */
-export interface Folder {
+export interface Folder extends Pick<FolderKind, "isOutside" | "isAnnounced" | "only"> {
   dir: string;
   projectKey: string;
   /** The repository's full remote path, if the key came from it. */
@@ -26,8 +26,10 @@ export interface Folder {
   remoteHost?: string;
   /** Top-level folders, in lowercase, that are not part of the project. */
   skipFolders?: readonly string[];
-  /** For a shared folder: its name inside the project's directory. */
-  name?: SharedName;
+  /** For any folder but the project's own: its kind, with which the paths of its notes are shown. */
+  name?: FolderName;
+  /** Why this machine may not send to it, and what to do with an edit. */
+  readOnly?: string;
   /** A sync has made sure that no other key has these notes. */
   isChecked?: boolean;
 }
@@ -80,7 +82,7 @@ const SAVED = v.strictObject({
     remote: maybeText,
     remoteHost: maybeText,
     skipFolders: v.optional(v.array(text)),
-    folder: v.optional(v.picklist(SHARED_NAMES)),
+    folder: v.optional(v.picklist(FOLDER_NAMES)),
     checked: flag,
   }),
   state: v.strictObject({
@@ -154,7 +156,8 @@ function fromSaved({ target, state: { adrift, unanswered, unwritten, files, ...r
     files: mapWithheld(files, (withheld) => ({ sha256: withheld.sha256, cause: causeOf(withheld) })),
   };
   const { folder: name, checked: isChecked, ...folder } = target;
-  return { folder: { ...folder, name, isChecked } satisfies Folder, state };
+  const only = kindOfKey(folder.projectKey)?.only;
+  return { folder: { ...folder, name, isChecked, only } satisfies Folder, state };
 }
 
 export type SavedFolder = { folder: Folder; state: SyncState };
@@ -188,7 +191,8 @@ const hasSynced = ({ state }: SavedFolder) =>
   state.lastSyncAt !== undefined || Object.keys(state.files).length > 0;
 
 export function removeState(env: NodeJS.ProcessEnv, folder: Folder): void {
-  for (const kind of ["state", "told", "surveyed"]) rmSync(statePath(env, folder, kind), { force: true });
+  for (const kind of ["state", "told", "surveyed", "person"])
+    rmSync(statePath(env, folder, kind), { force: true });
 }
 
 /** Every folder that has a state. A file that cannot be read throws, unless `onDamaged` takes the error. */

@@ -7,7 +7,7 @@ import { checkFilePath } from "../../protocol/names.js";
 import { type Disk, localDisk } from "../../sync/disk.js";
 import { readNote, scan, whyUnread } from "../../sync/scan.js";
 import { newState } from "../../sync/state.js";
-import { isReservedKey, SHARED_FOLDERS, SHARED_NAMES, type SharedName } from "../folder-kinds.js";
+import { type FolderName, isReservedKey, SHARED_FOLDERS, SHARED_NAMES } from "../folder-kinds.js";
 import { recallHome } from "../home/saved-file.js";
 import { type Folder, syncedFolders } from "../home/state-file.js";
 import { describeCause } from "../problems.js";
@@ -18,7 +18,7 @@ type Env = NodeJS.ProcessEnv;
 
 /** A shared folder that is kept out of the project, and does not sync either. */
 export interface IdleFolder {
-  name: SharedName;
+  name: FolderName;
   dir: string;
   /** The cause and the remedy. */
   reason: string;
