@@ -2,7 +2,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { posix, sep } from "node:path";
 import test from "ava";
 
-const PURE = ["platform", "protocol", "signing", "audit", "merge"];
+const PURE = ["platform", "protocol", "signing", "audit", "merge", "history"];
 const FRONT_END = [...PURE, "sdk", "client", "agents"];
 
 /** What each part of src/ may import, besides itself, gen/ and packages. The longest name that fits a file is its part. */
@@ -11,6 +11,7 @@ const ALLOWED = {
   protocol: [],
   signing: ["protocol"],
   merge: [],
+  history: ["platform", "protocol", "merge"],
   audit: ["platform", "protocol", "signing"],
   store: PURE,
   notes: [...PURE, "store"],
@@ -21,7 +22,8 @@ const ALLOWED = {
   "client/workspace": [...PURE, "sdk", "sync", "client"],
   agents: [...PURE, "client"],
   hook: FRONT_END,
-  cli: [...FRONT_END, "hook"],
+  mcp: FRONT_END,
+  cli: [...FRONT_END, "hook", "mcp"],
   "cli/host": [...PURE, "store", "notes", "server", "cli"],
   "cli/recall-server.ts": [...PURE, "cli", "cli/host"],
   "cli/recall-worker.ts": [...PURE, "cli", "worker"],

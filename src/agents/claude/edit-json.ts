@@ -1,5 +1,3 @@
-import { existsSync, lstatSync, mkdirSync, readFileSync } from "node:fs";
-import { dirname } from "node:path";
 import { isDeepStrictEqual } from "node:util";
 import {
   applyEdits,
@@ -9,10 +7,13 @@ import {
   type JSONPath,
   modify,
   type Node,
+  type ParseError,
   parse,
   parseTree,
+  visit,
 } from "jsonc-parser";
-import writeFileAtomic from "write-file-atomic";
+import { readText } from "../../platform/files.js";
+import { applyRewrite, type Rewrite, textToRewrite } from "../rewrite.js";
 import { isObject, type JsonObject, readJson } from "./settings.js";
 
 /**
@@ -20,22 +21,40 @@ import { isObject, type JsonObject, readJson } from "./settings.js";
  * so the rest keeps its bytes. The file keeps its mode, and a symlink stays one. One that does not parse is left alone.
  */
 export function editJson(file: string, edit: (value: JsonObject) => object): boolean {
-  const before = readJson(file);
-  const after = edit(structuredClone(before));
-  if (isDeepStrictEqual(before, after)) return false;
+  const rewrite = planJson(file, edit);
+  if (rewrite) applyRewrite(rewrite);
+  return rewrite !== undefined;
+}
 
-  const exists = existsSync(file);
-  if (!exists && lstatSync(file, { throwIfNoEntry: false })) {
-    throw new Error(`${file} is a symlink to nothing; create its target or remove it`);
-  }
-  const old = exists ? readFileSync(file, "utf8") : "";
+/** What `editJson` would write, if anything. With a `read` that allows comments, they are all kept. */
+export function planJson(
+  file: string,
+  edit: (value: JsonObject) => object,
+  read = readJson,
+): Rewrite | undefined {
+  const before = read(file);
+  const after = edit(structuredClone(before));
+  if (isDeepStrictEqual(before, after)) return undefined;
+
+  const old = textToRewrite(file);
   const text = differences(before, after, []).reduce(setValue, old.trim() ? old : "{}\n");
   // The editor changes the first value of a name, and a reader takes the last.
   if (!isDeepStrictEqual(structuredClone(parse(text)), after))
     throw new Error(`${file} gives one name twice; mend it by joining the two`);
-  mkdirSync(dirname(file), { recursive: true });
-  writeFileAtomic.sync(file, text);
-  return true;
+  return { file, text };
+}
+
+/** Like `readJson`, for a program that allows comments in its settings. */
+export function readCommentedJson(file: string): JsonObject {
+  const text = readText(file)?.trimEnd() || "{}";
+  const errors: ParseError[] = [];
+  const value = structuredClone(parse(text, errors));
+  if (errors[0]) {
+    const line = text.slice(0, errors[0].offset).split("\n").length;
+    throw new Error(`${file} is not valid JSON near line ${line}; mend it (look for a stray comma)`);
+  }
+  if (!isObject(value)) throw new Error(`${file} must hold a JSON object; mend it`);
+  return value;
 }
 
 /** The smallest values to set, or with `undefined` to remove. */
@@ -49,7 +68,7 @@ function differences(before: unknown, after: unknown, path: JSONPath): [JSONPath
   // The items that keep their order stay. The others go, the last first, and the new ones are added at the end.
   let kept = 0;
   const gone = [...before.keys()].filter((at) => !(isDeepStrictEqual(before[at], after[kept]) && ++kept));
-  if (kept === 0) return [[path, after]];
+  if (kept === 0 && before.length > 0) return [[path, after]];
   const removals = gone.reverse().map((at): [JSONPath, unknown] => [[...path, at], undefined]);
   return [...removals, ...after.slice(kept).map((item): [JSONPath, unknown] => [[...path, -1], item])];
 }
@@ -57,7 +76,7 @@ function differences(before: unknown, after: unknown, path: JSONPath): [JSONPath
 /** `modify` can lay out what it writes, but would do so for whole lines, the owner's text on them included. */
 function setValue(text: string, [path, value]: [JSONPath, unknown]): string {
   const root = parseTree(text) as Node;
-  if (value === undefined) return applyEdits(text, [removalOf(findNodeAtLocation(root, path) as Node)]);
+  if (value === undefined) return applyEdits(text, [removalOf(findNodeAtLocation(root, path) as Node, text)]);
   const [edit] = modify(text, path, value, {}) as [Edit];
   const edited = applyEdits(text, [edit]);
   // New lines are indented as the file's first name is. If that has no line of its own, neither do they.
@@ -66,18 +85,35 @@ function setValue(text: string, [path, value]: [JSONPath, unknown]): string {
   if (!indent) return edited;
   const layout = format(edited, undefined, { insertSpaces: indent[0] === " ", tabSize: indent.length });
   const end = edit.offset + edit.content.length + (edit.length === 0 && edit.content[0] !== "," ? 1 : 0);
-  return applyEdits(
+  const laidOut = applyEdits(
     edited,
     layout.filter(({ offset, length }) => length === 0 && offset >= edit.offset && offset < end),
   );
+  // A comment at the end of the line before is about that line, and stays on it.
+  const rest = text.slice(edit.offset);
+  const comment = /^[ \t]*(\/\/.*|\/\*.*?\*\/)/.exec(rest)?.[0];
+  const added = laidOut.slice(edit.offset, -rest.length);
+  if (!comment || !/^,\r?\n/.test(added)) return laidOut;
+  return `${text.slice(0, edit.offset)},${comment}${added.slice(1)}${rest.slice(comment.length)}`;
 }
 
-/** Takes out a member with one comma. `modify` would take the space around it too, and cuts a compact list short. */
-function removalOf(value: Node): Edit {
+/** Takes out a member with one comma. `modify` would take space and comments too, and cuts a compact list short. */
+function removalOf(value: Node, text: string): Edit {
   const member = value.parent?.type === "property" ? value.parent : value;
   const members = member.parent?.children ?? [];
   const [previous, next] = [members[members.indexOf(member) - 1], members[members.indexOf(member) + 1]];
-  const offset = previous ? previous.offset + previous.length : member.offset;
-  const end = next && !previous ? next.offset : member.offset + member.length;
-  return { offset, length: end - offset, content: "" };
+  const offset = previous && !next ? previous.offset + previous.length : member.offset;
+  const end = next ? next.offset : member.offset + member.length;
+
+  let content = "";
+  visit(text, {
+    onComment(at, length) {
+      if (at < offset || at >= end) return;
+      const [before, after] = [text.slice(offset, at), text.slice(at + length)];
+      // The space that follows a comment ends its line, unless the text after the member does.
+      const space = next || !/^\r?\n/.test(text.slice(end)) ? after.slice(0, -after.trimStart().length) : "";
+      content += (next ? "" : before.slice(before.trimEnd().length)) + text.slice(at, at + length) + space;
+    },
+  });
+  return { offset, length: end - offset, content };
 }

@@ -1,4 +1,4 @@
-import { type Command, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 import { findCheckout } from "../../agents/claude/checkout.js";
 import { parsePattern, readChoices, saveChoices } from "../../agents/claude/choices.js";
 import { discoverProjects } from "../../agents/claude/discover.js";
@@ -14,23 +14,49 @@ import { allowDomain } from "../../agents/claude/obstacles.js";
 import { explainPause } from "../../agents/claude/pause.js";
 import { findProject, type Project, recordCheckout } from "../../agents/claude/project.js";
 import { isSecret, sharedSettingsFile, userSettingsFile } from "../../agents/claude/settings.js";
+import { AGENT_NAMES, planRegistration, registeredAgents, removeAgents } from "../../agents/registrations.js";
+import { applyRewrite } from "../../agents/rewrite.js";
 import { missedGlobalNotes } from "../../client/global-hint.js";
 import { serverUrl } from "../../client/home/settings.js";
 import { withServer } from "../../client/server.js";
 import { SECOND_MS } from "../../platform/clock.js";
 import { shellWord } from "../../platform/text.js";
 import { isLoopback, parseServerUrl } from "../../sdk/server-url.js";
+import { previewAgent, printSnippet, tellOfAgent } from "../agent-setup.js";
 import { countNotes, preview } from "../all-projects.js";
 import { type CommonOptions, examples } from "../options.js";
 import { confirm, say, warn } from "../terminal.js";
 
 const QUICKLY = { timeoutMs: 3 * SECOND_MS, retries: 0 };
 
-type Options = CommonOptions & { repo?: boolean; remove?: boolean; only?: string[] };
+/** `other` stands for any MCP client whose settings Recall does not edit. */
+const CHOICES = ["claude", ...AGENT_NAMES, "other"] as const;
+type Choice = (typeof CHOICES)[number];
+
+type Options = CommonOptions & {
+  agent?: Choice[];
+  searchAll?: boolean;
+  repo?: boolean;
+  remove?: boolean;
+  only?: string[];
+};
 
 export function define(command: Command): void {
-  examples(command, "recall init", "recall init --only 'github.com/me/*'", "recall init --repo")
-    .description("Shows which projects would sync, and installs the hooks that sync them in Claude Code.")
+  examples(
+    command,
+    "recall init",
+    "recall init --agent codex,gemini",
+    "recall init --only 'github.com/me/*'",
+    "recall init --repo",
+  )
+    .description("Shows which projects would sync, and sets up the agents that sync them.")
+    .addOption(
+      new Option("--agent <names>", `any of ${CHOICES.join(", ")}, with commas (default: claude)`)
+        .argParser(parseAgents)
+        .conflicts("repo"),
+    )
+    .option("--search-all", "let those agents' MCP server search your other projects too")
+    .option("--no-search-all", "confine it to the checkout again")
     .addOption(
       new Option(
         "--only <patterns...>",
@@ -38,34 +64,57 @@ export function define(command: Command): void {
       ).conflicts(["repo", "remove"]),
     )
     .option("--repo", "use this repository's settings instead of yours, for cloud sessions")
-    .option("--remove", "take the hooks out again")
+    .option("--remove", "take Recall out again: of those agents, or else of all")
     .option("-y, --yes", "do not ask")
     .action((options: Options) => {
       const machine = thisMachine();
-      if (options.remove) return remove(options, machine);
+      if (options.searchAll !== undefined && !options.agent?.some((name) => name !== "claude"))
+        command.error("error: --search-all is about the MCP server; name its agents with --agent");
+      if (options.remove) return options.repo ? removeFromRepository() : remove(options, machine);
       return options.repo ? initRepository(machine) : initUser(options, machine);
     });
 }
 
+function parseAgents(text: string, earlier: Choice[] = []): Choice[] {
+  const names = text.split(",").map((name) => CHOICES.find((choice) => choice === name.trim().toLowerCase()));
+  if (names.every((name) => name !== undefined)) return [...earlier, ...names];
+  throw new InvalidArgumentError(
+    `Give claude, ${AGENT_NAMES.join(" or ")}. For any other MCP client, give other.`,
+  );
+}
+
 async function initUser(options: Options, machine: Machine): Promise<void> {
+  const { agent: chosen = ["claude"], searchAll } = options;
   const file = userSettingsFile(machine);
   // First, so that a file that cannot be edited stops this before anything is asked or changed.
-  const installed = hasHooks(file);
+  const isNewToClaude = chosen.includes("claude") && !hasHooks(file);
+  const agents = AGENT_NAMES.filter((name) => chosen.includes(name));
+  const rewrites = () => agents.flatMap((name) => planRegistration(name, machine, searchAll));
+  const changesAgents = rewrites().length > 0;
+
   const cwd = process.cwd();
   const choices = readChoices(machine);
   const only = options.only?.map((text) => parsePattern(text, { cwd, home: machine.home })) ?? choices.only;
   const discovery = discoverProjects(machine, { cwd, choices: { ...choices, only } });
   preview(discovery);
+  for (const name of agents) previewAgent(name, machine, searchAll);
 
   const sends = discovery.projects.some((project) => !project.pause && countNotes(project) > 0);
-  if (sends && (!installed || options.only)) await confirm("Sync these projects?", options);
+  if (changesAgents) await confirm("Change these settings, and sync these projects?", options);
+  else if (sends && (isNewToClaude || options.only)) await confirm("Sync these projects?", options);
   if (options.only) await saveChoices(machine, { only });
   // Each hook sees one checkout alone, and could not tell that another has used its directory.
   for (const project of discovery.projects) await recordCheckout(project, machine);
   await installHookProgram(machine.env);
-  installHooks(file, "user");
 
-  say(installed ? `The hooks in ${file} are up to date.` : `Installed the hooks in ${file}.`);
+  if (chosen.includes("claude")) {
+    installHooks(file, "user");
+    say(isNewToClaude ? `Installed the hooks in ${file}.` : `The hooks in ${file} are up to date.`);
+  }
+  // Worked out again, because an agent may have saved its settings while the question was open.
+  rewrites().forEach(applyRewrite);
+  for (const name of agents) tellOfAgent(name, machine);
+  if (chosen.includes("other")) printSnippet(machine, searchAll);
   const others = only.length > 0 ? `new ones that match ${only.join(", ")}` : "new ones";
   say(`Projects sync from their next session on, and so will ${others}.`);
   if (!serverUrl(machine.env)) say("Next, run 'recall connect URL', or set RECALL_URL and RECALL_AUTHKEY.");
@@ -97,11 +146,22 @@ async function initRepository(machine: Machine): Promise<void> {
   printCloudSetup(project, serverUrl(machine.env));
 }
 
-function remove({ repo }: Options, machine: Machine): void {
-  const file = repo ? repositoryFile() : userSettingsFile(machine);
-  const changed = removeHooks(file, repo ? "repository" : "user");
+function remove({ agent: chosen = [...CHOICES] }: Options, machine: Machine): void {
+  const claudeFile = userSettingsFile(machine);
+  const agents = AGENT_NAMES.filter((name) => chosen.includes(name));
+  const files = removeAgents(machine, agents);
+  if (chosen.includes("claude") && removeHooks(claudeFile, "user"))
+    say(`Removed the hooks from ${claudeFile}.`);
+  else if (files.length === 0) say("No agent's settings had anything of Recall's to take out.");
+  for (const file of files) say(`Removed Recall from ${file}.`);
   // Without the program, the hooks that repositories hold stop too.
-  if (!repo) removeHookProgram(machine.env);
+  if (!hasHooks(claudeFile) && registeredAgents(machine).length === 0) removeHookProgram(machine.env);
+  say("No note was touched.");
+}
+
+function removeFromRepository(): void {
+  const file = repositoryFile();
+  const changed = removeHooks(file, "repository");
   say(changed ? `Removed the hooks from ${file}. No note was touched.` : `${file} has no hooks of Recall's.`);
 }
 

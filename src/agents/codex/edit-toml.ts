@@ -1,0 +1,67 @@
+import { isDeepStrictEqual } from "node:util";
+import { parse, patch, stringify } from "@decimalturn/toml-patch";
+import { readText } from "../../platform/files.js";
+import { objectAt } from "../agent.js";
+import type { JsonObject } from "../claude/settings.js";
+import { type Rewrite, textToRewrite } from "../rewrite.js";
+
+/** The tables in a TOML file. A missing file holds none. */
+export function readToml(file: string): JsonObject {
+  const text = readText(file) ?? "";
+  try {
+    return parse(text);
+  } catch (error) {
+    // The parser's own message quotes the file, which may hold a secret.
+    const { line } = error as { line?: number };
+    throw new Error(`${file} is not valid TOML${line ? ` near line ${line}` : ""}; mend it`);
+  }
+}
+
+/** The file's text after `edit`, which changes only the table `outer.inner`, if at all. Every other line is kept. */
+export function planToml(
+  file: string,
+  [outer, inner]: [string, string],
+  edit: (value: JsonObject) => JsonObject,
+): Rewrite | undefined {
+  const before = readToml(file);
+  const after = edit(before);
+  if (isSame(before, after)) return undefined;
+
+  const old = textToRewrite(file);
+  const table = objectAt(after[outer])[inner];
+  // The patcher would put a new table on one line at the top, where neither the owner nor Codex could add to it.
+  const appended = table && withLines(old, ["", `[${outer}.${inner}]`, ...linesOf(stringify(table).trim())]);
+  if (typeof appended === "string" && holds(appended, after)) return { file, text: appended };
+
+  const patched = patch(old, after);
+  // It takes the comments in and around a table out with it.
+  const kept = new Set(linesOf(patched));
+  const lost = linesOf(old).filter((line) => /^\s*#/.test(line) && !kept.has(line));
+  const text = lost.length > 0 ? withLines(patched, lost) : patched;
+  if (holds(text, after)) return { file, text };
+  throw new Error(
+    `${outer} in ${file} is laid out in a way that Recall cannot edit; give each server a table`,
+  );
+}
+
+const linesOf = (text: string) => text.split(/\r?\n/);
+
+/** A file without a final newline stays one. */
+function withLines(text: string, lines: string[]): string {
+  const ending = text.includes("\r\n") ? "\r\n" : "\n";
+  const added = lines.join(ending);
+  if (!text.trim()) return text + added.trimStart() + ending;
+  return text.endsWith("\n") ? text + added + ending : text + ending + added;
+}
+
+function holds(text: string, value: JsonObject): boolean {
+  try {
+    return isSame(parse(text), value);
+  } catch {
+    return false;
+  }
+}
+
+/** The parser's tables have no prototype, and ours do. */
+const isSame = (one: unknown, other: unknown) =>
+  isDeepStrictEqual(structuredClone(one), structuredClone(other));
