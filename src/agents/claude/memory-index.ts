@@ -34,16 +34,22 @@ export function unloadedLines(index: string[]): string[] {
   return cut === -1 ? [] : index.slice(cut).filter((line) => line.trim() !== "");
 }
 
-/** A warning that names those lines, by the notes that they link to, if there are any. */
-export function warnOfLongIndex(index: string[]): string | undefined {
-  const names = unloadedLines(index).map(
-    (line) => /\]\(([^)]+)\)/.exec(line)?.[1] ?? `"${line.slice(0, 40)}"`,
-  );
-  if (names.length === 0) return undefined;
+/** Those lines by the notes that they link to, or else by how they start. */
+export function unloadedNames(index: string[]): string[] {
+  return unloadedLines(index).map((line) => /\]\(([^)]+)\)/.exec(line)?.[1] ?? `"${line.slice(0, 40)}"`);
+}
+
+export function describeLongIndex(path: string, unloaded: string[]): string {
   return (
-    `${INDEX} is past the ${MAX_LOADED_LINES} lines or ${MAX_LOADED_CHARACTERS.toLocaleString("en")} characters that Claude Code loads, ` +
-    `so it will not see the lines for ${someOf(names)}; ask Claude to shorten it`
+    `${path} is past the ${MAX_LOADED_LINES} lines or ${MAX_LOADED_CHARACTERS.toLocaleString("en")} characters that Claude Code loads, ` +
+    `so it will not see the lines for ${someOf(unloaded)}; ask Claude to shorten it`
   );
+}
+
+/** A warning that names the lines that no session will see, if there are any. */
+export function warnOfLongIndex(index: string[]): string | undefined {
+  const names = unloadedNames(index);
+  return names.length > 0 ? describeLongIndex(INDEX, names) : undefined;
 }
 
 const CODE = /```[\s\S]*?```|`[^`\n]*`/g;

@@ -32,11 +32,19 @@ export function listVersions(target: Target, note: Note | undefined, limit: numb
   );
 }
 
+export interface SearchOptions {
+  /** One of the words is enough, in any of its forms. */
+  anyWord?: boolean;
+  /** The projects to search, in place of the target's. */
+  projectKeys?: string[];
+}
+
 /** The notes that hold every word, best first. With an empty key, in every project that this machine may read. */
-export function searchNotes({ env, projectKey }: Target, text: string, limit: number) {
-  return withServer(env, ({ client }) =>
+export function searchNotes(target: Target, text: string, limit: number, options: SearchOptions = {}) {
+  const query = { text, projectKey: options.projectKeys?.length ? "" : target.projectKey, ...options };
+  return withServer(target.env, ({ client }) =>
     firstItems(limit, MAX_SEARCH_PAGE, (page) =>
-      client.sync.search({ text, projectKey, ...page }).then((found) => [found.matches, found.nextPageToken]),
+      client.sync.search({ ...query, ...page }).then((found) => [found.matches, found.nextPageToken]),
     ),
   );
 }

@@ -1,0 +1,55 @@
+// A claim is a sentence of a note, in the form in which it is compared with others.
+import { linkTarget } from "../../merge/index-line.js";
+import { isNegation, POINTS_BACK, wordsOf } from "../../merge/words/language.js";
+import type { Line, ReadNote } from "./note-lines.js";
+
+export interface Claim {
+  note: ReadNote;
+  line: Line;
+  /** Without those that only say yes or no, so that "always push" and "do not push" have the same. */
+  words: string[];
+  /** The word that turns it into its opposite, if it has one. */
+  negation: string | undefined;
+  /** The word, such as "always", that leaves no room for another rule. */
+  emphasis: string | undefined;
+}
+
+/** Fewer words are a label, and more are a pasted text. */
+const WORDS = { min: 2, max: 60 };
+
+const LEAD = /^(?:description:|[\s>]*(?:[-*+]|\d{1,9}[.)])?) */;
+const SENTENCE_BREAK = /(?<=[.!;][*_"')]{0,3})(?<!\b(?:e\.g|i\.e|vs|etc)\.)\s+|(?<=[。！；])/;
+/** Tables and checklists repeat a form on purpose. */
+const FORM = /^\||^\[[ xX]\]/;
+const LINK = /\[[^[\]]*\]\([^()]*\)|\[\[[^[\]]*\]\]/g;
+
+const EMPHASIS = /^(?:always|only|must|immer|toujours|siempre|sempre|всегда|总是|始终|必须|必ず|常に)$/;
+const FILLER = /^(?:do|does|should|please|the|a|an)$/;
+/** These negate a part of a sentence, and so count as words. */
+const NARROW_NEGATION = /^(?:without|except|unless|non|none|nor)$/;
+/** "Runs on port 80" is about whatever its note is about. */
+const NO_SUBJECT = /^(?:runs|listens|uses|needs|requires|lives|returns|takes|has|is|see|related|source)$/;
+
+export function claimsOf(note: ReadNote): Claim[] {
+  return note.lines.flatMap((line) => {
+    if ((line.kind !== "prose" && line.kind !== "description") || linkTarget(line.text)) return [];
+    const text = line.text.replace(LEAD, "");
+    return FORM.test(text)
+      ? []
+      : text.split(SENTENCE_BREAK).flatMap((sentence) => claimOf(sentence, note, line));
+  });
+}
+
+function claimOf(sentence: string, note: ReadNote, line: Line): Claim[] {
+  if (POINTS_BACK.test(sentence) || /[?？]\s*$/.test(sentence)) return [];
+  const claim: Claim = { note, line, words: [], negation: undefined, emphasis: undefined };
+  for (const word of wordsOf(sentence.replace(LINK, " ").replace(/[`*]/g, ""))) {
+    if (isNegation(word) && !NARROW_NEGATION.test(word) && !claim.negation) claim.negation = word;
+    else if (EMPHASIS.test(word)) claim.emphasis = word;
+    else if (!FILLER.test(word)) claim.words.push(word);
+  }
+  const { words } = claim;
+  return words.length < WORDS.min || words.length > WORDS.max || NO_SUBJECT.test(words[0] ?? "")
+    ? []
+    : [claim];
+}

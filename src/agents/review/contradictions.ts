@@ -1,0 +1,175 @@
+// Most sentences that differ in one word do not contradict each other: they are about two things, or fill in one
+// template. So finding the pairs is the small part of this file, and setting the harmless ones aside is the rest.
+import { posix } from "node:path";
+import { groupBy } from "../../merge/match.js";
+import { isNumber, wordsOf } from "../../merge/words/language.js";
+import { type Claim, claimsOf } from "./claims.js";
+import type { Finding } from "./findings.js";
+import { placeOf, type ReadNote } from "./note-lines.js";
+
+/** A sentence with more values than this, or in more notes, is a template. */
+const MAX_VALUES = 3;
+const MAX_CLAIMS = 12;
+/** Two notes that differ in more values than this describe two things in one form. */
+const MAX_DIFFERENCES = 3;
+
+/** The word after one of these says when a rule holds, and two rules for two cases agree. */
+const SCOPE = /^(?:for|before|after|when|whenever|if|while|during|of|about|step|phase|part|round)$/;
+/** "Fixed in 1.2" and "Fixed in 1.3" are both true. */
+const PAST = /^(?:\w{2,}[^e]ed|was|were|had|did|ran|took|found|made|wrote|built|done)$/;
+const PRESENT = /^(?:is|are|be|get|gets)$/;
+/** The word after one of these names a thing, and is no value of it. */
+const REFERENCE = /^(?:pr|mr|issue|ticket|commit|session|sprint|task|chapter|section|adr)$/;
+const DATE = /\d{4}[-_/]?\d\d[-_/]?\d\d/;
+
+interface Pair {
+  claims: [Claim, Claim];
+  /** Where their words differ. They have the same words if one negates the other. */
+  at?: number;
+}
+
+/** Names two notes, in either order. */
+export const pairKey = (one: ReadNote, other: ReadNote) => [one.path, other.path].sort().join("\0");
+
+/** `distinct` has the `pairKey` of notes that were seen to say different things, however many words they share. */
+export function findContradictions(notes: ReadNote[]): { findings: Finding[]; distinct: Set<string> } {
+  const pairs = [...groupBy(notes.flatMap(claimsOf), ({ words }) => words.length)].flatMap(
+    ([length, claims]) => {
+      const sameWords = [...groupBy(claims, ({ words }) => words.join(" ")).values()];
+      return [...sameWords.flatMap(opposites), ...oneWordApart(sameWords, 0, length)];
+    },
+  );
+  const byNotes = groupBy(pairs, ({ claims: [one, other] }) => pairKey(one.note, other.note));
+  const findings = [...byNotes.values()].flatMap((between) => {
+    const [one, other] = (between[0] as Pair).claims;
+    const isOneNote = one.note === other.note;
+    if (!isOneNote && areSiblings(one.note, other.note, between)) return [];
+    // A note often says the same in its description and its text.
+    const rivals = groupBy(between.filter(mayContradict), (pair) => differencesOf(pair).sort().join(" "));
+    return rivals.size > MAX_DIFFERENCES
+      ? []
+      : [...rivals.values()].map((same) => findingOf(same.at(-1) as Pair));
+  });
+  return { findings, distinct: new Set(byNotes.keys()) };
+}
+
+function opposites(claims: Claim[]): Pair[] {
+  const [yes, no] = [
+    claims.findLast(({ negation }) => !negation),
+    claims.findLast(({ negation }) => negation),
+  ];
+  return yes && no && claims.length <= MAX_CLAIMS ? [{ claims: [yes, no] }] : [];
+}
+
+/**
+ * The pairs that differ in one word between `from` and `to`. Each group holds claims with the same words, and all
+ * agree outside that range. A pair agrees in one half of it too, so halving finds them without comparing all with all.
+ */
+function oneWordApart(groups: Claim[][], from: number, to: number): Pair[] {
+  if (groups.length < 2) return [];
+  if (to - from === 1) {
+    if (groups.length > MAX_VALUES || groups.flat().length > MAX_CLAIMS) return [];
+    return groups.flatMap((group, nth) =>
+      groups
+        .slice(nth + 1)
+        .flat()
+        .flatMap((other) => group.map((one): Pair => ({ claims: [one, other], at: from }))),
+    );
+  }
+  const middle = (from + to) >> 1;
+  const agreeingIn = (start: number, end: number) => [
+    ...groupBy(groups, ([claim]) => claim?.words.slice(start, end).join(" ")).values(),
+  ];
+  return [
+    ...agreeingIn(from, middle).flatMap((some) => oneWordApart(some, middle, to)),
+    ...agreeingIn(middle, to).flatMap((some) => oneWordApart(some, from, middle)),
+  ];
+}
+
+function differencesOf({ claims, at }: Pair): [string, string] {
+  const differing = ({ words, negation, emphasis }: Claim) =>
+    (at === undefined ? (negation ?? emphasis) : words[at]) ?? "";
+  return [differing(claims[0]), differing(claims[1])];
+}
+
+function findingOf(pair: Pair): Finding {
+  const [one, other] = pair.claims;
+  return {
+    kind: "contradiction",
+    places: [placeOf(one.line), placeOf(other.line)],
+    differences: differencesOf(pair),
+  };
+}
+
+function mayContradict(pair: Pair): boolean {
+  const { claims, at } = pair;
+  const [one, other] = claims;
+  const { words } = one;
+  const isRule = claims.some(({ emphasis }) => emphasis);
+  if (one.line === other.line || isRecord(one) || isRecord(other)) return false;
+  // Within a note, a heading or the line above says what each is about.
+  const isOneNote = one.note === other.note;
+  const areUnderOneHead =
+    one.line.heading === other.line.heading && !claims.some(({ line }) => /^\s/.test(line.text));
+  if (isOneNote && !areUnderOneHead) return false;
+  if (at === undefined) return true;
+
+  const [first, second] = differencesOf(pair);
+  const isValue = isNumber(first) && isNumber(second);
+  const before = words[at - 1] ?? "";
+  // "Never use npm" agrees with "use pnpm", and with "never use yarn".
+  if (one.negation || other.negation) {
+    if (!(one.negation && other.negation && isValue)) return false;
+  }
+  if (REFERENCE.test(before) || one.line.text.includes(`#${first}`) || areFormsOfOneWord(first, second))
+    return false;
+  if (isValue ? /^(?:step|phase|part|round)$/.test(before) : SCOPE.test(before)) return false;
+  if (isOneNote) return at > 0 && isRule;
+  // The first word is the subject, or says what to do. Either way the two are about different things.
+  if (at === 0) return words.length > 3 && !isValue && (first.endsWith(second) || second.endsWith(first));
+  return words.length > 2 || isRule || (isValue && before === "use");
+}
+
+function areFormsOfOneWord(one: string, other: string): boolean {
+  const bare = (word: string) => word.replace(/[-_'’]|(?<=\p{L}{3})(?:e?s|e?d|e|ing)$/gu, "");
+  return !isNumber(one) && bare(one) === bare(other);
+}
+
+/** Whether it tells what happened once, and so stays true whatever happens later. */
+function isRecord({ note, line, words }: Claim): boolean {
+  if (DATE.test(note.filePath) || DATE.test(line.heading)) return true;
+  const past = words.findIndex((word) => PAST.test(word));
+  return (
+    (past === 0 || (past > 0 && /^(?:was|were)$/.test(words[past] ?? ""))) &&
+    !words.some((word) => PRESENT.test(word))
+  );
+}
+
+/** Whether two notes are about two things of a kind, such as staging and production. */
+function areSiblings(one: ReadNote, other: ReadNote, pairs: Pair[]): boolean {
+  const [first, second] = [nameWords(one), nameWords(other)];
+  const own = [
+    first.filter((word) => !second.includes(word)),
+    second.filter((word) => !first.includes(word)),
+  ];
+  // The same sentence about each one's own subject: "The staging database is …" in staging-db.md.
+  const namesSubject = pairs.some(
+    (pair) =>
+      pair.at === 0 && !mayContradict(pair) && differencesOf(pair).every((word) => own.flat().includes(word)),
+  );
+  if (namesSubject) return true;
+  if (own.some(({ length }) => length !== 1) || first.length < 2) return false;
+  // The names differ in one word. If that is not what the sentences differ in, it says where each holds.
+  const differing = new Set(pairs.flatMap(differencesOf));
+  return [one, other].every((note, nth) => {
+    const word = own[nth]?.[0] ?? "";
+    const isSaid = note.lines.some(({ kind, text }) => kind !== "heading" && wordsOf(text).includes(word));
+    return isSaid && !differing.has(word);
+  });
+}
+
+/** The words of a note's name, without the type that Claude Code puts before it. */
+function nameWords({ filePath }: ReadNote): string[] {
+  const name = posix.basename(filePath, ".md").replace(/^(?:user|feedback|project|reference)[-_]/, "");
+  return wordsOf(name.replace(/[-_]/g, " "));
+}
