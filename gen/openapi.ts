@@ -14,7 +14,7 @@ export const OPENAPI: object = {
     },
     {
       "name": "AdminService",
-      "description": "What the admin page needs beyond the other services: passkeys, sessions and its overview. A session is the cookie `__Host-recall_admin`, sent with the header `X-Recall-CSRF` on anything but a GET. It may do what an admin device may, and ends after 12 idle hours or 30 days. Where an RPC needs a recent sign-in, one more than 5 minutes old is refused with `sign_in_again`. Without a usable public URL, every ceremony is refused with `passkeys_off`."
+      "description": "What the admin page needs beyond the other services: passkeys, sessions and its overview. A session is the cookie `__Host-recall_admin` (`recall_admin` if the server's address is plain HTTP), sent with the header `X-Recall-CSRF` on anything but a GET. It may do what an admin device may, and ends after 12 idle hours or 30 days. Where an RPC needs a recent sign-in, one more than 5 minutes old is refused with `sign_in_again`. Without a usable public URL, every ceremony is refused with `passkeys_off`."
     },
     {
       "name": "AuditService",
@@ -2934,6 +2934,10 @@ export const OPENAPI: object = {
           "csrf_token": {
             "type": "string",
             "description": "For `X-Recall-CSRF`."
+          },
+          "session_ended": {
+            "type": "string",
+            "description": "Why the session of the request's cookie is over, if the server knows: `idle`, `expired`, `other_browser`, `passkey_removed` or `host`."
           }
         }
       },

@@ -3,10 +3,10 @@ import { createConnectTransport } from "@connectrpc/connect-web";
 import { AdminService, type GetSessionResponse } from "../../gen/recall/v1/admin_service_pb.js";
 import { AuditService } from "../../gen/recall/v1/audit_service_pb.js";
 import { EnrollmentService } from "../../gen/recall/v1/enrollment_service_pb.js";
-import { ErrorDetailSchema } from "../../gen/recall/v1/error_pb.js";
 import { JobService } from "../../gen/recall/v1/job_service_pb.js";
 import { StatusService } from "../../gen/recall/v1/status_service_pb.js";
 import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
+import { explain, reasonOf } from "./errors.js";
 import { sharedValue } from "./shared-value.js";
 
 /** The server that served this page, with any prefix that a proxy adds. */
@@ -27,11 +27,16 @@ export const token = sharedValue(sessionStorage.getItem(TOKEN_KEY));
 /** What the server last said of this browser's session. */
 export const sessionStatus = sharedValue<GetSessionResponse | undefined>(undefined);
 
+/** Why the server turned this tab away, for as long as it stays signed out. */
+export const signedOutBecause = sharedValue<string | undefined>(undefined);
+
 export function setToken(value: string | null): void {
   if (value === null) sessionStorage.removeItem(TOKEN_KEY);
   else sessionStorage.setItem(TOKEN_KEY, value);
   token.set(value);
 }
+
+export const isSignedIn = () => Boolean(token.get() || sessionStatus.get()?.session);
 
 const transportWith = (...interceptors: Interceptor[]) =>
   createConnectTransport({ baseUrl: SERVER_URL, defaultTimeoutMs: TIMEOUT_MS, interceptors });
@@ -53,7 +58,9 @@ const withCredential: Interceptor = (next) => async (request) => {
     if (ConnectError.from(error).code !== Code.Unauthenticated && reasonOf(error) !== "csrf_mismatch")
       throw error;
     if (bearer) setToken(null);
-    else await checkSession();
+    // The refusal is what the caller must hear of, even if this call fails too.
+    else await checkSession().catch(() => {});
+    if (!isSignedIn()) signedOutBecause.set(explain(error));
     // A sign-in in another tab replaces the cookie, and with it the CSRF token.
     const renewed = sessionStatus.get()?.csrfToken;
     if (bearer || !renewed || renewed === csrfToken || request.stream) throw error;
@@ -72,15 +79,3 @@ export const api = {
   status: createClient(StatusService, transport),
   sync: createClient(SyncService, transport),
 };
-
-/** The stable name of what the server refused a call for. */
-export function reasonOf(error: unknown): string | undefined {
-  return ConnectError.from(error).findDetails(ErrorDetailSchema)[0]?.reason;
-}
-
-/** A failure as a sentence for the reader. */
-export function explain(error: unknown): string {
-  if (!(error instanceof ConnectError)) return error instanceof Error ? error.message : String(error);
-  if (!reasonOf(error)) return "The server did not answer. Check the connection, then try again.";
-  return `${error.rawMessage.replace(/^[a-z](?=[a-z]* )/, (first) => first.toUpperCase())}.`;
-}

@@ -1,7 +1,8 @@
 import { Code, ConnectError } from "@connectrpc/connect";
 import { startAuthentication, startRegistration } from "@simplewebauthn/browser";
 import type { Ceremony } from "../../gen/recall/v1/admin_service_pb.js";
-import { api, checkSession, reasonOf, setToken, signInApi, token } from "./api.js";
+import { api, checkSession, setToken, signInApi, token } from "./api.js";
+import { reasonOf } from "./errors.js";
 
 /** Shows the browser's passkey prompt, and returns the answer as the server takes it. */
 async function prompt(

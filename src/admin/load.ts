@@ -1,90 +1,60 @@
-import { useEffect, useState } from "preact/hooks";
-import { sharedValue } from "./shared-value.js";
+import { keepPreviousData, QueryClient, useQuery } from "@tanstack/preact-query";
+import { SECOND_MS } from "../platform/clock.js";
 
 /** Neither field is set while the first answer is awaited. After a failed reload, both are. */
 export interface Load<Value> {
   value?: Value;
   error?: unknown;
+  /** The value is that of the key before, kept on screen until this one's has come. */
+  isPrevious?: boolean;
 }
 
-export const PAGE_SIZE = 25;
-/** For views of things that change without the reader, such as waiting machines. */
-export const POLL_MS = 5000;
-
-const generation = sharedValue(0);
-
-/** Has everything on the page load again. */
-export function reload(): void {
-  generation.set(generation.get() + 1);
+export interface LoadOptions {
+  /** How often to load it again while the tab is in view. False for what never changes. */
+  pollMs?: number | false;
+  /** Goes on showing the last value while that of a changed key loads. */
+  keepPrevious?: boolean;
 }
 
-/** Loads a value, and again whenever `inputs` change, after `reload`, and every `pollMs` while the page is in view. */
+/** Names what is loaded and everything that it depends on, as `["file", note]`. It must be fit for JSON. */
+export type Key = [name: string, ...inputs: unknown[]];
+
+/** Each request keeps the session alive. The library makes none from a hidden tab, whose session can so go idle. */
+export const POLL_MS = 5 * SECOND_MS;
+
+const client = new QueryClient({
+  defaultOptions: {
+    queries: {
+      // A view that is opened again shows nothing old, even for a moment.
+      gcTime: 0,
+      // The next poll is the retry, and meanwhile the failure is shown.
+      retry: false,
+      // A browser that thinks it is offline can still reach a server on its own machine.
+      networkMode: "always",
+    },
+  },
+});
+
+/** Has everything on the page load again, and resolves once it has. It never rejects. */
+export function reload(): Promise<void> {
+  return client.invalidateQueries();
+}
+
+/** Loads a value and follows the server: by polling, when the tab comes back into view, and after every form. */
 export function useLoad<Value>(
+  key: Key,
   load: () => Promise<Value>,
-  inputs: (string | undefined)[] = [],
-  pollMs?: number,
+  { pollMs = POLL_MS, keepPrevious }: LoadOptions = {},
 ): Load<Value> {
-  const key = JSON.stringify(inputs);
-  const [state, setState] = useState<Load<Value> & { key?: string }>({});
-
-  useEffect(() => {
-    let wanted = true;
-    let timer: number | undefined;
-    async function run() {
-      try {
-        const value = await load();
-        if (wanted) setState({ key, value });
-      } catch (error) {
-        if (wanted) setState((last) => ({ key, error, value: last.key === key ? last.value : undefined }));
-      }
-      poll();
-    }
-    // Each request keeps the session alive, so a hidden tab makes none, and its session can go idle.
-    function poll() {
-      if (wanted && pollMs) timer = setTimeout(() => void (document.hidden ? poll() : run()), pollMs);
-    }
-    void run();
-    return () => {
-      wanted = false;
-      clearTimeout(timer);
-    };
-  }, [key, generation.use()]);
-
-  return state.key === key ? state : {};
-}
-
-export interface Pages<Item> extends Load<Item[]> {
-  number: number;
-  previous?(): void;
-  next?(): void;
-}
-
-/** Loads one page of a list at a time. `field` names the list in an answer. */
-export function usePages<
-  Field extends string,
-  Answer extends Record<Field, unknown[]> & { nextPageToken: string },
->(
-  field: Field,
-  load: (page: { pageSize: number; pageToken: string }) => Promise<Answer>,
-  pollMs?: number,
-): Pages<Answer[Field][number]> {
-  const [tokens, setTokens] = useState([""]);
-  const pageToken = tokens.at(-1) ?? "";
-  const { value, error } = useLoad(() => load({ pageSize: PAGE_SIZE, pageToken }), [pageToken], pollMs);
-  return {
-    value: value?.[field],
-    error,
-    number: tokens.length,
-    previous: tokens.length > 1 ? () => setTokens(tokens.slice(0, -1)) : undefined,
-    next: value?.nextPageToken ? () => setTokens([...tokens, value.nextPageToken]) : undefined,
-  };
-}
-
-/** The same for a list that the server sends whole. It is kept up to date. */
-export function usePagesOf<Item>(loadAll: () => Promise<Item[]>): Pages<Item> {
-  async function load({ pageToken }: { pageToken: string }) {
-    const [all, end] = [await loadAll(), Number(pageToken) + PAGE_SIZE];
-    return { items: all.slice(Number(pageToken), end), nextPageToken: end < all.length ? `${end}` : "" };
-  }
-  return usePages("items", load, POLL_MS);
+  const { data, error, isPlaceholderData } = useQuery(
+    {
+      queryKey: key,
+      // Boxed, because the library takes `undefined` for a mistake.
+      queryFn: async () => ({ value: await load() }),
+      refetchInterval: pollMs,
+      placeholderData: keepPrevious ? keepPreviousData : undefined,
+    },
+    client,
+  );
+  return { value: data?.value, error: error ?? undefined, isPrevious: isPlaceholderData };
 }

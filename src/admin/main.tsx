@@ -1,11 +1,13 @@
 import { render } from "preact";
-import { useErrorBoundary } from "preact/hooks";
-import { checkSession, sessionStatus, token } from "./api.js";
+import { useEffect, useErrorBoundary } from "preact/hooks";
+import { checkSession, sessionStatus, signedOutBecause, token } from "./api.js";
 import { Form } from "./components/form.js";
 import { Icon, type IconName } from "./components/icon.js";
 import { Page } from "./components/layout.js";
-import { Loaded, Problem, Toast } from "./components/states.js";
+import { Notices, Toast } from "./components/notices.js";
+import { Loaded, Problem } from "./components/states.js";
 import { signOut } from "./credentials.js";
+import { keepFocusInPlace } from "./focus.js";
 import { useLoad } from "./load.js";
 import { type Route, route } from "./route.js";
 import { Audit } from "./views/audit.js";
@@ -42,13 +44,14 @@ function App() {
 function Starting() {
   return (
     <main class="grid sign-in">
-      <Loaded load={useLoad(checkSession)}>{() => null}</Loaded>
+      <Loaded load={useLoad(["session"], checkSession)}>{() => null}</Loaded>
     </main>
   );
 }
 
 function Frame() {
   const here = route.use();
+  useEffect(() => signedOutBecause.set(undefined), []);
   return (
     <div class="frame">
       <header class="masthead">
@@ -68,9 +71,10 @@ function Frame() {
             </a>
           ))}
         </nav>
-        <Form submit="Sign out" tone="plain" run={signOut} />
+        <Form submit="Sign out" tone="plain" notDone="You are still signed in." run={signOut} />
       </header>
       <main class="grid">
+        <Notices />
         <View key={JSON.stringify(here.path)} {...here} />
       </main>
     </div>
@@ -108,4 +112,5 @@ function View({ path: [section, first, second], query }: Route) {
   }
 }
 
+keepFocusInPlace();
 render(<App />, document.body);

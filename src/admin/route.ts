@@ -43,9 +43,25 @@ export function go(link: string): void {
   location.hash = link;
 }
 
-/** Changes the present view's filters, without a step in the browser's history. */
-export function setQuery(changes: Query): void {
+/** The link to the present view with a changed query. */
+export function hrefWith(changes: Query): string {
   const { path, query } = route.get();
-  history.replaceState(null, "", href(path, { ...Object.fromEntries(query), ...changes }));
+  return href(path, { ...Object.fromEntries(query), ...changes });
+}
+
+/** The same with changed filters, which take every list back to its first page. */
+export function filterHref(filters: Query): string {
+  const pages = [...route.get().query.keys()].filter((name) => name.endsWith("page"));
+  return hrefWith({ ...Object.fromEntries(pages.map((name) => [name, undefined])), ...filters });
+}
+
+/** Follows a link without a step in the browser's history, as each key of a typed filter should. */
+export function replace(link: string): void {
+  history.replaceState(null, "", link);
   route.set(readRoute());
+}
+
+/** One value of the present view's query. It is empty if it is not there. */
+export function useParam(name: string): string {
+  return route.use().query.get(name) ?? "";
 }

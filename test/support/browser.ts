@@ -1,25 +1,49 @@
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { createRequire } from "node:module";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import test from "ava";
 import { chromium } from "playwright-core";
 import { offerBootstrap } from "../../src/server/services/passkeys.js";
 import { findProgram, testWith } from "./programs.js";
 import { startServer } from "./server.js";
-import { tempDir } from "./temp.js";
 
 export const DESKTOP = { width: 1280, height: 800 };
 export const PHONE = { width: 390, height: 800 };
 
+const AXE = readFileSync(createRequire(import.meta.url).resolve("axe-core/axe.min.js"), "utf8");
+
+/** One Chromium for all the tests of a file. Each has a context of its own, which shares nothing with the others. */
+let launched;
+
+async function launch(executablePath) {
+  const home = mkdtempSync(join(tmpdir(), "recall-browser-"));
+  return { home, browser: await chromium.launch({ executablePath, env: { HOME: home } }) };
+}
+
+test.after.always(async () => {
+  if (!launched) return;
+  const { home, browser } = await launched;
+  await browser.close();
+  rmSync(home, { recursive: true, force: true });
+});
+
 /**
  * Declares a test that is given a real server and a Chromium tab. It fails if the page throws, breaks its content
- * security policy, or asks anything of another origin.
+ * security policy, or asks anything of another origin. A `viewport` of `PHONE` has a touch screen. `context` holds
+ * further options for Playwright, and the rest are the server's.
  */
-export function browserTest(title, implementation, { viewport = DESKTOP, ...options } = {}) {
+export function browserTest(title, implementation, { viewport = DESKTOP, context = {}, ...options } = {}) {
   testWith(
     "chromium",
     title,
     async (t, executablePath) => {
       const server = await startServer(t, options);
-      const browser = await chromium.launch({ executablePath, env: { HOME: tempDir(t) } });
-      t.teardown(() => browser.close());
-      const tab = await openTab(await browser.newContext({ viewport }), server);
+      launched ??= launch(executablePath);
+      const { browser } = await launched;
+      const opened = await browser.newContext({ viewport, hasTouch: viewport === PHONE, ...context });
+      t.teardown(() => opened.close());
+      const tab = await openTab(opened, server);
       await implementation(t, { server, ...tab });
       t.deepEqual(tab.faults, []);
     },
@@ -61,6 +85,56 @@ export async function openTab(context, server) {
     confirm: (name) => page.getByRole("dialog").getByRole("button", { name, exact: true }).click(),
     fill: (label, text) => page.getByLabel(label, { exact: true }).fill(text),
 
+    /** Waits until an element has the focus. */
+    focusIsOn: (locator) => locator.and(page.locator(":focus")).waitFor(),
+    /** Has the page load its data again, as it does when its tab comes back into view. */
+    refresh: () => page.evaluate(`dispatchEvent(new Event("visibilitychange"))`),
+
+    /** The server gets the next call of an RPC, such as "Push", and the page never gets the answer. */
+    loseAnswer: (rpc) =>
+      page.route(
+        callsOf(rpc),
+        async (route) => {
+          await route.fetch({ headers: await route.request().allHeaders() });
+          await route.abort("connectionreset");
+        },
+        { times: 1 },
+      ),
+    /** The next call of an RPC never reaches the server. */
+    loseRequest: (rpc) => page.route(callsOf(rpc), (route) => route.abort("connectionreset"), { times: 1 }),
+
+    /** Keeps every call of an RPC from the server until `release`. `asked` resolves once there is one. */
+    async hold(rpc) {
+      let [release, arrive] = [];
+      const released = new Promise((resolve) => (release = resolve));
+      const asked = new Promise((resolve) => (arrive = resolve));
+      await page.route(callsOf(rpc), async (route) => {
+        arrive();
+        await released;
+        await route.fallback();
+      });
+      return { asked, release };
+    },
+
+    /** What axe-core finds wrong with the view once it has loaded, and whether it is wider than the screen. */
+    async barriers() {
+      await page.locator(".loading").first().waitFor({ state: "detached" });
+      await page.evaluate(`window.axe || (() => { ${AXE} })(), 0`);
+      const { violations } = await page.evaluate("axe.run({ preload: false })");
+      const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));
+      const isTooWide = await page.evaluate("document.documentElement.scrollWidth > innerWidth");
+      return isTooWide ? [...found, "the view scrolls sideways"] : found;
+    },
+
+    /** Opens a view with a token, which is quicker than making a passkey. */
+    async signInWithToken(fragment = "", token = server.token) {
+      await tab.visit(fragment);
+      await tab.press("Use a token instead");
+      await tab.fill("Token", token);
+      await tab.press("Sign in");
+      await page.getByRole("navigation", { name: "Sections" }).waitFor();
+    },
+
     /** Swaps the virtual authenticator for an empty one. */
     async newAuthenticator() {
       if (plugged) await devtools.send("WebAuthn.removeVirtualAuthenticator", plugged);
@@ -89,3 +163,5 @@ export async function openTab(context, server) {
   await tab.newAuthenticator();
   return tab;
 }
+
+const callsOf = (rpc) => new RegExp(`Service/${rpc}$`);

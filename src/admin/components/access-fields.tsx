@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
-import { Choice, Field, type Fields } from "./form.js";
+import { Choice, Field } from "./fields.js";
+import type { Fields } from "./form.js";
 
 const SCOPES = {
   sync: ["Sync", "Reads and writes notes."],

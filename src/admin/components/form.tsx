@@ -1,40 +1,98 @@
-import type { ComponentChildren, ComponentProps } from "preact";
-import { useId, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { explain, mayHaveBeenDone, reasonOf } from "../errors.js";
 import { reload } from "../load.js";
-import { Icon } from "./icon.js";
-import { Problem, toast } from "./states.js";
+import { dismiss, notify, toast } from "./notices.js";
+import { Problem } from "./states.js";
 
 /** Reads a field of the submitted form, trimmed. An unticked box reads as empty. */
 export type Fields = (name: string) => string;
 
-interface FormProps {
+export interface FormProps {
   /** The button's label. */
   submit: string;
+  /** That button's name for screen readers, where several have one label. */
+  submitName?: string;
+  /** What the form is for, to head a failure that is shown after the form has gone. */
+  about?: string;
   tone?: "primary" | "danger" | "plain";
-  /** Does the work. If it throws, the form stays as it is and says why. */
-  run(fields: Fields): unknown;
+  /**
+   * Does the work. If it throws, the form stays as it is and says why. If the answer was lost and the fields are sent
+   * again unchanged, this same function runs again with the same `requestId`, whatever has loaded since.
+   */
+  run(fields: Fields, requestId: string): unknown;
   /** What to say once it is done. */
   done?: string;
+  /** What to say after a refusal's reason. False for a form that changes nothing, such as one that signs in. */
+  notDone?: string | false;
   /** A second button, which does not submit. */
   beside?: [label: string, onClick: () => void];
   children?: ComponentChildren;
 }
 
-/** Every change goes through one of these, which runs it once at a time and then reloads the page's data. */
-export function Form({ submit, tone = "primary", run, done, beside, children }: FormProps) {
-  const [{ busy, error }, setState] = useState<{ busy?: boolean; error?: unknown }>({});
+interface Attempt {
+  id: string;
+  run: FormProps["run"];
+  /** The fields, as one text. */
+  sent: string;
+}
 
-  async function send(form: HTMLFormElement) {
-    const data = new FormData(form);
+/** What a form remembers between tries, and after it has left the screen. */
+interface Memory {
+  isBusy?: boolean;
+  isGone?: boolean;
+  /** The last try whose answer was lost. */
+  lost?: Attempt;
+  /** The failure on screen, as a notice would give it. */
+  notice?: string;
+}
+
+/** The notice that each form left behind, by what the form was about. A later success withdraws it. */
+const leftBehind = new Map<string, string>();
+
+/**
+ * Every change goes through one of these, which runs it once at a time and then reloads the page's data. A failure
+ * outlives the form: if its dialog is closed, its row goes or the reader is signed out, it becomes a notice.
+ */
+export function Form(props: FormProps) {
+  const { submit, submitName, about = submitName ?? submit, tone = "primary", beside, children } = props;
+  const [{ busy, failure }, setState] = useState<{ busy?: boolean; failure?: string }>({});
+  const memory = useRef<Memory>({}).current;
+
+  function leaveNotice() {
+    if (!memory.isGone || !memory.notice) return;
+    leftBehind.set(about, memory.notice);
+    notify(memory.notice, "bad");
+  }
+  useLayoutEffect(
+    () => () => {
+      memory.isGone = true;
+      leaveNotice();
+    },
+    [],
+  );
+
+  async function send(data: FormData) {
+    const sent = JSON.stringify([...data]);
+    const attempt = memory.lost?.sent === sent ? memory.lost : { id: newId(), run: props.run, sent };
+    Object.assign(memory, { isBusy: true, notice: undefined });
     setState({ busy: true });
     try {
-      await run((name) => String(data.get(name) ?? "").trim());
+      await attempt.run((name) => String(data.get(name) ?? "").trim(), attempt.id);
+      memory.lost = undefined;
+      dismiss(leftBehind.get(about) ?? "");
+      if (props.done) toast(props.done);
       setState({});
-      if (done) toast(done);
-      reload();
     } catch (error) {
-      setState({ error });
+      const failure = describeFailure(error, props, memory.lost !== undefined);
+      memory.lost = mayHaveBeenDone(error) ? attempt : undefined;
+      if (props.notDone !== false) memory.notice = `${about.replace(/\?$/, "")}: ${failure}`;
+      setState({ failure });
+      leaveNotice();
     }
+    memory.isBusy = false;
+    // After a failure too: it may have been done all the same, or refused because the view was old.
+    void reload();
   }
 
   return (
@@ -42,18 +100,18 @@ export function Form({ submit, tone = "primary", run, done, beside, children }: 
       class="grid"
       onSubmit={(event) => {
         event.preventDefault();
-        if (!busy) void send(event.currentTarget);
+        if (!memory.isBusy) void send(new FormData(event.currentTarget));
       }}
     >
       {children}
-      {error !== undefined && <Problem error={error} />}
+      {failure && <Problem error={failure} />}
       <div class="actions">
         {beside && (
           <button type="button" onClick={beside[1]}>
             {beside[0]}
           </button>
         )}
-        <button type="submit" class={tone} aria-busy={busy}>
+        <button type="submit" class={tone} aria-label={submitName} aria-busy={busy}>
           {submit}
         </button>
       </div>
@@ -61,114 +119,20 @@ export function Form({ submit, tone = "primary", run, done, beside, children }: 
   );
 }
 
-/** An input's children are its hint. */
-type InputProps = ComponentProps<"input"> & { label: string };
-
-export function Field({ label, children: hint, ...input }: InputProps) {
-  const id = useId();
-  return (
-    <div class="field">
-      <label for={id}>{label}</label>
-      <input
-        id={id}
-        aria-describedby={hint ? `${id}-hint` : undefined}
-        autocomplete="off"
-        autocapitalize="off"
-        spellcheck={false}
-        {...input}
-      />
-      {hint && <small id={`${id}-hint`}>{hint}</small>}
-    </div>
-  );
-}
-
-/** A checkbox or a radio button, with its label. */
-export function Choice({ label, children: hint, ...input }: InputProps) {
-  return (
-    <label class="choice">
-      <input {...input} />
-      <span>
-        {label}
-        {hint && <small>{hint}</small>}
-      </span>
-    </label>
-  );
-}
-
-export function SearchInput(input: Omit<ComponentProps<"input">, "type" | "role" | "list">) {
-  return (
-    <div class="search">
-      <Icon name="search" />
-      <input type="search" {...input} />
-    </div>
-  );
-}
-
-interface DialogProps extends Omit<FormProps, "run"> {
-  title: string;
-  /** Without it the dialog only tells the reader something, so it offers no Cancel. */
-  run?: FormProps["run"];
-  onClose(): void;
-}
-
-/** A form in a dialog, which closes once the work is done. */
-export function Dialog({ title, run, onClose, ...form }: DialogProps) {
-  const dialog = useRef<HTMLDialogElement>(null);
-  const id = useId();
-  useLayoutEffect(() => dialog.current?.showModal(), []);
-  // Closing the element, rather than just removing it, hands the focus back to where it was.
-  const close = () => dialog.current?.close();
-
-  async function runAndClose(fields: Fields) {
-    await run?.(fields);
-    close();
+function describeFailure(
+  error: unknown,
+  { notDone = "Nothing was changed." }: FormProps,
+  followsLoss: boolean,
+): string {
+  if (notDone === false) return explain(error);
+  if (mayHaveBeenDone(error)) {
+    const cause = reasonOf(error) ? explain(error) : "The server's answer was lost.";
+    return `${cause} This may or may not have been done.`;
   }
-
-  return (
-    <dialog ref={dialog} aria-labelledby={id} onClose={onClose}>
-      <h2 id={id}>{title}</h2>
-      <Form {...form} run={runAndClose} beside={run && ["Cancel", close]} />
-    </dialog>
-  );
+  return `${explain(error)} ${followsLoss ? "The try before this one may have been done." : notDone}`;
 }
 
-interface AskProps extends FormProps {
-  /** The label of the button that opens the dialog. */
-  label: string;
-  /** That button's name for screen readers, where several have one label. */
-  name?: string;
-  /** It is the main thing to do in this view. */
-  prominent?: boolean;
-  /** The dialog's heading, where it differs from the label. */
-  title?: string;
-}
-
-/** A button whose work is done only once a dialog has been confirmed or filled in. */
-export function Ask({ label, name, prominent, title = label, ...form }: AskProps) {
-  const [open, setOpen] = useState(false);
-  return (
-    <>
-      <button
-        type="button"
-        class={prominent ? "primary" : undefined}
-        aria-label={name}
-        aria-haspopup="dialog"
-        onClick={() => setOpen(true)}
-      >
-        {label}
-      </button>
-      {open && <Dialog {...form} title={title} onClose={() => setOpen(false)} />}
-    </>
-  );
-}
-
-interface AskToEndProps extends Omit<FormProps, "submit"> {
-  verb?: string;
-  name: string;
-}
-
-/** A row's button for taking something away. Its children say what that will do. */
-export function AskToEnd({ verb = "Revoke", name, ...form }: AskToEndProps) {
-  const action = `${verb} ${name}`;
-  return <Ask label={verb} name={action} title={`${action}?`} submit={verb} tone="danger" {...form} />;
+/** Not `randomUUID`, which browsers give to secure pages only. */
+function newId(): string {
+  return crypto.getRandomValues(new BigUint64Array(2)).join("-");
 }

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from "preact";
-import type { Pages } from "../load.js";
+import type { Pages } from "../pages.js";
 import { Icon, type IconName } from "./icon.js";
 import { Badge, Card } from "./layout.js";
 import { Empty, Loaded } from "./states.js";
@@ -47,35 +47,42 @@ export function Row({ icon, title, href, badges, details, ended, selected, actio
 interface ListCardProps<Item> {
   title: string;
   pages: Pages<Item>;
+  actions?: ComponentChildren;
   /** What stands in for a list without items. */
   empty?: [icon: IconName, title: string, advice: ComponentChildren];
   children(item: Item): ComponentChildren;
 }
 
 /** A card with one page of a list. */
-export function ListCard<Item>({ title, pages, empty, children }: ListCardProps<Item>) {
-  const { number, previous, next } = pages;
+export function ListCard<Item>({ title, pages, actions, empty, children }: ListCardProps<Item>) {
   const none = empty && (
     <Empty icon={empty[0]} title={empty[1]}>
       {empty[2]}
     </Empty>
   );
   return (
-    <Card title={title}>
+    <Card title={title} actions={actions}>
       <Loaded load={pages}>{(items) => (items.length > 0 ? <ul>{items.map(children)}</ul> : none)}</Loaded>
-      {(previous || next) && (
-        <footer>
-          <button type="button" disabled={!previous} onClick={previous}>
-            Previous
-          </button>
-          <span class="quiet" aria-live="polite">
-            Page {number}
-          </span>
-          <button type="button" disabled={!next} onClick={next}>
-            Next
-          </button>
-        </footer>
-      )}
+      <Pager {...pages} />
     </Card>
+  );
+}
+
+/** A card's footer. Its buttons are never `disabled`, which would take the focus from them. */
+export function Pager({ number, last, previous, next }: Pages<unknown>) {
+  if (number === 1 && !next && !previous) return null;
+  return (
+    <footer>
+      <button type="button" aria-disabled={!previous} onClick={previous}>
+        Previous
+      </button>
+      <span class="quiet" aria-live="polite">
+        Page {number}
+        {last !== undefined && ` of ${last}`}
+      </span>
+      <button type="button" aria-disabled={!next} onClick={next}>
+        Next
+      </button>
+    </footer>
   );
 }

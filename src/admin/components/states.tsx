@@ -1,8 +1,6 @@
 import type { ComponentChildren, RenderableProps } from "preact";
-import { useEffect } from "preact/hooks";
-import { explain } from "../api.js";
+import { explain } from "../errors.js";
 import { type Load, reload } from "../load.js";
-import { sharedValue } from "../shared-value.js";
 import { Icon, type IconName } from "./icon.js";
 
 interface LoadedProps<Value> {
@@ -16,7 +14,7 @@ export function Loaded<Value>({ load: { value, error }, children }: LoadedProps<
     <>
       {error !== undefined && (
         <Problem error={error}>
-          <button type="button" onClick={reload}>
+          <button type="button" onClick={() => void reload()}>
             Try again
           </button>
         </Problem>
@@ -49,34 +47,6 @@ export function Empty({ icon, title, children }: RenderableProps<{ icon: IconNam
       <Icon name={icon} />
       <strong>{title}</strong>
       <p>{children}</p>
-    </div>
-  );
-}
-
-const SHOWN_MS = 5000;
-
-const shown = sharedValue<{ text: string } | undefined>(undefined);
-
-/** Says that something has been done. */
-export function toast(text: string): void {
-  shown.set({ text });
-}
-
-export function Toast() {
-  const message = shown.use();
-  useEffect(() => {
-    const timer = setTimeout(() => shown.set(undefined), SHOWN_MS);
-    return () => clearTimeout(timer);
-  }, [message]);
-
-  return (
-    <div class="toast" role="status">
-      {message && (
-        <p>
-          <Icon name="check" />
-          {message.text}
-        </p>
-      )}
     </div>
   );
 }

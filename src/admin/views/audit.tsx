@@ -1,12 +1,13 @@
 import { useState } from "preact/hooks";
 import type { Checkpoint } from "../../../gen/recall/v1/checkpoint_pb.js";
 import { type Leaf, useAuditFeed } from "../audit-feed.js";
-import { Form, SearchInput } from "../components/form.js";
+import { SearchInput } from "../components/fields.js";
+import { Form } from "../components/form.js";
 import { Badge, Card, Copyable, Page, Time } from "../components/layout.js";
 import { Empty, Loaded } from "../components/states.js";
 import { count } from "../format.js";
-import { PAGE_SIZE } from "../load.js";
-import { setQuery } from "../route.js";
+import { PAGE_SIZE } from "../pages.js";
+import { filterHref, replace } from "../route.js";
 
 /** The filters on offer, each with the actions that it shows. */
 const SHOWS: [value: string, label: string, actions: RegExp][] = [
@@ -54,12 +55,12 @@ export function Audit({ query }: { query: URLSearchParams }) {
                 aria-label="Filter by project, file, device or action"
                 placeholder="Project, file or device"
                 value={text}
-                onInput={({ currentTarget }) => setQuery({ q: currentTarget.value })}
+                onInput={({ currentTarget }) => replace(filterHref({ q: currentTarget.value }))}
               />
               <select
                 aria-label="Show"
                 value={show}
-                onChange={({ currentTarget }) => setQuery({ show: currentTarget.value })}
+                onChange={({ currentTarget }) => replace(filterHref({ show: currentTarget.value }))}
               >
                 {SHOWS.map(([value, label]) => (
                   <option key={value} value={value}>

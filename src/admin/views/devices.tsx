@@ -2,12 +2,15 @@ import type { Device } from "../../../gen/recall/v1/credential_pb.js";
 import type { Enrollment } from "../../../gen/recall/v1/enrollment_service_pb.js";
 import { api, SERVER_URL } from "../api.js";
 import { limitsFrom, ScopeFields } from "../components/access-fields.js";
-import { Ask, AskToEnd, Field, type Fields, Form } from "../components/form.js";
+import { Ask, AskToEnd } from "../components/dialog.js";
+import { Field } from "../components/fields.js";
+import { type Fields, Form } from "../components/form.js";
 import { Badge, Card, Facts, Page, type PageProps, Tabs, Time } from "../components/layout.js";
 import { ListCard, Row } from "../components/list.js";
 import { Loaded } from "../components/states.js";
 import { count, describeLimits } from "../format.js";
-import { POLL_MS, useLoad, usePages, usePagesOf } from "../load.js";
+import { useLoad } from "../load.js";
+import { usePages, usePagesOf } from "../pages.js";
 import { go, href } from "../route.js";
 
 /** The page for one kind of credential, with tabs that lead to the other two. */
@@ -26,7 +29,7 @@ export function AccessPage({ children, ...page }: PageProps & { title: "Devices"
 }
 
 export function Devices() {
-  const pages = usePages("devices", api.enrollment.listDevices, POLL_MS);
+  const pages = usePages(["devices"], "devices", api.enrollment.listDevices);
   return (
     <AccessPage
       title="Devices"
@@ -100,8 +103,9 @@ function RevokeDevice({ id, name }: Device) {
 
 /** The machines that wait for approval. Nothing is shown while there are none. */
 export function Waiting() {
-  const pages = usePagesOf(async () => (await api.enrollment.listEnrollments({})).enrollments);
-  if (!pages.value?.length && !pages.previous) return null;
+  const load = useLoad(["enrollments"], async () => (await api.enrollment.listEnrollments({})).enrollments);
+  const pages = usePagesOf(load, { param: "waiting-page" });
+  if (!pages.value?.length) return null;
   return (
     <ListCard title="Waiting for approval" pages={pages}>
       {({ userCode, name, agent }) => (
@@ -123,7 +127,10 @@ export function Waiting() {
 
 /** The page behind the link that `recall connect` prints. Opening it approves nothing: that takes a button. */
 export function Approve({ userCode }: { userCode: string }) {
-  const load = useLoad(async () => (await api.enrollment.getEnrollment({ userCode })).enrollment);
+  const load = useLoad(
+    ["enrollment", userCode],
+    async () => (await api.enrollment.getEnrollment({ userCode })).enrollment,
+  );
   return (
     <Page
       title="Approve a device"

@@ -1,12 +1,14 @@
 import type { File, Version } from "../../../gen/recall/v1/file_pb.js";
-import { api, reasonOf, SOURCE_ENV } from "../api.js";
+import { api, SOURCE_ENV } from "../api.js";
+import { Ask } from "../components/dialog.js";
 import { Diff } from "../components/diff.js";
-import { Ask } from "../components/form.js";
 import { Badge, Card, Tabs, Time } from "../components/layout.js";
 import { ListCard, Row } from "../components/list.js";
 import { Loaded } from "../components/states.js";
+import { reasonOf } from "../errors.js";
 import { exactTime, size, writer } from "../format.js";
-import { useLoad, usePages } from "../load.js";
+import { useLoad } from "../load.js";
+import { usePages } from "../pages.js";
 import { go, type NoteRef, noteHref } from "../route.js";
 
 const KINDS: Record<string, string> = {
@@ -49,8 +51,13 @@ async function loadVersion(note: NoteRef, id: string | undefined) {
 
 export function History({ note, file, query }: { note: NoteRef; file: File; query: URLSearchParams }) {
   const [id, show] = [query.get("version") ?? undefined, query.get("show") ?? ""];
-  const pages = usePages("versions", (page) => api.sync.listVersions({ ...note, ...page, pageSize: 10 }));
-  const opened = useLoad(() => loadVersion(note, id), [id]);
+  const pages = usePages(
+    ["versions", note],
+    "versions",
+    (page) => api.sync.listVersions({ ...note, ...page }),
+    { pageSize: 10 },
+  );
+  const opened = useLoad(["version", note, id], () => loadVersion(note, id));
   const link = (version: string | undefined, show: string) =>
     noteHref(note, { view: "history", version, show });
 

@@ -3,7 +3,8 @@ import { Form } from "../components/form.js";
 import { Badge, Page, Tabs, Time, type Tone } from "../components/layout.js";
 import { ListCard, Row } from "../components/list.js";
 import { count } from "../format.js";
-import { usePagesOf } from "../load.js";
+import { useLoad } from "../load.js";
+import { usePagesOf } from "../pages.js";
 import { href, noteHref } from "../route.js";
 
 const STATES: Record<string, [label: string, tone: Tone]> = {
@@ -25,7 +26,7 @@ export function Jobs({ state }: { state?: string }) {
 }
 
 function JobList({ state }: { state?: string }) {
-  const pages = usePagesOf(async () => (await api.jobs.listJobs({ state })).jobs);
+  const pages = usePagesOf(useLoad(["jobs", state], async () => (await api.jobs.listJobs({ state })).jobs));
   return (
     <ListCard
       title="Newest first"

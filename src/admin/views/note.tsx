@@ -2,9 +2,12 @@ import { useId, useState } from "preact/hooks";
 import type { ClashAuthors, File } from "../../../gen/recall/v1/file_pb.js";
 import { type Clash, findClashes, keepBoth, resolveClashes } from "../../merge/clash.js";
 import { api, SOURCE_ENV } from "../api.js";
-import { Ask, Choice, Form } from "../components/form.js";
+import { Ask } from "../components/dialog.js";
+import { Choice } from "../components/fields.js";
+import { Form } from "../components/form.js";
 import { Badge, Card, Page, Tabs, Time } from "../components/layout.js";
-import { Empty, Loaded, toast } from "../components/states.js";
+import { toast } from "../components/notices.js";
+import { Empty, Loaded } from "../components/states.js";
 import { count, writer } from "../format.js";
 import { useLoad } from "../load.js";
 import { href, type NoteRef, noteHref } from "../route.js";
@@ -17,7 +20,7 @@ interface Opened {
 }
 
 export function Note({ query, ...note }: NoteRef & { query: URLSearchParams }) {
-  const load = useLoad(async () => (await api.sync.getFile(note)).file);
+  const load = useLoad(["file", note], async () => (await api.sync.getFile(note)).file);
   const { value: file } = load;
   const [textLink, historyLink] = [noteHref(note), noteHref(note, { view: "history" })];
   const inHistory = query.get("view") === "history";

@@ -1,10 +1,10 @@
 import { api } from "../api.js";
-import { SearchInput } from "../components/form.js";
+import { SearchInput } from "../components/fields.js";
 import { Badge, Page, Time } from "../components/layout.js";
 import { ListCard, Row } from "../components/list.js";
 import { count, writer } from "../format.js";
-import { usePages } from "../load.js";
-import { href, noteHref, setQuery } from "../route.js";
+import { usePages } from "../pages.js";
+import { filterHref, href, noteHref, replace } from "../route.js";
 
 /** Every project, or the files of one, with a search that reaches as far. */
 export function Notes({ projectKey, query }: { projectKey?: string; query: URLSearchParams }) {
@@ -24,7 +24,7 @@ export function Notes({ projectKey, query }: { projectKey?: string; query: URLSe
 }
 
 function Projects() {
-  const pages = usePages("projects", api.sync.listProjects);
+  const pages = usePages(["projects"], "projects", api.sync.listProjects);
   return (
     <ListCard
       title="Projects"
@@ -56,7 +56,9 @@ function Projects() {
 }
 
 function Files({ projectKey }: { projectKey: string }) {
-  const pages = usePages("files", (page) => api.sync.listFiles({ projectKey, ...page }));
+  const pages = usePages(["files", projectKey], "files", (page) =>
+    api.sync.listFiles({ projectKey, ...page }),
+  );
   return (
     <ListCard
       title="Files"
@@ -85,7 +87,7 @@ function SearchBox({ label, text }: { label: string; text: string }) {
         class="toolbar"
         onSubmit={(event) => {
           event.preventDefault();
-          setQuery({ q: String(new FormData(event.currentTarget).get("q")).trim() });
+          replace(filterHref({ q: String(new FormData(event.currentTarget).get("q")).trim() }));
         }}
       >
         <SearchInput
@@ -93,7 +95,7 @@ function SearchBox({ label, text }: { label: string; text: string }) {
           aria-label={label}
           placeholder={label}
           defaultValue={text}
-          onInput={({ currentTarget }) => currentTarget.value || setQuery({ q: "" })}
+          onInput={({ currentTarget }) => currentTarget.value || replace(filterHref({ q: "" }))}
         />
         <button type="submit">Search</button>
       </form>
@@ -102,7 +104,9 @@ function SearchBox({ label, text }: { label: string; text: string }) {
 }
 
 function Matches({ text, projectKey }: { text: string; projectKey?: string }) {
-  const pages = usePages("matches", (page) => api.sync.search({ text, projectKey, ...page }));
+  const pages = usePages(["matches", text, projectKey], "matches", (page) =>
+    api.sync.search({ text, projectKey, ...page }),
+  );
   return (
     <ListCard
       title="Matches"

@@ -30,8 +30,8 @@ async function loadOverview() {
 }
 
 export function Overview() {
-  const overview = useLoad(loadOverview, [], OVERVIEW_POLL_MS);
-  const health = useLoad(() => api.status.getHealth({}), [], OVERVIEW_POLL_MS);
+  const overview = useLoad(["overview"], loadOverview, { pollMs: OVERVIEW_POLL_MS });
+  const health = useLoad(["health"], () => api.status.getHealth({}));
   const troubles = health.error ? [] : (health.value?.troubles ?? []);
   const verdict = health.error ? (
     <Badge tone="bad">Failing</Badge>

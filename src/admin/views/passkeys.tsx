@@ -1,6 +1,8 @@
 import type { Passkey } from "../../../gen/recall/v1/admin_service_pb.js";
 import { api, sessionStatus, setToken, token } from "../api.js";
-import { Ask, AskToEnd, Field, type Fields, Form } from "../components/form.js";
+import { Ask, AskToEnd } from "../components/dialog.js";
+import { Field } from "../components/fields.js";
+import { type Fields, Form } from "../components/form.js";
 import { Badge, Card, Page, Time } from "../components/layout.js";
 import { Row } from "../components/list.js";
 import { Empty, Loaded } from "../components/states.js";
@@ -34,7 +36,9 @@ function WithoutSession() {
 }
 
 function WithSession() {
-  const load = useLoad(() => Promise.all([api.admin.listPasskeys({}), api.admin.listSessions({})]));
+  const load = useLoad(["passkeys"], () =>
+    Promise.all([api.admin.listPasskeys({}), api.admin.listSessions({})]),
+  );
   return (
     <Page
       title="Passkeys"

@@ -3,15 +3,17 @@ import { useState } from "preact/hooks";
 import type { Authkey, Token } from "../../../gen/recall/v1/credential_pb.js";
 import { api } from "../api.js";
 import { LimitFields, limitsFrom, ScopeFields } from "../components/access-fields.js";
-import { Ask, AskToEnd, Choice, Dialog, Field, type Fields } from "../components/form.js";
+import { Ask, AskToEnd, Dialog } from "../components/dialog.js";
+import { Choice, Field } from "../components/fields.js";
+import type { Fields } from "../components/form.js";
 import { Badge, Copyable, Time } from "../components/layout.js";
 import { ListCard, Row } from "../components/list.js";
 import { count, describeLimits } from "../format.js";
-import { usePages } from "../load.js";
+import { usePages } from "../pages.js";
 import { AccessPage } from "./devices.js";
 
 export function Authkeys() {
-  const pages = usePages("authkeys", api.enrollment.listAuthkeys);
+  const pages = usePages(["authkeys"], "authkeys", api.enrollment.listAuthkeys);
 
   async function create(fields: Fields) {
     const { key } = await api.enrollment.createAuthkey({
@@ -92,7 +94,7 @@ function RevokeAuthkey({ authkeyId, name }: { authkeyId: string; name: string })
 }
 
 export function Tokens() {
-  const pages = usePages("tokens", api.enrollment.listTokens);
+  const pages = usePages(["tokens"], "tokens", api.enrollment.listTokens);
 
   async function create(fields: Fields) {
     const request = { name: fields("name"), scope: fields("scope"), expiresInDays: Number(fields("days")) };

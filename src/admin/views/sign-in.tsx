@@ -1,12 +1,17 @@
 import { useState } from "preact/hooks";
 import type { GetSessionResponse } from "../../../gen/recall/v1/admin_service_pb.js";
-import { Field, Form } from "../components/form.js";
+import { signedOutBecause } from "../api.js";
+import { Field } from "../components/fields.js";
+import { Form } from "../components/form.js";
 import { Page } from "../components/layout.js";
+import { Notices } from "../components/notices.js";
+import { Problem } from "../components/states.js";
 import { createFirstPasskey, signInWithPasskey, signInWithToken } from "../credentials.js";
 
 /** Shown in place of any view, whose link it keeps, until the reader has signed in. */
 export function SignIn({ status }: { status: GetSessionResponse }) {
   const [wantsToken, setWantsToken] = useState(false);
+  const reason = signedOutBecause.use();
   const passkeysWork = status.passkeyOrigin === location.origin;
 
   return (
@@ -15,6 +20,8 @@ export function SignIn({ status }: { status: GetSessionResponse }) {
         <img src="admin/icon.svg" alt="" />
         Recall
       </div>
+      <Notices />
+      {reason && <Problem error={reason} />}
       <div class="card grid">
         {wantsToken || !passkeysWork ? (
           <WithToken />
@@ -38,7 +45,7 @@ export function SignIn({ status }: { status: GetSessionResponse }) {
 function WithPasskey() {
   return (
     <Page title="Sign in" about="Approve your machines, read what Claude Code wrote, and undo it.">
-      <Form submit="Sign in with a passkey" run={signInWithPasskey} />
+      <Form submit="Sign in with a passkey" notDone={false} run={signInWithPasskey} />
     </Page>
   );
 }
@@ -46,7 +53,7 @@ function WithPasskey() {
 function WithToken() {
   return (
     <Page title="Sign in with a token" about="This tab keeps the token until you close it or sign out.">
-      <Form submit="Sign in" run={(fields) => signInWithToken(fields("token"))}>
+      <Form submit="Sign in" notDone={false} run={(fields) => signInWithToken(fields("token"))}>
         <Field label="Token" name="token" type="password" required>
           An admin token, or the root token from <code>recall-server token</code>.
         </Field>

@@ -1,0 +1,65 @@
+import { useEffect } from "preact/hooks";
+import { SECOND_MS } from "../../platform/clock.js";
+import { sharedValue } from "../shared-value.js";
+import { Icon } from "./icon.js";
+
+const TOAST_MS = 5 * SECOND_MS;
+
+interface Notice {
+  text: string;
+  tone: "warn" | "bad";
+}
+
+const toasted = sharedValue<{ text: string } | undefined>(undefined);
+const notices = sharedValue<Notice[]>([]);
+
+/** Says, for a moment, that something went as the reader expected. */
+export function toast(text: string): void {
+  toasted.set({ text });
+}
+
+/** Says that something did not. It stays until it is dismissed, in every view and while signed out. */
+export function notify(text: string, tone: Notice["tone"] = "warn"): void {
+  toasted.set(undefined);
+  dismiss(text);
+  notices.set([...notices.get(), { text, tone }]);
+}
+
+export function dismiss(text: string): void {
+  notices.set(notices.get().filter((notice) => notice.text !== text));
+}
+
+export function Notices() {
+  return (
+    <div class="notices">
+      {notices.use().map(({ text, tone }) => (
+        <div key={text} class={`problem ${tone}`} role="alert">
+          <Icon name="alert" />
+          <p>{text}</p>
+          <button type="button" onClick={() => dismiss(text)}>
+            Dismiss
+          </button>
+        </div>
+      ))}
+    </div>
+  );
+}
+
+export function Toast() {
+  const message = toasted.use();
+  useEffect(() => {
+    const timer = setTimeout(() => toasted.set(undefined), TOAST_MS);
+    return () => clearTimeout(timer);
+  }, [message]);
+
+  return (
+    <div class="toast" role="status">
+      {message && (
+        <p>
+          <Icon name="check" />
+          {message.text}
+        </p>
+      )}
+    </div>
+  );
+}
