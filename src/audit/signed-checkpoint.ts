@@ -29,7 +29,17 @@ export function createCheckpointSigner(pem: string) {
       const signature = Buffer.concat([id, sign(null, Buffer.from(text), privateKey)]);
       return `${text}\n— ${name} ${signature.toString("base64")}\n`;
     },
+    prove: (challenge: Uint8Array) => sign(null, proofText(challenge), privateKey),
   };
+}
+
+/** No checkpoint starts this way, so whoever chooses the challenge cannot have one signed. */
+const proofText = (challenge: Uint8Array) => Buffer.concat([Buffer.from("recall key proof\n"), challenge]);
+
+/** Whether the holder of that key has answered the challenge. Anybody could repeat a checkpoint that it once signed. */
+export function isKeyProof(proof: Uint8Array, challenge: Uint8Array, verifierKey: string): boolean {
+  const key = parseVerifierKey(verifierKey);
+  return key !== undefined && verify(null, proofText(challenge), key.publicKey, proof);
 }
 
 /**

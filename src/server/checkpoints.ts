@@ -41,6 +41,11 @@ export class Checkpoints {
     return this.#latest;
   }
 
+  /** Shows that this server holds the key, to a client that meets it at a new address. */
+  prove(challenge: Uint8Array): Uint8Array {
+    return this.signer.prove(challenge);
+  }
+
   /** Refuses unless the log extends `held`. The log only grows, so one check before a write is enough. */
   requireExtends(held: SignedCheckpoint | undefined): void {
     if (!held) return;

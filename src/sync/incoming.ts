@@ -3,6 +3,7 @@ import { sha256 } from "../protocol/sha256.js";
 import { applyChanges, orderRemovals, stageChanges, type Wanted } from "./apply.js";
 import { type Fetched, fetchTexts, pageSizeFor, toServerFile } from "./fetch.js";
 import { isNotePath } from "./note-names.js";
+import { isAmong } from "./only.js";
 import { planSync } from "./plan.js";
 import { recordApplied, recordListed } from "./record.js";
 import type { Run } from "./run.js";
@@ -10,7 +11,7 @@ import type { Scan } from "./scan.js";
 import { ABSENT, baseOf, fileState, type Incoming } from "./state.js";
 
 /** Learns which files have changed on the server. */
-export async function listChanges({ state, exchange, pace, listed }: Run): Promise<void> {
+export async function listChanges({ state, exchange, pace, listed, only }: Run): Promise<void> {
   const { cursor: from, checkpoint } = listed?.asked ?? {};
   let ahead =
     from === state.cursor && (checkpoint?.signedNote ?? "") === (state.checkpoint?.signedNote ?? "")
@@ -19,7 +20,8 @@ export async function listChanges({ state, exchange, pace, listed }: Run): Promi
   for (let [cursor, hasMore] = [state.cursor, true]; hasMore; ahead = undefined) {
     const page = await exchange.list(cursor, pageSizeFor(pace.bytes), ahead);
     for (const file of page.files)
-      if (isNotePath(file.filePath)) recordListed(state, file.filePath, toServerFile(file));
+      if (isNotePath(file.filePath) && isAmong(only, file.filePath))
+        recordListed(state, file.filePath, toServerFile(file));
     Object.assign(state, { authkeyExpiresAt: page.authkeyExpiresAt, carriedTo: page.carriedTo });
     hasMore = page.hasMore && (page.files.length > 0 || ahead !== undefined);
     cursor = Number(page.cursor);

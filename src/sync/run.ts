@@ -33,6 +33,8 @@ export interface SyncOptions extends SyncChoices, ExchangeOptions {
   clock: Clock;
   /** Top-level folders, in lowercase, that are not part of the project. */
   skipFolders?: readonly string[];
+  /** The files and folders that are all of it, if not every note is. The server's other paths are passed over. */
+  only?: readonly string[];
   /** The checkpoint key that this machine knows the server by, and whether the owner chose it over another. */
   pin?: { verifierKey: string; accepted?: boolean };
   /** What the server said of this folder when it was asked about many, and the state that the question came from. */
