@@ -2,13 +2,14 @@
 import { cpus } from "node:os";
 import { commands } from "./commands.js";
 import { history } from "./history.js";
+import { log } from "./log.js";
 import { merges } from "./merges.js";
 import { scale } from "./scale.js";
 import { stalls } from "./stalls.js";
 import { streams } from "./streams.js";
 import { writes } from "./writes.js";
 
-const PARTS = { merges, writes, commands, streams, history, stalls, scale };
+const PARTS = { merges, writes, commands, streams, history, stalls, log, scale };
 
 const asked = process.argv.slice(2);
 if (asked.some((name) => !Object.hasOwn(PARTS, name))) {

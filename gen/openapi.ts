@@ -949,6 +949,47 @@ export const OPENAPI: object = {
         }
       }
     },
+    "/recall.v1.AuditService/FindEntries": {
+      "post": {
+        "tags": [
+          "AuditService"
+        ],
+        "operationId": "FindEntries",
+        "description": "Finds the leaves of the whole log that match every part of a filter, newest first. A page stops before 2 MiB, but always holds one leaf if any matches. Roles: operator, admin.",
+        "requestBody": {
+          "required": true,
+          "content": {
+            "application/json": {
+              "schema": {
+                "$ref": "#/components/schemas/FindEntriesRequest"
+              }
+            }
+          }
+        },
+        "responses": {
+          "200": {
+            "description": "Fields that are empty, 0 or false are left out.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/FindEntriesResponse"
+                }
+              }
+            }
+          },
+          "default": {
+            "description": "A refusal.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/RpcError"
+                }
+              }
+            }
+          }
+        }
+      }
+    },
     "/recall.v1.AuditService/GetConsistencyProof": {
       "post": {
         "tags": [
@@ -3337,6 +3378,107 @@ export const OPENAPI: object = {
               "type": "string"
             },
             "description": "Each leaf's exact text."
+          }
+        }
+      },
+      "FindEntriesRequest": {
+        "type": "object",
+        "description": "A field that is empty asks for nothing. Names must match whole.",
+        "properties": {
+          "device": {
+            "type": "string",
+            "description": "Leaves by or about a device, token or authkey: its id, or its name at the time or today."
+          },
+          "project_key": {
+            "type": "string",
+            "description": "Leaves that name this project."
+          },
+          "file_path": {
+            "type": "string",
+            "description": "Leaves that name this path. With them come those of the same notes under their earlier paths and project keys and, if the last note here was renamed, under its later ones. A note with over 1,000 renames is refused."
+          },
+          "session": {
+            "type": "string",
+            "description": "Leaves of this agent session."
+          },
+          "actions": {
+            "type": "array",
+            "items": {
+              "type": "string"
+            },
+            "description": "Leaves with any of these actions, such as `push`. An unknown one is refused."
+          },
+          "since": {
+            "type": "string",
+            "description": "Leaves from this time on, and up to this time, both included. RFC 3339."
+          },
+          "until": {
+            "type": "string"
+          },
+          "start": {
+            "type": "string",
+            "pattern": "^[0-9]+$",
+            "description": "Leaves from this position on, and before this one."
+          },
+          "end": {
+            "type": "string",
+            "pattern": "^[0-9]+$"
+          },
+          "page_size": {
+            "type": "integer",
+            "format": "int64",
+            "minimum": 0,
+            "maximum": 4294967295,
+            "description": "50 by default, and at most 1,000."
+          },
+          "page_token": {
+            "type": "string"
+          }
+        },
+        "additionalProperties": false
+      },
+      "FindEntriesResponse": {
+        "type": "object",
+        "properties": {
+          "entries": {
+            "type": "array",
+            "items": {
+              "$ref": "#/components/schemas/FoundEntry"
+            }
+          },
+          "next_page_token": {
+            "type": "string",
+            "description": "Empty if no older leaf matches."
+          },
+          "tree_size": {
+            "type": "string",
+            "pattern": "^[0-9]+$",
+            "description": "The size of the log that was searched. `FollowEntries` can go on from there."
+          }
+        }
+      },
+      "FoundEntry": {
+        "type": "object",
+        "properties": {
+          "seq": {
+            "type": "string",
+            "pattern": "^[0-9]+$"
+          },
+          "leaf": {
+            "type": "string",
+            "description": "The leaf's exact text."
+          },
+          "project_key": {
+            "type": "string",
+            "description": "Where the note that the leaf names is today, live or deleted. Empty if it names none, or the server has none."
+          },
+          "file_path": {
+            "type": "string"
+          },
+          "version_id": {
+            "type": "string",
+            "pattern": "^[0-9]+$",
+            "description": "The version of that note that the leaf made."
           }
         }
       },

@@ -20,6 +20,24 @@ export async function* readEntries(
   }
 }
 
+/** The newest `limit` leaves that match, newest first, and the size of the log that they were found in. */
+export async function findLeaves(
+  { audit }: RecallClient,
+  filter: Parameters<RecallClient["audit"]["findEntries"]>[0],
+  limit: number,
+) {
+  const leaves: string[] = [];
+  async function readPage(pageToken: string) {
+    const pageSize = Math.min(limit - leaves.length, MAX_PAGE_ITEMS);
+    const page = await audit.findEntries({ ...filter, pageSize, pageToken });
+    leaves.push(...page.entries.map(({ leaf }) => leaf));
+    return page;
+  }
+  let { nextPageToken, treeSize } = await readPage("");
+  while (nextPageToken && leaves.length < limit) ({ nextPageToken } = await readPage(nextPageToken));
+  return { leaves, hasOlder: nextPageToken !== "", treeSize };
+}
+
 export async function latestCheckpoint({ audit }: RecallClient) {
   const { checkpoint } = await audit.getCheckpoint({});
   if (!checkpoint) throw new Error("the server sent no checkpoint; check that this is a Recall server");

@@ -2,6 +2,7 @@ import { sparedByLeap } from "../notes/clock-jumps.js";
 import { DAY_MS, HOUR_MS, isoTime, MINUTE_MS, SECOND_MS } from "../platform/clock.js";
 import { sweepDevices, sweepEnrollments, sweepNonces } from "../store/devices.js";
 import { pruneJobs } from "../store/jobs.js";
+import { indexLogStep, isLogStepDue } from "../store/log-index.js";
 import { createPacker } from "../store/pack.js";
 import { sweepSessions } from "../store/passkeys.js";
 import { DISK_FULL } from "../store/reserve.js";
@@ -102,6 +103,14 @@ export function maintenanceTasks(context: Context): Task[] {
         store.write(SERVER, (tx) => writeSetting(tx, "last_probe", tx.at.repeat(PROBE_BYTES / tx.at.length))),
     },
     { name: "index for search", everyMs: MINUTE_MS, needsRoom: true, run: () => updateSearchIndex(store) },
+    {
+      name: "index the log",
+      everyMs: SECOND_MS,
+      needsRoom: true,
+      async run(signal) {
+        while (isLogStepDue(store.db) && !signal.aborted) await store.write(SERVER, indexLogStep);
+      },
+    },
     { name: "pack old texts", everyMs: MINUTE_MS, needsRoom: true, run: createPacker(store) },
     {
       name: "sweep",

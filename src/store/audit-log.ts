@@ -101,3 +101,15 @@ export function sharedLeaves(one: Reader, other: Reader): number {
   }
   return shared;
 }
+
+/** How many of the first `size` leaves are dated before `time`. A leaf's time never falls, so they are the first. */
+export function leavesBefore(db: Reader, size: number, time: number): number {
+  let [low, high] = [0, size];
+  while (low < high) {
+    const middle = Math.floor((low + high) / 2);
+    const at = db.value<string>("SELECT CAST(leaf AS TEXT) ->> 'at' FROM audit_log WHERE seq = ?", middle);
+    if (Date.parse(at ?? "") < time) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}

@@ -13,7 +13,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file recall/v1/audit_service.proto.
  */
 export const file_recall_v1_audit_service: GenFile = /*@__PURE__*/
-  fileDesc("Ch1yZWNhbGwvdjEvYXVkaXRfc2VydmljZS5wcm90bxIJcmVjYWxsLnYxIkEKFEdldENoZWNrcG9pbnRSZXF1ZXN0EikKCmNoZWNrcG9pbnQYASABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludCJRChVHZXRDaGVja3BvaW50UmVzcG9uc2USKQoKY2hlY2twb2ludBgBIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg0KBXByb29mGAIgAygMIjAKEkxpc3RFbnRyaWVzUmVxdWVzdBINCgVzdGFydBgBIAEoBBILCgNlbmQYAiABKAQiVQoTTGlzdEVudHJpZXNSZXNwb25zZRINCgVzdGFydBgBIAEoBBILCgNlbmQYAiABKAQSEQoJdHJlZV9zaXplGAMgASgEEg8KB2VudHJpZXMYBCADKAkiUAoURm9sbG93RW50cmllc1JlcXVlc3QSDQoFc3RhcnQYASABKAQSKQoKY2hlY2twb2ludBgCIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50ImIKFUZvbGxvd0VudHJpZXNSZXNwb25zZRINCgVzdGFydBgBIAEoBBIPCgdlbnRyaWVzGAIgAygJEikKCmNoZWNrcG9pbnQYAyABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludCI7ChpHZXRDb25zaXN0ZW5jeVByb29mUmVxdWVzdBINCgVmaXJzdBgBIAEoBBIOCgZzZWNvbmQYAiABKAQiSwobR2V0Q29uc2lzdGVuY3lQcm9vZlJlc3BvbnNlEg0KBWZpcnN0GAEgASgEEg4KBnNlY29uZBgCIAEoBBINCgVwcm9vZhgDIAMoDCI6ChhHZXRJbmNsdXNpb25Qcm9vZlJlcXVlc3QSCwoDc2VxGAEgASgEEhEKCXRyZWVfc2l6ZRgCIAEoBCJdChlHZXRJbmNsdXNpb25Qcm9vZlJlc3BvbnNlEgsKA3NlcRgBIAEoBBIRCgl0cmVlX3NpemUYAiABKAQSEQoJbGVhZl9oYXNoGAMgASgMEg0KBXByb29mGAQgAygMMo4ECgxBdWRpdFNlcnZpY2USYQoNR2V0Q2hlY2twb2ludBIfLnJlY2FsbC52MS5HZXRDaGVja3BvaW50UmVxdWVzdBogLnJlY2FsbC52MS5HZXRDaGVja3BvaW50UmVzcG9uc2UiDZACAfKpGQYKBAIDBAUSWQoLTGlzdEVudHJpZXMSHS5yZWNhbGwudjEuTGlzdEVudHJpZXNSZXF1ZXN0Gh4ucmVjYWxsLnYxLkxpc3RFbnRyaWVzUmVzcG9uc2UiC5ACAfKpGQQKAgIEEl4KDUZvbGxvd0VudHJpZXMSHy5yZWNhbGwudjEuRm9sbG93RW50cmllc1JlcXVlc3QaIC5yZWNhbGwudjEuRm9sbG93RW50cmllc1Jlc3BvbnNlIgjyqRkECgICBDABEnMKE0dldENvbnNpc3RlbmN5UHJvb2YSJS5yZWNhbGwudjEuR2V0Q29uc2lzdGVuY3lQcm9vZlJlcXVlc3QaJi5yZWNhbGwudjEuR2V0Q29uc2lzdGVuY3lQcm9vZlJlc3BvbnNlIg2QAgHyqRkGCgQCAwQFEmsKEUdldEluY2x1c2lvblByb29mEiMucmVjYWxsLnYxLkdldEluY2x1c2lvblByb29mUmVxdWVzdBokLnJlY2FsbC52MS5HZXRJbmNsdXNpb25Qcm9vZlJlc3BvbnNlIguQAgHyqRkECgICBGIGcHJvdG8z", [file_recall_v1_access, file_recall_v1_checkpoint]);
+  fileDesc("Ch1yZWNhbGwvdjEvYXVkaXRfc2VydmljZS5wcm90bxIJcmVjYWxsLnYxIkEKFEdldENoZWNrcG9pbnRSZXF1ZXN0EikKCmNoZWNrcG9pbnQYASABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludCJRChVHZXRDaGVja3BvaW50UmVzcG9uc2USKQoKY2hlY2twb2ludBgBIAEoCzIVLnJlY2FsbC52MS5DaGVja3BvaW50Eg0KBXByb29mGAIgAygMIjAKEkxpc3RFbnRyaWVzUmVxdWVzdBINCgVzdGFydBgBIAEoBBILCgNlbmQYAiABKAQiVQoTTGlzdEVudHJpZXNSZXNwb25zZRINCgVzdGFydBgBIAEoBBILCgNlbmQYAiABKAQSEQoJdHJlZV9zaXplGAMgASgEEg8KB2VudHJpZXMYBCADKAki3AEKEkZpbmRFbnRyaWVzUmVxdWVzdBIOCgZkZXZpY2UYASABKAkSEwoLcHJvamVjdF9rZXkYAiABKAkSEQoJZmlsZV9wYXRoGAMgASgJEg8KB3Nlc3Npb24YBCABKAkSDwoHYWN0aW9ucxgFIAMoCRINCgVzaW5jZRgGIAEoCRINCgV1bnRpbBgHIAEoCRINCgVzdGFydBgIIAEoBBIQCgNlbmQYCSABKARIAIgBARIRCglwYWdlX3NpemUYCiABKA0SEgoKcGFnZV90b2tlbhgLIAEoCUIGCgRfZW5kImkKE0ZpbmRFbnRyaWVzUmVzcG9uc2USJgoHZW50cmllcxgBIAMoCzIVLnJlY2FsbC52MS5Gb3VuZEVudHJ5EhcKD25leHRfcGFnZV90b2tlbhgCIAEoCRIRCgl0cmVlX3NpemUYAyABKAQidwoKRm91bmRFbnRyeRILCgNzZXEYASABKAQSDAoEbGVhZhgCIAEoCRITCgtwcm9qZWN0X2tleRgDIAEoCRIRCglmaWxlX3BhdGgYBCABKAkSFwoKdmVyc2lvbl9pZBgFIAEoBEgAiAEBQg0KC192ZXJzaW9uX2lkIlAKFEZvbGxvd0VudHJpZXNSZXF1ZXN0Eg0KBXN0YXJ0GAEgASgEEikKCmNoZWNrcG9pbnQYAiABKAsyFS5yZWNhbGwudjEuQ2hlY2twb2ludCJiChVGb2xsb3dFbnRyaWVzUmVzcG9uc2USDQoFc3RhcnQYASABKAQSDwoHZW50cmllcxgCIAMoCRIpCgpjaGVja3BvaW50GAMgASgLMhUucmVjYWxsLnYxLkNoZWNrcG9pbnQiOwoaR2V0Q29uc2lzdGVuY3lQcm9vZlJlcXVlc3QSDQoFZmlyc3QYASABKAQSDgoGc2Vjb25kGAIgASgEIksKG0dldENvbnNpc3RlbmN5UHJvb2ZSZXNwb25zZRINCgVmaXJzdBgBIAEoBBIOCgZzZWNvbmQYAiABKAQSDQoFcHJvb2YYAyADKAwiOgoYR2V0SW5jbHVzaW9uUHJvb2ZSZXF1ZXN0EgsKA3NlcRgBIAEoBBIRCgl0cmVlX3NpemUYAiABKAQiXQoZR2V0SW5jbHVzaW9uUHJvb2ZSZXNwb25zZRILCgNzZXEYASABKAQSEQoJdHJlZV9zaXplGAIgASgEEhEKCWxlYWZfaGFzaBgDIAEoDBINCgVwcm9vZhgEIAMoDDLpBAoMQXVkaXRTZXJ2aWNlEmEKDUdldENoZWNrcG9pbnQSHy5yZWNhbGwudjEuR2V0Q2hlY2twb2ludFJlcXVlc3QaIC5yZWNhbGwudjEuR2V0Q2hlY2twb2ludFJlc3BvbnNlIg2QAgHyqRkGCgQCAwQFElkKC0xpc3RFbnRyaWVzEh0ucmVjYWxsLnYxLkxpc3RFbnRyaWVzUmVxdWVzdBoeLnJlY2FsbC52MS5MaXN0RW50cmllc1Jlc3BvbnNlIguQAgHyqRkECgICBBJZCgtGaW5kRW50cmllcxIdLnJlY2FsbC52MS5GaW5kRW50cmllc1JlcXVlc3QaHi5yZWNhbGwudjEuRmluZEVudHJpZXNSZXNwb25zZSILkAIB8qkZBAoCAgQSXgoNRm9sbG93RW50cmllcxIfLnJlY2FsbC52MS5Gb2xsb3dFbnRyaWVzUmVxdWVzdBogLnJlY2FsbC52MS5Gb2xsb3dFbnRyaWVzUmVzcG9uc2UiCPKpGQQKAgIEMAEScwoTR2V0Q29uc2lzdGVuY3lQcm9vZhIlLnJlY2FsbC52MS5HZXRDb25zaXN0ZW5jeVByb29mUmVxdWVzdBomLnJlY2FsbC52MS5HZXRDb25zaXN0ZW5jeVByb29mUmVzcG9uc2UiDZACAfKpGQYKBAIDBAUSawoRR2V0SW5jbHVzaW9uUHJvb2YSIy5yZWNhbGwudjEuR2V0SW5jbHVzaW9uUHJvb2ZSZXF1ZXN0GiQucmVjYWxsLnYxLkdldEluY2x1c2lvblByb29mUmVzcG9uc2UiC5ACAfKpGQQKAgIEYgZwcm90bzM", [file_recall_v1_access, file_recall_v1_checkpoint]);
 
 /**
  * @generated from message recall.v1.GetCheckpointRequest
@@ -119,6 +119,166 @@ export const ListEntriesResponseSchema: GenMessage<ListEntriesResponse> = /*@__P
   messageDesc(file_recall_v1_audit_service, 3);
 
 /**
+ * A field that is empty asks for nothing. Names must match whole.
+ *
+ * @generated from message recall.v1.FindEntriesRequest
+ */
+export type FindEntriesRequest = Message<"recall.v1.FindEntriesRequest"> & {
+  /**
+   * Leaves by or about a device, token or authkey: its id, or its name at the time or today.
+   *
+   * @generated from field: string device = 1;
+   */
+  device: string;
+
+  /**
+   * Leaves that name this project.
+   *
+   * @generated from field: string project_key = 2;
+   */
+  projectKey: string;
+
+  /**
+   * Leaves that name this path. With them come those of the same notes under their earlier paths and project keys and,
+   * if the last note here was renamed, under its later ones. A note with over 1,000 renames is refused.
+   *
+   * @generated from field: string file_path = 3;
+   */
+  filePath: string;
+
+  /**
+   * Leaves of this agent session.
+   *
+   * @generated from field: string session = 4;
+   */
+  session: string;
+
+  /**
+   * Leaves with any of these actions, such as `push`. An unknown one is refused.
+   *
+   * @generated from field: repeated string actions = 5;
+   */
+  actions: string[];
+
+  /**
+   * Leaves from this time on, and up to this time, both included. RFC 3339.
+   *
+   * @generated from field: string since = 6;
+   */
+  since: string;
+
+  /**
+   * @generated from field: string until = 7;
+   */
+  until: string;
+
+  /**
+   * Leaves from this position on, and before this one.
+   *
+   * @generated from field: uint64 start = 8;
+   */
+  start: bigint;
+
+  /**
+   * @generated from field: optional uint64 end = 9;
+   */
+  end?: bigint | undefined;
+
+  /**
+   * 50 by default, and at most 1,000.
+   *
+   * @generated from field: uint32 page_size = 10;
+   */
+  pageSize: number;
+
+  /**
+   * @generated from field: string page_token = 11;
+   */
+  pageToken: string;
+};
+
+/**
+ * Describes the message recall.v1.FindEntriesRequest.
+ * Use `create(FindEntriesRequestSchema)` to create a new message.
+ */
+export const FindEntriesRequestSchema: GenMessage<FindEntriesRequest> = /*@__PURE__*/
+  messageDesc(file_recall_v1_audit_service, 4);
+
+/**
+ * @generated from message recall.v1.FindEntriesResponse
+ */
+export type FindEntriesResponse = Message<"recall.v1.FindEntriesResponse"> & {
+  /**
+   * @generated from field: repeated recall.v1.FoundEntry entries = 1;
+   */
+  entries: FoundEntry[];
+
+  /**
+   * Empty if no older leaf matches.
+   *
+   * @generated from field: string next_page_token = 2;
+   */
+  nextPageToken: string;
+
+  /**
+   * The size of the log that was searched. `FollowEntries` can go on from there.
+   *
+   * @generated from field: uint64 tree_size = 3;
+   */
+  treeSize: bigint;
+};
+
+/**
+ * Describes the message recall.v1.FindEntriesResponse.
+ * Use `create(FindEntriesResponseSchema)` to create a new message.
+ */
+export const FindEntriesResponseSchema: GenMessage<FindEntriesResponse> = /*@__PURE__*/
+  messageDesc(file_recall_v1_audit_service, 5);
+
+/**
+ * @generated from message recall.v1.FoundEntry
+ */
+export type FoundEntry = Message<"recall.v1.FoundEntry"> & {
+  /**
+   * @generated from field: uint64 seq = 1;
+   */
+  seq: bigint;
+
+  /**
+   * The leaf's exact text.
+   *
+   * @generated from field: string leaf = 2;
+   */
+  leaf: string;
+
+  /**
+   * Where the note that the leaf names is today, live or deleted. Empty if it names none, or the server has none.
+   *
+   * @generated from field: string project_key = 3;
+   */
+  projectKey: string;
+
+  /**
+   * @generated from field: string file_path = 4;
+   */
+  filePath: string;
+
+  /**
+   * The version of that note that the leaf made.
+   *
+   * @generated from field: optional uint64 version_id = 5;
+   */
+  versionId?: bigint | undefined;
+};
+
+/**
+ * Describes the message recall.v1.FoundEntry.
+ * Use `create(FoundEntrySchema)` to create a new message.
+ */
+export const FoundEntrySchema: GenMessage<FoundEntry> = /*@__PURE__*/
+  messageDesc(file_recall_v1_audit_service, 6);
+
+/**
  * @generated from message recall.v1.FollowEntriesRequest
  */
 export type FollowEntriesRequest = Message<"recall.v1.FollowEntriesRequest"> & {
@@ -143,7 +303,7 @@ export type FollowEntriesRequest = Message<"recall.v1.FollowEntriesRequest"> & {
  * Use `create(FollowEntriesRequestSchema)` to create a new message.
  */
 export const FollowEntriesRequestSchema: GenMessage<FollowEntriesRequest> = /*@__PURE__*/
-  messageDesc(file_recall_v1_audit_service, 4);
+  messageDesc(file_recall_v1_audit_service, 7);
 
 /**
  * @generated from message recall.v1.FollowEntriesResponse
@@ -172,7 +332,7 @@ export type FollowEntriesResponse = Message<"recall.v1.FollowEntriesResponse"> &
  * Use `create(FollowEntriesResponseSchema)` to create a new message.
  */
 export const FollowEntriesResponseSchema: GenMessage<FollowEntriesResponse> = /*@__PURE__*/
-  messageDesc(file_recall_v1_audit_service, 5);
+  messageDesc(file_recall_v1_audit_service, 8);
 
 /**
  * @generated from message recall.v1.GetConsistencyProofRequest
@@ -198,7 +358,7 @@ export type GetConsistencyProofRequest = Message<"recall.v1.GetConsistencyProofR
  * Use `create(GetConsistencyProofRequestSchema)` to create a new message.
  */
 export const GetConsistencyProofRequestSchema: GenMessage<GetConsistencyProofRequest> = /*@__PURE__*/
-  messageDesc(file_recall_v1_audit_service, 6);
+  messageDesc(file_recall_v1_audit_service, 9);
 
 /**
  * @generated from message recall.v1.GetConsistencyProofResponse
@@ -225,7 +385,7 @@ export type GetConsistencyProofResponse = Message<"recall.v1.GetConsistencyProof
  * Use `create(GetConsistencyProofResponseSchema)` to create a new message.
  */
 export const GetConsistencyProofResponseSchema: GenMessage<GetConsistencyProofResponse> = /*@__PURE__*/
-  messageDesc(file_recall_v1_audit_service, 7);
+  messageDesc(file_recall_v1_audit_service, 10);
 
 /**
  * @generated from message recall.v1.GetInclusionProofRequest
@@ -249,7 +409,7 @@ export type GetInclusionProofRequest = Message<"recall.v1.GetInclusionProofReque
  * Use `create(GetInclusionProofRequestSchema)` to create a new message.
  */
 export const GetInclusionProofRequestSchema: GenMessage<GetInclusionProofRequest> = /*@__PURE__*/
-  messageDesc(file_recall_v1_audit_service, 8);
+  messageDesc(file_recall_v1_audit_service, 11);
 
 /**
  * @generated from message recall.v1.GetInclusionProofResponse
@@ -281,7 +441,7 @@ export type GetInclusionProofResponse = Message<"recall.v1.GetInclusionProofResp
  * Use `create(GetInclusionProofResponseSchema)` to create a new message.
  */
 export const GetInclusionProofResponseSchema: GenMessage<GetInclusionProofResponse> = /*@__PURE__*/
-  messageDesc(file_recall_v1_audit_service, 9);
+  messageDesc(file_recall_v1_audit_service, 12);
 
 /**
  * Reads the audit log, an RFC 9162 Merkle tree with a leaf for every change. Reading appends nothing.
@@ -308,6 +468,17 @@ export const AuditService: GenService<{
     methodKind: "unary";
     input: typeof ListEntriesRequestSchema;
     output: typeof ListEntriesResponseSchema;
+  },
+  /**
+   * Finds the leaves of the whole log that match every part of a filter, newest first. A page stops before 2 MiB, but
+   * always holds one leaf if any matches.
+   *
+   * @generated from rpc recall.v1.AuditService.FindEntries
+   */
+  findEntries: {
+    methodKind: "unary";
+    input: typeof FindEntriesRequestSchema;
+    output: typeof FindEntriesResponseSchema;
   },
   /**
    * Streams the leaves from a position on, and each new one as it commits. The first message comes at once, and a

@@ -1,16 +1,17 @@
 import { type Command, Option } from "commander";
 import { ACTIONS } from "../../audit/actions/index.js";
 import type { Actor, Leaf } from "../../audit/leaf.js";
-import { latestCheckpoint, readEntries } from "../../client/audit-log.js";
+import { findLeaves } from "../../client/audit-log.js";
 import { withServer } from "../../client/server.js";
-import { MAX_PAGE_ITEMS } from "../../protocol/limits.js";
 import type { RecallClient } from "../../sdk/client.js";
 import { type CommonOptions, examples, positiveInteger, time } from "../options.js";
 import { note, say, shortTime } from "../terminal.js";
 
 interface Options extends CommonOptions {
   project?: string;
+  note?: string;
   device?: string;
+  session?: string;
   action?: string[];
   since?: string;
   until?: string;
@@ -22,11 +23,14 @@ export function defineLog(command: Command): void {
   examples(
     command,
     "recall audit log --project acme/app --action push delete --since 7d",
+    "recall audit log --note deploy.md --device laptop",
     "recall audit log --follow",
   )
     .description("Lists the latest leaves of the log, oldest first.")
     .option("--project <key>", "only leaves about this project")
-    .option("--device <name>", "only leaves by or about this device or token, by name or id")
+    .option("--note <path>", "only leaves about this note, under any name that it has had")
+    .option("--device <name>", "only leaves by or about this device, token or authkey, by name or id")
+    .option("--session <id>", "only leaves of this agent session")
     .addOption(new Option("--action <actions...>", "only these actions").choices([...ACTIONS.keys()]))
     .option("--since <time>", "only from this time, or this long ago, such as 2h", time)
     .addOption(new Option("--until <time>", "only up to this time").argParser(time).conflicts("follow"))
@@ -37,48 +41,24 @@ export function defineLog(command: Command): void {
 }
 
 async function log(client: RecallClient, options: Options): Promise<void> {
-  const print = (leaf: Leaf) => say(options.json ? JSON.stringify(leaf) : describe(leaf));
-  const { size } = await latestCheckpoint(client);
-  const found = await latestMatches(client, size, options);
-  if (found.length > options.limit) note("There are older leaves; raise --limit to see them.");
-  if (found.length === 0 && !options.follow) note("No leaf matches.");
-  found.slice(-options.limit).forEach(print);
+  const { project: projectKey, note: filePath, action: actions, device, session, since, until } = options;
+  const filter = { projectKey, filePath, actions, device, session, since, until };
+  function print(newestFirst: string[]) {
+    for (const leaf of newestFirst.toReversed()) say(options.json ? leaf : describe(JSON.parse(leaf)));
+  }
+
+  const { leaves, hasOlder, treeSize } = await findLeaves(client, filter, options.limit);
+  if (hasOlder) note("There are older leaves; raise --limit to see them.");
+  if (leaves.length === 0 && !options.follow) note("No leaf matches.");
+  print(leaves);
   if (!options.follow) return;
 
-  for await (const { entries } of client.audit.followEntries({ start: BigInt(size) })) {
-    for (const leaf of entries.map(parse)) if (matches(leaf, options)) print(leaf);
+  // The stream says when there are new leaves, and the server which of them match.
+  for await (const { start, entries } of client.audit.followEntries({ start: treeSize })) {
+    if (entries.length === 0) continue;
+    const end = start + BigInt(entries.length);
+    print((await findLeaves(client, { ...filter, start, end }, entries.length)).leaves);
   }
-}
-
-/** Reads back from the end, until more than `limit` leaves match or no earlier one can. */
-async function latestMatches(client: RecallClient, size: number, options: Options): Promise<Leaf[]> {
-  const found: Leaf[] = [];
-  for (let end = size; end > 0 && found.length <= options.limit; end -= MAX_PAGE_ITEMS) {
-    const leaves: Leaf[] = [];
-    for await (const page of readEntries(client, Math.max(0, end - MAX_PAGE_ITEMS), end))
-      leaves.push(...page.map(parse));
-    found.unshift(...leaves.filter((leaf) => matches(leaf, options)));
-    if (leaves.some(({ at }) => at < (options.since ?? ""))) break;
-  }
-  return found;
-}
-
-const parse = (entry: string): Leaf => JSON.parse(entry);
-
-function matches({ at, action, actor, subject }: Leaf, filter: Options): boolean {
-  const projects = [subject.project_key, subject.from, subject.to];
-  const devices = [
-    ...("name" in actor ? [actor.id, actor.name] : []),
-    ...[subject.device_id, subject.token_id, subject.id, subject.name],
-    ...[subject.revoked_devices, subject.devices].flat(),
-  ];
-  return (
-    (!filter.project || projects.includes(filter.project)) &&
-    (!filter.device || devices.includes(filter.device)) &&
-    (filter.action?.includes(action) ?? true) &&
-    at >= (filter.since ?? at) &&
-    at <= (filter.until ?? at)
-  );
 }
 
 /** These say what a leaf is about, and so need no label. */

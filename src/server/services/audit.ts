@@ -1,9 +1,15 @@
-import { AuditService } from "../../../gen/recall/v1/audit_service_pb.js";
-import { MAX_AUDIT_PAGE_BYTES, MAX_PAGE_ITEMS } from "../../protocol/limits.js";
+import { z } from "zod";
+import { AuditService, type FindEntriesRequest } from "../../../gen/recall/v1/audit_service_pb.js";
+import { ACTIONS } from "../../audit/actions/index.js";
+import { MAX_AUDIT_PAGE_BYTES, MAX_NAME_BYTES, MAX_PAGE_ITEMS } from "../../protocol/limits.js";
+import { checkText } from "../../protocol/names.js";
 import { invalid } from "../../protocol/refusal.js";
 import { readLeaves } from "../../store/audit-log.js";
+import { noteOfLeaf } from "../../store/leaf-links.js";
+import { filterLog, type LogFilter } from "../../store/log-filter.js";
 import type { Context } from "../context.js";
 import { type Operation, operationsOf } from "../operation.js";
+import { pageSize, tokenNumber } from "./paging.js";
 
 export function auditService({ store, checkpoints, wakeups }: Context): Operation[] {
   const { tree } = store;
@@ -34,6 +40,31 @@ export function auditService({ store, checkpoints, wakeups }: Context): Operatio
         treeSize: BigInt(tree.size),
         entries,
       };
+    },
+
+    async findEntries(request, call) {
+      store.refresh();
+      const { size } = tree;
+      const room = pageSize(request.pageSize, { usual: 50 });
+      const entries = [];
+      let [bytes, nextPageToken] = [0, ""];
+      for await (const { text, leaf } of filterLog(store.db, size, parseFilter(request, size))) {
+        bytes += Buffer.byteLength(text);
+        if (entries.length === room || (entries.length > 0 && bytes > MAX_AUDIT_PAGE_BYTES)) {
+          nextPageToken = String(leaf.seq + 1);
+          break;
+        }
+        const { versionId, ...note } = noteOfLeaf(store.db, leaf) ?? {};
+        entries.push({
+          seq: BigInt(leaf.seq),
+          leaf: text,
+          ...note,
+          versionId: versionId ? BigInt(versionId) : undefined,
+        });
+      }
+      // Other requests ran meanwhile, and one may have revoked the caller.
+      call.recheck();
+      return { entries, nextPageToken, treeSize: BigInt(size) };
     },
 
     followEntries(request, call) {
@@ -69,4 +100,37 @@ export function auditService({ store, checkpoints, wakeups }: Context): Operatio
       };
     },
   });
+}
+
+function parseFilter(request: FindEntriesRequest, size: number): LogFilter {
+  const { device, projectKey, filePath, session } = request;
+  for (const [field, text] of Object.entries({
+    device,
+    project_key: projectKey,
+    file_path: filePath,
+    session,
+  }))
+    checkText(field, text, MAX_NAME_BYTES);
+  const actions = [...new Set(request.actions)];
+  if (!actions.every((action) => ACTIONS.has(action)))
+    throw invalid(`actions has an unknown one; choose from ${[...ACTIONS.keys()].join(", ")}`);
+  return {
+    device,
+    projectKey,
+    filePath,
+    session,
+    actions,
+    since: parseTime("since", request.since),
+    until: parseTime("until", request.until),
+    start: Number(request.start),
+    end: Math.min(Number(request.end ?? size), tokenNumber(request.pageToken, size)),
+  };
+}
+
+const TIME = z.iso.datetime({ offset: true });
+
+function parseTime(field: string, text: string): number | undefined {
+  if (text === "") return undefined;
+  if (!TIME.safeParse(text).success) throw invalid(`${field} must be a time such as 2027-01-15T08:00:00Z`);
+  return Date.parse(text);
 }
