@@ -22,11 +22,15 @@ export const OPENAPI: object = {
     },
     {
       "name": "EnrollmentService",
-      "description": "Lets machines in, and manages devices, authkeys and tokens. A refusal or a repeat appends no leaf."
+      "description": "Lets machines in, and manages devices, authkeys and tokens. A refusal or a repeat appends no leaf. A credential belongs to the person who approved or created it, and each person lists and changes their own. The owner may also revoke a member's. A member's credential never has the `worker` scope."
     },
     {
       "name": "JobService",
       "description": "The queue of clashes. Every stale push is merged at once. If that makes a clash while a worker is enrolled, the flagged text is stored and a job asks a worker to improve it. A file has at most 8 open jobs, and the queue 1,000."
+    },
+    {
+      "name": "PeopleService",
+      "description": "The members whom the owner lets in. A member's own keys start with `@NAME/`, and no other person's credential reaches them, the root token included. The team notes of the project `acme/app` have the key `team:acme/app`, and are open to the owner and to members with a grant for them. A refusal or a repeat appends no leaf."
     },
     {
       "name": "StatusService",
@@ -1078,7 +1082,7 @@ export const OPENAPI: object = {
           "EnrollmentService"
         ],
         "operationId": "Enroll",
-        "description": "Asks for a code that the owner can approve (RFC 8628) or, with an authkey, enrolls at once. At most 1,000 enrollments wait at a time, and 5 from one address. Roles: anyone.",
+        "description": "Asks for a code to be approved (RFC 8628) or, with an authkey or an invitation, enrolls at once. At most 1,000 enrollments wait at a time, and 5 from one address. Roles: anyone.",
         "security": [],
         "requestBody": {
           "required": true,
@@ -1162,7 +1166,7 @@ export const OPENAPI: object = {
           "EnrollmentService"
         ],
         "operationId": "GetEnrollment",
-        "description": "Shows what a waiting code asks for. Roles: operator, admin.",
+        "description": "Shows what a waiting code asks for. Roles: operator, admin, member_admin.",
         "requestBody": {
           "required": true,
           "content": {
@@ -1203,7 +1207,7 @@ export const OPENAPI: object = {
           "EnrollmentService"
         ],
         "operationId": "ListEnrollments",
-        "description": "Lists the waiting enrollments, newest first. Roles: operator, admin.",
+        "description": "Lists the waiting enrollments, newest first. A member gets none, and must read a code off its machine. Roles: operator, admin, member_admin.",
         "requestBody": {
           "required": true,
           "content": {
@@ -1244,7 +1248,7 @@ export const OPENAPI: object = {
           "EnrollmentService"
         ],
         "operationId": "ApproveEnrollment",
-        "description": "Turns a waiting code into a device. After a refusal the code still waits. Roles: operator, admin.",
+        "description": "Turns a waiting code into a device. After a refusal the code still waits. Roles: operator, admin, member_admin.",
         "requestBody": {
           "required": true,
           "content": {
@@ -1285,7 +1289,7 @@ export const OPENAPI: object = {
           "EnrollmentService"
         ],
         "operationId": "DenyEnrollment",
-        "description": "Turns a waiting code down. Roles: operator, admin.",
+        "description": "Turns a waiting code down. Roles: operator, admin, member_admin.",
         "requestBody": {
           "required": true,
           "content": {
@@ -1408,7 +1412,7 @@ export const OPENAPI: object = {
           "EnrollmentService"
         ],
         "operationId": "ListDevices",
-        "description": "Lists devices, newest first, revoked ones included. Roles: operator, admin.",
+        "description": "Lists devices, newest first, revoked ones included. Roles: operator, admin, member_admin.",
         "requestBody": {
           "required": true,
           "content": {
@@ -1449,7 +1453,7 @@ export const OPENAPI: object = {
           "EnrollmentService"
         ],
         "operationId": "RevokeDevice",
-        "description": "Revokes a device: its streams end, and no write of its own commits afterwards. Repeating it keeps the first `revoked_at`. Roles: operator, admin.",
+        "description": "Revokes a device: its streams end, and no write of its own commits afterwards. Repeating it keeps the first `revoked_at`. Roles: operator, admin, member_admin.",
         "requestBody": {
           "required": true,
           "content": {
@@ -1490,7 +1494,7 @@ export const OPENAPI: object = {
           "EnrollmentService"
         ],
         "operationId": "CreateAuthkey",
-        "description": "Creates an authkey. Only its hash is stored, so the answer is the one chance to read it. Roles: operator, admin.",
+        "description": "Creates an authkey. Only its hash is stored, so the answer is the one chance to read it. Roles: operator, admin, member_admin.",
         "requestBody": {
           "required": true,
           "content": {
@@ -1531,7 +1535,7 @@ export const OPENAPI: object = {
           "EnrollmentService"
         ],
         "operationId": "ListAuthkeys",
-        "description": "Lists authkeys, newest first, revoked ones included. Roles: operator, admin.",
+        "description": "Lists authkeys, newest first, revoked ones included. Roles: operator, admin, member_admin.",
         "requestBody": {
           "required": true,
           "content": {
@@ -1572,7 +1576,7 @@ export const OPENAPI: object = {
           "EnrollmentService"
         ],
         "operationId": "RevokeAuthkey",
-        "description": "Revokes an authkey and, if asked, its devices. Roles: operator, admin.",
+        "description": "Revokes an authkey and, if asked, its devices. Roles: operator, admin, member_admin.",
         "requestBody": {
           "required": true,
           "content": {
@@ -1613,7 +1617,7 @@ export const OPENAPI: object = {
           "EnrollmentService"
         ],
         "operationId": "CreateToken",
-        "description": "Creates a named token. Only its hash is stored, so the answer is the one chance to read it. Roles: operator, admin.",
+        "description": "Creates a named token. Only its hash is stored, so the answer is the one chance to read it. Roles: operator, admin, member_admin.",
         "requestBody": {
           "required": true,
           "content": {
@@ -1654,7 +1658,7 @@ export const OPENAPI: object = {
           "EnrollmentService"
         ],
         "operationId": "ListTokens",
-        "description": "Lists named tokens, newest first, revoked ones included. Roles: operator, admin.",
+        "description": "Lists named tokens, newest first, revoked ones included. Roles: operator, admin, member_admin.",
         "requestBody": {
           "required": true,
           "content": {
@@ -1695,7 +1699,7 @@ export const OPENAPI: object = {
           "EnrollmentService"
         ],
         "operationId": "RevokeToken",
-        "description": "Revokes a named token, as immediately as a device. Roles: operator, admin.",
+        "description": "Revokes a named token, as immediately as a device. Roles: operator, admin, member_admin.",
         "requestBody": {
           "required": true,
           "content": {
@@ -1736,7 +1740,7 @@ export const OPENAPI: object = {
           "EnrollmentService"
         ],
         "operationId": "SetLimits",
-        "description": "Replaces the limits of a device, a token, or an authkey together with its devices. Roles: operator, admin.",
+        "description": "Replaces the limits of a device, a token, or an authkey together with its devices. Roles: operator, admin, member_admin.",
         "requestBody": {
           "required": true,
           "content": {
@@ -1959,6 +1963,211 @@ export const OPENAPI: object = {
               "application/json": {
                 "schema": {
                   "$ref": "#/components/schemas/RetryJobResponse"
+                }
+              }
+            }
+          },
+          "default": {
+            "description": "A refusal.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/RpcError"
+                }
+              }
+            }
+          }
+        }
+      }
+    },
+    "/recall.v1.PeopleService/InvitePerson": {
+      "post": {
+        "tags": [
+          "PeopleService"
+        ],
+        "operationId": "InvitePerson",
+        "description": "Invites a member, who joins by giving the secret to `Enroll`. It works once, and for a week. Only its hash is stored. Inviting someone who has not joined yet replaces their invitation; the name of anyone who has is `name_taken` for good. Refused with `keys_in_use` if an existing key would become the member's or the team's. Roles: operator, admin.",
+        "requestBody": {
+          "required": true,
+          "content": {
+            "application/json": {
+              "schema": {
+                "$ref": "#/components/schemas/InvitePersonRequest"
+              }
+            }
+          }
+        },
+        "responses": {
+          "200": {
+            "description": "Fields that are empty, 0 or false are left out.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/InvitePersonResponse"
+                }
+              }
+            }
+          },
+          "default": {
+            "description": "A refusal.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/RpcError"
+                }
+              }
+            }
+          }
+        }
+      }
+    },
+    "/recall.v1.PeopleService/ListPeople": {
+      "post": {
+        "tags": [
+          "PeopleService"
+        ],
+        "operationId": "ListPeople",
+        "description": "Lists the members, newest first, invited and removed ones included. Roles: operator, admin.",
+        "requestBody": {
+          "required": true,
+          "content": {
+            "application/json": {
+              "schema": {
+                "$ref": "#/components/schemas/ListPeopleRequest"
+              }
+            }
+          }
+        },
+        "responses": {
+          "200": {
+            "description": "Fields that are empty, 0 or false are left out.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/ListPeopleResponse"
+                }
+              }
+            }
+          },
+          "default": {
+            "description": "A refusal.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/RpcError"
+                }
+              }
+            }
+          }
+        }
+      }
+    },
+    "/recall.v1.PeopleService/LimitPerson": {
+      "post": {
+        "tags": [
+          "PeopleService"
+        ],
+        "operationId": "LimitPerson",
+        "description": "Replaces a member's grant, at once for all their credentials and streams. May be refused with `keys_in_use`. Roles: operator, admin.",
+        "requestBody": {
+          "required": true,
+          "content": {
+            "application/json": {
+              "schema": {
+                "$ref": "#/components/schemas/LimitPersonRequest"
+              }
+            }
+          }
+        },
+        "responses": {
+          "200": {
+            "description": "Fields that are empty, 0 or false are left out.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/LimitPersonResponse"
+                }
+              }
+            }
+          },
+          "default": {
+            "description": "A refusal.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/RpcError"
+                }
+              }
+            }
+          }
+        }
+      }
+    },
+    "/recall.v1.PeopleService/RemovePerson": {
+      "post": {
+        "tags": [
+          "PeopleService"
+        ],
+        "operationId": "RemovePerson",
+        "description": "Ends a member's invitation, credentials and streams. From then on those credentials get `person_removed`. No note changes: their space stays closed to everyone, until a host command erases it. Roles: operator, admin.",
+        "requestBody": {
+          "required": true,
+          "content": {
+            "application/json": {
+              "schema": {
+                "$ref": "#/components/schemas/RemovePersonRequest"
+              }
+            }
+          }
+        },
+        "responses": {
+          "200": {
+            "description": "Fields that are empty, 0 or false are left out.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/RemovePersonResponse"
+                }
+              }
+            }
+          },
+          "default": {
+            "description": "A refusal.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/RpcError"
+                }
+              }
+            }
+          }
+        }
+      }
+    },
+    "/recall.v1.PeopleService/GetMembership": {
+      "post": {
+        "tags": [
+          "PeopleService"
+        ],
+        "operationId": "GetMembership",
+        "description": "Says whose the calling credential is, and what its person's grant is. Roles: operator, sync, admin.",
+        "requestBody": {
+          "required": true,
+          "content": {
+            "application/json": {
+              "schema": {
+                "$ref": "#/components/schemas/GetMembershipRequest"
+              }
+            }
+          }
+        },
+        "responses": {
+          "200": {
+            "description": "Fields that are empty, 0 or false are left out.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/GetMembershipResponse"
                 }
               }
             }
@@ -3578,13 +3787,17 @@ export const OPENAPI: object = {
           "former_device_id": {
             "type": "string",
             "description": "The device that this machine has been until now. If that one was revoked, the authkey that enrolled it is refused with `device_revoked`."
+          },
+          "invitation": {
+            "type": "string",
+            "description": "The secret from `InvitePerson`. It makes this machine the member's first device, with the `admin` scope. It works for one `public_key`: a repeat with that key gets the same answer, and anything else `invitation_invalid`."
           }
         },
         "additionalProperties": false
       },
       "EnrollResponse": {
         "type": "object",
-        "description": "The first four fields answer a request for a code, and the last four an authkey.",
+        "description": "The first four fields answer a request for a code, and the rest an authkey or an invitation.",
         "properties": {
           "enrollment_id": {
             "type": "string",
@@ -3619,6 +3832,41 @@ export const OPENAPI: object = {
           },
           "ephemeral": {
             "type": "boolean"
+          },
+          "membership": {
+            "$ref": "#/components/schemas/Membership",
+            "description": "Absent on a server to which nobody has been invited."
+          }
+        }
+      },
+      "Membership": {
+        "type": "object",
+        "description": "Whose a credential is, and which projects have team notes for it.",
+        "properties": {
+          "person": {
+            "type": "string",
+            "description": "The member's name, whose own keys all start with `@NAME/`. Empty for the owner."
+          },
+          "grant": {
+            "$ref": "#/components/schemas/Grant",
+            "description": "For the owner: every pattern that anyone has been granted. Any other key that starts with `team:` is an ordinary one."
+          }
+        }
+      },
+      "Grant": {
+        "type": "object",
+        "description": "The team notes that a member reaches.",
+        "properties": {
+          "team": {
+            "type": "array",
+            "items": {
+              "type": "string"
+            },
+            "description": "Up to 32 patterns, in which `*` stands for any text. `acme/*` covers the key `team:acme/app`. None covers nothing."
+          },
+          "read_only": {
+            "type": "boolean",
+            "description": "The member only reads team notes. They still write their own."
           }
         }
       },
@@ -3639,6 +3887,10 @@ export const OPENAPI: object = {
           },
           "scope": {
             "type": "string"
+          },
+          "membership": {
+            "$ref": "#/components/schemas/Membership",
+            "description": "Absent on a server to which nobody has been invited."
           }
         }
       },
@@ -3731,7 +3983,7 @@ export const OPENAPI: object = {
             "items": {
               "type": "string"
             },
-            "description": "Up to 32 patterns for project keys, in which `*` stands for any text. None means every project."
+            "description": "Up to 32 patterns for project keys, in which `*` stands for any text. None means every project of its person's. A pattern for `acme/app` also covers that project in a member's space, and its team notes."
           },
           "read_only": {
             "type": "boolean"
@@ -3791,6 +4043,10 @@ export const OPENAPI: object = {
           },
           "limits": {
             "$ref": "#/components/schemas/Limits"
+          },
+          "person": {
+            "type": "string",
+            "description": "The member whose it is. Absent for the owner's."
           }
         }
       },
@@ -3843,6 +4099,10 @@ export const OPENAPI: object = {
           "authkey_expires_at": {
             "type": "string",
             "description": "When the authkey that enrolled it expires."
+          },
+          "membership": {
+            "$ref": "#/components/schemas/Membership",
+            "description": "Absent on a server to which nobody has been invited."
           }
         }
       },
@@ -3871,6 +4131,10 @@ export const OPENAPI: object = {
           },
           "page_token": {
             "type": "string"
+          },
+          "everyone": {
+            "type": "boolean",
+            "description": "Lists the members' too. For the owner only."
           }
         },
         "additionalProperties": false
@@ -3990,6 +4254,10 @@ export const OPENAPI: object = {
           "limits": {
             "$ref": "#/components/schemas/Limits",
             "description": "Given to each of its devices."
+          },
+          "person": {
+            "type": "string",
+            "description": "The member whose it is. Absent for the owner's."
           }
         }
       },
@@ -4005,6 +4273,10 @@ export const OPENAPI: object = {
           },
           "page_token": {
             "type": "string"
+          },
+          "everyone": {
+            "type": "boolean",
+            "description": "Lists the members' too. For the owner only."
           }
         },
         "additionalProperties": false
@@ -4114,6 +4386,10 @@ export const OPENAPI: object = {
           },
           "limits": {
             "$ref": "#/components/schemas/Limits"
+          },
+          "person": {
+            "type": "string",
+            "description": "The member whose it is. Absent for the owner's."
           }
         }
       },
@@ -4129,6 +4405,10 @@ export const OPENAPI: object = {
           },
           "page_token": {
             "type": "string"
+          },
+          "everyone": {
+            "type": "boolean",
+            "description": "Lists the members' too. For the owner only."
           }
         },
         "additionalProperties": false
@@ -4450,6 +4730,150 @@ export const OPENAPI: object = {
         "properties": {
           "job": {
             "$ref": "#/components/schemas/Job"
+          }
+        }
+      },
+      "InvitePersonRequest": {
+        "type": "object",
+        "properties": {
+          "name": {
+            "type": "string",
+            "description": "1 to 32 letters, digits, `.`, `_` or `-`, starting with a letter or a digit. Not `owner`."
+          },
+          "grant": {
+            "$ref": "#/components/schemas/Grant"
+          }
+        },
+        "additionalProperties": false
+      },
+      "InvitePersonResponse": {
+        "type": "object",
+        "properties": {
+          "person": {
+            "$ref": "#/components/schemas/Person"
+          },
+          "secret": {
+            "type": "string",
+            "description": "For `recall connect URL --invite SECRET`."
+          }
+        }
+      },
+      "Person": {
+        "type": "object",
+        "description": "A member. The owner is not listed as one.",
+        "properties": {
+          "name": {
+            "type": "string"
+          },
+          "grant": {
+            "$ref": "#/components/schemas/Grant"
+          },
+          "invited_at": {
+            "type": "string"
+          },
+          "invitation_expires_at": {
+            "type": "string",
+            "description": "Present while they have an invitation that is unused, also after it has expired."
+          },
+          "joined_at": {
+            "type": "string"
+          },
+          "removed_at": {
+            "type": "string"
+          },
+          "device_count": {
+            "type": "integer",
+            "format": "int64",
+            "minimum": 0,
+            "maximum": 4294967295,
+            "description": "Their unrevoked devices."
+          },
+          "last_seen": {
+            "type": "string",
+            "description": "When one of their devices last called, to within a minute."
+          }
+        }
+      },
+      "ListPeopleRequest": {
+        "type": "object",
+        "properties": {
+          "page_size": {
+            "type": "integer",
+            "format": "int64",
+            "minimum": 0,
+            "maximum": 4294967295,
+            "description": "At most 1,000, which is the default."
+          },
+          "page_token": {
+            "type": "string"
+          }
+        },
+        "additionalProperties": false
+      },
+      "ListPeopleResponse": {
+        "type": "object",
+        "properties": {
+          "people": {
+            "type": "array",
+            "items": {
+              "$ref": "#/components/schemas/Person"
+            }
+          },
+          "next_page_token": {
+            "type": "string",
+            "description": "Empty on the last page."
+          }
+        }
+      },
+      "LimitPersonRequest": {
+        "type": "object",
+        "properties": {
+          "name": {
+            "type": "string"
+          },
+          "grant": {
+            "$ref": "#/components/schemas/Grant",
+            "description": "Absent or empty leaves them their own space only."
+          }
+        },
+        "additionalProperties": false
+      },
+      "LimitPersonResponse": {
+        "type": "object",
+        "properties": {
+          "person": {
+            "$ref": "#/components/schemas/Person"
+          }
+        }
+      },
+      "RemovePersonRequest": {
+        "type": "object",
+        "properties": {
+          "name": {
+            "type": "string"
+          }
+        },
+        "additionalProperties": false
+      },
+      "RemovePersonResponse": {
+        "type": "object",
+        "properties": {
+          "person": {
+            "$ref": "#/components/schemas/Person"
+          }
+        }
+      },
+      "GetMembershipRequest": {
+        "type": "object",
+        "properties": {},
+        "additionalProperties": false
+      },
+      "GetMembershipResponse": {
+        "type": "object",
+        "properties": {
+          "membership": {
+            "$ref": "#/components/schemas/Membership",
+            "description": "Absent on a server to which nobody has been invited."
           }
         }
       },

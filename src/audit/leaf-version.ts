@@ -80,7 +80,7 @@ const VERSION_2_KEYS = new Map(
 
 interface Versioned {
   action: string;
-  actor: { kind: string };
+  actor: { kind: string; person?: string };
   subject: Record<string, unknown>;
   request: { signature_base?: string; first_seq?: number } | null;
 }
@@ -93,9 +93,9 @@ export function versionOf(leaf: Versioned): 1 | 2 | 3 {
 /** A request that was signed for the raw note route, which a version 2 verifier does not know. */
 const NOTE_ROUTE = /^"@path": \/v1\/note$/m;
 
-function fitsVersion2({ action, subject, request }: Versioned): boolean {
+function fitsVersion2({ action, actor, subject, request }: Versioned): boolean {
   const known = VERSION_2_KEYS.get(action);
-  if (!known || (action === "token_create" && subject.scope === "worker")) return false;
+  if (!known || actor.person || (action === "token_create" && subject.scope === "worker")) return false;
   if (NOTE_ROUTE.test(request?.signature_base ?? "")) return false;
   return Object.keys(subject).every((key) => known.has(key) || subject[key] === undefined);
 }

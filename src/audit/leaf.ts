@@ -15,6 +15,8 @@ export const id = z.string().min(1);
 export const flag = z.boolean();
 export const count = z.int().nonnegative();
 export const time = z.iso.datetime({ precision: 3 });
+/** The member whose a credential is. Missing for the owner. */
+export const person = id.optional();
 
 const base64 = (bytes: number) =>
   text.refine((value) => {
@@ -23,8 +25,8 @@ const base64 = (bytes: number) =>
   }, `expected ${bytes} bytes in canonical base64`);
 
 const ACTOR = z.discriminatedUnion("kind", [
-  z.strictObject({ kind: z.literal("device"), id, name: id, agent: text }),
-  z.strictObject({ kind: z.literal("token"), id, name: id }),
+  z.strictObject({ kind: z.literal("device"), id, name: id, agent: text, person }),
+  z.strictObject({ kind: z.literal("token"), id, name: id, person }),
   z.strictObject({ kind: z.literal("authkey"), id, tag: text }),
   z.strictObject({ kind: z.literal("session"), credential_id: id }),
   z.strictObject({ kind: z.literal(["operator", "server", "host"]) }),

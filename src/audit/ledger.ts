@@ -1,9 +1,18 @@
-import type { JobState, Leaf, LeafLimits, Scope } from "./leaf.js";
+import type { Grant } from "../protocol/people.js";
+import type { Roster } from "../protocol/reach.js";
+import type { Actor, JobState, Leaf, LeafLimits, Scope } from "./leaf.js";
 import { must } from "./violation.js";
 
 // Fields are named as the store's rows are, so that `recall-server check` can compare the two.
 
+export interface PersonFacts {
+  grant: Grant;
+  joined: boolean;
+  removed: boolean;
+}
+
 export interface CredentialFacts {
+  person?: string;
   limits?: LeafLimits;
   revoked?: boolean;
 }
@@ -62,8 +71,17 @@ interface FileSubject {
   file_path: string;
 }
 
+export const personOf = (actor: Actor) => ("person" in actor ? actor.person : undefined);
+
 /** What the leaves so far say exists. Each action's `replay` checks its leaf against this, and then changes it. */
 export class Ledger {
+  readonly people = new Map<string, PersonFacts>();
+  /** Every pattern that a grant has had. */
+  readonly sharedPatterns = new Set<string>();
+  readonly roster: Roster = {
+    has: (name) => this.people.has(name),
+    sharedPatterns: () => [...this.sharedPatterns],
+  };
   readonly devices = new Map<string, DeviceFacts>();
   readonly authkeys = new Map<string, AuthkeyFacts>();
   readonly tokens = new Map<string, TokenFacts>();
@@ -97,6 +115,13 @@ export class Ledger {
     const facts = table.get(id);
     must(facts, `${id} ${this.ended.has(id) ? "was swept" : "was never introduced"}`);
     must(!facts.revoked, `${id} was revoked`);
+    return facts;
+  }
+
+  /** The member, who must have been invited and not removed. */
+  member(name: string): PersonFacts {
+    const facts = this.people.get(name);
+    must(facts && !facts.removed, `${name} ${facts ? "was removed" : "was never invited"}`);
     return facts;
   }
 

@@ -1,10 +1,10 @@
 import type { z } from "zod";
 import { parseJson } from "../protocol/json.js";
-import { coversProject } from "../protocol/pattern.js";
+import { denialOf, type Standing } from "../protocol/reach.js";
 import type { ActionRule, Role } from "./actions/action.js";
 import { ACTIONS } from "./actions/index.js";
 import { SignatureChecker } from "./check-signatures.js";
-import { type Actor, ENVELOPE, encodeLeaf, type Leaf, type LeafLimits } from "./leaf.js";
+import { type Actor, ENVELOPE, encodeLeaf, type Leaf } from "./leaf.js";
 import { Ledger } from "./ledger.js";
 import { Frontier, leafHash } from "./tree.js";
 import { must, Violation } from "./violation.js";
@@ -85,26 +85,46 @@ export class Verifier {
 
 /** Throws a `Violation` unless the actor existed at this point of the log, and was allowed to do this. */
 function checkActor(ledger: Ledger, { actor, action, subject }: Leaf, rule: ActionRule): void {
-  const { role, limits } = identify(ledger, actor);
-  must(rule.by.includes(role), `${action} is not open to the role ${role}`);
+  const { roles, standing } = identify(ledger, actor);
+  must(
+    roles.some((role) => rule.by.includes(role)),
+    `${action} is not open to the role ${roles[0]}`,
+  );
 
   const project = subject.project_key;
-  if (!limits || typeof project !== "string") return;
-  must(!limits.read_only || action === "pull", "the actor may only read");
-  must(coversProject(limits.projects, project), "the actor is limited to other projects");
+  if (typeof project !== "string" || actor.kind === "host" || actor.kind === "server") return;
+  const denial = denialOf(standing, project, { writes: action !== "pull" });
+  // A log from release 1.0.0, in which the key of the instruction notes was an ordinary one, may hold such a write.
+  if (denial && denial !== "instructions") throw new Violation(DENIALS[denial]);
 }
 
-function identify(ledger: Ledger, actor: Actor): { role: Role; limits?: LeafLimits } {
+const DENIALS = {
+  other_person: "the project is another person's",
+  not_granted: "the actor's grant is for other team notes",
+  other_projects: "the actor is limited to other projects",
+  read_only_grant: "the actor's grant is only to read",
+  read_only: "the actor may only read",
+};
+
+function identify(ledger: Ledger, actor: Actor): { roles: Role[]; standing: Standing } {
+  const { roster } = ledger;
   if (actor.kind === "device" || actor.kind === "token") {
-    const { name, scope, limits } =
+    const { name, scope, limits, person } =
       actor.kind === "device" ? ledger.live(ledger.devices, actor.id) : ledger.live(ledger.tokens, actor.id);
     must(name === actor.name, `${actor.id} was introduced under another name`);
-    return { role: scope, limits };
+    must(person === actor.person, `${actor.id} is another person's`);
+    const standing = {
+      roster,
+      person,
+      grant: person ? ledger.member(person).grant : undefined,
+      limits: limits && { projects: limits.projects, readOnly: limits.read_only },
+    };
+    return { roles: person && scope === "admin" ? ["member_admin", "sync"] : [scope], standing };
   }
   if (actor.kind === "session") {
     must(ledger.passkeys.has(actor.credential_id), "the session's passkey is not registered");
   }
-  return { role: actor.kind };
+  return { roles: [actor.kind], standing: { roster } };
 }
 
 /** Parses a leaf, and throws a `Violation` unless these are the very bytes that a server would write for it. */

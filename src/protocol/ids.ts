@@ -14,6 +14,7 @@ const FORMS = {
   token: ["tok_", 16],
   authkeySecret: ["recall-ak-", 52],
   tokenSecret: ["recall-tk-", 52],
+  invitation: ["recall-inv-", 52],
   rootToken: ["recall-root-", 52],
 } as const;
 

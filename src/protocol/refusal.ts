@@ -17,6 +17,7 @@ export const REASONS = {
   unauthenticated: [Code.Unauthenticated, 401],
   unknown_device: [Code.Unauthenticated, 401],
   device_revoked: [Code.Unauthenticated, 401],
+  person_removed: [Code.Unauthenticated, 401],
   clock_skew: [Code.Unauthenticated, 401],
   replayed: [Code.Unauthenticated, 401],
   forbidden: [Code.PermissionDenied, 403],
@@ -25,6 +26,7 @@ export const REASONS = {
 
   stale_base: [Code.Aborted, 409],
   push_id_reused: [Code.InvalidArgument, 400],
+  team_folder: [Code.FailedPrecondition, 400],
   forgotten: [Code.FailedPrecondition, 400],
   foreign_cursor: [Code.FailedPrecondition, 409],
   log_forked: [Code.FailedPrecondition, 409],
@@ -43,6 +45,8 @@ export const REASONS = {
   name_taken: [Code.AlreadyExists, 409],
   authkey_invalid: [Code.Unauthenticated, 401],
   authkey_full: [Code.PermissionDenied, 403],
+  invitation_invalid: [Code.Unauthenticated, 401],
+  keys_in_use: [Code.FailedPrecondition, 409],
 
   passkeys_off: [Code.FailedPrecondition, 503],
   bootstrap_refused: [Code.PermissionDenied, 403],

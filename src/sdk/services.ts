@@ -4,6 +4,7 @@ import { AdminService } from "../../gen/recall/v1/admin_service_pb.js";
 import { AuditService } from "../../gen/recall/v1/audit_service_pb.js";
 import { EnrollmentService } from "../../gen/recall/v1/enrollment_service_pb.js";
 import { JobService } from "../../gen/recall/v1/job_service_pb.js";
+import { PeopleService } from "../../gen/recall/v1/people_service_pb.js";
 import { StatusService } from "../../gen/recall/v1/status_service_pb.js";
 import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
 import { type Clock, MINUTE_MS, systemClock } from "../platform/clock.js";
@@ -28,6 +29,7 @@ export interface ServiceOptions {
 export interface Services {
   sync: Client<typeof SyncService>;
   enrollment: Client<typeof EnrollmentService>;
+  people: Client<typeof PeopleService>;
   jobs: Client<typeof JobService>;
   audit: Client<typeof AuditService>;
   admin: Client<typeof AdminService>;
@@ -43,6 +45,7 @@ export function createServices(connection: Connection, options: ServiceOptions):
   return {
     sync: createServiceClient(SyncService, transport),
     enrollment: createServiceClient(EnrollmentService, transport),
+    people: createServiceClient(PeopleService, transport),
     jobs: createServiceClient(JobService, transport),
     audit: createServiceClient(AuditService, transport),
     admin: createServiceClient(AdminService, transport),

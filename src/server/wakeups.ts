@@ -19,6 +19,8 @@ const NARROWS_ACCESS = new Set<AuditEvent["action"]>([
   "authkey_revoke",
   "token_revoke",
   "limits_set",
+  "person_limit",
+  "person_remove",
   "passkey_remove",
   "sessions_end",
 ]);

@@ -7,6 +7,7 @@ import { checkTexts } from "./check-texts.js";
 import { type CredentialRow, leafLimits } from "./credentials.js";
 import { sqliteCode } from "./database.js";
 import type { JobRow } from "./jobs.js";
+import type { PersonRow } from "./people.js";
 import { columnName, type Reader } from "./sql.js";
 
 /** Past this many, the rest would only bury the first. */
@@ -114,7 +115,9 @@ function* compareWithLog(db: Reader, ledger: Ledger): Iterable<string> {
   ];
   for (const [noun, columns, logged] of credentials) {
     const rows = db
-      .all<Omit<CredentialRow, "createdAt">>(`SELECT id, limits, revoked_at, ${columns} FROM ${noun}s`)
+      .all<Omit<CredentialRow, "createdAt">>(
+        `SELECT id, person, limits, revoked_at, ${columns} FROM ${noun}s`,
+      )
       .map(({ limits, revokedAt, ...row }) => ({
         ...row,
         limits: leafLimits(limits),
@@ -126,6 +129,15 @@ function* compareWithLog(db: Reader, ledger: Ledger): Iterable<string> {
       new Map([...logged].map(([id, facts]) => [id, { ...facts, revoked: !!facts.revoked }])),
     );
   }
+  const people = db.all<PersonRow>("SELECT * FROM people").map(({ name, grant, joinedAt, removedAt }) => ({
+    id: name,
+    grant,
+    joined: Boolean(joinedAt),
+    removed: Boolean(removedAt),
+  }));
+  yield* compare("person", people, ledger.people);
+  const shared = db.each<Row>("SELECT pattern AS id FROM shared_patterns");
+  yield* compare("shared pattern", shared, new Map([...ledger.sharedPatterns].map((id) => [id, {}])));
   yield* compare("passkey", db.each("SELECT id, name FROM passkeys"), ledger.passkeys);
   const retired = db.each<Row>("SELECT project_key AS id, renamed_to FROM retired_projects");
   yield* compare("retired project", retired, ledger.retiredProjects);

@@ -11,6 +11,8 @@ export interface Limits {
 /** The columns that devices, authkeys and tokens have in common. */
 export interface CredentialRow {
   id: string;
+  /** The member whose it is. Missing for the owner's. */
+  person?: string;
   limits?: Limits;
   createdAt: string;
   revokedAt?: string;
@@ -27,18 +29,25 @@ export function leafLimits(limits: Limits | undefined): LeafLimits | undefined {
 export function listCredentials<Row extends CredentialRow>(
   db: Reader,
   table: CredentialTable,
+  { person, everyone }: { person?: string; everyone: boolean },
   page: Page,
 ): (Row & { position: number })[] {
   return db.all(
-    `SELECT rowid AS position, * FROM ${table} WHERE rowid < ? ORDER BY rowid DESC LIMIT ?`,
-    page.before,
-    page.size,
+    `SELECT rowid AS position, * FROM ${table} WHERE rowid < ? AND (? OR person IS ?) ORDER BY rowid DESC LIMIT ?`,
+    ...[page.before, everyone, person, page.size],
   );
 }
 
 /** Returns whether this call is what revoked it. A repeat keeps the first time. */
 export function markRevoked(tx: Transaction, table: CredentialTable, id: string): boolean {
   return tx.run(`UPDATE ${table} SET revoked_at = ? WHERE id = ? AND revoked_at IS NULL`, tx.at, id) > 0;
+}
+
+/** Revokes every device, authkey and token of a member's. It appends no leaf: their removal's says it all. */
+export function revokeAllOf(tx: Transaction, person: string): void {
+  for (const table of TABLES) {
+    tx.run(`UPDATE ${table} SET revoked_at = ? WHERE person = ? AND revoked_at IS NULL`, tx.at, person);
+  }
 }
 
 /** Limits a device, a token, or an authkey with its live devices. Appends a leaf unless nothing changed. */
@@ -108,8 +117,12 @@ export function findTokenBySecret(db: Reader, secretSha256: string): TokenRow | 
   return db.get("SELECT * FROM tokens WHERE secret_sha256 = ?", secretSha256);
 }
 
-export function liveTokens(db: Reader, now: string): TokenRow[] {
-  return db.all("SELECT * FROM tokens WHERE revoked_at IS NULL AND expires_at > ?", now);
+export function liveTokens(db: Reader, now: string, person?: string): TokenRow[] {
+  return db.all(
+    "SELECT * FROM tokens WHERE revoked_at IS NULL AND expires_at > ? AND person IS ?",
+    now,
+    person,
+  );
 }
 
 export const insertToken = (tx: Transaction, token: TokenRow) => insertRow(tx, "tokens", token);

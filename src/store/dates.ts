@@ -40,6 +40,7 @@ const DATES = {
   devices: ["created_at", "last_seen", "revoked_at"],
   authkeys: ["created_at", "revoked_at"],
   tokens: ["created_at", "revoked_at"],
+  people: ["invited_at", "joined_at", "removed_at"],
   enrollments: ["last_poll_at"],
   passkeys: ["created_at", "last_used_at"],
   sessions: ["created_at", "last_used_at"],
@@ -53,6 +54,7 @@ const DATES = {
 const DEADLINES = [
   { table: "authkeys", column: "expires_at", setAt: "created_at" },
   { table: "tokens", column: "expires_at", setAt: "created_at" },
+  { table: "people", column: "invitation_expires_at", setAt: "invited_at" },
   { table: "sessions", column: "expires_at", setAt: "created_at" },
   { table: "jobs", column: "not_before", setAt: "updated_at" },
   { table: "jobs", column: "lease_expires_at", setAt: "updated_at" },

@@ -20,10 +20,11 @@ export function findDevice(db: Reader, id: string): DeviceRow | undefined {
   return db.get("SELECT * FROM devices WHERE id = ?", id);
 }
 
-/** The unrevoked device whose name a person could take for `name`. */
-export function findLookAlike(db: Reader, name: string): DeviceRow | undefined {
+/** The unrevoked device of the same person whose name could be taken for `name`. */
+export function findLookAlike(db: Reader, name: string, person?: string): DeviceRow | undefined {
   return db.get(
-    "SELECT * FROM devices WHERE revoked_at IS NULL AND (skeleton_lower = ? OR skeleton_upper = ?)",
+    "SELECT * FROM devices WHERE revoked_at IS NULL AND person IS ? AND (skeleton_lower = ? OR skeleton_upper = ?)",
+    person,
     ...skeletons(name),
   );
 }
@@ -60,7 +61,8 @@ const NOT_SPARED: Spared = { from: "", to: "" };
 
 /**
  * Removes the ephemeral devices that have been idle since `idleBefore`, each with its leaf. A revoked one stays
- * while its authkey works: told `unknown device`, it would enroll again.
+ * while its authkey works: told `unknown device`, it would enroll again. A removed member's stays for good, so
+ * that its machine learns of the removal however late it asks.
  */
 export function sweepDevices(tx: Transaction, idleBefore: string, spared = NOT_SPARED): void {
   const swept = tx.all<{ id: string; name: string }>(
@@ -68,6 +70,7 @@ export function sweepDevices(tx: Transaction, idleBefore: string, spared = NOT_S
        AND NOT (coalesce(last_seen, created_at) >= ? AND coalesce(last_seen, created_at) < ?)
        AND (revoked_at IS NULL OR NOT EXISTS (
          SELECT 1 FROM authkeys WHERE id = authkey_id AND authkeys.revoked_at IS NULL AND expires_at > ?))
+       AND NOT EXISTS (SELECT 1 FROM people WHERE people.name = person AND removed_at IS NOT NULL)
      RETURNING id, name`,
     ...[idleBefore, spared.from, spared.to, tx.at],
   );

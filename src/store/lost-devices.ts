@@ -9,7 +9,11 @@ export function lostDevices(db: Reader): DeviceRow[] {
   return JSON.parse(readSetting(db, "lost_devices") ?? "[]");
 }
 
-/** The devices that a restore must not forget. A live ephemeral one just enrolls again, with its authkey's limits. */
+export function findLostDevice(db: Reader, id: string): DeviceRow | undefined {
+  return lostDevices(db).find((device) => device.id === id);
+}
+
+/** The devices that a restore must not forget. A live ephemeral one just enrolls again, with its authkey's terms. */
 export function devicesToRemember(replaced: Reader): DeviceRow[] {
   const rows = replaced.all<DeviceRow>("SELECT * FROM devices WHERE NOT ephemeral OR revoked_at IS NOT NULL");
   return [...lostDevices(replaced), ...rows];

@@ -12,7 +12,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file recall/v1/access.proto.
  */
 export const file_recall_v1_access: GenFile = /*@__PURE__*/
-  fileDesc("ChZyZWNhbGwvdjEvYWNjZXNzLnByb3RvEglyZWNhbGwudjEiSQoGQWNjZXNzEh4KBXJvbGVzGAEgAygOMg8ucmVjYWxsLnYxLlJvbGUSDgoGd3JpdGVzGAIgASgIEg8KB21hbmFnZXMYAyABKAgqggEKBFJvbGUSFAoQUk9MRV9VTlNQRUNJRklFRBAAEg8KC1JPTEVfQU5ZT05FEAESEQoNUk9MRV9PUEVSQVRPUhACEg0KCVJPTEVfU1lOQxADEg4KClJPTEVfQURNSU4QBBIPCgtST0xFX1dPUktFUhAFEhAKDFJPTEVfU0VTU0lPThAGOksKBmFjY2VzcxIeLmdvb2dsZS5wcm90b2J1Zi5NZXRob2RPcHRpb25zGJ6VAyABKAsyES5yZWNhbGwudjEuQWNjZXNzUgZhY2Nlc3NiBnByb3RvMw", [file_google_protobuf_descriptor]);
+  fileDesc("ChZyZWNhbGwvdjEvYWNjZXNzLnByb3RvEglyZWNhbGwudjEiSQoGQWNjZXNzEh4KBXJvbGVzGAEgAygOMg8ucmVjYWxsLnYxLlJvbGUSDgoGd3JpdGVzGAIgASgIEg8KB21hbmFnZXMYAyABKAgqmQEKBFJvbGUSFAoQUk9MRV9VTlNQRUNJRklFRBAAEg8KC1JPTEVfQU5ZT05FEAESEQoNUk9MRV9PUEVSQVRPUhACEg0KCVJPTEVfU1lOQxADEg4KClJPTEVfQURNSU4QBBIPCgtST0xFX1dPUktFUhAFEhAKDFJPTEVfU0VTU0lPThAGEhUKEVJPTEVfTUVNQkVSX0FETUlOEAc6SwoGYWNjZXNzEh4uZ29vZ2xlLnByb3RvYnVmLk1ldGhvZE9wdGlvbnMYnpUDIAEoCzIRLnJlY2FsbC52MS5BY2Nlc3NSBmFjY2Vzc2IGcHJvdG8z", [file_google_protobuf_descriptor]);
 
 /**
  * The rule that the server enforces for one RPC, on every protocol.
@@ -75,14 +75,14 @@ export enum Role {
   OPERATOR = 2,
 
   /**
-   * A device or named token with the `sync` scope, within its limits.
+   * A device or named token with the `sync` scope, within its limits; and any of a member's, within their grant.
    *
    * @generated from enum value: ROLE_SYNC = 3;
    */
   SYNC = 3,
 
   /**
-   * A device or named token with the `admin` scope, or a session of the admin page.
+   * A device or named token of the owner's with the `admin` scope, or a session of the admin page.
    *
    * @generated from enum value: ROLE_ADMIN = 4;
    */
@@ -101,6 +101,13 @@ export enum Role {
    * @generated from enum value: ROLE_SESSION = 6;
    */
   SESSION = 6,
+
+  /**
+   * A device or named token of a member's with the `admin` scope. It manages that member's credentials, and no others.
+   *
+   * @generated from enum value: ROLE_MEMBER_ADMIN = 7;
+   */
+  MEMBER_ADMIN = 7,
 }
 
 /**

@@ -10,7 +10,7 @@ import type { Message } from "@bufbuild/protobuf";
  * Describes the file recall/v1/credential.proto.
  */
 export const file_recall_v1_credential: GenFile = /*@__PURE__*/
-  fileDesc("ChpyZWNhbGwvdjEvY3JlZGVudGlhbC5wcm90bxIJcmVjYWxsLnYxIi0KBkxpbWl0cxIQCghwcm9qZWN0cxgBIAMoCRIRCglyZWFkX29ubHkYAiABKAgiqQIKBkRldmljZRIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEg0KBXNjb3BlGAMgASgJEhEKCWVwaGVtZXJhbBgEIAEoCBINCgVhZ2VudBgFIAEoCRITCgtmaW5nZXJwcmludBgGIAEoCRISCgpwdWJsaWNfa2V5GAcgASgJEhcKCmF1dGhrZXlfaWQYCCABKAlIAIgBARISCgpjcmVhdGVkX2F0GAkgASgJEhYKCWxhc3Rfc2VlbhgKIAEoCUgBiAEBEhcKCnJldm9rZWRfYXQYCyABKAlIAogBARIhCgZsaW1pdHMYDCABKAsyES5yZWNhbGwudjEuTGltaXRzQg0KC19hdXRoa2V5X2lkQgwKCl9sYXN0X3NlZW5CDQoLX3Jldm9rZWRfYXQivQEKB0F1dGhrZXkSCgoCaWQYASABKAkSCwoDdGFnGAIgASgJEhEKCWVwaGVtZXJhbBgDIAEoCBITCgttYXhfZGV2aWNlcxgEIAEoDRISCgpjcmVhdGVkX2F0GAUgASgJEhIKCmV4cGlyZXNfYXQYBiABKAkSFwoKcmV2b2tlZF9hdBgHIAEoCUgAiAEBEiEKBmxpbWl0cxgIIAEoCzIRLnJlY2FsbC52MS5MaW1pdHNCDQoLX3Jldm9rZWRfYXQiowEKBVRva2VuEgoKAmlkGAEgASgJEgwKBG5hbWUYAiABKAkSDQoFc2NvcGUYAyABKAkSEgoKY3JlYXRlZF9hdBgEIAEoCRISCgpleHBpcmVzX2F0GAUgASgJEhcKCnJldm9rZWRfYXQYBiABKAlIAIgBARIhCgZsaW1pdHMYByABKAsyES5yZWNhbGwudjEuTGltaXRzQg0KC19yZXZva2VkX2F0YgZwcm90bzM");
+  fileDesc("ChpyZWNhbGwvdjEvY3JlZGVudGlhbC5wcm90bxIJcmVjYWxsLnYxIi0KBkxpbWl0cxIQCghwcm9qZWN0cxgBIAMoCRIRCglyZWFkX29ubHkYAiABKAgiKAoFR3JhbnQSDAoEdGVhbRgBIAMoCRIRCglyZWFkX29ubHkYAiABKAgiPQoKTWVtYmVyc2hpcBIOCgZwZXJzb24YASABKAkSHwoFZ3JhbnQYAiABKAsyEC5yZWNhbGwudjEuR3JhbnQiyQIKBkRldmljZRIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEg0KBXNjb3BlGAMgASgJEhEKCWVwaGVtZXJhbBgEIAEoCBINCgVhZ2VudBgFIAEoCRITCgtmaW5nZXJwcmludBgGIAEoCRISCgpwdWJsaWNfa2V5GAcgASgJEhcKCmF1dGhrZXlfaWQYCCABKAlIAIgBARISCgpjcmVhdGVkX2F0GAkgASgJEhYKCWxhc3Rfc2VlbhgKIAEoCUgBiAEBEhcKCnJldm9rZWRfYXQYCyABKAlIAogBARIhCgZsaW1pdHMYDCABKAsyES5yZWNhbGwudjEuTGltaXRzEhMKBnBlcnNvbhgNIAEoCUgDiAEBQg0KC19hdXRoa2V5X2lkQgwKCl9sYXN0X3NlZW5CDQoLX3Jldm9rZWRfYXRCCQoHX3BlcnNvbiLdAQoHQXV0aGtleRIKCgJpZBgBIAEoCRILCgN0YWcYAiABKAkSEQoJZXBoZW1lcmFsGAMgASgIEhMKC21heF9kZXZpY2VzGAQgASgNEhIKCmNyZWF0ZWRfYXQYBSABKAkSEgoKZXhwaXJlc19hdBgGIAEoCRIXCgpyZXZva2VkX2F0GAcgASgJSACIAQESIQoGbGltaXRzGAggASgLMhEucmVjYWxsLnYxLkxpbWl0cxITCgZwZXJzb24YCSABKAlIAYgBAUINCgtfcmV2b2tlZF9hdEIJCgdfcGVyc29uIsMBCgVUb2tlbhIKCgJpZBgBIAEoCRIMCgRuYW1lGAIgASgJEg0KBXNjb3BlGAMgASgJEhIKCmNyZWF0ZWRfYXQYBCABKAkSEgoKZXhwaXJlc19hdBgFIAEoCRIXCgpyZXZva2VkX2F0GAYgASgJSACIAQESIQoGbGltaXRzGAcgASgLMhEucmVjYWxsLnYxLkxpbWl0cxITCgZwZXJzb24YCCABKAlIAYgBAUINCgtfcmV2b2tlZF9hdEIJCgdfcGVyc29uYgZwcm90bzM");
 
 /**
  * What a credential with the `sync` scope is confined to.
@@ -19,7 +19,8 @@ export const file_recall_v1_credential: GenFile = /*@__PURE__*/
  */
 export type Limits = Message<"recall.v1.Limits"> & {
   /**
-   * Up to 32 patterns for project keys, in which `*` stands for any text. None means every project.
+   * Up to 32 patterns for project keys, in which `*` stands for any text. None means every project of its person's.
+   * A pattern for `acme/app` also covers that project in a member's space, and its team notes.
    *
    * @generated from field: repeated string projects = 1;
    */
@@ -37,6 +38,62 @@ export type Limits = Message<"recall.v1.Limits"> & {
  */
 export const LimitsSchema: GenMessage<Limits> = /*@__PURE__*/
   messageDesc(file_recall_v1_credential, 0);
+
+/**
+ * The team notes that a member reaches.
+ *
+ * @generated from message recall.v1.Grant
+ */
+export type Grant = Message<"recall.v1.Grant"> & {
+  /**
+   * Up to 32 patterns, in which `*` stands for any text. `acme/*` covers the key `team:acme/app`. None covers nothing.
+   *
+   * @generated from field: repeated string team = 1;
+   */
+  team: string[];
+
+  /**
+   * The member only reads team notes. They still write their own.
+   *
+   * @generated from field: bool read_only = 2;
+   */
+  readOnly: boolean;
+};
+
+/**
+ * Describes the message recall.v1.Grant.
+ * Use `create(GrantSchema)` to create a new message.
+ */
+export const GrantSchema: GenMessage<Grant> = /*@__PURE__*/
+  messageDesc(file_recall_v1_credential, 1);
+
+/**
+ * Whose a credential is, and which projects have team notes for it.
+ *
+ * @generated from message recall.v1.Membership
+ */
+export type Membership = Message<"recall.v1.Membership"> & {
+  /**
+   * The member's name, whose own keys all start with `@NAME/`. Empty for the owner.
+   *
+   * @generated from field: string person = 1;
+   */
+  person: string;
+
+  /**
+   * For the owner: every pattern that anyone has been granted. Any other key that starts with `team:` is an ordinary one.
+   *
+   * @generated from field: recall.v1.Grant grant = 2;
+   */
+  grant?: Grant | undefined;
+};
+
+/**
+ * Describes the message recall.v1.Membership.
+ * Use `create(MembershipSchema)` to create a new message.
+ */
+export const MembershipSchema: GenMessage<Membership> = /*@__PURE__*/
+  messageDesc(file_recall_v1_credential, 2);
 
 /**
  * A machine that signs its requests with a key of its own.
@@ -115,6 +172,13 @@ export type Device = Message<"recall.v1.Device"> & {
    * @generated from field: recall.v1.Limits limits = 12;
    */
   limits?: Limits | undefined;
+
+  /**
+   * The member whose it is. Absent for the owner's.
+   *
+   * @generated from field: optional string person = 13;
+   */
+  person?: string | undefined;
 };
 
 /**
@@ -122,7 +186,7 @@ export type Device = Message<"recall.v1.Device"> & {
  * Use `create(DeviceSchema)` to create a new message.
  */
 export const DeviceSchema: GenMessage<Device> = /*@__PURE__*/
-  messageDesc(file_recall_v1_credential, 1);
+  messageDesc(file_recall_v1_credential, 3);
 
 /**
  * A secret with which machines enroll unattended.
@@ -175,6 +239,13 @@ export type Authkey = Message<"recall.v1.Authkey"> & {
    * @generated from field: recall.v1.Limits limits = 8;
    */
   limits?: Limits | undefined;
+
+  /**
+   * The member whose it is. Absent for the owner's.
+   *
+   * @generated from field: optional string person = 9;
+   */
+  person?: string | undefined;
 };
 
 /**
@@ -182,7 +253,7 @@ export type Authkey = Message<"recall.v1.Authkey"> & {
  * Use `create(AuthkeySchema)` to create a new message.
  */
 export const AuthkeySchema: GenMessage<Authkey> = /*@__PURE__*/
-  messageDesc(file_recall_v1_credential, 2);
+  messageDesc(file_recall_v1_credential, 4);
 
 /**
  * A named bearer token, for scripts.
@@ -226,6 +297,13 @@ export type Token = Message<"recall.v1.Token"> & {
    * @generated from field: recall.v1.Limits limits = 7;
    */
   limits?: Limits | undefined;
+
+  /**
+   * The member whose it is. Absent for the owner's.
+   *
+   * @generated from field: optional string person = 8;
+   */
+  person?: string | undefined;
 };
 
 /**
@@ -233,5 +311,5 @@ export type Token = Message<"recall.v1.Token"> & {
  * Use `create(TokenSchema)` to create a new message.
  */
 export const TokenSchema: GenMessage<Token> = /*@__PURE__*/
-  messageDesc(file_recall_v1_credential, 3);
+  messageDesc(file_recall_v1_credential, 5);
 

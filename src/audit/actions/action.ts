@@ -3,8 +3,8 @@ import { z } from "zod";
 import { type Actor, id, type Leaf, type Scope } from "../leaf.js";
 import type { Ledger } from "../ledger.js";
 
-/** What an actor counts as: a device or a token by its scope, anything else by its kind. */
-export type Role = Scope | Exclude<Actor["kind"], "device" | "token">;
+/** What an actor counts as: a device or a token by its scope, anything else by its kind. A member's is never `admin`. */
+export type Role = Scope | "member_admin" | Exclude<Actor["kind"], "device" | "token">;
 
 export const OWNER: Role[] = ["operator", "admin", "session"];
 

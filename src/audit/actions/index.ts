@@ -2,10 +2,12 @@ import type { ActionRule } from "./action.js";
 import { CREDENTIAL_ACTIONS, PASSKEY_ACTIONS } from "./credentials.js";
 import { HOST_ACTIONS, IMPORT_ACTIONS } from "./host.js";
 import { JOB_ACTIONS, NOTE_ACTIONS } from "./notes.js";
+import { PEOPLE_ACTIONS } from "./people.js";
 
 const TABLES = {
   ...NOTE_ACTIONS,
   ...CREDENTIAL_ACTIONS,
+  ...PEOPLE_ACTIONS,
   ...JOB_ACTIONS,
   ...PASSKEY_ACTIONS,
   ...HOST_ACTIONS,

@@ -7,7 +7,7 @@ import { findSession, SESSION_LIFETIME_MS, touchSession } from "../../store/pass
 import { SERVER } from "../../store/transaction.js";
 import type { Context } from "../context.js";
 import type { Exchange } from "../http/exchange.js";
-import { type Identify, OPERATOR, type Rule, SCOPE_ROLES, sessionCaller } from "./access.js";
+import { holder, type Identify, operator, type Rule, refuseRemoved, sessionCaller } from "./access.js";
 import { SignedRequest } from "./signed-request.js";
 
 export interface Credential {
@@ -49,7 +49,7 @@ function bearer(context: Context, authorization: string): Identify | undefined {
   store.refresh();
   if (isRoot()) {
     return () => {
-      if (isRoot()) return OPERATOR;
+      if (isRoot()) return operator(store.db);
       throw unauthenticated("this token was rotated; 'recall-server token' shows the new one");
     };
   }
@@ -57,12 +57,13 @@ function bearer(context: Context, authorization: string): Identify | undefined {
 
   return () => {
     const token = findTokenBySecret(store.db, hash);
+    refuseRemoved(store.db, token);
     // Not the clock's own time, or one that is wrongly behind would bring expired tokens back.
     if (!token || token.revokedAt || token.expiresAt <= store.at) {
       throw unauthenticated("this token has expired or was withdrawn; run 'recall token create'");
     }
-    const { id, name, scope, limits } = token;
-    return { roles: [SCOPE_ROLES[scope]], actor: { kind: "token", id, name }, limits };
+    const { id, name, person } = token;
+    return holder(store.db, { kind: "token", id, name, person }, token);
   };
 }
 
@@ -118,5 +119,5 @@ async function verifySession(
       .write(SERVER, (tx) => touchSession(tx, secretSha256))
       .catch((error) => log.warn({ err: error }, "a session's use was not recorded"));
   }
-  return () => sessionCaller(liveSession());
+  return () => sessionCaller(store.db, liveSession());
 }

@@ -5,11 +5,12 @@ import { Refusal, unauthenticated } from "../../protocol/refusal.js";
 import { parsePublicKey } from "../../signing/keys.js";
 import { parseSignature, verifySignature } from "../../signing/verify-request.js";
 import { type DeviceRow, findDevice, isNonceSpent, spendNonce, touchDevice } from "../../store/devices.js";
+import { findLostDevice } from "../../store/lost-devices.js";
 import type { Reader } from "../../store/sql.js";
 import { SERVER, type Transaction } from "../../store/transaction.js";
 import type { Context } from "../context.js";
 import type { Exchange } from "../http/exchange.js";
-import { type Identify, SCOPE_ROLES } from "./access.js";
+import { holder, type Identify, refuseRemoved } from "./access.js";
 
 /** Far longer than a signature lasts, so that one cannot be replayed by a slow upload, or if the clock is set back. */
 const NONCE_KEEP_MS = 10 * MINUTE_MS;
@@ -40,9 +41,10 @@ export class SignedRequest {
   ) {}
 
   readonly identify: Identify = () => {
-    const device = liveDevice(this.context.store.db, this.device.id);
-    const { id, name, agent, scope, limits } = device;
-    return { roles: [SCOPE_ROLES[scope]], actor: { kind: "device", id, name, agent }, limits, device };
+    const { db } = this.context.store;
+    const device = liveDevice(db, this.device.id);
+    const { id, name, agent, person } = device;
+    return Object.assign(holder(db, { kind: "device", id, name, agent, person }, device), { device });
   };
 
   /** Checks the body against the signed digest, and holds the nonce against other requests until `finish`. */
@@ -117,6 +119,7 @@ export class SignedRequest {
 
 function liveDevice(db: Reader, id: string): DeviceRow {
   const device = findDevice(db, id);
+  refuseRemoved(db, device ?? findLostDevice(db, id));
   if (!device)
     throw new Refusal("unknown_device", "unknown device; run 'recall connect' to enroll this machine");
   if (device.revokedAt) {

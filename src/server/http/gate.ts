@@ -8,7 +8,7 @@ import { SECOND_MS } from "../../platform/clock.js";
 import { invalid, Refusal } from "../../protocol/refusal.js";
 import { PROTOCOL } from "../../protocol/version.js";
 import type { Origin, Transaction } from "../../store/transaction.js";
-import { ANYONE, authorize, type Rule } from "../auth/access.js";
+import { anyone, authorize, type Rule } from "../auth/access.js";
 import { authenticate, type Credential } from "../auth/authenticate.js";
 import type { Context } from "../context.js";
 import type { Call, Operation } from "../operation.js";
@@ -84,7 +84,7 @@ export function createGate(context: Context) {
       throw invalid(`this server speaks Recall-Protocol ${PROTOCOL} only; upgrade the older side`);
     }
     const credential: Credential = rule.open
-      ? { identify: () => ANYONE }
+      ? { identify: () => anyone(context.store.db) }
       : await authenticate(context, exchange, rule);
     const { actor } = credential.identify();
     if (!rule.open) exchange.logged.actor = "id" in actor ? actor.id : actor.kind;

@@ -27,6 +27,7 @@ import {
 } from "../../store/credentials.js";
 import { type DeviceRow, findDevice, revokeDevice } from "../../store/devices.js";
 import { lostDevices } from "../../store/lost-devices.js";
+import { membershipOf } from "../../store/people.js";
 import type { Page, Reader } from "../../store/sql.js";
 import type { Context } from "../context.js";
 import type { Call, Handlers } from "../operation.js";
@@ -34,20 +35,25 @@ import { newestFirst, type PageRequest } from "./paging.js";
 
 const USUAL_MAX_DEVICES = 25;
 
+type ListRequest = PageRequest & { everyone: boolean };
+
 /** Devices, and the two kinds of secret that are shown once and stored as hashes: authkeys and named tokens. */
 export function credentialHandlers(context: Context) {
   const { db } = context.store;
 
   /** Plain routes have no paging, and so get every row. */
-  function readPage<Row extends CredentialRow>(table: CredentialTable, request: PageRequest, call: Call) {
+  function readPage<Row extends CredentialRow>(table: CredentialTable, request: ListRequest, call: Call) {
+    const whose = { person: call.caller.person, everyone: request.everyone };
+    if (whose.person && whose.everyone)
+      throw new Refusal("forbidden", "only the owner lists everyone's credentials");
     const size = call.plain ? Number.MAX_SAFE_INTEGER - 1 : undefined;
-    const read = (page: Page) => listCredentials<Row>(db, table, page);
+    const read = (page: Page) => listCredentials<Row>(db, table, whose, page);
     return newestFirst(request, read, ({ position }) => position, size);
   }
 
   async function revoke(call: Call, id: string) {
     const device = await call.write((tx) => {
-      const device = revokeDevice(tx, id);
+      const device = mayRevoke(call, findDevice(tx, id)) && revokeDevice(tx, id);
       if (!device) throw notFound("there is no such device; 'recall devices list' shows their ids");
       return device;
     });
@@ -59,12 +65,14 @@ export function credentialHandlers(context: Context) {
     getOwnDevice(_, call) {
       const { id, name, scope, ephemeral, limits, authkeyId } = ownDevice(call);
       const authkeyExpiresAt = authkeyId && findAuthkey(db, authkeyId)?.expiresAt;
-      return { deviceId: id, name, scope, ephemeral, limits, authkeyExpiresAt };
+      const membership = membershipOf(db, call.caller.person);
+      return { deviceId: id, name, scope, ephemeral, limits, authkeyExpiresAt, membership };
     },
 
     listDevices(request, call) {
       const { items, nextPageToken } = readPage<DeviceRow>("devices", request, call);
-      const lost = request.pageToken ? [] : lostDevices(db);
+      const isListed = ({ person }: DeviceRow) => request.everyone || person === call.caller.person;
+      const lost = request.pageToken ? [] : lostDevices(db).filter(isListed);
       return { devices: items.map(toDevice), nextPageToken, lostDevices: lost.map(toDevice) };
     },
 
@@ -79,11 +87,19 @@ export function credentialHandlers(context: Context) {
       return call.write((tx) => {
         const [id, key] = [newId("authkey"), newId("authkeySecret")];
         const expiresAt = parseExpiry(request.expiresInDays, tx.at);
-        const authkey = { id, tag, ephemeral, maxDevices, limits, createdAt: tx.at, expiresAt };
+        const { person } = call.caller;
+        const authkey = { id, person, tag, ephemeral, maxDevices, limits, createdAt: tx.at, expiresAt };
         insertAuthkey(tx, { ...authkey, secretSha256: sha256(key) });
         tx.record({
           action: "authkey_create",
-          subject: { authkey_id: id, tag, ephemeral, max_devices: maxDevices, limits: leafLimits(limits) },
+          subject: {
+            authkey_id: id,
+            tag,
+            ephemeral,
+            max_devices: maxDevices,
+            limits: leafLimits(limits),
+            person,
+          },
         });
         return { authkey, key };
       });
@@ -96,7 +112,7 @@ export function credentialHandlers(context: Context) {
 
     revokeAuthkey: ({ authkeyId, revokeDevices }, call) =>
       call.write((tx) => {
-        if (!findAuthkey(tx, authkeyId)) {
+        if (!mayRevoke(call, findAuthkey(tx, authkeyId))) {
           throw notFound("no authkey has that id; 'recall authkey list' shows their ids");
         }
         const revokedDevices = revokeAuthkey(tx, authkeyId, revokeDevices);
@@ -105,10 +121,11 @@ export function credentialHandlers(context: Context) {
 
     createToken(request, call) {
       const name = visibleName("name", request.name);
-      const scope = parseScope(request.scope);
+      const { person } = call.caller;
+      const scope = parseScope(request.scope, person);
       const limits = parseLimits(request.limits, scope);
       return call.write((tx) => {
-        if (liveTokens(tx, tx.at).some((token) => readAlike(token.name, name))) {
+        if (liveTokens(tx, tx.at, person).some((token) => readAlike(token.name, name))) {
           throw new Refusal(
             "name_taken",
             "a token whose name reads the same already exists; revoke it, or use another name",
@@ -116,11 +133,11 @@ export function credentialHandlers(context: Context) {
         }
         const [id, secret] = [newId("token"), newId("tokenSecret")];
         const expiresAt = parseExpiry(request.expiresInDays, tx.at);
-        const token = { id, name, scope, limits, createdAt: tx.at, expiresAt };
+        const token = { id, person, name, scope, limits, createdAt: tx.at, expiresAt };
         insertToken(tx, { ...token, secretSha256: sha256(secret) });
         tx.record({
           action: "token_create",
-          subject: { token_id: id, name, scope, expires_at: expiresAt, limits: leafLimits(limits) },
+          subject: { token_id: id, name, scope, expires_at: expiresAt, limits: leafLimits(limits), person },
         });
         return { token, secret };
       });
@@ -133,7 +150,7 @@ export function credentialHandlers(context: Context) {
 
     async revokeToken({ tokenId }, call) {
       const token = await call.write((tx) => {
-        const token = revokeToken(tx, tokenId);
+        const token = mayRevoke(call, findToken(tx, tokenId)) && revokeToken(tx, tokenId);
         if (!token) throw notFound("no token has that id; 'recall token list' shows their ids");
         return token;
       });
@@ -143,7 +160,7 @@ export function credentialHandlers(context: Context) {
 
     setLimits: ({ id, ...request }, call) =>
       call.write((tx) => {
-        setLimits(tx, id, parseLimits(request.limits, liveScopeOf(tx, id)));
+        setLimits(tx, id, parseLimits(request.limits, liveScopeOf(tx, id, call.caller.person)));
         return {};
       }),
   } satisfies Partial<Handlers<typeof EnrollmentService>>;
@@ -154,17 +171,20 @@ function ownDevice({ caller }: Call): DeviceRow {
   return caller.device;
 }
 
+/** To a member, another person's credential does not exist. */
+function mayRevoke({ caller }: Call, credential: CredentialRow | undefined): boolean {
+  return credential !== undefined && (!caller.person || credential.person === caller.person);
+}
+
 export function toDevice(device: DeviceRow) {
   return { ...device, fingerprint: fingerprint(device.publicKey) };
 }
 
 /** An authkey's scope is that of the devices that it enrolls. */
-function liveScopeOf(db: Reader, id: string): string {
-  const [device, token, authkey] = [findDevice(db, id), findToken(db, id), findAuthkey(db, id)];
-  if (device && !device.revokedAt) return device.scope;
-  if (token && !token.revokedAt) return token.scope;
-  if (authkey && !authkey.revokedAt) return "sync";
-  throw notFound("no live device, authkey or token has that id; list them to see their ids");
+function liveScopeOf(db: Reader, id: string, person: string | undefined): string {
+  const found = findDevice(db, id) ?? findToken(db, id) ?? findAuthkey(db, id);
+  if (found && !found.revokedAt && found.person === person) return "scope" in found ? found.scope : "sync";
+  throw notFound("no live device, authkey or token of yours has that id; list them to see their ids");
 }
 
 const MAX_PATTERNS = 32;
@@ -172,9 +192,11 @@ const MAX_PATTERN_CHARACTERS = 200;
 
 const SCOPES = ["sync", "admin", "worker"] as const;
 
-export function parseScope(scope = "sync") {
-  const found = SCOPES.find((candidate) => candidate === scope);
+export function parseScope(scope: string | undefined, person: string | undefined) {
+  const found = SCOPES.find((candidate) => candidate === (scope ?? "sync"));
   if (!found) throw invalid(`scope must be one of ${SCOPES.join(", ")}`);
+  if (person && found === "worker")
+    throw new Refusal("forbidden", "only the owner has workers; use the sync scope");
   return found;
 }
 
@@ -182,12 +204,16 @@ export function parseScope(scope = "sync") {
 export function parseLimits(limits: LimitsMessage | undefined, scope: string): Limits | undefined {
   if (!limits || (limits.projects.length === 0 && !limits.readOnly)) return undefined;
   if (scope !== "sync") throw invalid("limits apply to the sync scope only; drop them, or use that scope");
-  if (limits.projects.length > MAX_PATTERNS) throw invalid(`give at most ${MAX_PATTERNS} project patterns`);
-  for (const pattern of limits.projects) {
+  checkPatterns(limits.projects);
+  return { projects: limits.projects, readOnly: limits.readOnly };
+}
+
+export function checkPatterns(patterns: string[]): void {
+  if (patterns.length > MAX_PATTERNS) throw invalid(`give at most ${MAX_PATTERNS} project patterns`);
+  for (const pattern of patterns) {
     visibleName("a project pattern", pattern, { max: MAX_PATTERN_CHARACTERS });
     if (pattern !== pattern.trim()) throw invalid("a project pattern starts or ends with a space; remove it");
   }
-  return { projects: limits.projects, readOnly: limits.readOnly };
 }
 
 function parseExpiry(days: number, from: string): string {

@@ -1,4 +1,5 @@
 import type { EnrollmentService } from "../../../gen/recall/v1/enrollment_service_pb.js";
+import { acceptInvitation } from "../../notes/people.js";
 import { isoTime, SECOND_MS } from "../../platform/clock.js";
 import { newCode, newId, parseCode } from "../../protocol/ids.js";
 import { CODE_TTL_SECONDS, POLL_INTERVAL_SECONDS } from "../../protocol/limits.js";
@@ -20,9 +21,11 @@ import {
   updateEnrollment,
   waitingEnrollments,
 } from "../../store/devices.js";
-import { lostDevices } from "../../store/lost-devices.js";
+import { findLostDevice } from "../../store/lost-devices.js";
+import { membershipOf } from "../../store/people.js";
 import type { Reader } from "../../store/sql.js";
 import type { Transaction } from "../../store/transaction.js";
+import { refuseRemoved } from "../auth/access.js";
 import type { Context } from "../context.js";
 import type { Handlers } from "../operation.js";
 import { parseLimits, parseScope, toDevice } from "./credentials.js";
@@ -33,9 +36,9 @@ const MAX_WAITING_PER_ADDRESS = 5;
 const POLL_SLACK_SECONDS = 1;
 
 type Machine = Pick<DeviceRow, "name" | "publicKey" | "agent">;
-type Terms = Pick<DeviceRow, "id" | "scope" | "ephemeral" | "limits" | "authkeyId">;
+type Terms = Pick<DeviceRow, "id" | "scope" | "ephemeral" | "limits" | "authkeyId" | "person">;
 
-/** A machine asks to join and polls, with no credential yet. The owner looks its code up, and decides. */
+/** A machine asks to join and polls, with no credential yet. Whoever approves its code makes it their own. */
 export function enrollHandlers({ store, clock }: Context) {
   function toEnrollment({ userCode, name, agent, publicKey, expiresAt }: EnrollmentRow) {
     const expiresIn = Math.max(0, Math.floor((Date.parse(expiresAt) - clock.now()) / SECOND_MS));
@@ -43,17 +46,19 @@ export function enrollHandlers({ store, clock }: Context) {
   }
 
   return {
-    enroll({ publicKey, authkey, formerDeviceId, ...request }, call) {
+    enroll({ publicKey, authkey, invitation, formerDeviceId, ...request }, call) {
       const name = visibleName("name", request.name);
       const agent = visibleName("agent", request.agent, { min: 0, max: 256 });
       if (!parsePublicKey(publicKey))
         throw invalid("public_key must be an Ed25519 key: 32 bytes as unpadded base64url");
       const machine = { name, publicKey, agent };
-      return call.write((tx) =>
-        authkey === undefined
-          ? requestCode(tx, machine, call.address)
-          : enrollByAuthkey(tx, machine, authkey, formerDeviceId),
-      );
+      if (authkey !== undefined && invitation !== undefined)
+        throw invalid("give an authkey or an invitation, not both");
+      return call.write((tx) => {
+        if (invitation !== undefined) return enrolled(tx, acceptInvitation(tx, machine, invitation));
+        if (authkey !== undefined) return enrolled(tx, enrollByAuthkey(tx, machine, authkey, formerDeviceId));
+        return requestCode(tx, machine, call.address);
+      });
     },
 
     async pollEnrollment({ enrollmentId }, call) {
@@ -67,12 +72,14 @@ export function enrollHandlers({ store, clock }: Context) {
       enrollment: toEnrollment(requireWaiting(store.db, userCode, clock.now())),
     }),
 
-    listEnrollments: () => ({
-      enrollments: waitingEnrollments(store.db, isoTime(clock.now())).map(toEnrollment),
+    // Nothing says whose a waiting machine is. A member who could list the codes could take the owner's for their own.
+    listEnrollments: (_, { caller }) => ({
+      enrollments: caller.person ? [] : waitingEnrollments(store.db, isoTime(clock.now())).map(toEnrollment),
     }),
 
     approveEnrollment(request, call) {
-      const scope = parseScope(request.scope);
+      const { person } = call.caller;
+      const scope = parseScope(request.scope, person);
       const limits = parseLimits(request.limits, scope);
       return call.write((tx) => {
         const enrollment = requireWaiting(tx, request.userCode, tx.now);
@@ -83,7 +90,7 @@ export function enrollHandlers({ store, clock }: Context) {
             "the machine with that code has a different fingerprint; compare both with its screen, or deny the code",
           );
         }
-        const terms = { id: newId("device"), scope, limits, ephemeral: false };
+        const terms = { id: newId("device"), scope, limits, person, ephemeral: false };
         const { device, subject } = addDevice(tx, enrollment, terms, userCode);
         tx.record({ action: "approve", subject });
         updateEnrollment(tx, { ...enrollment, deviceId: device.id });
@@ -100,6 +107,10 @@ export function enrollHandlers({ store, clock }: Context) {
         return { userCode, name, denied: true };
       }),
   } satisfies Partial<Handlers<typeof EnrollmentService>>;
+}
+
+function enrolled(db: Reader, { id, name, scope, ephemeral, person }: DeviceRow) {
+  return { deviceId: id, name, scope, ephemeral, membership: membershipOf(db, person) };
 }
 
 function requestCode(tx: Transaction, machine: Machine, address: string) {
@@ -124,7 +135,8 @@ function requestCode(tx: Transaction, machine: Machine, address: string) {
 
 function enrollByAuthkey(tx: Transaction, machine: Machine, secret: string, formerId = "") {
   const key = findAuthkeyBySecret(tx, sha256(secret));
-  const former = findDevice(tx, formerId) ?? lostDevices(tx).find(({ id }) => id === formerId);
+  const former = findDevice(tx, formerId) ?? findLostDevice(tx, formerId);
+  refuseRemoved(tx, key);
   if (key && former?.revokedAt && former.authkeyId === key.id) {
     throw new Refusal(
       "device_revoked",
@@ -148,32 +160,39 @@ function enrollByAuthkey(tx: Transaction, machine: Machine, secret: string, form
 
   const id = newId("device");
   const name = `${key.tag || "device"}-${id.slice("dev_".length).slice(0, 8)}`;
-  const { ephemeral, limits } = key;
-  const terms: Terms = { id, scope: "sync", ephemeral, limits, authkeyId: key.id };
-  const { subject } = addDevice(tx, { ...machine, name }, terms, null);
+  const { ephemeral, limits, person } = key;
+  const terms: Terms = { id, scope: "sync", ephemeral, limits, person, authkeyId: key.id };
+  const { device, subject } = addDevice(tx, { ...machine, name }, terms, null);
   tx.record({ action: "enroll", subject }, { actor: { kind: "authkey", id: key.id, tag: key.tag } });
-  return { deviceId: id, name, scope: terms.scope, ephemeral };
+  return device;
 }
 
 /** Stores a new device, unless its name reads like a live one's. Returns it with the subject for its leaf. */
 function addDevice(tx: Transaction, { name, publicKey, agent }: Machine, terms: Terms, code: string | null) {
-  if (findLookAlike(tx, name)) {
+  if (findLookAlike(tx, name, terms.person)) {
     throw new Refusal(
       "name_taken",
       "a device whose name reads the same already exists; revoke it, or connect under another name",
     );
   }
   const device = { ...terms, name, publicKey, agent, createdAt: tx.at };
-  const subject = { ...insertDevice(tx, device), user_code: code, limits: leafLimits(terms.limits) };
+  const subject = {
+    ...insertDevice(tx, device),
+    user_code: code,
+    limits: leafLimits(terms.limits),
+    person: terms.person,
+  };
   return { device, subject };
 }
 
-function poll(tx: Transaction, id: string): Refusal | { deviceId: string; scope: string } {
+function poll(tx: Transaction, id: string) {
   const enrollment = findEnrollment(tx, id);
   if (!enrollment) return new Refusal("invalid_grant", "there is no such enrollment; ask for a new code");
   if (enrollment.denied || enrollment.deviceId) {
     const device = findDevice(tx, enrollment.deviceId ?? "");
-    if (device && !device.revokedAt) return { deviceId: device.id, scope: device.scope };
+    if (device && !device.revokedAt) {
+      return { deviceId: device.id, scope: device.scope, membership: membershipOf(tx, device.person) };
+    }
     return new Refusal("access_denied", "the owner turned this machine down");
   }
   if (enrollment.expiresAt <= isoTime(tx.now)) {

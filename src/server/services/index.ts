@@ -9,6 +9,7 @@ import { credentialHandlers } from "./credentials.js";
 import { enrollHandlers } from "./enrollment.js";
 import { jobService } from "./jobs.js";
 import { passkeyHandlers } from "./passkeys.js";
+import { peopleService } from "./people.js";
 import { projectHandlers } from "./projects.js";
 import { searchHandlers } from "./search.js";
 import { sessionHandlers } from "./sessions.js";
@@ -33,6 +34,7 @@ export function createOperations(context: Context): Operation[] {
       ...passkeyHandlers(context),
       ...overviewHandlers(context),
     }),
+    ...peopleService(context),
     ...jobService(context),
     ...auditService(context),
     ...statusService(context),

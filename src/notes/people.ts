@@ -1,0 +1,161 @@
+import { DAY_MS, isoTime } from "../platform/clock.js";
+import { newId } from "../protocol/ids.js";
+import {
+  type Grant,
+  grantCovers,
+  keyInSpace,
+  TEAM_FOLDER,
+  teamKey,
+  teamProjectIn,
+} from "../protocol/people.js";
+import { placeOf } from "../protocol/reach.js";
+import { invalid, notFound, Refusal } from "../protocol/refusal.js";
+import { sha256 } from "../protocol/sha256.js";
+import { readAlike } from "../protocol/skeletons.js";
+import { type DeviceRow, findDevice, insertDevice } from "../store/devices.js";
+import {
+  findInvited,
+  findPerson,
+  firstDeviceOf,
+  insertPerson,
+  keysInUse,
+  markJoined,
+  memberNames,
+  type PersonRow,
+  projectsWithFolder,
+  rosterOf,
+  setGrant,
+} from "../store/people.js";
+import type { Reader } from "../store/sql.js";
+import type { Transaction } from "../store/transaction.js";
+
+const INVITATION_MS = 7 * DAY_MS;
+/** The owner's clients are sent all of these at each sync. */
+const MAX_SHARED_PATTERNS = 1000;
+
+/** A name is part of keys and of commands, so it holds nothing that means something in a pattern, a path or a shell. */
+const NAME = /^[\p{L}\p{N}][\p{L}\p{M}\p{N}._-]{0,31}$/u;
+
+/** Returns the secret. */
+export function invitePerson(tx: Transaction, name: string, grant: Grant): string {
+  if (!NAME.test(name)) {
+    throw invalid(
+      "name must be 1 to 32 letters, digits, '.', '_' or '-', and start with a letter or a digit",
+    );
+  }
+  if (readAlike(name, "owner")) throw invalid("'owner' stands for this server's owner; use another name");
+  const known = findPerson(tx, name);
+  // A second invitation would let whoever holds it, the owner included, into the first person's space.
+  if (known?.joinedAt) {
+    const remedy = known.removedAt
+      ? "invite them under another"
+      : "they add machines themselves, and 'recall people limit' changes their grant";
+    throw new Refusal(
+      "name_taken",
+      `${name} has joined before, and a name is never given out again; ${remedy}`,
+    );
+  }
+  if (!known) refuseTakenName(tx, name);
+  refuseCapture(tx, name, grant);
+
+  const secret = newId("invitation");
+  insertPerson(tx, name, grant, {
+    sha256: sha256(secret),
+    expiresAt: isoTime(Date.parse(tx.at) + INVITATION_MS),
+  });
+  return secret;
+}
+
+function refuseTakenName(db: Reader, name: string): void {
+  const alike = memberNames(db).find((other) => readAlike(other, name));
+  if (alike) throw new Refusal("name_taken", `that name reads the same as ${alike}; use another`);
+  const [key] = keysInUse(db, keyInSpace(name, ""));
+  if (key) {
+    throw new Refusal(
+      "keys_in_use",
+      `your project ${JSON.stringify(key)} would become ${name}'s; use another name`,
+    );
+  }
+}
+
+/** Refuses a grant that would hand the team a key of the owner's, or give another meaning to a folder that has notes. */
+function refuseCapture(db: Reader, name: string, grant: Grant): void {
+  const roster = rosterOf(db);
+  const shared = { team: roster.sharedPatterns() };
+  if (new Set([...shared.team, ...grant.team]).size > MAX_SHARED_PATTERNS) {
+    throw invalid(
+      `a server's grants have at most ${MAX_SHARED_PATTERNS} patterns over time; use earlier ones`,
+    );
+  }
+  const gains = (former: Pick<Grant, "team">, project: string) =>
+    grantCovers(grant, project) && !grantCovers(former, project);
+
+  const key = keysInUse(db, teamKey("")).find((key) => gains(shared, teamProjectIn(key) ?? ""));
+  if (key) {
+    const remedy =
+      "narrow the pattern, or free the key with 'recall-server admin rename' and then 'recall-server admin reopen'";
+    throw new Refusal(
+      "keys_in_use",
+      `your project ${JSON.stringify(key)} would become the team's; ${remedy}`,
+    );
+  }
+
+  const former = findPerson(db, name)?.grant ?? { team: [] };
+  for (const key of projectsWithFolder(db, TEAM_FOLDER)) {
+    const { isTeam, person, project } = placeOf(roster, key);
+    if (isTeam || !(person ? person === name && gains(former, project) : gains(shared, project))) continue;
+    const where = person ? `a project of ${name}'s` : `your project ${JSON.stringify(key)}`;
+    throw new Refusal(
+      "keys_in_use",
+      `${where} has private notes in ${TEAM_FOLDER}/, which would become the team's folder; move them, or narrow the pattern`,
+    );
+  }
+}
+
+export function limitPerson(tx: Transaction, name: string, grant: Grant): void {
+  const person = requirePerson(tx, name);
+  if (person.removedAt)
+    throw notFound(`${name} was removed, and so has no grant; invite them under another name`);
+  refuseCapture(tx, name, grant);
+  setGrant(tx, person, grant);
+}
+
+export function requirePerson(db: Reader, name: string): PersonRow {
+  const person = findPerson(db, name);
+  if (!person) throw notFound("nobody has that name; 'recall people list' shows who does");
+  return person;
+}
+
+/** Makes a machine its member's first device. A repeat gets the same one, since the first answer may have been lost. */
+export function acceptInvitation(
+  tx: Transaction,
+  machine: Pick<DeviceRow, "name" | "publicKey" | "agent">,
+  secret: string,
+): DeviceRow {
+  const refusal = (state: string, remedy = "ask the owner to run 'recall invite' again") =>
+    new Refusal("invitation_invalid", `this invitation ${state}; ${remedy}`);
+  const invited = findInvited(tx, sha256(secret));
+  if (!invited) throw refusal("is not one of this server's, or was withdrawn");
+  const { name: person, invitationExpiresAt } = invited;
+  if (!invitationExpiresAt) {
+    const first = findDevice(tx, firstDeviceOf(tx, person) ?? "");
+    if (first?.publicKey === machine.publicKey && !first.revokedAt) return first;
+    throw refusal(
+      "has been used",
+      "if that was you, run 'recall connect URL' here and approve its code on your first machine; if not, tell the owner",
+    );
+  }
+  if (invitationExpiresAt <= tx.at) throw refusal("has expired");
+
+  const device: DeviceRow = {
+    ...machine,
+    id: newId("device"),
+    person,
+    scope: "admin",
+    ephemeral: false,
+    createdAt: tx.at,
+  };
+  markJoined(tx, person);
+  tx.record({ action: "person_join", subject: { ...insertDevice(tx, device), person } });
+  return device;
+}
