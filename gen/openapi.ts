@@ -5984,7 +5984,7 @@ export const OPENAPI: object = {
           "base_version_id": {
             "type": "string",
             "pattern": "^[0-9]+$",
-            "description": "The version that this one was made from: the difference is what its writer changed. For the result of a merge, it is what the note held before. Absent for a note's first text, and for a push that named no version of the note."
+            "description": "The version that this one was made from: the difference is what its writer changed. For the result of a merge, and for a write that named no version of the note, it is what the note held before. Absent if it held nothing, and for a `sent` text that named none."
           },
           "person": {
             "type": "string",

@@ -1,8 +1,8 @@
 import { checkNewFilePath } from "../protocol/names.js";
-import { notFound, Refusal } from "../protocol/refusal.js";
+import { notFound } from "../protocol/refusal.js";
 import { EMPTY_SHA256, sha256 } from "../protocol/sha256.js";
 import { hashed, readContent } from "../store/contents.js";
-import { deleteFile, findFile, findLiveFile, findPush, insertPush, type PushAnswer } from "../store/files.js";
+import { deleteFile, findFile, findLiveFile, type PushAnswer } from "../store/files.js";
 import { openJobsOf, updateJob } from "../store/jobs.js";
 import { renamedTo } from "../store/note-ids.js";
 import type { Reader } from "../store/sql.js";
@@ -10,6 +10,7 @@ import type { Transaction } from "../store/transaction.js";
 import { addVersion, lastSentBy } from "../store/versions.js";
 import { appendTo } from "./append.js";
 import { refuseUnlearned } from "./bans.js";
+import { once } from "./once.js";
 import type { Push, Write } from "./push.js";
 import { applyRename, homeOfBase } from "./renames.js";
 import {
@@ -21,19 +22,13 @@ import {
   storeWrite,
 } from "./write.js";
 
-/** Applies a push once: its id, if it has one, gets the first answer ever after. */
 export function applyChange(tx: Transaction, push: Push, policy: MergePolicy): ChangeOutcome {
-  if (push.pushId === "") return apply(tx, push, policy);
-
-  const fingerprint = fingerprintOf(push);
-  const earlier = findPush(tx, push.projectKey, push.pushId);
-  if (earlier?.fingerprint === fingerprint) return { answer: earlier.answer };
-  if (earlier)
-    throw new Refusal("push_id_reused", "this push_id was used for a different change; make a new one");
-
-  const outcome = apply(tx, push, policy);
-  insertPush(tx, push.projectKey, push.pushId, { fingerprint, answer: outcome.answer });
-  return outcome;
+  return once(
+    tx,
+    push,
+    () => fingerprintOf(push),
+    () => apply(tx, push, policy),
+  );
 }
 
 /** Fingerprints are kept for good, so that of a given change must never differ. */
@@ -108,7 +103,12 @@ function keepInHistory(tx: Transaction, push: Write): PushAnswer {
   const filePath = homeOfBase(tx, push)?.filePath ?? renamedTo(tx, push) ?? push.filePath;
   const kept = { ...push, filePath };
   const seq = recordPush(tx, kept, { stored_sha256: push.text.sha256 });
-  addVersion(tx, kept, "sent", push.text, { seq, sourceEnv: push.sourceEnv });
+  addVersion(tx, kept, "sent", push.text, {
+    seq,
+    sourceEnv: push.sourceEnv,
+    author: push.author,
+    base: push.base,
+  });
   return { ...answerFor(tx, push), renamedTo: filePath === push.filePath ? undefined : filePath };
 }
 
@@ -130,6 +130,7 @@ function applyDelete(tx: Transaction, push: Push): PushAnswer {
   deleteFile(tx, push, {
     seq: recordPush(tx, push, { stored_sha256: EMPTY_SHA256 }),
     sourceEnv: push.sourceEnv,
+    author: push.author,
   });
   // The log reads a delete as closing the file's open jobs, so they get no leaves of their own.
   for (const job of openJobsOf(tx, push)) updateJob(tx, job, { state: "done" });

@@ -4,13 +4,13 @@ import { checkFilePath, checkNewFilePath, checkText, checkWellFormed } from "../
 import { invalid } from "../protocol/refusal.js";
 import { parseSha256 } from "../protocol/sha256.js";
 import { type Content, hashed } from "../store/contents.js";
-import type { FileRef } from "../store/versions.js";
+import type { FileRef, Sender } from "../store/versions.js";
 
 /** What a change may ask for besides a plain edit. The names are the request's fields. */
 type Mode = "deleted" | "replace" | "append" | "renamed_from" | "history_only";
 
 /** A change that has been checked. */
-export interface Push extends FileRef {
+export interface Push extends FileRef, Sender {
   /** Missing for a plain edit. */
   mode?: Mode;
   /** Missing for a delete. */
@@ -18,7 +18,6 @@ export interface Push extends FileRef {
   base?: string;
   /** Empty unless it is a rename. */
   renamedFrom: string;
-  sourceEnv: string;
   pushId: string;
   refuseStale: boolean;
   /** The note's last forget as the writer knows it, empty for none. Missing if the writer does not say. */
@@ -31,7 +30,7 @@ export type Write = Push & { text: Content };
 
 export function parseChange(
   { projectKey, checkpoint }: { projectKey: string; checkpoint?: { treeSize: bigint } },
-  sourceEnv: string,
+  { sourceEnv, author }: Sender,
   change: Omit<Change, "$typeName">,
 ): Push {
   const { filePath, content, baseSha256, pushId, refuseStale, renamedFrom } = change;
@@ -46,6 +45,7 @@ export function parseChange(
     base,
     renamedFrom,
     sourceEnv,
+    author,
     pushId,
     refuseStale,
     forgottenAt: change.forgottenAt,

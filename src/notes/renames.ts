@@ -22,7 +22,7 @@ import {
  * seen. So of two renames the later gives the name, and like any edit a rename brings back a note that was deleted.
  */
 export function applyRename(tx: Transaction, push: Write, policy: MergePolicy): ChangeOutcome {
-  const { projectKey, filePath, sourceEnv } = push;
+  const { projectKey, filePath, sourceEnv, author } = push;
   const from = { projectKey, filePath: push.renamedFrom };
   const { noteId, sha256: base } = requireBase(tx, from, push.base);
   const home = homeOf(tx, projectKey, noteId);
@@ -38,7 +38,7 @@ export function applyRename(tx: Transaction, push: Write, policy: MergePolicy): 
     // Each path needs a leaf of its own, since cursors count leaves.
     const departure = { ...push, filePath: source.filePath, text: undefined };
     const seq = recordPush(tx, departure, { stored_sha256: EMPTY_SHA256, renamed_to: filePath });
-    deleteFile(tx, source, { seq, sourceEnv, renamedTo: filePath });
+    deleteFile(tx, source, { seq, sourceEnv, author, renamedTo: filePath });
     moveJobs(tx, source, filePath);
   }
   if (!target) return storeWrite(tx, push, { current: source, base, arrival }, policy);

@@ -1,5 +1,5 @@
 import { checkNewFilePath, isWritablePath } from "../protocol/names.js";
-import { invalid, notFound, type Refusal } from "../protocol/refusal.js";
+import { invalid, notFound, Refusal } from "../protocol/refusal.js";
 import { EMPTY_SHA256 } from "../protocol/sha256.js";
 import {
   deleteFile,
@@ -24,6 +24,8 @@ import {
   type FileRef,
   findVersion,
   historyStart,
+  noteVersionAt,
+  type Sender,
   type Stamp,
   type VersionRow,
   versionAt,
@@ -32,6 +34,7 @@ import {
 import { showBans } from "./forget.js";
 import { jobsHidingEdits, usesForgottenText, wholeHashOf, wholeTextOf, withEdits } from "./hidden-edits.js";
 import { closeSettledJobs } from "./jobs.js";
+import { digestOf, once, stalePreview } from "./once.js";
 
 // A restore never rewrites history. It adds a version with an earlier text, so it can be undone in its turn.
 
@@ -52,34 +55,60 @@ interface Step {
   move?: Pick<Stamp, "noteId" | "renamedFrom" | "renamedTo">;
 }
 
-/**
- * Brings back one version of a note, at the path that the note has now. Without an id, that is the last version with
- * another text.
- */
+interface FileRestore extends FileRef {
+  /** Without this or `at`, it is the last version with another text. */
+  versionId?: number;
+  at?: string;
+  /** What the caller saw of the note. Empty for a deleted one. */
+  expectedSha256?: string;
+  pushId: string;
+}
+
+/** Brings back one version of a note, at the path that the note has now. */
 export function restoreFile(
   tx: Transaction,
-  request: FileRef & { versionId?: number },
-  sourceEnv: string,
+  request: FileRestore,
+  sender: Sender,
 ): { file: FileRef; version: VersionRow } {
-  const { projectKey, filePath, versionId } = request;
-  const named = findFile(tx, request);
-  if (!named) throw notFound("the project has never had that note; 'recall log' lists its notes");
-  const version = versionId ? findVersion(tx, projectKey, versionId) : previousVersion(tx, named);
-  if (!version || (version.filePath !== filePath && version.noteId !== noteIdAt(tx, named)))
-    throw noSuchVersion();
+  const { projectKey, filePath, versionId, at, expectedSha256 } = request;
+  const fingerprint = () => digestOf(["restore", filePath, versionId, at]);
+  const { answer } = once(tx, request, fingerprint, () => {
+    const named = findFile(tx, request);
+    if (!named) throw notFound("the project has never had that note; 'recall log' lists its notes");
+    const version = chooseVersion(tx, named, request);
+    const file = homeOf(tx, projectKey, version.noteId) ?? named;
+    if (expectedSha256 !== undefined && expectedSha256 !== (currentHash(findFile(tx, file)) ?? ""))
+      throw new Refusal("stale_base", "the note has changed since you saw it; look at it again");
+    if (version.sha256) checkNewFilePath(file.filePath);
+    bringBack(tx, { file, version: version.sha256 ? version : undefined }, sender);
+    return { answer: { filePath: file.filePath, versionId: version.id } };
+  });
+  const version = findVersion(tx, projectKey, answer.versionId);
+  if (!version) throw noSuchVersion();
+  return { file: { projectKey, filePath: answer.filePath }, version };
+}
+
+function chooseVersion(db: Reader, named: FileRow, { versionId, at }: FileRestore): VersionRow {
+  const noteId = noteIdAt(db, named);
+  const version = at
+    ? noteVersionAt(db, noteId, at)
+    : versionId
+      ? findVersion(db, named.projectKey, versionId)
+      : previousVersion(db, named);
+  if (!version || (version.filePath !== named.filePath && version.noteId !== noteId)) throw noSuchVersion();
+  if (at && at < version.createdAt)
+    throw invalid(`this note's history begins at ${version.createdAt}; give that time or a later one`);
   if (version.renamedTo)
     throw invalid("that version only marks a rename; 'recall log FILE' lists those to restore");
-
-  const file = homeOf(tx, projectKey, version.noteId) ?? named;
-  if (version.sha256) checkNewFilePath(file.filePath);
-  bringBack(tx, { file, version: version.sha256 ? version : undefined }, sourceEnv);
-  return { file, version };
+  return version;
 }
 
 interface ProjectRestore {
   projectKey: string;
   at: string;
-  sourceEnv: string;
+  sender: Sender;
+  /** Empty, or what a dry run has named. */
+  preview: string;
 }
 
 /** The paths that a restore writes and deletes. */
@@ -90,14 +119,32 @@ export interface RestoredPaths {
 
 /** Makes every note of a project what it was at a time. */
 export function restoreProject(tx: Transaction, restore: ProjectRestore): RestoredPaths {
-  const steps = planRestore(tx, restore);
-  undoRenames(tx, steps);
-  for (const step of steps) bringBack(tx, step, restore.sourceEnv);
-  return pathsOf(steps);
+  const { projectKey, at, sender, preview } = restore;
+  // A preview names the state that it was made in, which never comes again. So it can serve as the request's id.
+  return once(
+    tx,
+    { projectKey, pushId: preview },
+    () => digestOf(["restore", at]),
+    () => {
+      const steps = planRestore(tx, restore);
+      if (preview && preview !== previewOf(tx, restore, steps)) throw stalePreview();
+      undoRenames(tx, steps);
+      for (const step of steps) bringBack(tx, step, sender);
+      return { answer: pathsOf(steps) };
+    },
+  ).answer;
 }
 
-export function previewRestore(db: Reader, restore: ProjectRestore): RestoredPaths {
-  return pathsOf(planRestore(db, restore));
+export function previewRestore(db: Reader, restore: ProjectRestore): RestoredPaths & { preview: string } {
+  const steps = planRestore(db, restore);
+  return { ...pathsOf(steps), preview: previewOf(db, restore, steps) };
+}
+
+function previewOf(db: Reader, { at }: ProjectRestore, steps: Step[]): string {
+  return digestOf([
+    at,
+    steps.map(({ file, version }) => [file.filePath, findFile(db, file)?.seq, version?.id]),
+  ]);
 }
 
 export const RESTORE_PROJECT = { module: import.meta.url, run: restoreProject };
@@ -208,7 +255,7 @@ function previousVersion(db: Reader, file: FileRow): VersionRow | undefined {
   return version;
 }
 
-function bringBack(tx: Transaction, { file: note, version, move }: Step, sourceEnv: string): void {
+function bringBack(tx: Transaction, { file: note, version, move }: Step, sender: Sender): void {
   const text = version && wholeTextOf(tx, version);
   const seq = tx.record({
     action: "restore",
@@ -217,9 +264,10 @@ function bringBack(tx: Transaction, { file: note, version, move }: Step, sourceE
       deleted: !text,
       stored_sha256: text?.sha256 ?? EMPTY_SHA256,
       version_id: version?.id ?? null,
+      session: sender.author?.session || undefined,
     },
   });
-  if (text) writeFile(tx, note, "restore", text, { seq, sourceEnv, ...move });
-  else deleteFile(tx, note, { seq, sourceEnv, ...move });
+  if (text) writeFile(tx, note, "restore", text, { seq, ...sender, ...move });
+  else deleteFile(tx, note, { seq, ...sender, ...move });
   closeSettledJobs(tx, note);
 }

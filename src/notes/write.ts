@@ -55,14 +55,18 @@ export function storeWrite(tx: Transaction, push: Write, sides: Sides, policy: M
     merge_job: mergeJob,
     renamed_from: arrival?.renamedFrom,
   });
-  const { projectKey, filePath, sourceEnv } = push;
-  const stamp = { seq, sourceEnv, noteId: arrival?.noteId, renamedFrom: arrival?.renamedFrom };
+  const { projectKey, filePath, sourceEnv, author } = push;
+  const { noteId, renamedFrom } = arrival ?? {};
+  const stampOf = (stored: Content, renamedFrom?: string): Stamp => {
+    const base = stored.sha256 === push.text.sha256 ? push.base : current?.sha256;
+    return { seq, sourceEnv, author, base, noteId, renamedFrom };
+  };
   // The sender's next base is what it sent, so that must be in the history too.
   for (const sent of new Set([push.text, incoming])) {
-    if (sent.sha256 !== text.sha256) addVersion(tx, push, "sent", sent, { ...stamp, renamedFrom: undefined });
+    if (sent.sha256 !== text.sha256) addVersion(tx, push, "sent", sent, stampOf(sent));
   }
   const kind = merged ? "merge" : push.mode === "append" ? "append" : "write";
-  const { clash } = writeFile(tx, push, kind, text, stamp);
+  const { clash } = writeFile(tx, push, kind, text, stampOf(text, renamedFrom));
   if (current?.clash || arrival) closeSettledJobs(tx, push);
   if (mergeJob && current) {
     insertJob(tx, {
@@ -128,6 +132,7 @@ export function recordPush(tx: Transaction, push: Push, facts: PushFacts): numbe
     renamed_from: facts.renamed_from,
     renamed_to: facts.renamed_to,
     history_only: push.mode === "history_only" || undefined,
+    session: push.author?.session || undefined,
   };
   return tx.record({ action: push.text ? "push" : "delete", subject });
 }

@@ -1,4 +1,4 @@
-import { MAX_NAME_BYTES } from "./limits.js";
+import { MAX_NAME_BYTES, MAX_SESSION_BYTES } from "./limits.js";
 import { invalid } from "./refusal.js";
 
 /** Refuses text that UTF-8 cannot carry: lone surrogates all encode alike, so different texts would share a hash. */
@@ -55,6 +55,18 @@ export function checkNewFilePath(path: string): void {
 }
 
 const INVISIBLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800]/u;
+
+/** Whether a server takes this as a session's id. People read and type ids, so one may hide nothing. */
+export function isSessionId(text: string): boolean {
+  return !INVISIBLE.test(text) && new TextEncoder().encode(text).length <= MAX_SESSION_BYTES;
+}
+
+export function checkSession(session: string, field = "session"): void {
+  if (session === "" || isSessionId(session)) return;
+  throw invalid(
+    `${field} is over ${MAX_SESSION_BYTES} bytes, or holds a control or invisible character; give a plain id`,
+  );
+}
 
 /** Returns a name that people will read, trimmed and in NFC. Refuses one that hides anything. */
 export function visibleName(field: string, text: string, { min = 1, max = 64 } = {}): string {

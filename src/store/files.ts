@@ -144,13 +144,17 @@ export interface PushAnswer {
 }
 
 /** A push that carried an id. It is kept for good, since its sender may be away for a year before it asks again. */
-export interface PushRow {
+export interface PushRow<Answer> {
   /** Tells a repeat from a different change under the same id. */
   fingerprint: string;
-  answer: PushAnswer;
+  answer: Answer;
 }
 
-export function findPush(db: Reader, projectKey: string, pushId: string): PushRow | undefined {
+export function findPush<Answer>(
+  db: Reader,
+  projectKey: string,
+  pushId: string,
+): PushRow<Answer> | undefined {
   return db.get(
     "SELECT fingerprint, answer FROM pushes WHERE project_key = ? AND push_id = ?",
     projectKey,
@@ -158,7 +162,7 @@ export function findPush(db: Reader, projectKey: string, pushId: string): PushRo
   );
 }
 
-export function insertPush(tx: Transaction, projectKey: string, pushId: string, push: PushRow): void {
+export function insertPush(tx: Transaction, projectKey: string, pushId: string, push: PushRow<object>): void {
   tx.run(
     "INSERT INTO pushes (project_key, push_id, fingerprint, answer) VALUES (?, ?, ?, ?)",
     ...[projectKey, pushId, push.fingerprint, push.answer],

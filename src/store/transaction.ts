@@ -76,7 +76,7 @@ export interface Group {
 }
 
 /** What a full disk refuses. The rest is small, and a machine needs it to get its notes, or the owner to keep control. */
-const NEED_ROOM = new Set<AuditEvent["action"]>(["push", "delete", "restore"]);
+const NEED_ROOM = new Set<AuditEvent["action"]>(["push", "delete", "restore", "undo"]);
 
 /** Without `computations`, the transaction runs every routine itself. */
 export function createTransaction(group: Group, caller: Origin, computations?: Computations): Transaction {

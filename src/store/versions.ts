@@ -1,3 +1,4 @@
+import { type Author, authorIdOf } from "./authors.js";
 import { type Content, putContent, readVersion } from "./contents.js";
 import { wasErased } from "./forgets.js";
 import { type FileRef, newNoteId, noteIdAt, noteIdForWrite } from "./note-ids.js";
@@ -7,10 +8,20 @@ import { newVersionId } from "./version-ids.js";
 
 export type { FileRef };
 
-/** Who made a change, and the leaf that records it. */
-export interface Stamp {
+/** Who makes a change. */
+export interface Sender {
   sourceEnv: string;
+  /** Missing for a worker and for the host. */
+  author?: Author;
+}
+
+/** Who made a change, and the leaf that records it. */
+export interface Stamp extends Sender {
   seq: number;
+  /** The hash of the text that it was made from, if that may be another than the note's current one. */
+  base?: string;
+  /** For an undo: the versions that it takes back. */
+  reverts?: number[];
   /** Given only by a change that brings a note to the path. */
   noteId?: number;
   renamedFrom?: string;
@@ -18,10 +29,12 @@ export interface Stamp {
 }
 
 /** A `sent` version never was the current file: it was merged on arrival, or sent for the history alone. */
-export type VersionKind = "write" | "append" | "merge" | "restore" | "delete" | "sent";
+export type VersionKind = "write" | "append" | "merge" | "restore" | "undo" | "delete" | "sent";
 
-export interface VersionRow extends FileRef, Stamp {
+export interface VersionRow extends FileRef, Omit<Stamp, "author" | "base">, Partial<Author> {
   id: number;
+  authorId?: number;
+  baseId?: number;
   noteId: number;
   kind: VersionKind;
   /** Empty for a delete. */
@@ -41,16 +54,41 @@ export function addVersion(
 ): void {
   if (text) putContent(tx, text);
   const noteId = stamp.noteId ?? (text ? noteIdForWrite(tx, ref) : (noteIdAt(tx, ref) ?? newNoteId(tx)));
+  const baseId =
+    (stamp.base && idOfText(tx, noteId, stamp.base)) || (kind === "sent" ? undefined : currentId(tx, noteId));
   tx.run(
-    `INSERT INTO versions
-       (id, project_key, file_path, kind, sha256, size_bytes, source_env, created_at, seq, note_id, renamed_from, renamed_to)
-     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
+    `INSERT INTO versions (id, project_key, file_path, kind, sha256, size_bytes, source_env, created_at, seq, note_id,
+       renamed_from, renamed_to, author_id, base_id, reverts)
+     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
     newVersionId(tx),
     ...[ref.projectKey, ref.filePath, kind, text?.sha256 ?? "", Buffer.byteLength(text?.content ?? "")],
     ...[stamp.sourceEnv, tx.at, stamp.seq, noteId, stamp.renamedFrom, stamp.renamedTo],
+    ...[stamp.author && authorIdOf(tx, stamp.author), baseId, stamp.reverts],
   );
 }
 
+/** A writer can claim any hash as its base. If another note's text counted, a diff or an undo would show that text. */
+function idOfText(db: Reader, noteId: number, sha256: string): number | undefined {
+  return db.value(
+    `SELECT id FROM versions INDEXED BY versions_by_text
+     WHERE substr(sha256, 1, 8) = ? AND note_id = ? AND sha256 = ? AND NOT forgotten ORDER BY id DESC`,
+    ...[sha256.slice(0, 8), noteId, sha256],
+  );
+}
+
+/** The version that holds the note's text. A deleted note has none. */
+function currentId(db: Reader, noteId: number): number | undefined {
+  return db.value(
+    `SELECT iif(kind = 'delete', NULL, id) FROM versions
+     WHERE note_id = ? AND kind != 'sent' AND renamed_to IS NULL ORDER BY id DESC`,
+    noteId,
+  );
+}
+
+/** Whole rows. */
+export const VERSIONS = "SELECT * FROM versions LEFT JOIN authors USING (author_id)";
+const VERSIONS_OF_FILE = `SELECT * FROM versions INDEXED BY versions_by_file LEFT JOIN authors USING (author_id)
+  WHERE project_key = ? AND file_path = ?`;
 const OF_FILE = "FROM versions INDEXED BY versions_by_file WHERE project_key = ? AND file_path = ?";
 
 /**
@@ -72,17 +110,17 @@ export function lastSentBy(db: Reader, ref: FileRef, sourceEnv: string): string 
 
 /** The version that made the file what it is. */
 export function lastVersionAt(db: Reader, { projectKey, filePath }: FileRef): VersionRow | undefined {
-  return db.get(`SELECT * ${OF_FILE} AND kind != 'sent' ORDER BY id DESC`, projectKey, filePath);
+  return db.get(`${VERSIONS_OF_FILE} AND kind != 'sent' ORDER BY id DESC`, projectKey, filePath);
 }
 
 export function findVersion(db: Reader, projectKey: string, id: number): VersionRow | undefined {
-  return db.get("SELECT * FROM versions WHERE id = ? AND project_key = ?", id, projectKey);
+  return db.get(`${VERSIONS} WHERE id = ? AND project_key = ?`, id, projectKey);
 }
 
 /** The last content that a note held before a version. */
 export function versionBefore(db: Reader, noteId: number | undefined, id: number): VersionRow | undefined {
   return db.get(
-    "SELECT * FROM versions WHERE note_id = ? AND kind NOT IN ('sent', 'delete') AND id < ? ORDER BY id DESC",
+    `${VERSIONS} WHERE note_id = ? AND kind NOT IN ('sent', 'delete') AND id < ? ORDER BY id DESC`,
     ...[noteId, id],
   );
 }
@@ -90,8 +128,17 @@ export function versionBefore(db: Reader, noteId: number | undefined, id: number
 /** What was at the path at a time, which may be a delete. */
 export function versionAt(db: Reader, ref: FileRef, at: string): VersionRow | undefined {
   return db.get(
-    `SELECT * ${OF_FILE} AND kind != 'sent' AND created_at <= ? ORDER BY id DESC`,
+    `${VERSIONS_OF_FILE} AND kind != 'sent' AND created_at <= ? ORDER BY id DESC`,
     ...[ref.projectKey, ref.filePath, at],
+  );
+}
+
+/** What a note was at a time, under any of its names. Before its first version, that first one is given. */
+export function noteVersionAt(db: Reader, noteId: number | undefined, at: string): VersionRow | undefined {
+  const states = `${VERSIONS} WHERE note_id = ? AND kind != 'sent' AND renamed_to IS NULL`;
+  return (
+    db.get(`${states} AND created_at <= ? ORDER BY id DESC`, noteId, at) ??
+    db.get(`${states} ORDER BY id`, noteId)
   );
 }
 
@@ -119,16 +166,16 @@ export function historyStart(db: Reader, projectKey: string): string | undefined
  * The history of the note that is at a path, or was the last to be there, under all its names and newest first. A
  * rename is one version of it. An empty path lists the whole project, where a rename also has a delete.
  */
-export function listVersions(db: Reader, ref: FileRef, { before, size }: Page): VersionRow[] {
-  const newest = "AND id < ? ORDER BY id DESC LIMIT ?";
+export function listVersions(
+  db: Reader,
+  ref: FileRef,
+  { before, size, after = 0, since = "" }: Page & { after?: number; since?: string },
+): VersionRow[] {
+  const newest = "AND id < ? AND id > ? AND created_at >= ? ORDER BY id DESC LIMIT ?";
+  const range = [before, after, since, size];
   return ref.filePath === ""
-    ? db.all(`SELECT * FROM versions WHERE project_key = ? ${newest}`, ref.projectKey, before, size)
-    : db.all(
-        `SELECT * FROM versions WHERE note_id = ? AND renamed_to IS NULL ${newest}`,
-        noteIdAt(db, ref),
-        before,
-        size,
-      );
+    ? db.all(`${VERSIONS} WHERE project_key = ? ${newest}`, ref.projectKey, ...range)
+    : db.all(`${VERSIONS} WHERE note_id = ? AND renamed_to IS NULL ${newest}`, noteIdAt(db, ref), ...range);
 }
 
 /** When any file last changed. */
@@ -192,8 +239,9 @@ export function copyHistory(
   { projectKey, filePaths, erased }: { projectKey: string; filePaths: string[]; erased: Set<string> },
   restoreSeq: number,
 ): void {
-  // The snapshot's ids may mean other notes here.
+  // The snapshot's ids may mean other notes, versions and authors here.
   const noteIds = new Map<number, number>();
+  const ids = new Map<number | undefined, number>();
   for (const { leafHash, ...version } of snapshot.each<VersionRow & { leafHash: Buffer }>(
     `SELECT versions.*, leaf_hash FROM versions JOIN audit_log USING (seq)
      WHERE project_key = ? AND file_path IN (SELECT value FROM json_each(?)) ORDER BY id`,
@@ -208,7 +256,13 @@ export function copyHistory(
     // The snapshot may be a database that a restore replaced, whose last versions never were the file in this one.
     const isLogged = tx.value("SELECT 1 FROM audit_log WHERE seq = ? AND leaf_hash = ?", seq, leafHash);
     if (!isLogged && kind === "delete") continue;
-    version.id = newVersionId(tx);
+    const id = newVersionId(tx);
+    ids.set(version.id, id);
+    version.id = id;
+    version.baseId = ids.get(version.baseId);
+    version.reverts = version.reverts?.flatMap((reverted) => ids.get(reverted) ?? []);
+    const author = snapshot.get<Author>("SELECT * FROM authors WHERE author_id = ?", version.authorId);
+    version.authorId = author && authorIdOf(tx, author);
     version.noteId = noteIds.get(noteId) ?? newNoteId(tx);
     noteIds.set(noteId, version.noteId);
     insertRow(tx, "versions", isLogged ? version : { ...version, kind: "sent", seq: restoreSeq });

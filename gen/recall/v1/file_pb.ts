@@ -257,8 +257,9 @@ export type Version = Message<"recall.v1.Version"> & {
   session: string;
 
   /**
-   * The version that this one was made from: the difference is what its writer changed. For the result of a merge, it
-   * is what the note held before. Absent for a note's first text, and for a push that named no version of the note.
+   * The version that this one was made from: the difference is what its writer changed. For the result of a merge, and
+   * for a write that named no version of the note, it is what the note held before. Absent if it held nothing, and
+   * for a `sent` text that named none.
    *
    * @generated from field: optional uint64 base_version_id = 12;
    */

@@ -26,6 +26,8 @@ const change = {
     renamed_to: id.optional(),
     /** The push added its text to the history, and left the file as it was. */
     history_only: z.literal(true).optional(),
+    /** The agent session that the writer named. */
+    session: id.optional(),
   },
   route: "POST /sync",
   rpcs: [sync.push, sync.batchPush],
@@ -75,11 +77,36 @@ export const NOTE_ACTIONS = {
   /** `version_id` is null when the file is deleted because it did not exist at the restored time. */
   restore: action({
     by: WRITERS,
-    subject: { ...file, deleted: flag, stored_sha256: sha256, version_id: count.nullable() },
+    subject: {
+      ...file,
+      deleted: flag,
+      stored_sha256: sha256,
+      version_id: count.nullable(),
+      session: id.optional(),
+    },
     rpcs: [sync.restoreFile, sync.restoreProject],
     replay(ledger, subject, stamp) {
       must(subject.deleted === (subject.version_id === null), "a restore names a version unless it deletes");
       ledger.setFile(subject, stamp);
+    },
+  }),
+
+  /** One note of an undo, under the undo's own `session`. It takes back the versions in `reverts`. */
+  undo: action({
+    by: WRITERS,
+    subject: {
+      ...file,
+      deleted: flag,
+      stored_sha256: sha256,
+      session: id,
+      reverts: z.array(count),
+      /** Those versions had left nothing in the file, which stayed as it was. */
+      history_only: z.literal(true).optional(),
+    },
+    rpcs: [sync.undoSession],
+    replay(ledger, subject, stamp) {
+      must(!subject.deleted || subject.stored_sha256 === EMPTY_SHA256, "an undo that deletes stores nothing");
+      if (!subject.history_only) ledger.setFile(subject, stamp);
     },
   }),
 

@@ -12,6 +12,7 @@ import { type FileRef, lastVersionAt, type VersionRow } from "../../store/versio
 /** A file without its content. A tombstone's hash is withheld too, so that no client can revive it by accident. */
 export function toFile(db: Reader, row: FileRow, effort?: Effort) {
   const { filePath, sourceEnv, updatedAt, deleted, clash } = row;
+  const version = lastVersionAt(db, row);
   return {
     filePath,
     sourceEnv,
@@ -20,7 +21,9 @@ export function toFile(db: Reader, row: FileRow, effort?: Effort) {
     sha256: deleted ? "" : row.sha256,
     clash,
     seq: BigInt(row.seq),
-    sizeBytes: lastVersionAt(db, row)?.sizeBytes,
+    sizeBytes: version?.sizeBytes,
+    session: version?.session,
+    person: version?.person,
     clashes: clash ? clashAuthors(db, row, effort) : undefined,
     renamedTo: deleted ? renamedTo(db, row) : undefined,
     forgottenAt: findBan(db, row)?.forgottenAt,
@@ -45,6 +48,21 @@ export function toErrorDetail({ reason, message, details: { cause, ...details } 
   return { reason, message, ...details };
 }
 
-export function toVersion({ noteId, projectKey, forgotten, ...row }: VersionRow) {
-  return { ...row, id: BigInt(row.id), seq: BigInt(row.seq) };
+export function toVersion(row: VersionRow) {
+  const { filePath, kind, sha256, sizeBytes, sourceEnv, createdAt, renamedFrom, renamedTo, baseId } = row;
+  return {
+    id: BigInt(row.id),
+    filePath,
+    kind,
+    sha256,
+    sizeBytes,
+    sourceEnv,
+    createdAt,
+    seq: BigInt(row.seq),
+    renamedFrom,
+    renamedTo,
+    session: row.session,
+    baseVersionId: baseId === undefined ? undefined : BigInt(baseId),
+    person: row.person,
+  };
 }

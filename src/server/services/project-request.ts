@@ -1,6 +1,10 @@
+import { z } from "zod";
 import { enterProject, type ProjectEntry, refuseRetired } from "../../notes/projects.js";
+import { isoTime } from "../../platform/clock.js";
 import { MAX_NAME_BYTES, MAX_SOURCE_ENV_BYTES } from "../../protocol/limits.js";
-import { checkProjectKey, checkText } from "../../protocol/names.js";
+import { checkProjectKey, checkSession, checkText } from "../../protocol/names.js";
+import { invalid } from "../../protocol/refusal.js";
+import type { Author } from "../../store/authors.js";
 import type { Transaction } from "../../store/transaction.js";
 import { sourceOf } from "../auth/access.js";
 import type { SignedCheckpoint } from "../checkpoints.js";
@@ -26,6 +30,31 @@ export function parseSource(call: Call, claimed: string): string {
   const source = sourceOf(call.caller, claimed);
   checkText("source_env", source, MAX_SOURCE_ENV_BYTES);
   return source;
+}
+
+/** The caller, as the author of what it writes under a session. */
+export function parseAuthor({ caller }: Call, session: string): Author {
+  checkSession(session);
+  const { actor, device } = caller;
+  return {
+    session,
+    person: (caller as { person?: string }).person ?? "",
+    credentialId: "id" in actor ? actor.id : actor.kind === "session" ? actor.credential_id : "",
+    credentialName: "name" in actor ? actor.name : undefined,
+    authkeyId: device?.authkeyId,
+  };
+}
+
+export function parseSender(call: Call, { sourceEnv, session }: { sourceEnv: string; session: string }) {
+  return { sourceEnv: parseSource(call, sourceEnv), author: parseAuthor(call, session) };
+}
+
+const TIME = z.iso.datetime({ offset: true });
+
+/** Returns a time in the form that rows have, so that the two compare as text. */
+export function parseTime(field: string, text: string): string {
+  if (!TIME.safeParse(text).success) throw invalid(`${field} must be a time such as 2027-01-15T08:00:00Z`);
+  return isoTime(Date.parse(text));
 }
 
 /** Runs a write in the request's project, which it may claim for the request's remote. */

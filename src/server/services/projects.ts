@@ -1,13 +1,12 @@
-import { z } from "zod";
 import { SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
 import { linkProject, refuseRetired } from "../../notes/projects.js";
 import { noSuchVersion, PREVIEW_RESTORE, RESTORE_PROJECT, restoreFile } from "../../notes/restore.js";
-import { isoTime } from "../../platform/clock.js";
 import {
   MAX_BASE_CANDIDATES,
   MAX_BASE_HASHES,
   MAX_NAME_BYTES,
   MAX_PAGE_ITEMS,
+  MAX_PUSH_ID_BYTES,
 } from "../../protocol/limits.js";
 import { checkFilePath, checkProjectKey, checkText } from "../../protocol/names.js";
 import { invalid } from "../../protocol/refusal.js";
@@ -23,9 +22,7 @@ import type { Handlers } from "../operation.js";
 import { cursorAt, positionOf } from "./cursors.js";
 import { readFile, toFile, toVersion } from "./messages.js";
 import { cutPage, PageRoom, pageSize, tokenNumber } from "./paging.js";
-import { checkProjectRequest, parseSource, writeInProject } from "./project-request.js";
-
-const TIME = z.iso.datetime({ offset: true });
+import { checkProjectRequest, parseSender, parseTime, writeInProject } from "./project-request.js";
 
 /** Projects, their files and their history. */
 export function projectHandlers(context: Context) {
@@ -78,8 +75,9 @@ export function projectHandlers(context: Context) {
       store.refresh();
       positionOf(store, BigInt(cursor));
       const size = pageSize(request.pageSize);
+      const since = request.since && parseTime("since", request.since);
       const { items, nextPageToken } = new PageRoom(size).page(
-        listVersions(db, request, { before, size: size + 1 }),
+        listVersions(db, request, { before, size: size + 1, after: Number(request.afterVersionId), since }),
         toVersion,
         ({ id, seq }) => `${id}.${cursorAt(store, Math.min(seq + 1, store.tree.size))}`,
       );
@@ -113,30 +111,41 @@ export function projectHandlers(context: Context) {
     },
 
     restoreFile(request, call) {
-      checkProjectKey(request.projectKey);
-      checkFilePath(request.filePath);
-      const sourceEnv = parseSource(call, request.sourceEnv);
+      const { projectKey, filePath, pushId, expectedSha256: expected } = request;
+      checkProjectKey(projectKey);
+      checkFilePath(filePath);
+      checkText("push_id", pushId, MAX_PUSH_ID_BYTES);
+      if (request.at && request.versionId)
+        throw invalid("at and version_id cannot go together; send one of them");
+      const restore = {
+        projectKey,
+        filePath,
+        pushId,
+        versionId: Number(request.versionId),
+        at: request.at && parseTime("at", request.at),
+        expectedSha256: expected && parseSha256("expected_sha256", expected),
+      };
+      const sender = parseSender(call, request);
       return writeInProject(call, request, (tx) => {
-        const { file, version } = restoreFile(
-          tx,
-          { ...request, versionId: Number(request.versionId) },
-          sourceEnv,
-        );
+        const { file, version } = restoreFile(tx, restore, sender);
         return { file: readFile(tx, file), restored: toVersion(version) };
       });
     },
 
     async restoreProject(request, call) {
-      const { projectKey } = request;
+      const { projectKey, preview } = request;
       checkProjectKey(projectKey);
-      const sourceEnv = parseSource(call, request.sourceEnv);
-      if (!TIME.safeParse(request.at).success)
-        throw invalid("at must be a time such as 2027-01-15T08:00:00Z");
+      checkText("preview", preview, MAX_PUSH_ID_BYTES);
+      const restore = {
+        projectKey,
+        at: parseTime("at", request.at),
+        sender: parseSender(call, request),
+        preview,
+      };
       refuseRetired(db, projectKey);
-      const restore = { projectKey, at: isoTime(Date.parse(request.at)), sourceEnv };
       // Other writes wait for a restore. So a preview first refuses a bad one, and gets a thread started.
-      const preview = await store.read(PREVIEW_RESTORE, restore);
-      if (request.dryRun) return preview;
+      const previewed = await store.read(PREVIEW_RESTORE, restore);
+      if (request.dryRun) return previewed;
       return writeInProject(call, request, (tx) => tx.handOver(RESTORE_PROJECT, restore));
     },
   } satisfies Partial<Handlers<typeof SyncService>>;

@@ -16,7 +16,13 @@ import type { Context } from "../context.js";
 import type { Handlers } from "../operation.js";
 import { toErrorDetail } from "./messages.js";
 import { encodedBytes, PageRoom } from "./paging.js";
-import { checkProjectRequest, parseSource, writeInProject } from "./project-request.js";
+import {
+  checkProjectRequest,
+  parseAuthor,
+  parseSender,
+  parseSource,
+  writeInProject,
+} from "./project-request.js";
 
 /** A batch is written in slices this long, so that other requests get their turn between them. */
 const SLICE_MS = 20;
@@ -35,7 +41,7 @@ export function syncHandlers(context: Context) {
     async push(request, call) {
       const { projectKey, filePath } = request;
       checkProjectRequest(context, request);
-      const push = parseChange(request, parseSource(call, request.sourceEnv), request);
+      const push = parseChange(request, parseSender(call, request), request);
       // A token's name does not do: several programs may share the token, and would remove each other's lines.
       const keepsNoBases = call.plain && (call.caller.device !== undefined || request.sourceEnv !== "");
       const { answer, merge } = await writeInProject(call, request, (tx) =>
@@ -62,7 +68,7 @@ export function syncHandlers(context: Context) {
       const sourceEnv = parseSource(call, request.sourceEnv);
 
       function apply(tx: Transaction, change: Change): Outcome {
-        const push = parseChange(request, sourceEnv, change);
+        const push = parseChange(request, { sourceEnv, author: parseAuthor(call, change.session) }, change);
         const { answer, merge } = applyChange(tx, push, policy);
         return { push, answer, merge };
       }
