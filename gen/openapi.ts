@@ -3850,6 +3850,10 @@ export const OPENAPI: object = {
           "grant": {
             "$ref": "#/components/schemas/Grant",
             "description": "For the owner: every pattern that anyone has been granted. Any other key that starts with `team:` is an ordinary one."
+          },
+          "limits": {
+            "$ref": "#/components/schemas/Limits",
+            "description": "The credential's own, which narrow what its person reaches."
           }
         }
       },
@@ -3867,6 +3871,22 @@ export const OPENAPI: object = {
           "read_only": {
             "type": "boolean",
             "description": "The member only reads team notes. They still write their own."
+          }
+        }
+      },
+      "Limits": {
+        "type": "object",
+        "description": "What a credential with the `sync` scope is confined to.",
+        "properties": {
+          "projects": {
+            "type": "array",
+            "items": {
+              "type": "string"
+            },
+            "description": "Up to 32 patterns for project keys, in which `*` stands for any text. None means every project of its person's. A pattern for `acme/app` also covers that project in a member's space, and its team notes."
+          },
+          "read_only": {
+            "type": "boolean"
           }
         }
       },
@@ -3973,22 +3993,6 @@ export const OPENAPI: object = {
           }
         },
         "additionalProperties": false
-      },
-      "Limits": {
-        "type": "object",
-        "description": "What a credential with the `sync` scope is confined to.",
-        "properties": {
-          "projects": {
-            "type": "array",
-            "items": {
-              "type": "string"
-            },
-            "description": "Up to 32 patterns for project keys, in which `*` stands for any text. None means every project of its person's. A pattern for `acme/app` also covers that project in a member's space, and its team notes."
-          },
-          "read_only": {
-            "type": "boolean"
-          }
-        }
       },
       "ApproveEnrollmentResponse": {
         "type": "object",

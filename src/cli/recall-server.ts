@@ -6,6 +6,7 @@ const acceptClock = () => import("./host/accept-clock.js");
 const admin = () => import("./host/admin.js");
 const backup = () => import("./host/backup.js");
 const credentials = () => import("./host/credentials.js");
+const eraseSpace = () => import("./host/erase-space.js");
 const forget = () => import("./host/forget.js");
 const pack = () => import("./host/pack.js");
 const replace = () => import("./host/replace.js");
@@ -23,6 +24,7 @@ const COMMANDS: [name: string, summary: string, load: () => Promise<(command: Co
   ["pack", "store old versions as deltas", async () => (await pack()).definePack],
   ["admin", "list, rename, remove or restore projects", async () => (await admin()).defineAdmin],
   ["forget", "erase a note that holds a secret", async () => (await forget()).defineForget],
+  ["erase-space", "erase a removed member's own notes", async () => (await eraseSpace()).defineEraseSpace],
   [
     "reset-passkeys",
     "remove every passkey, and print a new bootstrap code",

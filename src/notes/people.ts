@@ -1,3 +1,4 @@
+import type { AuditEvent } from "../audit/actions/index.js";
 import { DAY_MS, isoTime } from "../platform/clock.js";
 import { newId } from "../protocol/ids.js";
 import {
@@ -21,13 +22,15 @@ import {
   keysInUse,
   markJoined,
   memberNames,
-  type PersonRow,
   projectsWithFolder,
+  removePerson,
+  requirePerson,
   rosterOf,
   setGrant,
 } from "../store/people.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
+import { eraseSpace } from "./spaces.js";
 
 const INVITATION_MS = 7 * DAY_MS;
 /** The owner's clients are sent all of these at each sync. */
@@ -55,7 +58,7 @@ export function invitePerson(tx: Transaction, name: string, grant: Grant): strin
       `${name} has joined before, and a name is never given out again; ${remedy}`,
     );
   }
-  if (!known) refuseTakenName(tx, name);
+  refuseTakenName(tx, name);
   refuseCapture(tx, name, grant);
 
   const secret = newId("invitation");
@@ -67,7 +70,7 @@ export function invitePerson(tx: Transaction, name: string, grant: Grant): strin
 }
 
 function refuseTakenName(db: Reader, name: string): void {
-  const alike = memberNames(db).find((other) => readAlike(other, name));
+  const alike = memberNames(db).find((other) => other !== name && readAlike(other, name));
   if (alike) throw new Refusal("name_taken", `that name reads the same as ${alike}; use another`);
   const [key] = keysInUse(db, keyInSpace(name, ""));
   if (key) {
@@ -120,12 +123,6 @@ export function limitPerson(tx: Transaction, name: string, grant: Grant): void {
   setGrant(tx, person, grant);
 }
 
-export function requirePerson(db: Reader, name: string): PersonRow {
-  const person = findPerson(db, name);
-  if (!person) throw notFound("nobody has that name; 'recall people list' shows who does");
-  return person;
-}
-
 /** Makes a machine its member's first device. A repeat gets the same one, since the first answer may have been lost. */
 export function acceptInvitation(
   tx: Transaction,
@@ -158,4 +155,23 @@ export function acceptInvitation(
   markJoined(tx, person);
   tx.record({ action: "person_join", subject: { ...insertDevice(tx, device), person } });
   return device;
+}
+
+export const PEOPLE_ACTIONS = ["person_invite", "person_limit", "person_remove", "space_erase"] as const;
+
+/**
+ * Repeats, in a restored snapshot, what was done to a member since. A later invitation is repeated without its secret:
+ * its name and patterns must keep their meaning for the machines that already use them.
+ */
+export function repeatForPerson(tx: Transaction, { action, subject }: AuditEvent): void {
+  if (action === "person_invite" || action === "person_limit") {
+    const known = findPerson(tx, subject.person);
+    const grant = { team: subject.team, readOnly: subject.read_only };
+    if (known && !known.removedAt) setGrant(tx, known, grant);
+    else if (!known?.joinedAt && action === "person_invite") insertPerson(tx, subject.person, grant);
+  } else if (action === "person_remove") {
+    removePerson(tx, subject.person);
+  } else if (action === "space_erase" && findPerson(tx, subject.person)?.removedAt) {
+    eraseSpace(tx, subject.person);
+  }
 }

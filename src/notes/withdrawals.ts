@@ -11,15 +11,17 @@ import {
   listPasskeys,
   removePasskey,
 } from "../store/passkeys.js";
+import { clearInvitations } from "../store/people.js";
 import { readSetting } from "../store/settings.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
 import { lastVersionId, skipVersionIds } from "../store/version-ids.js";
 import { forgetAgain } from "./forget.js";
 import { mergeHiddenEdits } from "./hidden-edits.js";
+import { PEOPLE_ACTIONS, repeatForPerson } from "./people.js";
 import { PROJECT_ACTIONS, retireAgain } from "./retirements.js";
 
-/** What was revoked, limited, retired or forgotten after a snapshot was taken. Restoring it must not undo it. */
+/** What was revoked, limited, removed, retired or erased after a snapshot was taken. Restoring it must not undo it. */
 export interface Withdrawals {
   events: AuditEvent[];
   devices: ReturnType<typeof devicesToRemember>;
@@ -35,6 +37,7 @@ const WITHDRAWING: AuditEvent["action"][] = [
   "limits_set",
   "passkey_remove",
   "passkey_reset",
+  ...PEOPLE_ACTIONS,
   ...PROJECT_ACTIONS,
 ];
 
@@ -60,6 +63,7 @@ export function restoreDatabase(tx: Transaction, source: string, withdrawals: Wi
   endAllSessions(tx);
   clearBootstrapCode(tx);
   clearEnrollments(tx);
+  clearInvitations(tx);
   skipVersionIds(tx, Math.max(0, ...withdrawals.map(({ lastVersionId }) => lastVersionId)));
 
   retireAgain(
@@ -67,7 +71,10 @@ export function restoreDatabase(tx: Transaction, source: string, withdrawals: Wi
     withdrawals.flatMap(({ events }) => events),
   );
   for (const { events, devices, nonces } of withdrawals) {
-    for (const event of events) withdraw(tx, event);
+    for (const event of events) {
+      withdraw(tx, event);
+      repeatForPerson(tx, event);
+    }
     rememberLostDevices(tx, devices);
     // Without its nonces, a signed request that the replaced database had served could be played again.
     for (const { deviceId, nonce, expiresAt } of nonces) {

@@ -8,6 +8,7 @@ export * from "../../gen/recall/v1/error_pb.js";
 export * from "../../gen/recall/v1/file_pb.js";
 export * from "../../gen/recall/v1/job_service_pb.js";
 export * from "../../gen/recall/v1/people_service_pb.js";
+export * from "../../gen/recall/v1/session_pb.js";
 export * from "../../gen/recall/v1/status_service_pb.js";
 export * from "../../gen/recall/v1/sync_service_pb.js";
 export type { Clock } from "../platform/clock.js";

@@ -8,6 +8,7 @@ import type {
 } from "@bufbuild/protobuf";
 import type { Transaction } from "../store/transaction.js";
 import { type Caller, type Rule, ruleOf } from "./auth/access.js";
+import { withholderFor } from "./auth/withhold.js";
 
 /** One request, as a service sees it, whichever protocol brought it. */
 export interface Call {
@@ -66,6 +67,17 @@ export function operationsOf<Service extends DescService>(
   return service.methods.map((method) => ({
     method,
     rule: rule(method),
-    run: handlers[method.localName] as Operation["run"],
+    run: withholding(method, handlers[method.localName] as Operation["run"]),
   }));
+}
+
+function withholding(method: DescMethod, run: Operation["run"]): Operation["run"] {
+  const withhold = method.methodKind === "unary" && withholderFor(method.output);
+  if (!withhold) return run;
+  return async (request, call) => {
+    const answer = (await run(request, call)) as object;
+    // What a write has committed is told, whatever has become of its credential since.
+    if (!ruleOf(method).writes) call.recheck();
+    return withhold(answer, call.caller);
+  };
 }

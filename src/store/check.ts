@@ -7,6 +7,7 @@ import { checkTexts } from "./check-texts.js";
 import { type CredentialRow, leafLimits } from "./credentials.js";
 import { sqliteCode } from "./database.js";
 import type { JobRow } from "./jobs.js";
+import { isLogIndexSound } from "./log-index.js";
 import type { PersonRow } from "./people.js";
 import { columnName, type Reader } from "./sql.js";
 
@@ -107,6 +108,7 @@ function* compareWithLog(db: Reader, ledger: Ledger): Iterable<string> {
   yield* checkHistory(db, ledger);
   yield* checkTexts(db, ledger);
   yield* compareJobs(db, ledger);
+  if (!isLogIndexSound(db)) yield "the log's index differs from the log, so a filter may miss leaves";
 
   const credentials: [string, string, Map<string, CredentialFacts>][] = [
     ["device", "name, scope, public_key, ephemeral, authkey_id", ledger.devices],

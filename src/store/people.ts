@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Grant } from "../protocol/people.js";
-import type { Roster } from "../protocol/reach.js";
+import type { Roster, Standing } from "../protocol/reach.js";
+import { notFound } from "../protocol/refusal.js";
 import { revokeAllOf } from "./credentials.js";
 import type { Page, Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
@@ -20,9 +21,17 @@ export function findPerson(db: Reader, name: string): PersonRow | undefined {
   return db.get("SELECT * FROM people WHERE name = ?", name);
 }
 
+export function requirePerson(db: Reader, name: string): PersonRow {
+  const person = findPerson(db, name);
+  if (!person) throw notFound("nobody has that name; 'recall people list' shows who does");
+  return person;
+}
+
 export function findInvited(db: Reader, invitationSha256: string): PersonRow | undefined {
   return db.get("SELECT * FROM people WHERE invitation_sha256 = ?", invitationSha256);
 }
+
+export const hasMembers = (db: Reader) => db.value("SELECT 1 FROM people") !== undefined;
 
 export const memberNames = (db: Reader) => db.values<string>("SELECT name FROM people");
 
@@ -59,13 +68,10 @@ export function rosterOf(db: Reader): Roster {
 }
 
 /** What a person's clients are told. Undefined on a server to which nobody has been invited. */
-export function membershipOf(
-  db: Reader,
-  person: string | undefined,
-): { person?: string; grant?: Grant } | undefined {
-  if (person) return { person, grant: findPerson(db, person)?.grant };
-  if (!db.value("SELECT 1 FROM people")) return undefined;
-  return { grant: { team: rosterOf(db).sharedPatterns(), readOnly: false } };
+export function membershipOf(db: Reader, { person, limits }: Pick<Standing, "person" | "limits">) {
+  if (person) return { person, grant: findPerson(db, person)?.grant, limits };
+  if (!hasMembers(db)) return undefined;
+  return { grant: { team: rosterOf(db).sharedPatterns(), readOnly: false }, limits };
 }
 
 /** Adds a member with their leaf, or starts afresh one who never joined. Without an invitation, it only takes the name. */

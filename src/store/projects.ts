@@ -1,5 +1,7 @@
+import { isSamePlace, placeOf } from "../protocol/reach.js";
 import type { Remote } from "../protocol/remotes.js";
 import { copyForgets } from "./forgets.js";
+import { rosterOf } from "./people.js";
 import { unindex } from "./search-index.js";
 import type { Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
@@ -15,6 +17,15 @@ export function projectKeys(db: Reader, after = ""): string[] {
        UNION ALL SELECT (SELECT min(project_key) FROM files WHERE project_key > key) FROM keys WHERE key IS NOT NULL)
      SELECT key FROM keys WHERE key IS NOT NULL`,
     after,
+  );
+}
+
+/** When the newest version in any of these projects was made. */
+export function lastWriteIn(db: Reader, keys: string[]): string | undefined {
+  return db.value(
+    `SELECT created_at FROM versions
+     WHERE id = (SELECT max((SELECT max(id) FROM versions WHERE project_key = value)) FROM json_each(?))`,
+    keys,
   );
 }
 
@@ -61,16 +72,21 @@ export function linkedRemotes(db: Reader, projectKey: string): Remote[] {
   return all.filter(({ host, path }) => host || !all.some((other) => other.host && other.path === path));
 }
 
-/** A few of the hosts on which a path belongs to another project than this, and one that was not carried away. */
-export function otherHostsOf(db: Reader, projectKey: string, path: string) {
-  return db.values<string>(
-    `SELECT DISTINCT remote_host FROM project_remotes
+/** A few of the hosts on which a path belongs to another of the same person's projects, and one not carried away. */
+export function otherHostsOf(db: Reader, projectKey: string, path: string): string[] {
+  const roster = rosterOf(db);
+  // Those who reach one team key need not reach another.
+  if (placeOf(roster, projectKey).isTeam) return [];
+  const others = db.all<{ projectKey: string; remoteHost: string }>(
+    `SELECT project_key, remote_host FROM project_remotes
      WHERE remote = ? AND remote_host != ''
        AND remote_host NOT IN (SELECT remote_host FROM project_remotes WHERE project_key = ? AND remote = ?)
        AND project_key NOT IN (SELECT project_key FROM carried_projects)
-     ORDER BY 1 LIMIT 3`,
+     ORDER BY remote_host`,
     ...[path, projectKey, path],
   );
+  const own = others.filter((other) => isSamePlace(roster, projectKey, other.projectKey));
+  return [...new Set(own.map(({ remoteHost }) => remoteHost))].slice(0, 3);
 }
 
 export function linkRemote(tx: Transaction, projectKey: string, path: string, host = ""): void {
@@ -132,6 +148,14 @@ export function dropProjectRows(tx: Transaction, projectKey: string): { files: n
   drop("project_roots");
   tx.run("DELETE FROM carried_projects WHERE ? IN (project_key, carried_to)", projectKey);
   return { files: drop("files"), versions: drop("versions") };
+}
+
+/** Drops all that is kept of a key, so that it cannot be brought back. */
+export function eraseProjectRows(tx: Transaction, projectKey: string): { files: number; versions: number } {
+  const dropped = dropProjectRows(tx, projectKey);
+  for (const table of ["pushes", "retired_projects"])
+    tx.run(`DELETE FROM ${table} WHERE project_key = ?`, projectKey);
+  return dropped;
 }
 
 export interface RetiredProject {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { PeopleService } from "../../../gen/recall/v1/people_service_pb.js";
-import { type Grant, normalGrant } from "../../protocol/people.js";
+import { type Grant, normalGrant, spaceNameIn } from "../../protocol/people.js";
 import { flag, id, time } from "../leaf.js";
 import type { Ledger } from "../ledger.js";
 import { must } from "../violation.js";
@@ -72,6 +72,18 @@ export const PEOPLE_ACTIONS = {
       ledger.member(person).removed = true;
       for (const table of [ledger.devices, ledger.authkeys, ledger.tokens]) {
         for (const credential of table.values()) if (credential.person === person) credential.revoked = true;
+      }
+    },
+  }),
+
+  /** Every project in the space is dropped, with its history. */
+  space_erase: action({
+    by: ["host"],
+    subject: { person: id },
+    replay(ledger, { person }) {
+      must(ledger.people.get(person)?.removed, `${person} was not removed`);
+      for (const table of [ledger.projects, ledger.retiredProjects]) {
+        for (const key of table.keys()) if (spaceNameIn(key) === person) table.delete(key);
       }
     },
   }),

@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import type { Command } from "commander";
 import { type Backup, removeProject, renameProject, reopenProject } from "../../notes/projects.js";
 import { restoreFromSnapshot } from "../../notes/restore.js";
+import { spaceOf } from "../../notes/spaces.js";
 import { count, shellWord } from "../../platform/text.js";
 import { backUpBeforeChange } from "../../server/backups.js";
 import type { Config } from "../../server/config.js";
@@ -84,7 +85,15 @@ interface ProjectChange<T> {
 
 function rename(config: Config, from: string, to: string, options: ChangeOptions): Promise<void> {
   return changeProject(config, options, {
-    apply: (tx, backup) => renameProject(tx, from, to, backup),
+    apply(tx, backup) {
+      // Its history, its jobs and the machines that are told the new key would all cross from one person to another.
+      if (spaceOf(tx, from) !== spaceOf(tx, to)) {
+        throw new Error(
+          "a project cannot move into or out of a member's space; give two keys of the same person's",
+        );
+      }
+      return renameProject(tx, from, to, backup);
+    },
     describe: ({ files }) => `rename ${from} to ${to}, with ${count(files, "note")}`,
     advice: () => "Machines that use the old key are told the new one, and keep their notes.",
   });

@@ -66,7 +66,7 @@ async function buildRestored(config: Config, file: string, staged: string, force
     const appliedAgain: string[] = [];
     store.onCommit(({ events = [] }) => appliedAgain.push(...events.map(({ action }) => action)));
     await store.write(HOST, (tx) => restoreDatabase(tx, basename(file), withdrawals));
-    if (appliedAgain.includes("forget")) scrub(store);
+    if (appliedAgain.includes("forget") || appliedAgain.includes("space_erase")) scrub(store);
     if (!store.flushWal("TRUNCATE")) throw new Error(`another program has ${staged} open; stop it first`);
     return {
       snapshotAt,

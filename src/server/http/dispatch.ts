@@ -2,6 +2,7 @@ import { create } from "@bufbuild/protobuf";
 import type { Registry } from "prom-client";
 import { StatusService } from "../../../gen/recall/v1/status_service_pb.js";
 import { notFound } from "../../protocol/refusal.js";
+import { VERSION } from "../../protocol/version.js";
 import { ruleOf } from "../auth/access.js";
 import type { Context } from "../context.js";
 import { createMetrics } from "../metrics.js";
@@ -22,6 +23,8 @@ const USUAL_HEADERS = {
   // A cache holds back from an answer to `Authorization`, but knows nothing of signatures or of the session's cookie.
   "cache-control": "no-store",
   "x-content-type-options": "nosniff",
+  // Lets a client learn that it is behind without asking.
+  "recall-version": VERSION,
 };
 
 /** Sends each request to its RPC or plain route, and logs and counts it once it is over. */

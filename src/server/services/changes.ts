@@ -46,6 +46,12 @@ export function changeHandlers(context: Context) {
     return authkeyId && findAuthkey(db, authkeyId)?.expiresAt;
   }
 
+  /** Team notes may have been carried to a key that is beyond this member's grant. */
+  function knownCarry({ caller }: Call, projectKey: string): string | undefined {
+    const to = carriedTo(db, projectKey);
+    return to && mayRead({ ...caller, limits: undefined }, to) ? to : undefined;
+  }
+
   async function pullChanged(request: PullRequest, call: Call, start: number, room: PageRoom) {
     const { files, hasMore, next } = await writeInProject(call, request, (tx) => {
       recordPull(tx, request.projectKey);
@@ -152,7 +158,7 @@ export function changeHandlers(context: Context) {
           hasMore,
           cursor: cursorAt(store, next),
           proof,
-          carriedTo: carriedTo(db, position.projectKey),
+          carriedTo: knownCarry(call, position.projectKey),
         };
       });
       return { projects, checkpoint: checkpoints.latest(), authkeyExpiresAt: authkeyExpiryOf(call) };

@@ -4,6 +4,7 @@ import { DAY_MS, isoTime } from "../../platform/clock.js";
 import { newId } from "../../protocol/ids.js";
 import { MAX_CREDENTIAL_DAYS } from "../../protocol/limits.js";
 import { visibleName } from "../../protocol/names.js";
+import { checkPatterns } from "../../protocol/project-patterns.js";
 import { invalid, notFound, Refusal } from "../../protocol/refusal.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { readAlike } from "../../protocol/skeletons.js";
@@ -65,7 +66,7 @@ export function credentialHandlers(context: Context) {
     getOwnDevice(_, call) {
       const { id, name, scope, ephemeral, limits, authkeyId } = ownDevice(call);
       const authkeyExpiresAt = authkeyId && findAuthkey(db, authkeyId)?.expiresAt;
-      const membership = membershipOf(db, call.caller.person);
+      const membership = membershipOf(db, call.caller);
       return { deviceId: id, name, scope, ephemeral, limits, authkeyExpiresAt, membership };
     },
 
@@ -187,9 +188,6 @@ function liveScopeOf(db: Reader, id: string, person: string | undefined): string
   throw notFound("no live device, authkey or token of yours has that id; list them to see their ids");
 }
 
-const MAX_PATTERNS = 32;
-const MAX_PATTERN_CHARACTERS = 200;
-
 const SCOPES = ["sync", "admin", "worker"] as const;
 
 export function parseScope(scope: string | undefined, person: string | undefined) {
@@ -206,14 +204,6 @@ export function parseLimits(limits: LimitsMessage | undefined, scope: string): L
   if (scope !== "sync") throw invalid("limits apply to the sync scope only; drop them, or use that scope");
   checkPatterns(limits.projects);
   return { projects: limits.projects, readOnly: limits.readOnly };
-}
-
-export function checkPatterns(patterns: string[]): void {
-  if (patterns.length > MAX_PATTERNS) throw invalid(`give at most ${MAX_PATTERNS} project patterns`);
-  for (const pattern of patterns) {
-    visibleName("a project pattern", pattern, { max: MAX_PATTERN_CHARACTERS });
-    if (pattern !== pattern.trim()) throw invalid("a project pattern starts or ends with a space; remove it");
-  }
 }
 
 function parseExpiry(days: number, from: string): string {

@@ -109,8 +109,9 @@ export function enrollHandlers({ store, clock }: Context) {
   } satisfies Partial<Handlers<typeof EnrollmentService>>;
 }
 
-function enrolled(db: Reader, { id, name, scope, ephemeral, person }: DeviceRow) {
-  return { deviceId: id, name, scope, ephemeral, membership: membershipOf(db, person) };
+function enrolled(db: Reader, device: DeviceRow) {
+  const { id, name, scope, ephemeral } = device;
+  return { deviceId: id, name, scope, ephemeral, membership: membershipOf(db, device) };
 }
 
 function requestCode(tx: Transaction, machine: Machine, address: string) {
@@ -191,7 +192,7 @@ function poll(tx: Transaction, id: string) {
   if (enrollment.denied || enrollment.deviceId) {
     const device = findDevice(tx, enrollment.deviceId ?? "");
     if (device && !device.revokedAt) {
-      return { deviceId: device.id, scope: device.scope, membership: membershipOf(tx, device.person) };
+      return { deviceId: device.id, scope: device.scope, membership: membershipOf(tx, device) };
     }
     return new Refusal("access_denied", "the owner turned this machine down");
   }

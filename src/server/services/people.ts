@@ -1,12 +1,19 @@
 import { PeopleService } from "../../../gen/recall/v1/people_service_pb.js";
-import { invitePerson, limitPerson, requirePerson } from "../../notes/people.js";
+import { invitePerson, limitPerson } from "../../notes/people.js";
 import { visibleName } from "../../protocol/names.js";
 import { type Grant, normalGrant } from "../../protocol/people.js";
-import { deviceUseOf, listPeople, membershipOf, type PersonRow, removePerson } from "../../store/people.js";
+import { checkPatterns } from "../../protocol/project-patterns.js";
+import {
+  deviceUseOf,
+  listPeople,
+  membershipOf,
+  type PersonRow,
+  removePerson,
+  requirePerson,
+} from "../../store/people.js";
 import type { Reader } from "../../store/sql.js";
 import type { Context } from "../context.js";
 import { type Operation, operationsOf } from "../operation.js";
-import { checkPatterns } from "./credentials.js";
 import { newestFirst } from "./paging.js";
 
 export function peopleService({ store: { db } }: Context): Operation[] {
@@ -44,7 +51,7 @@ export function peopleService({ store: { db } }: Context): Operation[] {
       });
     },
 
-    getMembership: (_, { caller }) => ({ membership: membershipOf(db, caller.person) }),
+    getMembership: (_, { caller }) => ({ membership: membershipOf(db, caller) }),
   });
 }
 

@@ -14,9 +14,10 @@ import { PROTOCOL, VERSION } from "../../protocol/version.js";
 import { newestWorker } from "../../store/credentials.js";
 import { queueStatus } from "../../store/jobs.js";
 import { OVERVIEW } from "../../store/overview.js";
-import { PROJECT_STATS, projectKeys } from "../../store/projects.js";
+import { hasMembers } from "../../store/people.js";
+import { lastWriteIn, PROJECT_STATS } from "../../store/projects.js";
 import { lastSyncAt } from "../../store/versions.js";
-import { OPEN_RULE } from "../auth/access.js";
+import { OPEN_RULE, readableProjects } from "../auth/access.js";
 import { lastBackupAt, lastOffboxAt } from "../backups.js";
 import type { Context } from "../context.js";
 import { type Handlers, type Operation, operationsOf } from "../operation.js";
@@ -39,7 +40,10 @@ export function statusService(context: Context): Operation[] {
         status: "ok",
         gitCommit,
         startedAt: isoTime(context.startedAt),
-        lastSyncAt: lastSyncAt(store.db),
+        // Anyone may ask, so a write in a member's space does not count.
+        lastSyncAt: hasMembers(store.db)
+          ? lastWriteIn(store.db, readableProjects(store.db, call.caller))
+          : lastSyncAt(store.db),
         lastBackupAt: lastBackupAt(context),
         lastOffboxAt: lastOffboxAt(config),
         merge: mergeHealth(context),
@@ -74,8 +78,8 @@ export function statusService(context: Context): Operation[] {
       },
     }),
 
-    async getStats() {
-      const projects = await store.read(PROJECT_STATS, projectKeys(store.db));
+    async getStats(_, { caller }) {
+      const projects = await store.read(PROJECT_STATS, readableProjects(store.db, caller));
       projects.sort((a, b) => b.lastUpdatedAt.localeCompare(a.lastUpdatedAt));
       const sum = (count: "fileCount" | "deletedCount") =>
         projects.reduce((total, project) => total + project[count], 0);
