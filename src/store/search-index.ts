@@ -1,3 +1,5 @@
+import { summaryOf } from "../merge/summary.js";
+import { termsOf, withoutCutWord } from "../protocol/terms.js";
 import { readWhole } from "./deltas.js";
 import { type FileRow, findFile } from "./files.js";
 import { readSetting, writeSetting } from "./settings.js";
@@ -15,8 +17,7 @@ export const PART_BYTES = 200_000;
 const PART_ROWIDS = 2 ** 32;
 /** A part runs on into the next, so that one of them has the whole of any word that can be searched for. */
 const OVERLAP_BYTES = 4096;
-/** What the index splits words at. U+FFFD is what is left of a character that was cut. */
-const SEPARATOR = /[^\p{L}\p{N}\p{M}\p{Co}\uFFFD]|$/u;
+const HEADING = /^#{1,6} .*/gm;
 
 const indexedVersion = (db: Reader) => Number(readSetting(db, "indexed_version") ?? 0);
 
@@ -60,13 +61,20 @@ function indexNextPart(
   const [begun, next] = (readSetting(tx, "indexed_part") ?? "").split(" ").map(Number);
   const part = (begun === versionId && next) || 0;
   const [start, end] = [part * PART_BYTES, (part + 1) * PART_BYTES];
-  const body = text.toString("utf8", start, end + OVERLAP_BYTES);
+  const slice = text.toString("utf8", start, end + OVERLAP_BYTES);
+  const body = termsOf(part === 0 ? slice : withoutCutWord(slice));
+  const { name, description } = summaryOf(slice);
+  const summary = part === 0 ? termsOf(`${file.filePath} ${name} ${description}`) : [];
+  const headings = termsOf(slice.match(HEADING)?.join("\n") ?? "");
   tx.run("DELETE FROM search_index WHERE rowid = ?", file.id + part * PART_ROWIDS);
   tx.run(
-    "INSERT INTO search_index (rowid, file_path, body) VALUES (?, ?, ?)",
+    "INSERT INTO search_index (rowid, summary, headings, body) VALUES (?, ?, ?, ?)",
     file.id + part * PART_ROWIDS,
-    // A later part may start inside a word, whose end would count as a word of its own.
-    ...(part === 0 ? [file.filePath, body] : ["", body.slice(body.search(SEPARATOR))]),
+    ...[summary, headings, body].map((terms) => terms.join(" ")),
+  );
+  tx.run(
+    "INSERT INTO search_lengths VALUES (?, ?) ON CONFLICT DO UPDATE SET terms = iif(?, 0, terms) + excluded.terms",
+    ...[file.id, body.length, part === 0],
   );
 
   const isLast = end >= text.length;
@@ -77,6 +85,7 @@ function indexNextPart(
 
 /** Takes a file out of the index, from one of its parts on. */
 export function unindex(tx: Transaction, fileId: number, firstPart = 0): void {
+  if (firstPart === 0) tx.run("DELETE FROM search_lengths WHERE file_id = ?", fileId);
   let rowid = fileId + firstPart * PART_ROWIDS;
   while (tx.run("DELETE FROM search_index WHERE rowid = ?", rowid) > 0) rowid += PART_ROWIDS;
 }
@@ -94,20 +103,43 @@ export function catchUpIndex(tx: Transaction): void {
   while (unindexedVersion(tx) !== undefined) indexStep(tx);
 }
 
-/** The live files that hold every word, best first. A word is quoted whole, so it is never query syntax. */
-export function searchFiles(
-  db: Reader,
-  words: string[],
-  { projects, offset, limit }: { projects: string[]; offset: number; limit: number },
-): FileRow[] {
-  // Each word is looked up alone, since they may be in different parts. A rank is a sum over the words anyway.
+export interface IndexedFile extends FileRef {
+  id: number;
+  sha256: string;
+  /** How many it has. */
+  terms: number;
+}
+
+export function indexedFiles(db: Reader, projects: string[]): IndexedFile[] {
   return db.all(
-    `WITH hits AS MATERIALIZED (
-       SELECT word.key AS word, search_index.rowid % ${PART_ROWIDS} AS id, bm25(search_index, 3.0, 1.0) AS score
-       FROM json_each(?) AS word CROSS JOIN search_index WHERE search_index MATCH word.value)
-     SELECT files.* FROM (SELECT id, min(score) AS score FROM hits GROUP BY id, word) JOIN files USING (id)
-     WHERE NOT deleted AND project_key IN (SELECT value FROM json_each(?))
-     GROUP BY id HAVING count(*) = ? ORDER BY sum(score), id LIMIT ? OFFSET ?`,
-    ...[words.map((word) => `"${word.replaceAll('"', '""')}"*`), projects, words.length, limit, offset],
+    `SELECT id, project_key, file_path, sha256, terms FROM files JOIN search_lengths ON file_id = id
+     WHERE NOT deleted AND project_key IN (SELECT value FROM json_each(?))`,
+    projects,
+  );
+}
+
+/** The ids of the files, in any project, that hold these terms in a row. The last may be the start of a longer one. */
+export function filesWithPhrase(db: Reader, terms: string[]): number[] {
+  // A term has only letters and digits, so it cannot end the quotes.
+  const phrase = `"${terms.join(" ")}"*`;
+  return db.values(`SELECT rowid % ${PART_ROWIDS} FROM search_index WHERE search_index MATCH ?`, phrase);
+}
+
+/** How often a file has a term in its path, name and description; in its headings; and in all of its text. */
+export interface Occurrences {
+  term: string;
+  id: number;
+  summary: number;
+  headings: number;
+  body: number;
+}
+
+/** Those of a term in every project, or with `longer` those of all the terms that start with it. */
+export function occurrencesOf(db: Reader, term: string, longer: boolean): Iterable<Occurrences> {
+  return db.each(
+    `SELECT term, doc % ${PART_ROWIDS} AS id,
+       sum(col = 'summary') AS summary, sum(col = 'headings') AS headings, sum(col = 'body') AS body
+     FROM search_terms WHERE term >= ? AND term <= ? GROUP BY term, doc`,
+    ...[term, longer ? `${term}\u{10FFFF}` : term],
   );
 }
