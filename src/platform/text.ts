@@ -19,7 +19,13 @@ export function someOf(items: string[], most = 5): string {
   return items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
 }
 
-/** A word that a POSIX shell takes as it is, for commands that we suggest. */
+/** A word that this machine's shell takes as it is, for commands that we suggest. On Windows that is PowerShell. */
 export function shellWord(word: string): string {
+  if (globalThis.process?.platform !== "win32") return posixWord(word);
+  // PowerShell takes curly quotes for straight ones.
+  return /^[\w:./-]+$/.test(word) ? word : `'${word.replace(/['\u2018-\u201b]/g, "$&$&")}'`;
+}
+
+export function posixWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }

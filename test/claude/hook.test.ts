@@ -1,7 +1,7 @@
 import { once } from "node:events";
-import { existsSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, existsSync, readFileSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import test from "ava";
 import { createMachine } from "../support/cli.js";
 import { write } from "./checkouts.js";
@@ -129,6 +129,30 @@ test.serial("the hook outlives the Node that installed it, in a home with spaces
   t.deepEqual(await kiln.fire("Stop"), {});
   t.deepEqual(await server.notes(), { "glaze.md": "Dip twice.\n" });
 });
+
+/** Each is how a Node ends whose libraries or signature are gone: on Linux, and in two ways on macOS. */
+for (const end of ["exit 127", "kill -ABRT $$", "kill -KILL $$"]) {
+  test.serial(`a Node that is there but ends with '${end}' gives way to the PATH's`, async (t) => {
+    const server = await startSyncServer(t);
+    const machine = await withHooks(t, server.env);
+    const kiln = cloneOn(machine);
+    const broken = write(join(machine.home, "broken/node"), `#!/bin/sh\n${end}\n`);
+    chmodSync(broken, 0o755);
+    const launcher = join(machine.home, ".recall/recall-hook.sh");
+    write(launcher, readFileSync(launcher, "utf8").replace(process.execPath, broken));
+
+    kiln.save("glaze.md", "Dip twice.\n");
+    t.deepEqual(await kiln.fire("Stop"), {});
+    t.deepEqual(await server.notes(), { "glaze.md": "Dip twice.\n" });
+    t.regex((await kiln.recall("doctor")).stdout, /warning +hooks .*broken\/node cannot start.*recall init/);
+
+    const env = { PATH: `${dirname(broken)}:${machine.env.PATH}` };
+    t.regex((await kiln.fire("SessionStart", env)).systemMessage, /could not run/);
+    t.deepEqual(await kiln.fire("PreToolUse", env), {});
+    const { stdout } = await machine.run(["doctor"], { cwd: kiln.root, env });
+    t.regex(stdout, /problem +hooks +they could not be run.*recall init/);
+  });
+}
 
 test.serial("for a teammate without Recall, the hook does nothing", async (t) => {
   const machine = createMachine(t);

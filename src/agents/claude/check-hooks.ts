@@ -1,4 +1,5 @@
-import { hasAnyHook, hasHooks, isHookProgramCurrent, missingHooks } from "./hooks.js";
+import { isHookProgramCurrent, tryLauncher } from "./hook-program.js";
+import { hasAnyHook, hasHooks, readHooks } from "./hooks.js";
 import type { Machine } from "./machine.js";
 import { scrubbedCredentials } from "./obstacles.js";
 import { readPolicies } from "./policy.js";
@@ -11,15 +12,17 @@ const INSTEAD = "or keep 'recall watch' running instead";
 export async function checkHooks(
   project: Project,
   machine: Machine,
-): Promise<{ file?: string; faults: string[] }> {
+): Promise<{ file?: string; faults: string[]; warning?: string }> {
   const { checkout, root, memoryOn } = project;
   const repository = [sharedSettingsFile(checkout.top), localSettingsFile(root)];
   const own = [userSettingsFile(machine), ...repository.filter((file) => !readOrSkip(file).faults)];
   const policies = readPolicies(machine);
   const managed = policies.filter(({ isFollowed }) => isFollowed).map(({ source }) => source);
   const installed = [...managed, ...own].filter(hasHooks);
-  const file = installed.find((source) => missingHooks(source).length === 0) ?? installed[0];
-  const missing = file ? missingHooks(file) : [];
+  const file = installed.find((source) => readHooks(source).missing.length === 0) ?? installed[0];
+  const { start, missing = [] } = file ? readHooks(file) : {};
+  const isCurrent = await isHookProgramCurrent(machine.env);
+  const trial = start && isCurrent ? tryLauncher(start, machine) : {};
   const sources = [...own.map((source) => ({ source, settings: readJson(source) })), ...policies];
 
   const disabled = sources.find(({ settings }) => settings.disableAllHooks === true);
@@ -29,9 +32,8 @@ export async function checkHooks(
     !file && "they are not installed; run 'recall init'",
     missing.length > 0 &&
       `${file} lacks the hook for ${missing.join(", ")}; run 'recall init${file === repository[0] ? " --repo" : ""}'`,
-    file &&
-      !(await isHookProgramCurrent(machine.env)) &&
-      "the program that they run is missing, or from another version; run 'recall init'",
+    file && !isCurrent && "the program that they run is missing, or from another version; run 'recall init'",
+    trial.fault,
     disabled && `${disabled.source} switches all hooks off; remove disableAllHooks there, ${INSTEAD}`,
     fenced &&
       !policies.some(({ settings }) => hasAnyHook(settings)) &&
@@ -44,5 +46,5 @@ export async function checkHooks(
       "Claude Code's memory is off here; remove autoMemoryEnabled and CLAUDE_CODE_DISABLE_AUTO_MEMORY from its settings",
     ...project.faults,
   ];
-  return { file, faults: faults.filter((fault) => typeof fault === "string") };
+  return { file, faults: faults.filter((fault) => typeof fault === "string"), warning: trial.warning };
 }

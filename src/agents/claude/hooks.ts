@@ -1,13 +1,17 @@
-import { mkdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+// Recall's entries in Claude Code's settings. What they run is in hook-program.ts.
 import { isDeepStrictEqual } from "node:util";
-import writeFileAtomic from "write-file-atomic";
-import { recallHome } from "../../client/home/saved-file.js";
-import { readText } from "../../platform/files.js";
-import { shellWord } from "../../platform/text.js";
 import { editJson } from "./edit-json.js";
-import type { Env } from "./machine.js";
+import { WINDOWS_LAUNCHER, windowsLauncher } from "./hook-program.js";
+import { type Machine, thisMachine } from "./machine.js";
 import { isObject, type JsonObject, readJson } from "./settings.js";
+
+export {
+  hasHookProgram,
+  installHookProgram,
+  isHookProgramCurrent,
+  refreshHookProgram,
+  removeHookProgram,
+} from "./hook-program.js";
 
 /**
  * The same on every machine, so that settings can be shared, and so that Claude Code runs it once when both the
@@ -25,23 +29,49 @@ export const HOOK_COMMAND = [
 const TIMEOUT = 10;
 const LAST_PUSH_TIMEOUT = 30;
 
-const run = (options: object) => ({ type: "command", command: HOOK_COMMAND, ...options });
-const afterTool = (tool: string) =>
-  run({ if: `${tool}(//**/projects/*/memory/**/*.md)`, async: true, timeout: TIMEOUT });
+/** How Claude Code starts a hook: `command` in a shell or, if there are `args`, as a program. */
+export interface Start {
+  command: string;
+  args?: string[];
+}
 
-const HOOKS: Record<string, JsonObject> = {
-  // Not async, or the first request would go out before the pull.
-  SessionStart: { hooks: [run({ timeout: TIMEOUT })] },
-  // Not async, or its news of other machines' notes would reach the model a turn late.
-  UserPromptSubmit: { hooks: [run({ timeout: TIMEOUT })] },
-  PostToolUse: { matcher: "Write|Edit", hooks: [afterTool("Write"), afterTool("Edit")] },
-  // Sees every writer, in the directory that SessionStart asks Claude Code to watch.
-  FileChanged: { hooks: [run({ async: true, timeout: TIMEOUT })] },
-  CwdChanged: { hooks: [run({ timeout: TIMEOUT })] },
-  // Not async: `claude -p` kills the hooks that are still running when it ends.
-  Stop: { hooks: [run({ timeout: LAST_PUSH_TIMEOUT })] },
-  SessionEnd: { hooks: [run({ timeout: LAST_PUSH_TIMEOUT })] },
-};
+/** Memory may be in any directory, so only the hook itself can tell a note from other Markdown. */
+const TOOL_RULES = ["Write(//**/*.md)", "Edit(//**/*.md)", "Bash(*.md*)"];
+
+function hooksFor(start: Start): Record<string, JsonObject> {
+  const run = (options = {}) => ({ type: "command", ...start, timeout: TIMEOUT, ...options });
+  const onTool = (options = {}) => ({
+    matcher: "Write|Edit|Bash",
+    hooks: TOOL_RULES.map((rule) => run({ if: rule, ...options })),
+  });
+  return {
+    // Not async, or the first request would go out before the pull.
+    SessionStart: { hooks: [run()] },
+    // Not async, or its news of other machines' notes would reach the model a turn late.
+    UserPromptSubmit: { hooks: [run()] },
+    // Not async: it says whose the coming edit is, before any other hook can see that edit. It makes no request.
+    PreToolUse: onTool(),
+    PostToolUse: onTool({ async: true }),
+    // Sees every writer, in the directory that SessionStart asks Claude Code to watch.
+    FileChanged: { hooks: [run({ async: true })] },
+    CwdChanged: { hooks: [run()] },
+    // Not async: `claude -p` kills the hooks that are still running when it ends.
+    Stop: { hooks: [run({ timeout: LAST_PUSH_TIMEOUT })] },
+    SessionEnd: { hooks: [run({ timeout: LAST_PUSH_TIMEOUT })] },
+  };
+}
+
+const IN_SHELL: Start = { command: HOOK_COMMAND };
+
+/**
+ * Windows may have no POSIX shell. Node is named in full there, or a `node.exe` in the checkout would be found first.
+ * A repository's hooks are for cloud sessions, which run Linux whatever wrote them.
+ */
+function startFor(scope: Scope, { env, platform }: Machine): Start {
+  return platform === "win32" && scope === "user"
+    ? { command: process.execPath, args: [windowsLauncher(env)] }
+    : IN_SHELL;
+}
 
 /** Cloud sessions have no memory unless this is "0". */
 const MEMORY_SWITCH = "CLAUDE_CODE_DISABLE_AUTO_MEMORY";
@@ -49,12 +79,13 @@ const MEMORY_SWITCH = "CLAUDE_CODE_DISABLE_AUTO_MEMORY";
 export type Scope = "user" | "repository";
 
 /** Puts our hooks in a settings file, once each, and returns whether it changed. */
-export function installHooks(file: string, scope: Scope): boolean {
+export function installHooks(file: string, scope: Scope, machine = thisMachine()): boolean {
+  const wanted = hooksFor(startFor(scope, machine));
   return editJson(file, (settings) => {
     const hooks = hooksIn(settings, file);
-    if (!hasOurs(hooks)) {
+    if (missingFrom(hooks, wanted).length > 0 || ourHandlers(hooks).length !== ourHandlers(wanted).length) {
       const merged = withoutOurs(hooks);
-      for (const [event, group] of Object.entries(HOOKS)) merged[event] = [...(merged[event] ?? []), group];
+      for (const [event, group] of Object.entries(wanted)) merged[event] = [...(merged[event] ?? []), group];
       settings.hooks = merged;
     }
     if (scope === "repository") settings.env = { ...objectIn(settings, "env", file), [MEMORY_SWITCH]: "0" };
@@ -79,9 +110,12 @@ export function hasHooks(file: string): boolean {
   return ourHandlers(hooksIn(readJson(file), file)).length > 0;
 }
 
-/** The events whose hook is not in a settings file, or not as `installHooks` writes it. */
-export function missingHooks(file: string): string[] {
-  return missingFrom(hooksIn(readJson(file), file));
+/** How the hooks in a settings file start, and the events whose hook is not there as `installHooks` writes it. */
+export function readHooks(file: string): { start: Start; missing: string[] } {
+  const hooks = hooksIn(readJson(file), file);
+  const { command, args } = ourHandlers(hooks)[0] ?? {};
+  const start = Array.isArray(args) ? { command: `${command}`, args: args.map(String) } : IN_SHELL;
+  return { start, missing: missingFrom(hooks, hooksFor(start)) };
 }
 
 /** Whether settings have any hook of ours, from whichever release. */
@@ -93,16 +127,15 @@ type Hooks = Record<string, unknown[]>;
 
 const handlersOf = (group: unknown): unknown[] =>
   isObject(group) && Array.isArray(group.hooks) ? group.hooks : [];
-const isOurs = (handler: unknown) => isObject(handler) && `${handler.command}`.includes("/recall-hook.sh");
+const isOurs = (handler: unknown): handler is JsonObject =>
+  isObject(handler) &&
+  (`${handler.command}`.includes("/recall-hook.sh") || `${handler.args}`.endsWith(WINDOWS_LAUNCHER));
 const ourHandlers = (hooks: JsonObject) => Object.values(hooks).flat().flatMap(handlersOf).filter(isOurs);
 
-const missingFrom = (hooks: Hooks) =>
-  Object.keys(HOOKS).filter(
-    (event) => !hooks[event]?.some((found) => isDeepStrictEqual(found, HOOKS[event])),
+const missingFrom = (hooks: Hooks, wanted: JsonObject) =>
+  Object.keys(wanted).filter(
+    (event) => !hooks[event]?.some((found) => isDeepStrictEqual(found, wanted[event])),
   );
-
-const hasOurs = (hooks: Hooks) =>
-  missingFrom(hooks).length === 0 && ourHandlers(hooks).length === ourHandlers(HOOKS).length;
 
 /** Also drops each group and event that held nothing else. */
 function withoutOurs(hooks: Hooks): Hooks {
@@ -135,61 +168,4 @@ function objectIn(settings: JsonObject, name: string, file: string): JsonObject 
 function setUnlessEmpty(settings: JsonObject, name: string, value: object): void {
   if (Object.keys(value).length > 0) settings[name] = value;
   else delete settings[name];
-}
-
-const programFiles = async () => Object.entries((await import("./hook-files.js")).HOOK_FILES);
-
-const LAUNCHER = "recall-hook.sh";
-
-/**
- * Copies the hook into Recall's home. It then outlives the install that it came from, which a version manager
- * removes along with its Node.
- */
-export async function installHookProgram(env: Env): Promise<void> {
-  const home = recallHome(env);
-  if (!(await isHookProgramCurrent(env))) {
-    removeHookProgram(env);
-    mkdirSync(join(home, "hook"), { recursive: true, mode: 0o700 });
-    for (const [name, code] of await programFiles()) writeFileAtomic.sync(join(home, "hook", name), code);
-  }
-  writeFileAtomic.sync(join(home, LAUNCHER), launcher(process.execPath, join(home, "hook", "hook.cjs")));
-}
-
-/** For a command that is about to save what the hooks of an earlier release could not read. */
-export async function refreshHookProgram(env: Env): Promise<void> {
-  if (hasHookProgram(env) && !(await isHookProgramCurrent(env))) await installHookProgram(env);
-}
-
-export function removeHookProgram(env: Env): void {
-  for (const name of [LAUNCHER, "hook", "cache"])
-    rmSync(recallHome(env, name), { recursive: true, force: true });
-}
-
-/** Whether hooks run here, whichever settings name them and whichever release installed them. */
-export function hasHookProgram(env: Env): boolean {
-  return readText(recallHome(env, LAUNCHER)) !== undefined;
-}
-
-/** False if the hook is missing, or came from another build of Recall. `recall init` mends both. */
-export async function isHookProgramCurrent(env: Env): Promise<boolean> {
-  const home = recallHome(env);
-  return (
-    hasHookProgram(env) &&
-    (await programFiles()).every(([name, code]) => readText(join(home, "hook", name)) === code)
-  );
-}
-
-function launcher(node: string, program: string): string {
-  const warn = (problem: string) =>
-    `echo ${shellWord(JSON.stringify({ systemMessage: `Recall: ${problem}` }))}`;
-  return `# Written by 'recall init'. Claude Code's hooks run this, and it always succeeds.
-[ "$RECALL_IN_WORKER" = 1 ] && exit 0
-# The Node that installed Recall comes first, since a project may have put an older one on the PATH.
-node=${shellWord(node)}
-[ -x "$node" ] || node=node
-"$node" ${shellWord(program)}
-# 137: the hook has answered, and then cut short a name lookup by killing itself.
-[ $? = 0 -o $? = 137 ] ||
-  ${warn("the hook needs Node 20.19 or later and could not run, so notes are not syncing; run 'recall init' again")}
-`;
 }

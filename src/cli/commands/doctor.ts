@@ -8,6 +8,7 @@ import { checkNotes, readIndex, warnOfLongIndex } from "../../agents/claude/memo
 import { MAYBE_IN_ACCOUNT } from "../../agents/claude/obstacles.js";
 import type { Project } from "../../agents/claude/project.js";
 import { lookAround } from "../../agents/claude/survey.js";
+import { checkAgents, registeredAgents } from "../../agents/registrations.js";
 import { latestCheckpoint } from "../../client/audit-log.js";
 import { devicePath } from "../../client/home/settings.js";
 import { type Folder, shownPath } from "../../client/home/state-file.js";
@@ -52,7 +53,7 @@ const QUICKLY = { timeoutMs: 5 * SECOND_MS, retries: 0 };
 const MAX_NAMED = 10;
 
 interface Finding {
-  check: "server" | "version" | "clock" | "key" | "log" | "hooks" | "project" | "notes";
+  check: "server" | "version" | "clock" | "key" | "log" | "hooks" | "agents" | "project" | "notes";
   /** A warning fails nothing. A check is skipped when it depends on one that failed, or does not apply. */
   status: "ok" | "warning" | "problem" | "skipped";
   /** Unless all is well, it ends with the remedy. */
@@ -88,6 +89,7 @@ async function examine(options: TargetOptions): Promise<Finding[]> {
   return [
     ...(await checkServer(workspace?.env ?? process.env, workspace)),
     ...(options.dir ? [skipped("hooks", "they do not sync a --dir")] : await attempt("hooks", checkSession)),
+    ...(options.dir ? [] : await attempt("agents", checkOtherAgents)),
     ...project,
     ...(checkout ? await attempt("project", () => checkOtherNotes(checkout)) : []),
     ...(await attempt("notes", () =>
@@ -131,7 +133,7 @@ async function checkVersion({ status }: RecallClient): Promise<Finding> {
   const { server, minClient } = await status.getDiscovery({});
   const isBefore = (version = "") => isEarlier(VERSION, version);
   const both = `this is ${VERSION}, and the server is ${server?.version}`;
-  const remedy = "upgrade Recall here, and run 'recall init' again";
+  const remedy = "run 'recall upgrade'";
   if (isBefore(minClient)) return problem("version", `${both}, which needs ${minClient}; ${remedy}`);
   return isBefore(server?.version) ? warning("version", `${both}; ${remedy}`) : ok("version", both);
 }
@@ -170,10 +172,18 @@ async function checkLog(server: Server, workspace: Workspace): Promise<Finding[]
 
 /** Whether a Claude Code session started here would sync. */
 async function checkSession(): Promise<Finding[]> {
-  const { file, faults } = await checkHooks(projectAt(), thisMachine());
-  return faults.length > 0
-    ? faults.map((fault) => problem("hooks", fault))
-    : [ok("hooks", `installed in ${file}`)];
+  const machine = thisMachine();
+  const { file, faults, warning: caveat } = await checkHooks(projectAt(), machine);
+  if (!file && registeredAgents(machine).length > 0)
+    return [skipped("hooks", "Claude Code is not set up here; if you use it, run 'recall init'")];
+  if (faults.length > 0) return faults.map((fault) => problem("hooks", fault));
+  return [caveat ? warning("hooks", caveat) : ok("hooks", `installed in ${file}`)];
+}
+
+/** The same for the agents that use `recall mcp`. */
+async function checkOtherAgents(): Promise<Finding[]> {
+  const found = await checkAgents(thisMachine());
+  return found.map(({ status, message }) => finding(status)("agents", message));
 }
 
 /** Notes that may belong in this checkout, and do not reach it. */

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { Script } from "node:vm";
+import { removeOwnFiles } from "./own-files.js";
 import { recallHome } from "./saved-file.js";
 
 /** Past this many files the cache is emptied, since nothing else removes those of older builds. */
@@ -50,9 +51,9 @@ function load(cache: string): Buffer | undefined {
 function save(cache: string, code: Buffer): void {
   const dir = dirname(cache);
   try {
-    if (fs.existsSync(dir) && fs.readdirSync(dir).length > MAX_CACHED) fs.rmSync(dir, { recursive: true });
     // Not recursive: where Recall has no home yet, it leaves nothing behind.
     if (!fs.existsSync(dir)) fs.mkdirSync(dir, { mode: 0o700 });
+    if (fs.readdirSync(dir).length > MAX_CACHED) removeOwnFiles(process.env, ["cache"]);
     // A write that is cut short, or that meets another, fails the hash and is made again.
     fs.writeFileSync(cache, Buffer.concat([hash("sha256", code, "buffer"), code]));
   } catch {

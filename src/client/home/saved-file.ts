@@ -2,6 +2,7 @@ import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, statSync } fro
 import { homedir } from "node:os";
 import { dirname, join, resolve } from "node:path";
 import { type BaseIssue, type GenericSchema, getDotPath, safeParse } from "valibot";
+import { whenFree } from "../../platform/open-files.js";
 
 /** The format of every file that a client saves for itself. */
 const FORMAT = 1;
@@ -65,7 +66,8 @@ export async function writeSaved(path: string, value: object): Promise<void> {
   const { default: writeFileAtomic } = await import("write-file-atomic");
   withPath(path, () => {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
-    writeFileAtomic.sync(path, `${JSON.stringify({ ...value, format: FORMAT }, null, 1)}\n`, { mode: 0o600 });
+    const text = `${JSON.stringify({ ...value, format: FORMAT }, null, 1)}\n`;
+    whenFree(() => writeFileAtomic.sync(path, text, { mode: 0o600 }));
   });
   // The rename is durable only once its directory is, which Windows offers no way to ask for.
   if (process.platform === "win32") return;

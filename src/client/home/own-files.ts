@@ -1,0 +1,54 @@
+// RECALL_HOME may name a directory that holds other things too, even the owner's home. So nothing there is removed as a
+// whole: a file goes only if it has a name that Recall gives, and a folder only once that has left it empty.
+import { lstatSync, readdirSync, rmdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { listDirectory, readText } from "../../platform/files.js";
+import { recallHome } from "./saved-file.js";
+
+/** Beside a saved file there may be its lock, the lock's holder, and a write that was cut short. */
+const saved = (name: string) => new RegExp(`^${name}\\.json(\\.(lock|pid|\\d+))?$`);
+const BY_HASH = saved("[\\da-f]{16,32}");
+const BY_SERVER = saved("https?%3A%2F%2F.+");
+
+/** By top-level folder, the names of what is inside it, a level at a time. */
+const FOLDERS: Record<string, RegExp[]> = {
+  ...{ state: [BY_HASH], told: [BY_HASH], surveyed: [BY_HASH], carried: [BY_HASH], sessions: [BY_HASH] },
+  ...{ devices: [BY_SERVER], access: [BY_SERVER], pins: [BY_SERVER] },
+  ...{ membership: [BY_SERVER], person: [BY_SERVER] },
+  tenants: [/^[\da-f]{16}$/, BY_HASH],
+  remotes: [/^cache$/, /^[\da-f]{32}(\.\d+)?$/],
+  cache: [/\.cjs-[a-z]+-\d+-[\d.]+$/],
+  hook: [/^(hook|run|serve-mcp|try-sync|quiet|secrets|proxy-agent|zod)\.cjs(\.\d+)?$/],
+};
+
+const FILES = [
+  saved("(settings|choices|allowed|also|behind)"),
+  /^recall-hook\.(sh|cjs)$/,
+  /^recall\.mjs(\.sha256)?$/,
+];
+
+/** Other programs have a `settings.json` too. */
+const SAVED_FORMAT = /"format": *1\b/;
+
+/** Removes Recall's files under those top-level names or, by default, all of them. Texts that were set aside stay. */
+export function removeOwnFiles(env: NodeJS.ProcessEnv, names = listDirectory(recallHome(env))): void {
+  for (const name of names) {
+    const levels = Object.hasOwn(FOLDERS, name) ? FOLDERS[name] : undefined;
+    if (levels || FILES.some((pattern) => pattern.test(name))) remove(recallHome(env, name), levels ?? []);
+  }
+}
+
+function remove(path: string, [pattern, ...deeper]: RegExp[]): void {
+  const stats = lstatSync(path, { throwIfNoEntry: false });
+  if (stats?.isDirectory()) {
+    for (const name of listDirectory(path)) if (pattern?.test(name)) remove(join(path, name), deeper);
+    removeIfEmpty(path);
+  } else if (!pattern && (!path.endsWith(".json") || SAVED_FORMAT.test(readText(path) ?? ""))) {
+    rmSync(path, { force: true });
+  }
+}
+
+export function removeIfEmpty(dir: string): void {
+  if (lstatSync(dir, { throwIfNoEntry: false })?.isDirectory() && readdirSync(dir).length === 0)
+    rmdirSync(dir);
+}
