@@ -1,25 +1,24 @@
 import { statSync } from "node:fs";
 import type { Command } from "commander";
 import { checkHooks } from "../../agents/claude/check-hooks.js";
-import { findCheckout } from "../../agents/claude/checkout.js";
 import { formerPlaces } from "../../agents/claude/local-key.js";
 import { thisMachine } from "../../agents/claude/machine.js";
-import { checkNotes, readIndex, warnOfLongIndex } from "../../agents/claude/memory-index.js";
 import { MAYBE_IN_ACCOUNT } from "../../agents/claude/obstacles.js";
 import type { Project } from "../../agents/claude/project.js";
 import { lookAround } from "../../agents/claude/survey.js";
 import { checkAgents, registeredAgents } from "../../agents/registrations.js";
+import { summarize } from "../../agents/review/findings.js";
+import { checkNotes } from "../../agents/review/review.js";
 import { latestCheckpoint } from "../../client/audit-log.js";
 import { devicePath } from "../../client/home/settings.js";
-import { type Folder, shownPath } from "../../client/home/state-file.js";
 import { authkeyProblems, explain, LABELS, needsPerson, ofKind } from "../../client/problems.js";
 import { requireServerUrl, type Server, withClient, withServer } from "../../client/server.js";
 import { withOwnKey } from "../../client/workspace/pairing.js";
 import { statusOf } from "../../client/workspace/status.js";
 import { syncWith } from "../../client/workspace/sync.js";
-import { INDEX, readTexts, type Workspace } from "../../client/workspace/workspace.js";
+import type { Workspace } from "../../client/workspace/workspace.js";
 import { SECOND_MS } from "../../platform/clock.js";
-import { count, shellWord, someOf } from "../../platform/text.js";
+import { count, shellWord } from "../../platform/text.js";
 import { isEarlier, VERSION } from "../../protocol/version.js";
 import type { RecallClient } from "../../sdk/client.js";
 import { MAX_AGE_SECONDS, MAX_AHEAD_SECONDS } from "../../signing/verify-request.js";
@@ -50,7 +49,6 @@ export function define(command: Command): void {
 }
 
 const QUICKLY = { timeoutMs: 5 * SECOND_MS, retries: 0 };
-const MAX_NAMED = 10;
 
 interface Finding {
   check: "server" | "version" | "clock" | "key" | "log" | "hooks" | "agents" | "project" | "notes";
@@ -198,33 +196,18 @@ async function checkOtherNotes(project: Project): Promise<Finding[]> {
 
 /** Whether the notes sync, and whether Claude Code can find its way to each. */
 function checkWorkspace(workspace: Workspace, flags: string, project: Project | undefined): Finding[] {
-  const folders = workspace.folders.map((folder) => ({ folder, notes: readTexts(workspace, folder) }));
   // Those two have checks of their own.
   const problems = statusOf(workspace).problems.filter(({ kind }) => kind !== "fork" && kind !== "authkey");
-  const { top, root } = project?.checkout ?? findCheckout(process.cwd());
-  const roots = [process.cwd(), top, root];
+  const review = checkNotes(workspace, project?.checkout);
+  const { faults, doubts } = summarize(review.findings, flags);
   const findings = [
     ...problems.map((found) => {
       const finding = needsPerson(found) || found.kind === "clash" ? problem : warning;
       return finding("notes", `${LABELS[found.kind]}: ${explain(found, flags)}`);
     }),
     ...(project && ofKind(problems, "missing").length > 0 ? [warning("notes", MAYBE_IN_ACCOUNT)] : []),
-    ...folders.flatMap(({ folder, notes }) => checkFolder(folder, notes, roots)),
+    ...faults.map((fault) => problem("notes", fault)),
+    ...doubts.map((doubt) => warning("notes", doubt)),
   ];
-  const total = folders.reduce((sum, { notes }) => sum + notes.size, 0);
-  return findings.length > 0 ? findings : [ok("notes", `${count(total, "file")}, with nothing amiss`)];
-}
-
-function checkFolder(folder: Folder, notes: Map<string, string>, roots: string[]): Finding[] {
-  const show = (path: string) => shownPath(folder, path);
-  const { deadLinks, unlisted } = checkNotes(notes, [folder.dir, ...roots]);
-  const dead = deadLinks.map(({ path, link }) => `${link} in ${show(path)}`);
-  const longIndex = warnOfLongIndex(readIndex(folder.dir));
-  return [
-    dead.length > 0 &&
-      `${count(dead.length, "dead link")}: ${someOf(dead, MAX_NAMED)}; remove each, or bring its note back with 'recall restore FILE'`,
-    unlisted.length > 0 &&
-      `missing from ${show(INDEX)}, and so unknown to Claude: ${someOf(unlisted.map(show), MAX_NAMED)}; add a line "- [Title](FILE) — summary" for each`,
-    longIndex && show(longIndex),
-  ].flatMap((fault) => (fault ? problem("notes", fault) : []));
+  return findings.length > 0 ? findings : [ok("notes", `${count(review.notes, "file")}, with nothing amiss`)];
 }
