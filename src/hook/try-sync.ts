@@ -6,6 +6,7 @@ import { SECOND_MS, sleep, systemClock } from "../platform/clock.js";
 import { isPassing, RecallError } from "../sdk/recall-error.js";
 
 export { surveyServer } from "../agents/claude/survey.js";
+export { findWriters } from "../client/workspace/writers.js";
 
 /** Short, so that a connection that hangs leaves time for another. */
 const PERSISTENT_ATTEMPT_MS = 6 * SECOND_MS;
@@ -31,7 +32,8 @@ export async function trySync(workspace: Workspace, { persistent, ...choices }: 
   const patience = persistent ? { retries: 0, timeoutMs: PERSISTENT_ATTEMPT_MS } : { retries: 1 };
   for (;;) {
     try {
-      return { report: await syncWorkspace(workspace, choices, patience) };
+      // An edit that no tool has claimed was made by hand, whatever RECALL_SESSION says.
+      return { report: await syncWorkspace(workspace, { ...choices, session: "" }, patience) };
     } catch (error) {
       const isLate = signal.aborted && error instanceof RecallError;
       const failure = isLate

@@ -12,6 +12,7 @@ import { recordApplied, recordBases, recordCaughtUp, recordFork } from "./record
 import { findApplied, findBases } from "./recover.js";
 import { lookAtReplaced } from "./replaced.js";
 import type { Run, SyncOptions } from "./run.js";
+import { tidyEdits } from "./saved-edits.js";
 import { isBlocked, type Scan, scan } from "./scan.js";
 import { type Outcome, sizeOf } from "./send.js";
 import {
@@ -82,6 +83,8 @@ export async function syncNotes(options: SyncOptions): Promise<SyncReport> {
       // If the key comes back into use, the server may have none of what this state says that it has.
       if (["project_removed", "project_renamed"].includes(reason) && state.checkpoint)
         startOver(state, state.checkpoint);
+      // The texts in between may have been erased, or taken back, in the history that is gone.
+      if (canGoOn) options.edits?.clear();
       await save();
       if (canGoOn && !forkBefore) return attempt(error);
       throw pace.isSlow && ["timeout", "cancelled"].includes(reason) ? new SlowLinkError() : error;
@@ -131,14 +134,16 @@ async function syncOnce(run: Run) {
   catchUp();
 
   const vacated = dryRun ? [] : await sendVacating(run, local);
-  const { plan, withheld, scan: scanned } = await fillOutbox(run, local);
+  const { plan, outcomes: early, scan: scanned } = await fillOutbox(run, local);
   local = scanned;
   const outcomes = [
     ...resent,
     ...vacated,
-    ...withheld,
+    ...early,
     ...(dryRun ? state.outbox.map(asIfAnswered) : await sendOutbox(run, local)),
   ];
+  // Before a base changes again, and makes a sent edit look like a new one.
+  await tidyEdits(run);
   const sent = { ...listOutcomes(outcomes, local), held: plan.hold, damaged: plan.damaged };
   sent.skipped.push(...plan.wait.map((path): Skipped => ({ path, cause: { kind: "justEmptied" } })));
   if (sendOnly) return { ...sent, received: [], removed: [], created: [] };

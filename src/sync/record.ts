@@ -20,6 +20,10 @@ import {
 
 /** Enough evidence for anyone, in a file that stays small. */
 const MAX_FORKS = 20;
+/** Far more than a session is told by name, and few enough for every hook to read. */
+const MAX_RECENT = 100;
+/** Enough to find a text among the versions of one note. */
+const SHORT_HASH = 12;
 
 export function recordListed(state: SyncState, path: string, server: ServerFile): void {
   const file = fileState(state, path);
@@ -80,7 +84,16 @@ export function recordCaughtUp(
 }
 
 export function recordOutcome(state: SyncState, outcome: Outcome): void {
-  const { filePath: path, content, baseSha256, renamedFrom, detached, replacedId, remark } = outcome.write;
+  const {
+    filePath: path,
+    content,
+    baseSha256,
+    renamedFrom,
+    detached,
+    replacedId,
+    remark,
+    session,
+  } = outcome.write;
   const file = fileState(state, path);
   const old = renamedFrom === undefined ? undefined : fileState(state, renamedFrom);
   const hash = content === undefined ? ABSENT : sha256(content);
@@ -89,6 +102,8 @@ export function recordOutcome(state: SyncState, outcome: Outcome): void {
   if (outcome.kind === "answered") {
     const size = outcome.server.sha256 === hash ? Buffer.byteLength(content ?? "") : file.server?.size;
     file.server = { forgottenAt: file.server?.forgottenAt, seq: state.cursor, size, ...outcome.server };
+    if (session && !outcome.write.historyOnly && !outcome.declined)
+      recordRecent(state, renamedFrom ? [{ path: renamedFrom }, { path }] : [{ path }], session);
     if (outcome.declined) state.notices.push({ kind: "declined", path });
     if (remark && outcome.merged) state.notices.push({ kind: remark, path });
   }
@@ -125,8 +140,18 @@ export function recordApplied(state: SyncState, changes: Incoming[]): void {
     if (id) state.replaced.push({ id, path, sha256: baseOf(file) });
     Object.assign(file, { arrivals, wasStale: undefined, lostBase: undefined });
   }
+  recordRecent(state, changes);
   setBases(state, changes);
   state.incoming = [];
+}
+
+/** Call it while the notes still have the bases that they change from. */
+function recordRecent(state: SyncState, changed: { path: string }[], session?: string): void {
+  const last = state.recent.at(-1)?.number ?? 0;
+  const changes = changed.map(({ path }, at) => {
+    return { number: last + at + 1, path, from: baseOf(state.files[path]).slice(0, SHORT_HASH), session };
+  });
+  state.recent = [...state.recent, ...changes].slice(-MAX_RECENT);
 }
 
 /** Keeps the evidence, and says whether the sync can go on against the new log. */

@@ -3,6 +3,7 @@ import type { Disk } from "./disk.js";
 import type { Exchange, ExchangeOptions, Listing } from "./exchange.js";
 import type { Pace } from "./pace.js";
 import type { MissingNotes } from "./plan.js";
+import type { SavedEdits } from "./saved-edits.js";
 import type { Cause, StateStore, SyncState } from "./state.js";
 
 /** Whose text a note gets if the two sides share no version. Without one, the two are merged. */
@@ -14,6 +15,8 @@ export interface SyncChoices extends Pick<ExchangeOptions, "dryRun" | "signal"> 
   /** Leaves the disk alone, and makes no request if there is nothing to send. */
   sendOnly?: boolean;
   missingNotes?: MissingNotes;
+  /** Is credited with the edits that no session has claimed. */
+  session?: string;
   /** Is asked what to do with these notes, which differ from the server's and have no base. By default they merge. */
   choose?(paths: string[], projectKey: string): Promise<Preference | undefined>;
   /** With this a dry run works out the texts. It is handed in, so that a hook does not load it. */
@@ -24,6 +27,7 @@ export interface SyncChoices extends Pick<ExchangeOptions, "dryRun" | "signal"> 
 
 export interface SyncOptions extends SyncChoices, ExchangeOptions {
   disk: Disk;
+  edits?: SavedEdits;
   /** Random, for pushes and staged files. */
   newId(): string;
   /** Says why a text must not leave the machine, if it must not. `path` is where the server has the note. */

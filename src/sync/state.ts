@@ -91,6 +91,7 @@ export interface Write {
   renamedFrom?: string;
   historyOnly?: boolean;
   forgottenAt?: string;
+  session?: string;
   /** The text is not the file's, so it does not become the file's base. */
   detached?: boolean;
   /** The replaced file that the text was read from. */
@@ -152,6 +153,17 @@ export type Notice =
   /** The server was found to have been restored from a backup. */
   | { kind: "healed" };
 
+/** A change to a note on the disk that a running session may not know of. */
+export interface RecentChange {
+  /** Counts the folder's changes, from 1. */
+  number: number;
+  path: string;
+  /** The start of the hash that it had before. */
+  from: string;
+  /** The session on this machine that made it. Missing if it arrived from the server. */
+  session?: string;
+}
+
 /** What one folder remembers of one project. It is always saved whole. */
 export interface SyncState {
   /** Oldest first. */
@@ -176,6 +188,8 @@ export interface SyncState {
   heldIndexEdits: { base: string; sent: string }[];
   /** Kept until somebody has been told, since a hook in the background can tell nobody. */
   notices: Notice[];
+  /** The latest, oldest first. */
+  recent: RecentChange[];
   /** By path. Each has an extension, so none is a name that objects inherit. */
   files: Record<string, FileState>;
 }
@@ -197,6 +211,7 @@ export function newState(): SyncState {
     replaced: [],
     heldIndexEdits: [],
     notices: [],
+    recent: [],
     files: {},
   };
 }

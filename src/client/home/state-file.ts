@@ -71,10 +71,11 @@ const KINDS = v.picklist(["restored", "different", "unproven"]);
 const FORK = v.strictObject({ kind: KINDS, at: text, held: CHECKPOINT, offered: CHECKPOINT, accepted: flag });
 const WRITE = v.strictObject({
   ...{ pushId: text, filePath: text, content: maybeText, baseSha256: maybeText, renamedFrom: maybeText },
-  ...{ historyOnly: flag, forgottenAt: maybeText, detached: flag, replacedId: maybeText },
+  ...{ historyOnly: flag, forgottenAt: maybeText, detached: flag, replacedId: maybeText, session: maybeText },
   remark: v.optional(v.picklist(REMARKS)),
 });
 const INCOMING = { path: text, sha256: text, stagedId: maybeText, replacedId: maybeText, arrivals: ARRIVALS };
+const RECENT = v.array(v.strictObject({ number: whole, path: text, from: text, session: maybeText }));
 const SAVED = v.strictObject({
   target: v.strictObject({
     dir: text,
@@ -100,6 +101,7 @@ const SAVED = v.strictObject({
     replaced: v.optional(v.array(v.strictObject({ id: text, path: text, sha256: text }))),
     heldIndexEdits: v.optional(v.array(v.strictObject({ base: text, sent: text }))),
     notices: v.optional(v.array(NOTICE)),
+    recent: v.optional(RECENT),
     files: v.record(text, FILE),
   }),
 });
@@ -191,8 +193,8 @@ const hasSynced = ({ state }: SavedFolder) =>
   state.lastSyncAt !== undefined || Object.keys(state.files).length > 0;
 
 export function removeState(env: NodeJS.ProcessEnv, folder: Folder): void {
-  for (const kind of ["state", "told", "surveyed", "person"])
-    rmSync(statePath(env, folder, kind), { force: true });
+  for (const kind of ["state", "told", "surveyed", "edits", "announced", "prompted"])
+    rmSync(statePath(env, folder, kind), { force: true, recursive: true });
 }
 
 /** Every folder that has a state. A file that cannot be read throws, unless `onDamaged` takes the error. */

@@ -16,6 +16,7 @@ import { type Folder, removeState, shownPath, stateFile, statePath } from "../ho
 import { type Problem, ProblemError } from "../problems.js";
 import { type Server, type ServerOptions, withServer } from "../server.js";
 import { pickUp } from "./carry-folder.js";
+import { savedEditsOf, sessionIn } from "./credit.js";
 import { type ListedAhead, listAhead } from "./list-ahead.js";
 import { checkKey, copiesOfShared } from "./pairing.js";
 import { type Findings, joinFindings, pendingIn, type Status } from "./status.js";
@@ -112,6 +113,8 @@ export async function syncFolder(server: Server, folder: Folder, choices: SyncCh
       ...choices,
       ...choices.ahead?.of(folder),
       ...{ signal, pin, sourceEnv, client: client.sync, clock: systemClock, newId: uniqueId },
+      session: choices.session ?? sessionIn(env),
+      edits: choices.dryRun ? undefined : savedEditsOf(env, folder),
       store: checkingFirst(store, ["save"], requireLock),
       disk: checkingFirst<Disk>(
         diskOf(env, folder),

@@ -1,0 +1,61 @@
+import { answerHook } from "../../src/hook/hook.js";
+import * as sync from "../../src/hook/try-sync.js";
+import { systemClock } from "../../src/platform/clock.js";
+import { createTestClock } from "../support/clock.js";
+
+const NOWHERE = "http://127.0.0.1:1";
+/** Hooks that run here have no deadline, so a busy machine changes no result. */
+const NEVER = new AbortController().signal;
+
+/**
+ * One session of Claude Code in a clone, whose hooks run in this process. While `clone.isOffline` is set, they find no
+ * server. `clone.clock` says when a prompt may sync again.
+ */
+export function sessionIn(clone, sessionId) {
+  const { home, env } = clone.machine;
+  clone.clock ??= createTestClock();
+  let tools = 0;
+
+  async function fire(event, tool) {
+    const machine = {
+      ...{ home, name: "test", platform: "linux", policyFile: `${home}/no-policy.json` },
+      env: { ...env, RECALL_HOME: `${home}/.recall`, ...(clone.isOffline && { RECALL_URL: NOWHERE }) },
+    };
+    const answer = await answerHook({
+      ...{ caller: "claude", event, sessionId, tool, machine, directory: clone.root },
+      clock: { ...clone.clock, after: (_ms, callback) => systemClock.after(0, callback) },
+      deadline: () => NEVER,
+      loadSync: async () => sync,
+    });
+    await answer.onTold?.();
+    return answer;
+  }
+
+  /** Announces a tool, and returns the function that fires the hook after it. */
+  async function begin(input) {
+    const tool = { id: `tool-${tools++}`, cwd: clone.root, ...input };
+    await fire("PreToolUse", tool);
+    return () => fire("PostToolUse", tool);
+  }
+
+  async function use(input, act) {
+    const end = await begin(input);
+    act();
+    await end();
+  }
+
+  const fileOf = (path) => ({ file: `${clone.dir}/${path}` });
+  return {
+    fire,
+    beginWrite: (path) => begin(fileOf(path)),
+    write: (path, text) => use(fileOf(path), () => clone.save(path, text)),
+    add: (path, line) => use(fileOf(path), () => clone.save(path, `${clone.read(path)}${line}\n`)),
+    /** `act` does what the command would. */
+    run: (command, act = () => {}) => use({ command }, act),
+    /** What the model is told at a prompt, some seconds after the last. */
+    async prompt(laterMs = 6000) {
+      clone.clock.advance(laterMs);
+      return (await fire("UserPromptSubmit")).context;
+    },
+  };
+}
