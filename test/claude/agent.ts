@@ -4,8 +4,6 @@ import { systemClock } from "../../src/platform/clock.js";
 import { createTestClock } from "../support/clock.js";
 
 const NOWHERE = "http://127.0.0.1:1";
-/** Hooks that run here have no deadline, so a busy machine changes no result. */
-const NEVER = new AbortController().signal;
 
 /**
  * One session of Claude Code in a clone, whose hooks run in this process. While `clone.isOffline` is set, they find no
@@ -24,7 +22,8 @@ export function sessionIn(clone, sessionId) {
     const answer = await answerHook({
       ...{ caller: "claude", event, sessionId, tool, machine, directory: clone.root },
       clock: { ...clone.clock, after: (_ms, callback) => systemClock.after(0, callback) },
-      deadline: () => NEVER,
+      // None, so that a busy machine changes no result.
+      deadline: () => new AbortController().signal,
       loadSync: async () => sync,
     });
     await answer.onTold?.();

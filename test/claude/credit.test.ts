@@ -13,12 +13,14 @@ const NOTES = { "firing.md": "Fire to cone 6.\n", "clay.md": "Use stoneware.\n" 
 async function writesOf({ root: { sync } }, filePath = "firing.md") {
   const { versions } = await sync.listVersions({ projectKey, filePath });
   const sent = versions.filter(({ kind }) => kind !== "merge").reverse();
-  const textOf = async ({ id }) => (await sync.getVersion({ projectKey, versionId: id })).content ?? "deleted";
+  const textOf = async ({ id }) =>
+    (await sync.getVersion({ projectKey, versionId: id })).content ?? "deleted";
   return Promise.all(sent.map(async (version) => [version.session, await textOf(version)]));
 }
 
 const lastLines = (writes) => writes.map(([session, text]) => [session, text.trim().split("\n").at(-1)]);
-const savedFiles = ({ machine }) => readdirSync(join(machine.home, ".recall/edits"), { recursive: true }).slice(1);
+const savedFiles = ({ machine }) =>
+  readdirSync(join(machine.home, ".recall/edits"), { recursive: true }).slice(1);
 
 async function twoSessions(t) {
   const { server, a, b } = await twoClones(t, NOTES);
@@ -45,7 +47,8 @@ test("sessions that take turns on a note with the server away are each credited 
     ["one", "Unload at dawn."],
     ["", "Sweep up."],
   ]);
-  const lines = "Vent until 600.\nHold for ten minutes.\nWear gloves.\nCool slowly.\nUnload at dawn.\nSweep up.\n";
+  const lines =
+    "Vent until 600.\nHold for ten minutes.\nWear gloves.\nCool slowly.\nUnload at dawn.\nSweep up.\n";
   t.is(a.read("firing.md"), `# Firing\n\nFire to cone 6.\n${lines}`);
   t.deepEqual(savedFiles(a), []);
 });
@@ -138,6 +141,8 @@ test("an edit that is held for a secret folds into the next, and no version hold
 test("an edit that is taken back before it could be sent never leaves the machine", async (t) => {
   const { server, a, one, two } = await twoSessions(t);
   a.isOffline = true;
+  // For all that the machine knows, this one has arrived. Nothing else leaves until it is answered.
+  await one.add("clay.md", "Wedge it well.");
   await one.add("firing.md", "A private remark.");
   await two.write("firing.md", NOTES["firing.md"]);
   await two.add("firing.md", "Vent until 600.");

@@ -52,7 +52,9 @@ test("a merge names every other writer, though the session wrote last", async (t
   await server.root.sync.push({ ...append, content: "Cool slowly.\n" });
   await here.write("firing.md", "# Firing\n\nFire to cone 6.\n");
   await here.write("firing.md", "# The kiln\n\nFire to cone 6.\n");
-  t.deepEqual(linesOf(await here.prompt()), ['- "firing.md" was changed by "script", "b" (session "there-01")']);
+  t.deepEqual(linesOf(await here.prompt()), [
+    '- "firing.md" was changed by "script", "b" (session "there-01")',
+  ]);
   t.is(a.read("firing.md"), "# The kiln\n\nFire to cone 6.\nVent until 600.\nCool slowly.\n");
 });
 

@@ -49,7 +49,10 @@ export function findWriters(
 
 /** The versions, newest first, whose changes a disk that held the text `from` did not have. */
 function versionsSince(versions: Version[], from: string): Version[] {
-  let held = versions.slice(1).find(({ sha256 }) => (from ? sha256.startsWith(from) : sha256 === ""));
+  // A path that was empty has its note from a rename, or from the first write after a delete.
+  const isHeld = ({ sha256 }: Version, at: number) =>
+    at > 0 && (from ? sha256.startsWith(from) : sha256 === "" || versions[at - 1]?.renamedFrom !== undefined);
+  let held = versions.find(isHeld);
   // A text that was merged on arrival lacks all that the note had gained since its base.
   while (held?.kind === "sent") {
     const { baseVersionId } = held;
