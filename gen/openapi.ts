@@ -5728,6 +5728,10 @@ export const OPENAPI: object = {
           "authkey_expires_at": {
             "type": "string",
             "description": "As in `PullResponse`."
+          },
+          "membership": {
+            "$ref": "#/components/schemas/Membership",
+            "description": "Whose the caller is, and its grant. Absent on a server to which nobody has been invited."
           }
         }
       },

@@ -13,6 +13,7 @@ import { refuseUnlearned } from "./bans.js";
 import { once } from "./once.js";
 import type { Push, Write } from "./push.js";
 import { applyRename, homeOfBase } from "./renames.js";
+import { refuseTeamFolder } from "./spaces.js";
 import {
   answerFor,
   type ChangeOutcome,
@@ -43,7 +44,7 @@ export function basedOnLastSent(db: Reader, push: Push): Push {
   const file = findFile(db, push);
   // A writer that took the note away from this path is starting another.
   if (file?.deleted && file.sourceEnv === push.sourceEnv) return push;
-  const base = lastSentBy(db, push, push.sourceEnv);
+  const base = lastSentBy(db, push, push);
   return base ? { ...push, base } : push;
 }
 
@@ -52,6 +53,7 @@ const isWrite = (push: Push): push is Write => push.text !== undefined;
 function apply(tx: Transaction, push: Push, policy: MergePolicy): ChangeOutcome {
   refuseUnlearned(tx, push);
   if (!isWrite(push)) return { answer: applyDelete(tx, push) };
+  refuseTeamFolder(tx, push);
   switch (push.mode) {
     case "replace":
     case "append":

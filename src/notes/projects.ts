@@ -24,6 +24,7 @@ import {
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
 import { showBans } from "./forget.js";
+import { refuseCarryAcross } from "./spaces.js";
 
 const MAX_REMOTES = 100;
 
@@ -83,6 +84,7 @@ export function linkProject(
   entry: ProjectEntry & { carriedFrom: string; rootSha256?: string },
 ): string[] {
   const { projectKey, remote, carriedFrom, rootSha256 } = entry;
+  if (carriedFrom) refuseCarryAcross(tx, carriedFrom, projectKey);
   const remoteHost = hostOf(entry);
   if (!remote && !carriedFrom && !rootSha256)
     throw invalid("remote is required; give a path such as corp/payments/api");

@@ -10,6 +10,7 @@ import { addVersion, type FileRef, type Stamp } from "../store/versions.js";
 import { closeSettledJobs, hasRoomForJob } from "./jobs.js";
 import { mergeCost } from "./merge-cost.js";
 import type { Push, Write } from "./push.js";
+import { spaceOf } from "./spaces.js";
 
 /** What the server's settings and workers make of a stale write. */
 export interface MergePolicy {
@@ -44,6 +45,8 @@ export function storeWrite(tx: Transaction, push: Write, sides: Sides, policy: M
   const text = merged?.text ?? incoming;
   const isQueued =
     merged?.hasClash &&
+    // Workers are the owner's, and so are never shown a member's notes.
+    !spaceOf(tx, push.projectKey) &&
     policy.hasWorker(tx) &&
     hasRoomForJob(tx, push, sizeOfTexts(tx, [current?.sha256]) + Buffer.byteLength(incoming.content));
   const mergeJob = isQueued ? newId("job") : undefined;

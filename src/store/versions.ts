@@ -95,16 +95,16 @@ const OF_FILE = "FROM versions INDEXED BY versions_by_file WHERE project_key = ?
  * The hash of the whole text that a writer last pushed to the path's note, under any of its names. It is empty if the
  * writer has deleted the note since, or if that text was erased.
  */
-export function lastSentBy(db: Reader, ref: FileRef, sourceEnv: string): string | undefined {
+export function lastSentBy(db: Reader, ref: FileRef, { sourceEnv, author }: Sender): string | undefined {
   // What was sent is the first version of its leaf. A second is what the server merged it into.
   return db.value(
-    `SELECT iif(forgotten, '', sha256) FROM versions AS version JOIN audit_log USING (seq)
-     WHERE note_id = ? AND source_env = ? AND kind != 'append'
+    `SELECT iif(forgotten, '', sha256) FROM versions AS version JOIN audit_log USING (seq) LEFT JOIN authors USING (author_id)
+     WHERE note_id = ? AND source_env = ? AND coalesce(person, '') = ? AND kind != 'append'
        AND seq IS NOT (SELECT seq FROM versions WHERE note_id = version.note_id AND id < version.id ORDER BY id DESC)
        AND CAST(leaf AS TEXT) ->> 'action' IN ('push', 'delete')
        AND CAST(leaf AS TEXT) ->> '$.subject.history_only' IS NULL
      ORDER BY id DESC`,
-    ...[noteIdAt(db, ref), sourceEnv],
+    ...[noteIdAt(db, ref), sourceEnv, author?.person ?? ""],
   );
 }
 

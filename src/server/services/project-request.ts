@@ -6,7 +6,7 @@ import { checkProjectKey, checkSession, checkText } from "../../protocol/names.j
 import { invalid } from "../../protocol/refusal.js";
 import type { Author } from "../../store/authors.js";
 import type { Transaction } from "../../store/transaction.js";
-import { sourceOf } from "../auth/access.js";
+import { mayWrite, sourceOf } from "../auth/access.js";
 import type { SignedCheckpoint } from "../checkpoints.js";
 import type { Context } from "../context.js";
 import type { Call } from "../operation.js";
@@ -38,7 +38,7 @@ export function parseAuthor({ caller }: Call, session: string): Author {
   const { actor, device } = caller;
   return {
     session,
-    person: (caller as { person?: string }).person ?? "",
+    person: caller.person ?? "",
     credentialId: "id" in actor ? actor.id : actor.kind === "session" ? actor.credential_id : "",
     credentialName: "name" in actor ? actor.name : undefined,
     authkeyId: device?.authkeyId,
@@ -64,7 +64,7 @@ export function writeInProject<T>(
   run: (tx: Transaction) => T,
 ): Promise<T> {
   return call.write((tx) => {
-    enterProject(tx, request, { claims: !request.dryRun && !call.caller.limits?.readOnly });
+    enterProject(tx, request, { claims: !request.dryRun && mayWrite(call.caller, request.projectKey) });
     return run(tx);
   });
 }

@@ -3,6 +3,7 @@ import type { Change, SyncService } from "../../../gen/recall/v1/sync_service_pb
 import { applyChange, basedOnLastSent } from "../../notes/changes.js";
 import { clashAuthors } from "../../notes/clash-authors.js";
 import { type Push, parseChange } from "../../notes/push.js";
+import { spaceOf } from "../../notes/spaces.js";
 import type { ChangeOutcome } from "../../notes/write.js";
 import { MAX_PAGE_BYTES, MAX_PAGE_ITEMS } from "../../protocol/limits.js";
 import { invalid, orRefusal, Refusal } from "../../protocol/refusal.js";
@@ -37,6 +38,11 @@ export function syncHandlers(context: Context) {
   const { config, store, checkpoints, merges } = context;
   const policy = { merges: config.mergeEnabled, hasWorker: merges.hasWorker };
 
+  /** Anyone may read the counts, so they leave out what happens in a member's space. */
+  function count(projectKey: string, merge: ChangeOutcome["merge"]): void {
+    if (merge && !spaceOf(store.db, projectKey)) merges.succeeded(merge);
+  }
+
   return {
     async push(request, call) {
       const { projectKey, filePath } = request;
@@ -47,7 +53,7 @@ export function syncHandlers(context: Context) {
       const { answer, merge } = await writeInProject(call, request, (tx) =>
         applyChange(tx, keepsNoBases ? basedOnLastSent(tx, push) : push, policy),
       );
-      if (merge) merges.succeeded(merge);
+      count(projectKey, merge);
       // The note may be large. Committing it and reading it back would together keep other requests waiting too long.
       if (isNews(push, answer)) await nextTurn();
       // A plain route shows no checkpoint, so none is signed for it.
@@ -79,7 +85,7 @@ export function syncHandlers(context: Context) {
         const slice = await writeInProject(call, request, (tx) => applySlice(tx, rest, apply));
         for (const outcome of slice) {
           outcomes.push(outcome);
-          if (!(outcome instanceof Refusal) && outcome.merge) merges.succeeded(outcome.merge);
+          if (!(outcome instanceof Refusal)) count(projectKey, outcome.merge);
         }
       }
 
