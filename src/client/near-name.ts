@@ -5,10 +5,11 @@ const MIN_PART_LETTERS = 4;
 
 /** The end of a message about a note that is not among `paths`: "; did you mean kiln.md?", or nothing. */
 export function didYouMean(typed: string, paths: Iterable<string>): string {
+  const wanted = spelling(typed.replace(/\.(?:[md]{0,3}|txt|markdown)$/i, ""));
   const [near] = [...paths]
     .map((path) => ({
       path,
-      slips: path === typed ? Infinity : slipsBetween(spelling(typed), spelling(path)),
+      slips: path === typed ? Infinity : slipsBetween(wanted, spelling(path)),
     }))
     .filter(({ slips }) => slips < Infinity)
     .sort((one, other) => one.slips - other.slips || one.path.length - other.path.length);

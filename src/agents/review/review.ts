@@ -1,7 +1,6 @@
 import { type Folder, shownPath } from "../../client/home/state-file.js";
 import { authorsOf } from "../../client/workspace/authors.js";
 import { INDEX, readTexts, scanFolder, type Workspace } from "../../client/workspace/workspace.js";
-import { isInside } from "../../platform/files.js";
 import { count, someOf } from "../../platform/text.js";
 import type { Checkout } from "../claude/checkout.js";
 import { findContradictions } from "./contradictions.js";
@@ -82,7 +81,7 @@ export function rootsOf(checkout: Checkout | undefined): string[] {
 
 /** The notes in the project's directory, and those of its folders whose index can be read or is absent. */
 export function readNotes(workspace: Workspace): { notes: ReadNote[]; folders: Folder[]; limits: string[] } {
-  const inside = workspace.folders.filter(({ dir }) => isInside(workspace.dir, dir));
+  const inside = workspace.folders.filter(({ isOutside }) => !isOutside);
   const notes = inside.flatMap((folder) =>
     [...readTexts(workspace, folder)].map(([filePath, content]) => {
       const path = shownPath(folder, filePath);

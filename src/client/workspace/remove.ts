@@ -2,6 +2,7 @@ import { isWritablePath } from "../../protocol/names.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { RecallError } from "../../sdk/recall-error.js";
 import { type Server, withServer } from "../server.js";
+import { missingNote } from "./missing-note.js";
 import { syncWith } from "./sync.js";
 import { diskOf, findNote, type Note, type Target } from "./workspace.js";
 
@@ -17,8 +18,9 @@ export function removeNote(target: Target, argument: string) {
     const { path, projectKey, filePath, folder } = note;
     const file = await fileOf(server, note);
     if (file?.renamedTo) throw new Error(`${path} was renamed to ${file.renamedTo}; give that name`);
-    if (!file || file.deleted)
-      throw new Error(`${projectKey} has no note ${filePath} on the server; 'recall log' lists its notes`);
+    if (!file) throw await missingNote(server, target, note);
+    if (file.deleted)
+      throw new Error(`${projectKey} has no note ${filePath} on the server: it is deleted already`);
 
     // With a base, so that the delete loses to an edit that is made meanwhile.
     const removal = {
