@@ -1,4 +1,5 @@
-import { execFileSync } from "node:child_process";
+import { execFileSync, spawn } from "node:child_process";
+import { once } from "node:events";
 import { mkdirSync, readdirSync, readFileSync, watch, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
@@ -140,6 +141,31 @@ async function hooks(server: Recall): Promise<Row[]> {
   ];
 }
 
+/** From the start of the process to its answer, as an agent waits for it. */
+async function mcp(server: Recall): Promise<Row[]> {
+  const { env } = createMachine(server);
+  const params = {
+    protocolVersion: "2025-11-25",
+    capabilities: {},
+    clientInfo: { name: "bench", version: "1" },
+  };
+  async function initialize() {
+    const startedAt = performance.now();
+    const child = spawn(process.execPath, [RECALL, "mcp"], { env, cwd: env.HOME });
+    child.stdin.end(`${JSON.stringify({ jsonrpc: "2.0", id: 1, method: "initialize", params })}\n`);
+    const closed = once(child, "close");
+    const [answer] = await Promise.race([once(child.stdout, "data"), closed]);
+    const ms = performance.now() - startedAt;
+    await closed;
+    if (!`${answer}`.includes("serverInfo")) throw new Error(`recall mcp answered ${answer}`);
+    return ms;
+  }
+  const got = await medians(21, { ours: initialize, node: bareNode });
+  return [
+    ratio("`recall mcp` answers `initialize`", " ms", got.ours, ["`node -e 0`", got.node], { atMost: 4 }),
+  ];
+}
+
 async function liveSync(server: Recall): Promise<Row[]> {
   const [here, there] = [fill(newDir(), SESSION_NOTES), newDir()];
   const watchers = [];
@@ -169,7 +195,8 @@ async function liveSync(server: Recall): Promise<Row[]> {
 
 export async function commands(): Promise<Row[]> {
   const server = await startRecall();
-  const rows = [...(await againstGit(server)), ...(await hooks(server)), ...(await liveSync(server))];
+  const rows = [];
+  for (const measure of [againstGit, hooks, mcp, liveSync]) rows.push(...(await measure(server)));
   await server.stop();
   return rows;
 }

@@ -5,8 +5,12 @@ import { build } from "esbuild";
 
 const node = { platform: "node", format: "esm", target: "node20", logLevel: "error" };
 
-/** Its main file hides its `require` calls from a bundler. */
-const jsonc = { "jsonc-parser": "jsonc-parser/lib/esm/main.js" };
+const alias = {
+  // Its main file hides its `require` calls from a bundler.
+  "jsonc-parser": "jsonc-parser/lib/esm/main.js",
+  // For Node, the MCP SDK loads a large validator of JSON Schema at every start. Our tools are checked by zod.
+  "@modelcontextprotocol/server/_shims": "./node_modules/@modelcontextprotocol/server/dist/shimsBrowser.mjs",
+};
 
 /**
  * The client is bundled, because loading hundreds of modules would take longer than a sync. These large parts, which
@@ -16,6 +20,7 @@ const PIECES = {
   "try-sync": "src/hook/try-sync.ts",
   quiet: "src/client/workspace/quiet.ts",
   secrets: "src/client/secrets.ts",
+  "serve-mcp": "src/mcp/serve-mcp.ts",
   "hook-files": "src/agents/claude/hook-files.ts",
   "proxy-agent": "proxy-agent",
   zod: "zod",
@@ -25,7 +30,7 @@ const apart = {
   name: "pieces",
   setup({ onResolve }) {
     onResolve(
-      { filter: /^(\..*\/(try-sync|quiet|secrets|hook-files)\.js|proxy-agent|zod)$/ },
+      { filter: /^(\..*\/(try-sync|quiet|secrets|serve-mcp|hook-files)\.js|proxy-agent|zod)$/ },
       ({ path, importer }) =>
         importer.includes("node_modules") || !importer
           ? undefined
@@ -45,7 +50,7 @@ const inPieces = {
   supported: { "dynamic-import": false },
   plugins: [apart],
   // The lock library needs none of its retries, and it is slow to load.
-  alias: { ...jsonc, "graceful-fs": "node:fs" },
+  alias: { ...alias, "graceful-fs": "node:fs" },
 };
 
 const { "hook-files": hookFiles, zod, ...ofHook } = PIECES;
@@ -65,7 +70,7 @@ const oneFile = {
   outfile: "dist/client/recall.mjs",
   bundle: true,
   minify: true,
-  alias: jsonc,
+  alias,
   define: { ...define, __filename: "import.meta.filename" },
   // Bundled CommonJS packages still `require` Node's own modules.
   banner: {

@@ -2,10 +2,8 @@
 import { isDeepStrictEqual } from "node:util";
 import type { Machine } from "./claude/machine.js";
 import { isObject, type JsonObject } from "./claude/settings.js";
+import { SERVER_NAME } from "./guidance.js";
 import type { Rewrite } from "./rewrite.js";
-
-/** The name that the MCP server is registered under. */
-export const SERVER_NAME = "recall";
 
 /** How an agent starts Recall. */
 export interface Commands {

@@ -1,3 +1,6 @@
+/** The name that the MCP server is registered under. */
+export const SERVER_NAME = "recall";
+
 /** What a model is told of the tools. Codex shows only the first line, so that one stands alone. */
 export const GUIDANCE = [
   "The user's memory of this project, shared with their other agents and machines: call search_notes before you ask or guess, and save_note when you learn something that a later session should know.",

@@ -1,9 +1,9 @@
 // Recall's entries in the settings of the agents that use `recall mcp`. Claude Code's are in claude/hooks.ts.
 import { recallHome } from "../client/home/saved-file.js";
 import { readText } from "../platform/files.js";
-import { shellWord } from "../platform/text.js";
+import { posixWord } from "../platform/text.js";
 import { type Commands, listAt } from "./agent.js";
-import { isHookProgramCurrent } from "./claude/hooks.js";
+import { isHookProgramCurrent } from "./claude/hook-program.js";
 import type { Machine } from "./claude/machine.js";
 import { codex } from "./codex/codex.js";
 import { gemini } from "./gemini/gemini.js";
@@ -16,14 +16,17 @@ export const AGENT_NAMES = Object.keys(AGENTS) as AgentName[];
 const SEARCH_ALL = "--search-all";
 
 /**
- * The copy in Recall's home, which outlives the install that it came from. Windows has no shell to choose a Node
- * with, so there it is the one on the PATH, and never a path that a version manager will remove.
+ * The copy in Recall's home, which outlives the install that it came from. Windows has no shell for the launcher, and
+ * would look for a bare `node` in the checkout first.
  */
 function program({ env, platform }: Machine): [command: string, file: string] {
   return platform === "win32"
-    ? ["node", recallHome(env, "hook", "hook.cjs")]
+    ? [process.execPath, recallHome(env, "hook", "hook.cjs")]
     : ["/bin/sh", recallHome(env, "recall-hook.sh")];
 }
+
+/** An agent may use cmd or PowerShell. The second takes a path for a command only if it does not start with a quote. */
+const windowsWord = (path: string) => path.replace(/[^\\]*[^\w.:\\/-][^\\]*/g, '"$&"');
 
 /** How any MCP client starts the server. */
 export function serverCommand(machine: Machine, searchAll: boolean): Commands["server"] {
@@ -34,12 +37,10 @@ export function serverCommand(machine: Machine, searchAll: boolean): Commands["s
 /** The changes that set an agent up. Unless `searchAll` is given, it stays as it was. */
 export function planRegistration(name: AgentName, machine: Machine, searchAll?: boolean): Rewrite[] {
   const agent = AGENTS[name];
-  const [command, file] = program(machine);
-  // A bare command and a word in double quotes mean the same to cmd and to PowerShell, and an agent may use either.
-  const word = machine.platform === "win32" ? `"${file}"` : shellWord(file);
+  const words = program(machine).map(machine.platform === "win32" ? windowsWord : posixWord);
   return agent.plan(machine, {
     server: serverCommand(machine, searchAll ?? listAt(agent.server(machine)?.args).includes(SEARCH_ALL)),
-    hook: `${command} ${word} --agent ${name}`,
+    hook: `${words.join(" ")} --agent ${name}`,
   });
 }
 
@@ -69,6 +70,11 @@ function applyAll(rewrites: Rewrite[]): string[] {
 /** Takes out the agents' servers and hooks, and returns the files that changed. */
 export function removeAgents(machine: Machine, names = AGENT_NAMES): string[] {
   return applyAll(names.flatMap((name) => planRemoval(name, machine)));
+}
+
+/** Brings the entries of the agents that are set up to this release and this Node, and returns the files that changed. */
+export function refreshAgents(machine: Machine): string[] {
+  return applyAll(registeredAgents(machine).flatMap((name) => planRegistration(name, machine)));
 }
 
 export interface AgentFinding {

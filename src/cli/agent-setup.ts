@@ -1,6 +1,7 @@
 // What `recall init --agent` says.
-import { SERVER_NAME } from "../agents/agent.js";
+
 import type { Machine } from "../agents/claude/machine.js";
+import { SERVER_NAME } from "../agents/guidance.js";
 import { AGENTS, type AgentName, planRegistration, serverCommand } from "../agents/registrations.js";
 import { say } from "./terminal.js";
 

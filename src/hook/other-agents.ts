@@ -1,6 +1,6 @@
 // Claude Code is not the only program that runs the hook.
 import { readIndex } from "../agents/claude/memory-index.js";
-import { GUIDANCE } from "../agents/guidance.js";
+import { GUIDANCE, SERVER_NAME } from "../agents/guidance.js";
 import { FOLDER_KINDS } from "../client/folder-kinds.js";
 import { type Folder, shownPath } from "../client/home/state-file.js";
 import { INDEX, type Workspace } from "../client/workspace/workspace.js";
@@ -24,7 +24,7 @@ export function contextForTools({ folders }: Workspace): string {
     folders.filter(({ isOutside }) => !isOutside).map(sectionOf),
     MAX_INDEX_CHARACTERS,
   );
-  return [`From the MCP server "recall", whose tools are named here:\n${GUIDANCE}`, indexes]
+  return [`From the MCP server "${SERVER_NAME}", whose tools are named here:\n${GUIDANCE}`, indexes]
     .join("\n\n")
     .trim();
 }

@@ -23,6 +23,7 @@ export async function machineWithClaude(t, server, { path = "kiln", env: more = 
 
   return {
     ...machine,
+    api,
     claude,
     root,
     dirFrom,

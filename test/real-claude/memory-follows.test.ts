@@ -88,6 +88,7 @@ test.serial("edits outside the memory directory start no hook, and two installs 
   t.is(readFileSync(join(root, "src/memory/heap.md"), "utf8"), "text");
   t.deepEqual(readFileSync(join(home, "events"), "utf8").match(/\w+(?="\n)/g), [
     "SessionStart",
+    "UserPromptSubmit",
     "Stop",
     "SessionEnd",
   ]);

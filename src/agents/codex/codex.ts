@@ -1,17 +1,9 @@
 import { join, resolve } from "node:path";
-import {
-  type Agent,
-  listAt,
-  objectAt,
-  placeOfHook,
-  SERVER_NAME,
-  serverIn,
-  withHook,
-  withServer,
-} from "../agent.js";
+import { type Agent, listAt, objectAt, placeOfHook, serverIn, withHook, withServer } from "../agent.js";
 import { planJson } from "../claude/edit-json.js";
 import type { Machine } from "../claude/machine.js";
 import { readJson } from "../claude/settings.js";
+import { SERVER_NAME } from "../guidance.js";
 import { planToml, readToml } from "./edit-toml.js";
 
 const TABLE = "mcp_servers";

@@ -1,8 +1,9 @@
 import { join, resolve } from "node:path";
 import { SECOND_MS } from "../../platform/clock.js";
-import { type Agent, listAt, objectAt, SERVER_NAME, serverIn, withHook, withServer } from "../agent.js";
+import { type Agent, listAt, objectAt, serverIn, withHook, withServer } from "../agent.js";
 import { planJson, readCommentedJson } from "../claude/edit-json.js";
 import type { Machine } from "../claude/machine.js";
+import { SERVER_NAME } from "../guidance.js";
 
 const TABLE = "mcpServers";
 const HOOK_NAME = "recall";

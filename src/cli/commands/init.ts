@@ -2,13 +2,8 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { findCheckout } from "../../agents/claude/checkout.js";
 import { parsePattern, readChoices, saveChoices } from "../../agents/claude/choices.js";
 import { discoverProjects } from "../../agents/claude/discover.js";
-import {
-  hasHooks,
-  installHookProgram,
-  installHooks,
-  removeHookProgram,
-  removeHooks,
-} from "../../agents/claude/hooks.js";
+import { installHookProgram, removeHookProgram } from "../../agents/claude/hook-program.js";
+import { hasHooks, installHooks, removeHooks } from "../../agents/claude/hooks.js";
 import { type Machine, thisMachine } from "../../agents/claude/machine.js";
 import { allowDomain } from "../../agents/claude/obstacles.js";
 import { explainPause } from "../../agents/claude/pause.js";
@@ -20,7 +15,7 @@ import { missedGlobalNotes } from "../../client/global-hint.js";
 import { serverUrl } from "../../client/home/settings.js";
 import { withServer } from "../../client/server.js";
 import { SECOND_MS } from "../../platform/clock.js";
-import { shellWord } from "../../platform/text.js";
+import { posixWord } from "../../platform/text.js";
 import { isLoopback, parseServerUrl } from "../../sdk/server-url.js";
 import { previewAgent, printSnippet, tellOfAgent } from "../agent-setup.js";
 import { countNotes, preview } from "../all-projects.js";
@@ -176,7 +171,7 @@ function printCloudSetup(project: Project, server = "https://recall.example.com"
   const url = parseServerUrl(server, { allowCleartext: true });
   const { claims, key, keySource } = project;
   const trusted = claims.filter((claim) => !isSecret(claim)).map(({ value }) => value);
-  const source = shellWord(`${url}/recall.mjs`);
+  const source = posixWord(`${url}/recall.mjs`);
 
   say();
   say("Give the cloud environment these variables ('recall authkey create' makes the key):");

@@ -1,0 +1,53 @@
+// Edits of an index, each of which leaves every other line as it is.
+import { posix } from "node:path";
+import { isListedBy } from "../../client/workspace/edit.js";
+import { hookOf, linkTarget } from "../../merge/index-line.js";
+import { endingOf, oneLine } from "./note-format.js";
+
+/** Descriptions that Claude Code wrote are shorter, and 200 lines have to fit in 25,000 characters. */
+const MAX_HOOK_CHARACTERS = 300;
+
+const linesOf = (index: string) => index.split(/(?<=\n)/);
+const lists = (line: string, path: string) => isListedBy(linkTarget(line), path);
+/** A line such as "- [A](a.md), and see [B](b.md)" is about more than one note, so only its owner can reword it. */
+const listsOnly = (line: string, path: string) =>
+  lists(line, path) && !/\]\([^)]*\.md>?\)/.test(hookOf(line));
+
+/** What follows the link. Claude Code drops a comment, and with an open one all the lines up to the next `-->`. */
+function hookFor(description: string): string {
+  const letters = [...oneLine(description).replaceAll("<!--", "<\\!--")];
+  const hook =
+    letters.slice(0, MAX_HOOK_CHARACTERS).join("") + (letters.length > MAX_HOOK_CHARACTERS ? "…" : "");
+  return hook && ` — ${hook}`;
+}
+
+/** The index with a line for the note at its end, as Claude Code would write it, unless it lists the note already. */
+export function withIndexLine(index: string, path: string, description: string): string {
+  if (linesOf(index).some((line) => lists(line, path))) return index;
+  const title =
+    oneLine(
+      posix
+        .basename(path)
+        .slice(0, -".md".length)
+        .replace(/[[\]\\<`]/g, " "),
+    ) || "note";
+  const link = path.replace(/[ %#()<>:]/g, (sign) => `%${sign.charCodeAt(0).toString(16).toUpperCase()}`);
+  const ending = endingOf(index);
+  return `${index}${/(^\uFEFF?|\n)$/.test(index) ? "" : ending}- [${title}](${link})${hookFor(description)}${ending}`;
+}
+
+/** The same for a note whose description has changed. A line that lists it keeps its place and its title. */
+export function withNewHook(index: string, path: string, description: string): string {
+  const reworded = linesOf(index).map((line) =>
+    listsOnly(line, path)
+      ? line.replace(/(\.md>?\)[*_]*)[^\r\n]*/, (_, link) => link + hookFor(description))
+      : line,
+  );
+  return withIndexLine(reworded.join(""), path, description);
+}
+
+export function withoutIndexLine(index: string, path: string): string {
+  return linesOf(index)
+    .filter((line) => !listsOnly(line, path))
+    .join("");
+}

@@ -1,0 +1,136 @@
+// What every tool starts from: the checkout as it is now, and its notes as the server has them.
+import { isAbsolute, join } from "node:path";
+import { thisMachine } from "../agents/claude/machine.js";
+import { explainPause } from "../agents/claude/pause.js";
+import { findProject, type Project, recordCheckout } from "../agents/claude/project.js";
+import { surveyServer } from "../agents/claude/survey.js";
+import { isSurveyed } from "../agents/claude/surveyed.js";
+import { checkoutFor, keepSharedOutOfIndex, workspaceOf } from "../agents/claude/workspace.js";
+import { type Folder, shownPath } from "../client/home/state-file.js";
+import { didYouMean } from "../client/near-name.js";
+import { checkSyncs } from "../client/workspace/edit.js";
+import { withOwnKey } from "../client/workspace/pairing.js";
+import { type Report, syncWorkspace } from "../client/workspace/sync.js";
+import { findNote, type LocalNote, scanFolder, type Workspace } from "../client/workspace/workspace.js";
+import { SECOND_MS } from "../platform/clock.js";
+import { expandHome, pathInside } from "../platform/files.js";
+import { printable } from "../platform/text.js";
+
+/** For each sync. A server that is away costs a call this much, once. */
+const SYNC_MS = 5 * SECOND_MS;
+/** Codex and Gemini CLI have no hook after a turn that would send what is left. */
+const RETRY_MS = 30 * SECOND_MS;
+
+/** What the owner started the server with. No tool can change it. */
+export interface Scope {
+  directory: string;
+  searchAll: boolean;
+}
+
+export interface Call extends Scope {
+  session: string;
+  project: Project;
+  workspace: Workspace;
+  /** Why the sync before this call failed, if it did. The disk then stands in for the server. */
+  failure?: string;
+}
+
+/** The project is found afresh each time, so that a rule that the owner adds holds from the next call on. */
+export async function startCall(scope: Scope, session: string): Promise<Call> {
+  const machine = thisMachine();
+  let project = findProject(checkoutFor(scope.directory, machine), machine);
+  await recordCheckout(project, machine);
+  if (project.pause)
+    throw new Error(
+      `Recall is off here, so go on without these tools, and tell the user why: ${explainPause(project.pause, project)}`,
+    );
+
+  const signal = AbortSignal.timeout(SYNC_MS);
+  if (!isSurveyed(project)) ({ project } = await surveyServer(project, machine, { signal }));
+  const workspace = workspaceOf(project);
+  const { failure } = await trySync(workspace, signal);
+  // The failure may be that these notes are another project's.
+  if (failure) withOwnKey(workspace);
+  keepSharedOutOfIndex(workspace);
+  return { ...scope, session, project, workspace, failure };
+}
+
+interface Outcome {
+  report?: Report;
+  failure?: string;
+}
+
+async function trySync(workspace: Workspace, signal: AbortSignal): Promise<Outcome> {
+  try {
+    return { report: await syncWorkspace(workspace, { signal }, { retries: 1 }) };
+  } catch (error) {
+    return { failure: signal.aborted ? "the server did not answer in time" : (error as Error).message };
+  }
+}
+
+let retry: NodeJS.Timeout | undefined;
+
+/** Sends what a tool has changed. While that fails it is tried again, for as long as the agent runs. */
+export async function send(call: Call): Promise<Outcome> {
+  const { workspace, failure } = call;
+  const outcome = failure ? { failure } : await trySync(workspace, AbortSignal.timeout(SYNC_MS));
+  if (outcome.failure) retryLater(call);
+  return outcome;
+}
+
+function retryLater(call: Call): void {
+  clearTimeout(retry);
+  retry = setTimeout(async () => {
+    // A checkout that has been paused meanwhile throws, and its next call says so.
+    const again = await startCall(call, call.session).catch(() => undefined);
+    if (again?.failure) retryLater(call);
+  }, RETRY_MS).unref();
+}
+
+/** The owner's instructions and their subagents' memory sync too, but are no part of the checkout. */
+export const foldersOf = ({ workspace }: Call): Folder[] =>
+  workspace.folders.filter(({ isOutside }) => !isOutside);
+
+/** The note that a model means. It forgives what cannot change the meaning, and refuses whatever leads elsewhere. */
+export function locate(call: Call, given: string): LocalNote {
+  const { dir } = call.workspace;
+  const refuse = (why: string) =>
+    new Error(
+      `${JSON.stringify(given.slice(0, 200))} ${why}; give a note's path as the index lists it, such as deploy.md`,
+    );
+
+  const typed = expandHome(given.trim().replaceAll("\\", "/"), thisMachine().home);
+  const inside = isAbsolute(typed) ? pathInside(dir, typed) : typed;
+  const names = inside?.split("/").filter((name) => name !== "" && name !== ".");
+  if (!names || names.includes("..") || /^[a-z]:/i.test(names[0] ?? ""))
+    throw refuse("is outside this project's notes");
+  if (names.length === 0 || typed.endsWith("/")) throw refuse("is a folder");
+  if (printable(typed) !== typed || typed.includes("\t")) throw refuse("holds a control character");
+
+  const path = names.join("/").replace(/(?<!\.md)$/i, ".md");
+  // An index writes a space or a bracket in a link as %20 or %28.
+  const decoded = path.replace(/%(20|23|25|28|29)/g, decodeURIComponent);
+  const note = findNote(
+    call.workspace,
+    join(dir, decoded !== path && !pathsOf(call).includes(path) ? decoded : path),
+  );
+  if (note.folder.isOutside) throw refuse("is outside this project's notes");
+  checkSyncs(note);
+  return note;
+}
+
+const pathsOf = (call: Call) =>
+  foldersOf(call).flatMap((folder) =>
+    [...scanFolder(call.workspace.env, folder).notes.keys()].map((path) => shownPath(folder, path)),
+  );
+
+export function noSuchNote(call: Call, { path }: LocalNote): Error {
+  const remedy =
+    didYouMean(path, pathsOf(call)) || "; find its path with search_notes, or make it with save_note";
+  return new Error(withCaveat(call, `there is no note ${path}${remedy}`));
+}
+
+/** An answer from the disk, and that it may be behind. */
+export function withCaveat({ failure }: Call, answer: string): string {
+  return failure ? `[Not synced, so other machines' changes may be missing: ${failure}]\n${answer}` : answer;
+}

@@ -1,0 +1,110 @@
+import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import test from "ava";
+import { write } from "../claude/checkouts.js";
+import { startMcp, withAgent } from "./client.js";
+
+const inputsFor = (path) => ({
+  read_note: { path },
+  save_note: { path, description: "d", content: "Private\nChanged" },
+  edit_note: { path, old_text: "Private", new_text: "Changed" },
+  delete_note: { path },
+  note_history: { path },
+});
+
+test.serial("no path leaves the checkout's folders", async (t) => {
+  const { server, machine, kiln, agent } = await withAgent(t);
+  const outside = write(join(kiln.dir, "../outside.md"), "Private\n");
+  kiln.save(".hidden/a.md", "Private\n");
+  kiln.save("team/a.md", "Private\n");
+  symlinkSync(outside, join(kiln.dir, "link.md"));
+  symlinkSync(join(kiln.dir, ".."), join(kiln.dir, "up"));
+  const paths = [
+    ...["../outside.md", "..\\outside.md", "global/../../outside", outside, `${kiln.dir}/../outside.md`],
+    ...[
+      outside.replace(machine.home, "~"),
+      "C:\\outside.md",
+      "\\\\host\\a.md",
+      "link.md",
+      "up/outside.md",
+      "up/new.md",
+    ],
+    ...[".hidden/a.md", "Team/a.md", "team/a.md", "", "/", "global/", "a\0.md", "a\nb.md"],
+  ];
+  for (const path of paths)
+    for (const [name, input] of Object.entries(inputsFor(path)))
+      t.notRegex(await agent.refused(name, input), /Private/);
+  t.is(readFileSync(outside, "utf8"), "Private\n");
+  t.false(existsSync(join(kiln.dir, "../new.md")));
+  t.deepEqual(await server.notes(), {});
+});
+
+test.serial("the ways that a model spells a path lead to one note", async (t) => {
+  const { server, kiln, agent } = await withAgent(t, { "sub/a b.md": "Text\n" });
+  for (const path of [
+    "sub/a b",
+    "./sub//a b.md",
+    "sub\\a b.md",
+    "sub/a%20b.md",
+    join(kiln.dir, "sub/a b.md"),
+  ])
+    t.is(await agent.read(path), "Text\n");
+  t.regex(await agent.refused("read_note", { path: "a b.md" }), /did you mean sub\/a b.md/);
+
+  kiln.save("cafe\u0301.md", "Old\n");
+  await agent.call("edit_note", { path: "café", old_text: "Old", new_text: "New" });
+  t.is(kiln.read("cafe\u0301.md"), "New\n");
+
+  await agent.save("global/tabs", "Tabs", "Indent");
+  t.is((await server.notes("global:me"))["MEMORY.md"], "- [tabs](tabs.md) — Indent\n");
+  for (const path of [
+    "SUB/c.md",
+    "sub/A B.md",
+    "memory.md",
+    "MEMORY",
+    "global/MEMORY.md",
+    "Global/x.md",
+    "why?.md",
+    "aux",
+    "x".repeat(300),
+  ])
+    await agent.refused("save_note", inputsFor(path).save_note);
+  t.deepEqual(await server.notes(), { "sub/a b.md": "Text\n", "café.md": "New\n" });
+});
+
+test.serial("search finds another project only when the owner has asked for that", async (t) => {
+  const { server, machine, kiln, agent } = await withAgent(t, { "own.md": "quartz\n" });
+  for (const projectKey of ["global:me", "acme/other", "machine:desktop", "instructions:me", "subagents:me"])
+    await server.root.sync.push({ projectKey, filePath: "a.md", content: "quartz\n" });
+  const found = async (agent) =>
+    (await agent.call("search_notes", { text: "quartz" })).match(/^\S[^,\n]*/gm).sort();
+  t.deepEqual(await found(agent), ["global/a.md", "own.md"]);
+  t.notRegex(await agent.call("search_notes", { text: "quartz", project: "acme/other" }), /acme\/other/);
+  const wide = await startMcp(t, machine, kiln.root, { args: ["--search-all"] });
+  t.deepEqual(await found(wide), ["a.md in the project acme/other", "global/a.md", "own.md"]);
+});
+
+test.serial(
+  "a subdirectory or an argument finds the checkout, and a rule holds from the next call",
+  async (t) => {
+    const { server, machine, kiln } = await withAgent(t, { "a.md": "Text\n" });
+    mkdirSync(join(kiln.root, "src"));
+    const agent = await startMcp(t, machine, join(kiln.root, "src"));
+    t.is(await agent.read("a"), "Text\n");
+    t.is(await (await startMcp(t, machine, machine.home, { args: [kiln.root] })).read("a"), "Text\n");
+    t.regex(
+      await (await startMcp(t, machine, machine.home)).refused("read_note", { path: "a" }),
+      /there is no note/,
+    );
+    t.regex((await machine.run(["mcp", "nowhere"])).stderr, /nowhere is not a directory/);
+
+    write(join(kiln.root, ".claude/settings.json"), { env: { RECALL_PROJECT_KEY: "acme/other" } });
+    t.regex(await agent.refused("read_note", { path: "a" }), /Recall is off here.*recall link --trust/);
+    write(join(kiln.root, ".claude/settings.json"), {});
+    await machine.recall("ignore", kiln.root);
+    const inputs = { ...inputsFor("a"), search_notes: { text: "text" }, review_notes: {} };
+    for (const [name, input] of Object.entries(inputs))
+      t.regex(await agent.refused(name, input), /kept off the server/);
+    t.deepEqual(await server.notes(), { "a.md": "Text\n" });
+  },
+);

@@ -1,0 +1,168 @@
+import { readFileSync } from "node:fs";
+import test from "ava";
+import { startMcp, withAgent } from "./client.js";
+
+const SECRET = `ghp_${"a1B2c3D4e5F6".repeat(3)}`;
+
+const sessionsOf = async (server, filePath) => {
+  const { versions } = await server.root.sync.listVersions({ projectKey: "acme/kiln", filePath });
+  return versions.map(({ session }) => session).reverse();
+};
+
+test.serial("the tools are listed with annotations, and a note makes the round trip", async (t) => {
+  const { server, agent } = await withAgent(t);
+  const { tools } = await agent.request("tools/list", {});
+  t.deepEqual(Object.fromEntries(tools.map(({ name, annotations }) => [name, annotations.readOnlyHint])), {
+    ...{ search_notes: true, read_note: true, note_history: true, review_notes: true },
+    ...{ save_note: false, edit_note: false, delete_note: false },
+  });
+  t.regex(agent.hello.instructions.split("\n")[0], /search_notes.*save_note/);
+
+  t.is(await agent.save("firing", "Fire to cone 6.", "Which cone:\nsix"), "Saved firing.md.");
+  t.is((await server.notes())["MEMORY.md"], "- [firing](firing.md) — Which cone: six\n");
+  t.regex(
+    await agent.call("search_notes", { text: "how hot do we fire the kiln?" }),
+    /^firing.md\n.*Fire to cone 6/s,
+  );
+  await agent.call("edit_note", { path: "firing.md", old_text: "cone 6", new_text: "$& 7" });
+  await agent.call("edit_note", { path: "firing.md", old_text: "cone: six", new_text: "cone: seven" });
+  t.regex((await server.notes())["firing.md"], /\n\nFire to \$& 7\.\n$/);
+  t.is((await server.notes())["MEMORY.md"], "- [firing](firing.md) — Which cone: seven\n");
+  t.regex(await agent.call("review_notes", {}), /^0 findings/);
+
+  t.is(
+    await agent.call("delete_note", { path: "firing" }),
+    "Deleted firing.md. Its text stays in note_history.",
+  );
+  t.deepEqual(await server.notes(), { "MEMORY.md": "" });
+  const history = await agent.call("note_history", { path: "firing.md" });
+  t.regex(history, /version \d+: delete at \S+ on laptop in session /);
+  const version = Number([...history.matchAll(/version (\d+)/g)].at(-1)[1]);
+  t.regex(await agent.call("note_history", { path: "firing.md", version }), /Fire to cone 6/);
+  t.regex(await agent.refused("note_history", { path: "MEMORY.md", version }), /is not one of MEMORY.md/);
+});
+
+test.serial("no save or delete takes a line that the model has not seen", async (t) => {
+  const { server, agent } = await withAgent(t, { "clay.md": "Stoneware.\nNo porcelain.\n" });
+  const save = { path: "clay.md", description: "Clay", content: "Stoneware." };
+  t.regex(
+    await agent.refused("save_note", save),
+    /nothing was saved: clay.md exists, and would lose 1 line.*read_note/,
+  );
+  await agent.read("clay.md");
+  await server.root.sync.push({
+    projectKey: "acme/kiln",
+    filePath: "clay.md",
+    content: "Wedge it.\n",
+    append: true,
+  });
+  t.regex(await agent.refused("save_note", save), /has changed since you saw it, and would lose 2 lines/);
+  t.regex(await agent.refused("delete_note", { path: "clay.md" }), /has changed since you saw it/);
+
+  t.is(await agent.read("clay.md"), "Stoneware.\nNo porcelain.\nWedge it.\n");
+  t.regex(await agent.call("save_note", save), /took out 2 lines.*\n> No porcelain.\n> Wedge it.$/);
+  await agent.call("save_note", save);
+  t.is((await sessionsOf(server, "clay.md")).length, 3);
+});
+
+test.serial("edit_note needs one exact passage, and keeps the rest of a CRLF note", async (t) => {
+  const { server, agent } = await withAgent(t, { "a.md": "\uFEFFone\r\ntwo\r\naaa\nlast" });
+  const edit = (old_text, new_text) => ({ path: "a.md", old_text, new_text });
+  t.regex(await agent.refused("edit_note", edit("three", "x")), /does not hold old_text.*read_note/);
+  t.regex(await agent.refused("edit_note", edit("aa", "x")), /more than once/);
+  t.regex(await agent.refused("edit_note", edit("two", "\0")), /NUL/);
+  t.regex(await agent.refused("edit_note", edit("two", "\ud800")), /surrogate/);
+  t.regex(await agent.refused("edit_note", { ...edit("one", "x"), path: "b" }), /there is no note b.md/);
+  await agent.call("edit_note", edit("one\ntwo\n", "1\n2\r\n3\n"));
+  t.is((await server.notes())["a.md"], "\uFEFF1\r\n2\r\n3\r\naaa\nlast");
+});
+
+test.serial("a secret is written nowhere", async (t) => {
+  const { server, kiln, agent } = await withAgent(t, { "a.md": "one\n" });
+  for (const [name, input] of [
+    ["save_note", { path: "b.md", description: "Token", content: `It is ${SECRET}` }],
+    ["save_note", { path: "b.md", description: `It is ${SECRET}`, content: "Token" }],
+    ["edit_note", { path: "a.md", old_text: "one", new_text: SECRET }],
+  ]) {
+    const answer = await agent.refused(name, input);
+    t.regex(answer, /nothing was saved.*secret on line \d+ \(github\); leave it out/);
+    t.false(answer.includes(SECRET));
+  }
+  t.deepEqual(
+    [await server.notes(), kiln.has("b.md"), kiln.read("a.md")],
+    [{ "a.md": "one\n" }, false, "one\n"],
+  );
+});
+
+test.serial("a long note comes in pages that join up, and counts as read only after the last", async (t) => {
+  const text = `${"A line of the log.\n".repeat(1500)}x${"😀".repeat(20_000)}`;
+  const { agent } = await withAgent(t, { "log.md": text });
+  const save = { path: "log.md", description: "Log", content: "Short" };
+  let read = "";
+  for (let offset = 0; offset !== undefined; ) {
+    await agent.refused("save_note", save);
+    const answer = await agent.call("read_note", { path: "log.md", offset });
+    const [, page = answer, next] = /^(.*)\n\[.* offset (\d+)\.\]$/s.exec(answer) ?? [];
+    t.true(answer.length < 20_000 && answer.isWellFormed());
+    [read, offset] = [read + page, next && Number(next)];
+  }
+  t.is(read, text);
+  t.true((await agent.call("save_note", save)).length < 2000);
+  t.regex(await agent.refused("save_note", { ...save, content: "x".repeat(2 ** 21) }), /shorten it/);
+});
+
+test.serial("calls at once, in two servers, lose no index line and are each their session's", async (t) => {
+  const { server, machine, kiln, agent } = await withAgent(t, { "old.md": "Unlisted\n" });
+  const agents = [agent, await startMcp(t, machine, kiln.root)];
+  const names = ["a", "b", "c", "d", "e", "f"];
+  const save = (name, at) =>
+    agents[at % 2].call(
+      "save_note",
+      { path: name, description: name, content: name },
+      { sessionId: `session-${name}` },
+    );
+  await Promise.all(names.map(save));
+  await kiln.recall("sync");
+  const { lines } = await server.root.sync.blame({ projectKey: "acme/kiln", filePath: "MEMORY.md" });
+  t.is(lines.length, 7);
+  for (const name of names) {
+    t.is(lines.find(({ text }) => text === `- [${name}](${name}.md) — ${name}`).session, `session-${name}`);
+    t.deepEqual(await sessionsOf(server, `${name}.md`), [`session-${name}`]);
+  }
+});
+
+test.serial("Claude Code's session variable counts only for Claude Code", async (t) => {
+  const env = { CLAUDE_CODE_SESSION_ID: "claude-1" };
+  const { server, machine, kiln, agent } = await withAgent(t, {}, { env, name: "claude-code" });
+  await agent.save("a", "a");
+  await (await startMcp(t, machine, kiln.root, { env })).save("b", "b");
+  await (await startMcp(t, machine, kiln.root, { env: { RECALL_SESSION: "mine" } })).save("c", "c");
+  t.deepEqual([await sessionsOf(server, "a.md"), await sessionsOf(server, "c.md")], [["claude-1"], ["mine"]]);
+  t.regex((await sessionsOf(server, "b.md"))[0], /^[\da-f-]{36}$/);
+});
+
+test.serial("with the server away the disk answers, and edits go later under their session", async (t) => {
+  const { server, agent } = await withAgent(t, {}, { env: { RECALL_SESSION: "away" } });
+  await agent.save("clay", "Use stoneware.");
+  await server.restart(async () => {
+    t.regex(await agent.save("glaze", "Celadon needs reduction. 每次先备份数据库"), /will be sent later/);
+    t.regex(await agent.read("clay"), /^\[Not synced.*Use stoneware/s);
+    for (const text of ["What does CÉLADON need?", "怎么备份数据库"])
+      t.regex(await agent.call("search_notes", { text }), /^\[Not synced.*\]\nglaze.md\n/);
+    t.regex(await agent.refused("note_history", { path: "clay" }), /history is on the server/);
+    await agent.save("slip", "Never sent.");
+    const [, kept] = /kept in (\S+)\./.exec(await agent.call("delete_note", { path: "slip" }));
+    t.regex(readFileSync(kept, "utf8"), /Never sent/);
+  });
+  t.regex(await agent.read("glaze"), /^---/);
+  t.deepEqual(Object.keys(await server.notes()).sort(), ["MEMORY.md", "clay.md", "glaze.md"]);
+  t.deepEqual(await sessionsOf(server, "glaze.md"), ["away"]);
+});
+
+test.serial("calls that are under way when the input ends are answered", async (t) => {
+  const { server, agent } = await withAgent(t);
+  const saved = agent.save("last", "Words");
+  agent.child.stdin.end();
+  t.is(await saved, "Saved last.md.");
+  t.truthy((await server.notes())["last.md"]);
+});
