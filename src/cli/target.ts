@@ -1,5 +1,6 @@
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Checkout } from "../agents/claude/checkout.js";
 import { refreshHookProgram } from "../agents/claude/hooks.js";
 import { firstHints } from "../agents/claude/local-key.js";
 import { thisMachine } from "../agents/claude/machine.js";
@@ -83,6 +84,12 @@ export function findWorkspace(options: TargetOptions, checkout = process.cwd()):
   if (!dir || isSamePlace(dir, project.dir)) return workspaceOf(project);
   if (project.keySource === "local") throw new Error("give the directory's project with --project KEY");
   return byHand(dir, project);
+}
+
+/** The checkout that the command was run in, if these notes are about it. */
+export function checkoutOf({ projectKey }: Workspace): Checkout | undefined {
+  const { key, checkout } = projectAt();
+  return key === projectKey ? checkout : undefined;
 }
 
 /** Returns whether the checkout is new here. */

@@ -1,6 +1,7 @@
 // A claim is a sentence of a note, in the form in which it is compared with others.
 import { linkTarget } from "../../merge/index-line.js";
 import { isNegation, POINTS_BACK, wordsOf } from "../../merge/words/language.js";
+import { WHOLE_LINK } from "./links.js";
 import type { Line, ReadNote } from "./note-lines.js";
 
 export interface Claim {
@@ -21,7 +22,6 @@ const LEAD = /^(?:description:|[\s>]*(?:[-*+]|\d{1,9}[.)])?) */;
 const SENTENCE_BREAK = /(?<=[.!;][*_"')]{0,3})(?<!\b(?:e\.g|i\.e|vs|etc)\.)\s+|(?<=[。！；])/;
 /** Tables and checklists repeat a form on purpose. */
 const FORM = /^\||^\[[ xX]\]/;
-const LINK = /\[[^[\]]*\]\([^()]*\)|\[\[[^[\]]*\]\]/g;
 
 const EMPHASIS = /^(?:always|only|must|immer|toujours|siempre|sempre|всегда|总是|始终|必须|必ず|常に)$/;
 const FILLER = /^(?:do|does|should|please|the|a|an)$/;
@@ -43,7 +43,7 @@ export function claimsOf(note: ReadNote): Claim[] {
 function claimOf(sentence: string, note: ReadNote, line: Line): Claim[] {
   if (POINTS_BACK.test(sentence) || /[?？]\s*$/.test(sentence)) return [];
   const claim: Claim = { note, line, words: [], negation: undefined, emphasis: undefined };
-  for (const word of wordsOf(sentence.replace(LINK, " ").replace(/[`*]/g, ""))) {
+  for (const word of wordsOf(sentence.replace(WHOLE_LINK, " ").replace(/[`*]/g, ""))) {
     if (isNegation(word) && !NARROW_NEGATION.test(word) && !claim.negation) claim.negation = word;
     else if (EMPHASIS.test(word)) claim.emphasis = word;
     else if (!FILLER.test(word)) claim.words.push(word);

@@ -13,6 +13,9 @@ import { readIndex, unloadedLines, unloadedNames } from "../claude/memory-index.
 import type { Finding } from "./findings.js";
 import { type Line, openingOf, placeOf, type ReadNote } from "./note-lines.js";
 
+/** A link with its title, which is the first or second group. */
+export const WHOLE_LINK = /\[([^[\]]*)\]\([^()]*\)|\[\[([^[\]]*)\]\]/g;
+
 const CODE = /`[^`]*`/g;
 const MARKDOWN_LINK =
   /\]\(<?((?:[^:<>()#]|\([^()]{0,80}\)){1,1024}?\.md)(?:#[^)]{0,200})?>?(?: "[^"]{0,200}")?\)/g;
@@ -80,9 +83,8 @@ export function checkIndex(folder: Folder, notes: ReadNote[]): Finding[] {
   const names = new Set<string>();
   for (const note of listed) {
     for (const line of isIndex(note) ? note.lines : []) {
-      const mentions = line.text.split(NOT_IN_A_NAME).map((word) => word.replace(/\.+$/, ""));
-      const links =
-        linksOn(line).length > 0 ? linksOn(line) : mentions.filter((word) => word.endsWith(".md"));
+      const words = line.text.replace(WHOLE_LINK, " ").split(NOT_IN_A_NAME);
+      const links = [...linksOn(line), ...words.flatMap((word) => /^.+\.md(?=\.*$)/.exec(word) ?? [])];
       for (const path of links.flatMap((link) => pathsMeantBy(link, note.filePath))) {
         const other = byPath.get(path) ?? byPath.get(path.replace(/^.*\bmemory\//, ""));
         if (other) listed.add(other);

@@ -2,7 +2,7 @@ import { type Folder, shownPath } from "../../client/home/state-file.js";
 import { authorsOf } from "../../client/workspace/authors.js";
 import { INDEX, readTexts, scanFolder, type Workspace } from "../../client/workspace/workspace.js";
 import { count, someOf } from "../../platform/text.js";
-import type { Checkout } from "../claude/checkout.js";
+import { type Checkout, findCheckout } from "../claude/checkout.js";
 import { findContradictions } from "./contradictions.js";
 import { findDuplicates } from "./duplicates.js";
 import type { Finding } from "./findings.js";
@@ -75,8 +75,9 @@ export function checkNotes(workspace: Workspace, checkout?: Checkout): Review {
 }
 
 /** Where a link that is not to a note may start from. */
-export function rootsOf(checkout: Checkout | undefined): string[] {
-  return [...new Set(checkout ? [checkout.launchDir, checkout.top, checkout.root] : [process.cwd()])];
+function rootsOf(checkout: Checkout | undefined): string[] {
+  const { launchDir, top, root } = checkout ?? findCheckout(process.cwd());
+  return [...new Set([launchDir, top, root])];
 }
 
 /** The notes in the project's directory, and those of its folders whose index can be read or is absent. */

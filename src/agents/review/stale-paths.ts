@@ -2,32 +2,35 @@
 // yet to be written. So a missing path counts only if git saw it deleted, or it is a file in a folder that is there.
 import { existsSync } from "node:fs";
 import { isAbsolute, join, posix } from "node:path";
-import { groupBy } from "../../merge/match.js";
-import { SECOND_MS } from "../../platform/clock.js";
 import { pathInside } from "../../platform/files.js";
 import type { Checkout } from "../claude/checkout.js";
 import { thisMachine } from "../claude/machine.js";
-import { NoAnswer, run } from "../git/ask.js";
+import { NoAnswer } from "../git/ask.js";
+import { type GitFiles, readGitFiles } from "../git/files.js";
 import type { Finding } from "./findings.js";
 import { linksOn } from "./links.js";
 import { type Line, placeOf, type ReadNote } from "./note-lines.js";
 
-const GIT_MS = 5 * SECOND_MS;
-/** They are git's arguments, and Windows takes 32,767 characters of those. */
-const PATHS_PER_CALL = 100;
 const MAX_PATH_CHARACTERS = 250;
 
 const BETWEEN_WORDS = /[\s`"'“”‘’,;|=，。、：；（）「」]+|\]\(|\*\*(?!\/)/;
 const PATH = /^[\p{L}\p{M}\p{N}_./@+-]+$/u;
 const EXTENSION = /[^/]\.[a-z][a-z\d]{0,9}$/;
 const EXAMPLE = /\.\.\.|(?:^|[/_.-])(?:foo|bar|baz|xxx+|yyyy|nnn+|your|my|path\/to)(?:[/_.-]|$)/i;
-/** A sentence with one of these knows that the file is not there. */
-const KNOWS =
-  /\b(?:(?:re)?moved|deleted|renamed|replaced|dropped|retired|gone|was|were|old|former(?:ly)?|previously|used to|no longer|not exist|will|would|planned|todo|create|e\.g|example|(?:other|another|sibling) (?:repo|repository|branch))\b|~~|→|\[ \]|删除|移除|削除/i;
+/** Chinese and Japanese put no space around a path. */
+const PATH_EDGE =
+  /(?<=[\p{sc=Han}\p{sc=Hiragana}])(?=[a-z][\w.-]{0,40}\/)|(?<=\.[a-z\d]{1,9})(?=[\p{sc=Han}\p{sc=Hiragana}])/gu;
+/** A sentence with one of these knows that the file is gone. */
+const GONE =
+  /\b(?:(?:re)?moved|deleted|renamed|replace[sd]|dropped|retired|gone|former(?:ly)?|previously|used to (?:be|live)|no longer|(?:not|n't) exist)\b|~~|→|删除|移除|削除/i;
+/** With one of these it may never have been meant to be here. */
+const UNSURE =
+  /\b(?:was|were|will|would|planned|todo|create|add|e\.g|example|(?:other|another|sibling) (?:repo|repository|project)|upstream|branch)\b|\[ \]/i;
 
 interface Mention {
   line: Line;
   path: string;
+  isUnsure: boolean;
 }
 
 export function findStalePaths(
@@ -54,32 +57,42 @@ export function findStalePaths(
 
   const isInFolder = (path: string) =>
     path.includes("/") && EXTENSION.test(path) && exists(path.split("/")[0] ?? "");
+  const limits = [];
+  let git: GitFiles = { isPresent: () => false, wasDeleted: () => false, ignored: () => [] };
   try {
-    const paths = [...new Set(missing.map(({ path }) => path))];
-    const stale = new Set(checkout.gitDir ? askGit(checkout, paths, isInFolder) : paths.filter(isInFolder));
-    const findings = missing
-      .filter(({ path }) => stale.has(path))
-      .map(({ line, path }): Finding => ({ kind: "stale_path", places: [placeOf(line)], target: path }));
-    return { findings, limits: [] };
+    if (checkout.gitDir) git = readGitFiles(checkout.top, thisMachine());
   } catch (error) {
     if (!(error instanceof NoAnswer)) throw error;
-    return { findings: [], limits: [`The paths in the notes were not checked: ${error.message}`] };
+    limits.push(`Paths were checked without knowing what git ignores or has deleted: ${error.message}`);
   }
+  const suspects = missing.filter(
+    ({ path, isUnsure }) => !git.isPresent(path) && (git.wasDeleted(path) || (isInFolder(path) && !isUnsure)),
+  );
+  const ignored = new Set(git.ignored([...new Set(suspects.map(({ path }) => path))]));
+  const findings = suspects
+    .filter(({ path }) => !ignored.has(path))
+    .map(({ line, path }): Finding => ({ kind: "stale_path", places: [placeOf(line)], target: path }));
+  return { findings, limits };
 }
 
 /** What may be paths in the checkout, from its top. Links to Markdown files have a check of their own. */
 function mentionsOn(line: Line, roots: string[]): Mention[] {
-  const links = linksOn(line);
-  const paths = line.text.split(/(?<=[.!;])\s+(?=[\p{Lu}*])/u).flatMap((sentence) => {
-    const words = sentence.split(BETWEEN_WORDS).filter((word) => word.length <= MAX_PATH_CHARACTERS);
-    const found = words.flatMap((word) => (/[./]./.test(word) ? pathIn(word, roots) : []));
-    return found.length > 0 && KNOWS.test(words.filter((word) => !/\/|\.\w{2}/.test(word)).join(" "))
-      ? []
-      : found;
+  const links = new Set(linksOn(line).flatMap((link) => pathIn(link, roots)));
+  const mentions = line.text.split(/(?<=[.!])\s+(?=[\p{Lu}*])/u).flatMap((sentence) => {
+    const words = sentence
+      .replace(PATH_EDGE, " ")
+      .split(BETWEEN_WORDS)
+      .filter((word) => word.length <= MAX_PATH_CHARACTERS);
+    const paths = words.flatMap((word) => (/\/|\../.test(word) ? pathIn(word, roots) : []));
+    if (paths.length === 0) return [];
+    // A file may be called old.ts or example.ts.
+    const prose = words.filter((word) => !/\/|\.\w{2}/.test(word)).join(" ");
+    const isUnsure = UNSURE.test(prose) || UNSURE.test(line.heading);
+    return GONE.test(prose) || GONE.test(line.heading) ? [] : paths.map((path) => ({ line, path, isUnsure }));
   });
-  return [...new Set(paths)]
-    .filter((path) => !links.some((link) => link.endsWith(path)))
-    .map((path) => ({ line, path }));
+  return [...new Map(mentions.map((mention) => [mention.path, mention])).values()].filter(
+    ({ path }) => !links.has(path),
+  );
 }
 
 function pathIn(word: string, roots: string[]): string[] {
@@ -91,47 +104,4 @@ function pathIn(word: string, roots: string[]): string[] {
   if (!path || !PATH.test(path) || EXAMPLE.test(path) || /^\/|(?:^|\/)\.(?:\.|git)(?:\/|$)/.test(path))
     return [];
   return path.includes("/") || EXTENSION.test(path) ? [path] : [];
-}
-
-/** Those of the missing paths that are stale. */
-function askGit({ top }: Checkout, paths: string[], isInFolder: (path: string) => boolean): string[] {
-  const { env, home } = thisMachine();
-  const asking = { env: { ...env, GIT_NO_LAZY_FETCH: "1" }, home, deadline: Date.now() + GIT_MS };
-  // A repository's settings can name programs for git to start.
-  const settings = ["core.fsmonitor=false", "log.showSignature=false", "core.quotePath=false"];
-  const git = (...args: string[]) =>
-    run("git", ["-C", top, ...settings.flatMap((setting) => ["-c", setting]), ...args], asking).stdout.split(
-      "\n",
-    );
-
-  const uncommitted = new Set(git("ls-files", "--deleted"));
-  const files = git("ls-files", "--cached", "--others", "--exclude-standard");
-  const committed = git("log", "--all", "--diff-filter=D", "--no-renames", "--name-only", "--format=");
-  const isPresent = finderIn(files.filter((file) => !uncommitted.has(file)));
-  const wasDeleted = finderIn([...committed, ...uncommitted]);
-  const suspects = paths.filter((path) => !isPresent(path) && (wasDeleted(path) || isInFolder(path)));
-
-  const ignored = new Set<string>();
-  for (let at = 0; at < suspects.length; at += PATHS_PER_CALL) {
-    try {
-      for (const path of git("check-ignore", "--no-index", "--", ...suspects.slice(at, at + PATHS_PER_CALL)))
-        ignored.add(path);
-    } catch (error) {
-      // It exits 1 if it ignores none of them, and fails on a path in a submodule. Only a lack of time is a failure here.
-      if (Date.now() >= asking.deadline) throw error;
-    }
-  }
-  return suspects.filter((path) => !ignored.has(path));
-}
-
-/** Whether a path is the end of one of these files or their folders: a note about a package starts from its top. */
-function finderIn(files: string[]): (path: string) => boolean {
-  const places = new Set<string>();
-  for (const file of files) {
-    for (let place = `/${file}`; place !== "/" && !places.has(place); place = posix.dirname(place))
-      places.add(place);
-  }
-  const byName = groupBy(places, (place) => posix.basename(place));
-  return (path) =>
-    (byName.get(posix.basename(path)) ?? []).some((place) => place.endsWith(`/${path.replace(/\/$/, "")}`));
 }
