@@ -16,10 +16,12 @@ import { SECOND_MS } from "../platform/clock.js";
 import { expandHome, pathInside } from "../platform/files.js";
 import { printable } from "../platform/text.js";
 
-/** For each sync. A server that is away costs a call this much, once. */
+/** For each sync. A server that is silent is then left alone for as long again. */
 const SYNC_MS = 5 * SECOND_MS;
 /** Codex and Gemini CLI have no hook after a turn that would send what is left. */
 const RETRY_MS = 30 * SECOND_MS;
+
+const NO_ANSWER = "the server did not answer in time";
 
 /** What the owner started the server with. No tool can change it. */
 export interface Scope {
@@ -46,7 +48,7 @@ export async function startCall(scope: Scope, session: string): Promise<Call> {
     );
 
   const signal = AbortSignal.timeout(SYNC_MS);
-  if (!isSurveyed(project)) ({ project } = await surveyServer(project, machine, { signal }));
+  if (!isSurveyed(project) && !isSilent()) ({ project } = await surveyServer(project, machine, { signal }));
   const workspace = workspaceOf(project);
   const { failure } = await trySync(workspace, signal);
   // The failure may be that these notes are another project's.
@@ -60,13 +62,21 @@ interface Outcome {
   failure?: string;
 }
 
+let timedOutAt = -Infinity;
+
+/** A model makes several calls at once, and each must not wait in turn for a server that is silent. */
 async function trySync(workspace: Workspace, signal: AbortSignal): Promise<Outcome> {
+  if (isSilent()) return { failure: NO_ANSWER };
   try {
     return { report: await syncWorkspace(workspace, { signal }, { retries: 1 }) };
   } catch (error) {
-    return { failure: signal.aborted ? "the server did not answer in time" : (error as Error).message };
+    if (!signal.aborted) return { failure: (error as Error).message };
+    timedOutAt = performance.now();
+    return { failure: NO_ANSWER };
   }
 }
+
+const isSilent = () => performance.now() - timedOutAt < SYNC_MS;
 
 let retry: NodeJS.Timeout | undefined;
 
@@ -108,11 +118,11 @@ export function locate(call: Call, given: string): LocalNote {
   if (printable(typed) !== typed || typed.includes("\t")) throw refuse("holds a control character");
 
   const path = names.join("/").replace(/(?<!\.md)$/i, ".md");
-  // An index writes a space or a bracket in a link as %20 or %28.
-  const decoded = path.replace(/%(20|23|25|28|29)/g, decodeURIComponent);
+  // An index writes a space or a bracket in a link as %20 or %28, and its links end in a small ".md".
+  const tidy = path.replace(/%(20|23|25|28|29)/g, decodeURIComponent).replace(/\.md$/i, ".md");
   const note = findNote(
     call.workspace,
-    join(dir, decoded !== path && !pathsOf(call).includes(path) ? decoded : path),
+    join(dir, tidy === path || pathsOf(call).includes(path) ? path : tidy),
   );
   if (note.folder.isOutside) throw refuse("is outside this project's notes");
   checkSyncs(note);

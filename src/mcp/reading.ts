@@ -6,10 +6,12 @@ import { listVersions, sidesOf } from "../client/workspace/history.js";
 import { INDEX } from "../client/workspace/workspace.js";
 import { hasClash } from "../merge/clash.js";
 import { count, printable } from "../platform/text.js";
+import { cutToBytes } from "../protocol/names.js";
 import { type Call, locate, noSuchNote, withCaveat } from "./call.js";
 import { markSeen } from "./session.js";
 
-const PAGE_CHARACTERS = 16_000;
+/** In bytes, since agents limit a result by its tokens, and those follow bytes more closely than characters. */
+const PAGE_BYTES = 16_000;
 const MAX_VERSIONS = 30;
 const MAX_FINDINGS = 15;
 
@@ -21,8 +23,8 @@ function pageOf(whole: string, start: number): { page: string; end: number } {
   const text = plainText(whole);
   if (start > text.length)
     throw new Error(`the text has only ${count(text.length, "character")}; leave the offset out`);
-  if (text.length - start <= PAGE_CHARACTERS) return { page: text.slice(start), end: text.length };
-  const most = text.slice(start, start + PAGE_CHARACTERS).replace(/[\ud800-\udbff]$/, "");
+  const most = cutToBytes(text.slice(start), PAGE_BYTES);
+  if (start + most.length === text.length) return { page: most, end: text.length };
   const page = most.slice(0, most.lastIndexOf("\n") + 1) || most;
   const end = start + page.length;
   return {

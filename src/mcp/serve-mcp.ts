@@ -13,7 +13,7 @@ import { VERSION } from "../protocol/version.js";
 import type { Scope } from "./call.js";
 import { TOOLS } from "./tools.js";
 
-/** Above a page of `read_note`, and below what the agents would cut out of the middle without a word. */
+/** A backstop, above a page of `read_note`: every tool bounds its own answer. */
 const MAX_RESULT_CHARACTERS = 20_000;
 /** Calls run one at a time. No model has this many under way. */
 const MAX_WAITING_CALLS = 100;

@@ -83,18 +83,25 @@ export async function edit(
 
 export async function remove(call: Call, { path }: { path: string }): Promise<string> {
   const note = locateListed(call, path);
-  const { setAside } = await editNote(call.workspace, call.session, note, ({ note: old, index }) => {
-    if (old === undefined) throw noSuchNote(call, note);
-    if (howSeen(call, note, old) === "earlier")
-      throw new Error(
-        `nothing was deleted: ${note.path} has changed since you saw it. Call read_note, and delete it if you still mean to.`,
-      );
-    return { note: undefined, index: index && withoutIndexLine(index, note.filePath) };
-  });
+  const { before, after, setAside } = await editNote(
+    call.workspace,
+    call.session,
+    note,
+    ({ note: old, index }) => {
+      if (old === undefined) throw noSuchNote(call, note);
+      if (howSeen(call, note, old) === "earlier")
+        throw new Error(
+          `nothing was deleted: ${note.path} has changed since you saw it. Call read_note, and delete it if you still mean to.`,
+        );
+      return { note: undefined, index: index && withoutIndexLine(index, note.filePath) };
+    },
+  );
+  // The model expects the note's own line to go, but not a link to another that was on it.
+  const shared = linesLost(before.index, after.index).filter((line) => line.split("](").length > 2);
   const where = setAside
     ? `The server never had its last text, which is kept in ${setAside}.`
     : "Its text stays in note_history.";
-  return finish(call, note, `Deleted ${note.path}. ${where}`);
+  return finish(call, note, `Deleted ${note.path}. ${where}`, shared);
 }
 
 /** A note that an index lists, and so not an index itself. */

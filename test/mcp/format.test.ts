@@ -91,6 +91,9 @@ test("an index line is added once, reworded in place and removed alone", (t) => 
     withNewHook("- **[Kiln](./k.md)**: old\r\nend", "k.md", "$& new"),
     "- **[Kiln](./k.md)** — $& new\r\nend",
   );
+  const mentions = "- [A (a.md)](a.md) — unlike [B](b.md)\n";
+  t.is(withNewHook(mentions, "a.md", "new"), "- [A (a.md)](a.md) — new\n");
+  t.is(withoutIndexLine(mentions, "a.md"), "");
   const shared = "- [A](a.md), and see [B](b.md)\n";
   t.is(withoutIndexLine(shared, "a.md"), shared);
   t.is(withNewHook(shared, "a.md", "new"), shared);

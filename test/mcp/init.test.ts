@@ -25,6 +25,7 @@ const FILES = [
     CONFIG,
     '# Mine\nmodel = "x" # Why\n\n[mcp_servers.other]\ncommand = "é"\n\n[z]\nn = 1.0\n# [old]\n',
   ],
+  ["codex", CONFIG, 'model = "x"  \n \n\n'],
   ["codex", CONFIG, 'mcp_servers = { other = { command = "o" } }\n'],
   ["codex", CONFIG, 'mcp_servers.other.command = "o"\nat = 1979-05-27\nbig = 9007199254740993\n'],
   ["codex", HOOKS, `{\n\t"hooks": {\n\t\t"SessionStart": [\n\t\t\t${THEIRS}\n\t\t]\n\t}\n}\n`],
@@ -97,6 +98,7 @@ test("the agents' own variables and symlinks are followed, and Windows needs no 
     CODEX_HOME: join(machine.home, "c"),
     GEMINI_CLI_HOME: join(machine.home, "g"),
   });
+  machine.env.RECALL_HOME = "/C:\\My home\\.recall";
   mkdirSync(machine.env.CODEX_HOME);
   symlinkSync(write(join(machine.home, "dotfile"), ""), join(machine.home, "c/config.toml"));
   for (const name of ["codex", "gemini"]) register(name, machine);
@@ -104,7 +106,7 @@ test("the agents' own variables and symlinks are followed, and Windows needs no 
   t.is(parseToml(textAt(machine, "dotfile")).mcp_servers.recall.command, process.execPath);
   t.regex(
     JSON.parse(textAt(machine, `g/${SETTINGS}`)).hooks.SessionStart[0].hooks[0].command,
-    /node .*hook\.cjs --agent gemini$/,
+    /^[^"]+ \S+\\"My home"\\\S+hook\.cjs --agent gemini$/,
   );
   t.is(removeAgents(machine).length, 3);
 });

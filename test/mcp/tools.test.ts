@@ -1,5 +1,6 @@
 import { readFileSync } from "node:fs";
 import test from "ava";
+import { hang, startRelay } from "../sdk/relay.js";
 import { startMcp, withAgent } from "./client.js";
 
 const SECRET = `ghp_${"a1B2c3D4e5F6".repeat(3)}`;
@@ -157,6 +158,14 @@ test.serial("with the server away the disk answers, and edits go later under the
   t.regex(await agent.read("glaze"), /^---/);
   t.deepEqual(Object.keys(await server.notes()).sort(), ["MEMORY.md", "clay.md", "glaze.md"]);
   t.deepEqual(await sessionsOf(server, "glaze.md"), ["away"]);
+});
+
+test.serial("calls at once wait for a silent server only once", async (t) => {
+  const silent = await startRelay(t, "", Array(20).fill(hang));
+  const { agent } = await withAgent(t, {}, { env: { RECALL_URL: silent.url } });
+  const answers = await Promise.all(["a", "b", "c", "d"].map((name) => agent.save(name, name)));
+  for (const answer of answers) t.regex(answer, /will be sent later.*did not answer in time/);
+  t.true(silent.seen.length > 0 && silent.seen.length < answers.length);
 });
 
 test.serial("calls that are under way when the input ends are answered", async (t) => {

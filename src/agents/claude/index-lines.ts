@@ -1,7 +1,7 @@
 // Edits of an index, each of which leaves every other line as it is.
 import { posix } from "node:path";
 import { isListedBy } from "../../client/workspace/edit.js";
-import { hookOf, linkTarget } from "../../merge/index-line.js";
+import { linkTarget } from "../../merge/index-line.js";
 import { endingOf, oneLine } from "./note-format.js";
 
 /** Descriptions that Claude Code wrote are shorter, and 200 lines have to fit in 25,000 characters. */
@@ -9,9 +9,14 @@ const MAX_HOOK_CHARACTERS = 300;
 
 const linesOf = (index: string) => index.split(/(?<=\n)/);
 const lists = (line: string, path: string) => isListedBy(linkTarget(line), path);
-/** A line such as "- [A](a.md), and see [B](b.md)" is about more than one note, so only its owner can reword it. */
-const listsOnly = (line: string, path: string) =>
-  lists(line, path) && !/\]\([^)]*\.md>?\)/.test(hookOf(line));
+/** A line's first link, and all that follows it. */
+const LINK_AND_HOOK = /(\]\([^()]*\.md>?\)[*_]*)([^\r\n]*)/;
+
+/** False for a line such as "- [A](a.md), [B](b.md)", which lists several notes. A hook may mention others. */
+function listsOnly(line: string, path: string): boolean {
+  const [, , rest = ""] = LINK_AND_HOOK.exec(line) ?? [];
+  return lists(line, path) && (/^\s*[—–:-]/.test(rest) || !LINK_AND_HOOK.test(rest));
+}
 
 /** What follows the link. Claude Code drops a comment, and with an open one all the lines up to the next `-->`. */
 function hookFor(description: string): string {
@@ -39,9 +44,7 @@ export function withIndexLine(index: string, path: string, description: string):
 /** The same for a note whose description has changed. A line that lists it keeps its place and its title. */
 export function withNewHook(index: string, path: string, description: string): string {
   const reworded = linesOf(index).map((line) =>
-    listsOnly(line, path)
-      ? line.replace(/(\.md>?\)[*_]*)[^\r\n]*/, (_, link) => link + hookFor(description))
-      : line,
+    listsOnly(line, path) ? line.replace(LINK_AND_HOOK, (_, link) => link + hookFor(description)) : line,
   );
   return withIndexLine(reworded.join(""), path, description);
 }

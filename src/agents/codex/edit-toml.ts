@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { parse, patch, stringify } from "@decimalturn/toml-patch";
 import { readText } from "../../platform/files.js";
 import { objectAt } from "../agent.js";
+import { endingOf } from "../claude/note-format.js";
 import type { JsonObject } from "../claude/settings.js";
 import { type Rewrite, textToRewrite } from "../rewrite.js";
 
@@ -28,13 +29,15 @@ export function planToml(
   if (isSame(before, after)) return undefined;
 
   const old = textToRewrite(file);
-  const table = objectAt(after[outer])[inner];
-  // The patcher would put a new table on one line at the top, where neither the owner nor Codex could add to it.
-  const appended = table && withLines(old, ["", `[${outer}.${inner}]`, ...linesOf(stringify(table).trim())]);
-  if (typeof appended === "string" && holds(appended, after)) return { file, text: appended };
+  const [was, is] = [before, after].map((tables) => objectAt(tables[outer])[inner]);
+  const lines = (table: unknown) => ["", `[${outer}.${inner}]`, ...linesOf(stringify(table).trim())];
+  // The patcher would put a new table on one line at the top, where neither the owner nor Codex could add to it. It also
+  // tidies the spaces of other lines. So it is used only for a table that is not simply added, or taken out as it was.
+  const simple = is ? withLines(old, lines(is)) : old.replace(["", ...lines(was)].join(endingOf(old)), "");
+  if (holds(simple, after)) return { file, text: simple };
 
   const patched = patch(old, after);
-  // It takes the comments in and around a table out with it.
+  // The comments in and around a table go out with it, and are the owner's.
   const kept = new Set(linesOf(patched));
   const lost = linesOf(old).filter((line) => /^\s*#/.test(line) && !kept.has(line));
   const text = lost.length > 0 ? withLines(patched, lost) : patched;
@@ -48,7 +51,7 @@ const linesOf = (text: string) => text.split(/\r?\n/);
 
 /** A file without a final newline stays one. */
 function withLines(text: string, lines: string[]): string {
-  const ending = text.includes("\r\n") ? "\r\n" : "\n";
+  const ending = endingOf(text);
   const added = lines.join(ending);
   if (!text.trim()) return text + added.trimStart() + ending;
   return text.endsWith("\n") ? text + added + ending : text + ending + added;
