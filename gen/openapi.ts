@@ -5017,7 +5017,13 @@ export const OPENAPI: object = {
       },
       "GetDiscoveryRequest": {
         "type": "object",
-        "properties": {},
+        "properties": {
+          "challenge": {
+            "type": "string",
+            "contentEncoding": "base64",
+            "description": "Random bytes for `key_proof` to answer."
+          }
+        },
         "additionalProperties": false
       },
       "GetDiscoveryResponse": {
@@ -5038,6 +5044,11 @@ export const OPENAPI: object = {
           "capabilities": {
             "type": "object",
             "description": "A key for each feature, holding its limits."
+          },
+          "key_proof": {
+            "type": "string",
+            "contentEncoding": "base64",
+            "description": "If there was a challenge: the Ed25519 signature, by the key that signs checkpoints, of `recall key proof`, a line feed and the challenge. By it a client knows the server at a new address."
           }
         }
       },

@@ -41,6 +41,19 @@ export async function enrollByCode(
   return { deviceId, name, scope };
 }
 
+/** Makes this machine the first device of the member who was sent that secret. */
+export async function enrollByInvitation(
+  { enrollment }: RecallClient,
+  applicant: Applicant,
+  invitation: string,
+): Promise<Enrolled> {
+  const answer = await enrollment.enroll({ ...applicant, invitation, agent: DEFAULT_AGENT });
+  const { deviceId, name = applicant.name, scope = "" } = answer;
+  if (!deviceId)
+    throw new RecallError("server_outdated", "this server knows no invitations; upgrade the server");
+  return { deviceId, name, scope };
+}
+
 /**
  * Asks for a code and approves it, for a client that holds an admin's token. A machine that has been a device keeps
  * that one's scope and limits.

@@ -39,6 +39,10 @@ export const FOLDER_KINDS: Record<FolderName, FolderKind> = KINDS;
 export type FolderName = keyof typeof KINDS;
 export const FOLDER_NAMES = Object.keys(KINDS) as FolderName[];
 
+/** Each syncs only on the machines where `recall init --also` has turned it on. */
+export const OUTSIDE_NAMES = ["subagents", "instructions"] as const satisfies FolderName[];
+export type OutsideName = (typeof OUTSIDE_NAMES)[number];
+
 export const kindOfKey = (key: string) =>
   Object.values(FOLDER_KINDS).find(({ prefix }) => key.startsWith(prefix));
 

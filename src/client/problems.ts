@@ -27,6 +27,10 @@ export type Problem =
   | { kind: "authkey"; expiresAt: string }
   /** A shared folder in a directory that synced it before, and has not been given `--shared`. */
   | { kind: "unshared"; path: string; hasEdits: boolean }
+  /** The team's folder, to which this machine's access has ended. */
+  | { kind: "left"; path: string }
+  /** The directory has synced as one person, and the credential is another's. The server's owner is "". */
+  | { kind: "otherPerson"; dir: string; other: string; person: string }
   /** Notes that `wanted` would sync already sync as `other`: the same directory, or one inside or around it. */
   | { kind: "otherKey" | "nested"; wanted: Pair; other: Pair };
 
@@ -36,14 +40,16 @@ export const LABELS = {
   ...{ held: "held", skipped: "held", unshared: "held", otherKey: "held", nested: "held" },
   ...{ damaged: "held", postponed: "waiting", passedOver: "no note", movedOut: "moved", carried: "moved" },
   ...{ staleSave: "merged", followed: "merged", joined: "merged", baseLost: "merged", slow: "link" },
-  ...{ setAside: "erased", fork: "log", authkey: "authkey" },
+  ...{ setAside: "erased", fork: "log", authkey: "authkey", left: "left", otherPerson: "held" },
 } satisfies Record<Problem["kind"], string>;
 
 /** Whether something was left unsynced, or went wrong, that only a person can settle. A command then exits 1. */
 export function needsPerson(problem: Problem): boolean {
   if (problem.kind === "fork") return problem.isNew;
   if (problem.kind === "unshared") return problem.hasEdits;
-  return ["held", "damaged", "skipped", "setAside", "baseLost", "otherKey", "nested"].includes(problem.kind);
+  return ["held", "damaged", "skipped", "setAside", "baseLost", "otherKey", "otherPerson", "nested"].includes(
+    problem.kind,
+  );
 }
 
 /** The one renderer: what happened, then the remedy, in a line. `flags` aim its commands at the same directory. */
@@ -110,6 +116,12 @@ export function explain(problem: Problem, flags = ""): string {
         `${problem.path} holds your shared notes, which outside an agent's memory directory sync only with --shared. ` +
         `${problem.hasEdits ? "Its edits were not sent" : "It was left as it is"}; move it out of the directory, or go on syncing it with: ${sync} --shared`
       );
+    case "left":
+      return `this machine no longer has access to the team's notes here, so ${problem.path} does not sync and no session is handed it; your own notes are untouched. Remove the folder, or ask the server's owner for access`;
+    case "otherPerson": {
+      const [was, now] = [problem.other, problem.person].map((name) => name || "the server's owner");
+      return `the notes in ${problem.dir} belong to ${was}, and are not mixed with those of ${now}, whose credential this is; use another RECALL_HOME and directory, or, if this machine's notes are all meant for ${now}, run: recall connect --adopt`;
+    }
     case "otherKey": {
       const [was, now] = [problem.other.projectKey, problem.wanted.projectKey];
       const link = `recall link ${shellWord(now)} --dir ${shellWord(problem.wanted.dir)}`;

@@ -7,14 +7,19 @@ import { parseServerUrl } from "../sdk/server-url.js";
 import { generateDeviceKey } from "../signing/keys.js";
 import { accessOf, readAccess, saveAccess } from "./home/access.js";
 import { withLock } from "./home/lock.js";
+import type { Membership } from "./home/membership.js";
 import { devicePath, readDevice, type SavedDevice, saveDevice, serverUrl } from "./home/settings.js";
+import { asOwnPerson } from "./membership.js";
 
 /** The server that this machine uses, ready to call. */
 export interface Server {
   /** The environment that it was reached with. */
   env: NodeJS.ProcessEnv;
   url: string;
+  /** To it, the keys of the credential's own person are all that there are. */
   client: RecallClient;
+  /** As it was when the work began. */
+  membership: Membership;
   /** What this machine's writes are credited to. */
   sourceEnv: string;
   /** Missing when a token is used instead. */
@@ -24,6 +29,8 @@ export interface Server {
 export interface ServerOptions extends Pick<RecallClientOptions, "timeoutMs" | "retries" | "allowCleartext"> {
   /** Ends an enrollment. Give it to the calls in `work` too. */
   signal?: AbortSignal;
+  /** What the server says of this machine's person is not saved. */
+  dryRun?: boolean;
 }
 
 /** Lends `use` a client, and closes it afterwards. */
@@ -51,7 +58,7 @@ export function requireServerUrl(env: NodeJS.ProcessEnv): string {
 export async function withServer<T>(
   env: NodeJS.ProcessEnv,
   work: (server: Server) => Promise<T>,
-  { signal, ...options }: ServerOptions = {},
+  { signal, dryRun, ...options }: ServerOptions = {},
 ): Promise<T> {
   const url = requireServerUrl(env);
   const saved = readDevice(env, url);
@@ -67,8 +74,15 @@ export async function withServer<T>(
 
   const call = <R>(credential: Credential | undefined, use: (client: RecallClient) => Promise<R>) =>
     withClient({ ...options, url, credential, allowCleartext }, use);
+  const workWith = (credential: Credential, secret: string, more: Pick<Server, "device" | "sourceEnv">) =>
+    call(credential, (client) =>
+      asOwnPerson(env, { url, secret }, client, (known) => work({ env, url, ...known, ...more }), {
+        signal,
+        dryRun,
+      }),
+    );
   const workAs = (device: SavedDevice) =>
-    call(device, (client) => work({ env, url, client, device, sourceEnv: device.name }));
+    workWith(device, device.deviceId, { device, sourceEnv: device.name });
 
   /** Under a lock, so that two hooks at once make one device. */
   const enroll = () =>
@@ -92,7 +106,7 @@ export async function withServer<T>(
       return device;
     });
 
-  if (token) return call({ token }, (client) => work({ env, url, client, sourceEnv: machine }));
+  if (token) return workWith({ token }, token, { sourceEnv: machine });
   if (saved) {
     try {
       if (hasNewAuthkey(saved)) {

@@ -3,17 +3,9 @@ import test from "ava";
 import { write } from "../claude/checkouts.js";
 import { cloneOn, startSyncServer, twoClones } from "../claude/sessions.js";
 import { createMachine } from "../support/cli.js";
-import { scrape } from "../support/metrics.js";
+import { requestsOf } from "../support/metrics.js";
 
 const PROJECTS = 12;
-
-/** Streams are counted once they have ended. */
-async function requestsOf(server) {
-  const series = Object.entries(await scrape(server)).filter(([name]) =>
-    /^recall_requests_total(?!.*metrics)/.test(name),
-  );
-  return series.reduce((sum, [, count]) => sum + count, 0);
-}
 
 test.serial(
   "a session start with nothing new is one request for all of its folders, and no leaf",
@@ -44,7 +36,7 @@ test.serial("many projects are synced and watched with a few requests, and one s
     projects: Object.fromEntries(clones.map(({ root }) => [root, {}])),
   });
   await machine.recall("sync", "--all", "--yes");
-  t.is(await requestsOf(server), 1 + PROJECTS);
+  t.is(await requestsOf(server), 2 + PROJECTS, "a new token is asked about once");
   await server.root.sync.push({ projectKey: "global:me", filePath: "g.md", content: "for all\n" });
 
   let requests = await requestsOf(server);

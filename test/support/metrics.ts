@@ -8,3 +8,11 @@ export async function scrape(server) {
     ]),
   );
 }
+
+/** Streams are counted once they have ended. */
+export async function requestsOf(server) {
+  const series = Object.entries(await scrape(server)).filter(([name]) =>
+    /^recall_requests_total(?!.*metrics)/.test(name),
+  );
+  return series.reduce((sum, [, count]) => sum + count, 0);
+}

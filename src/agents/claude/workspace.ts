@@ -2,10 +2,11 @@ import { existsSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { serverUrl } from "../../client/home/settings.js";
 import { savedFolder } from "../../client/home/state-file.js";
-import { INDEX, openWorkspace, type Workspace } from "../../client/workspace/workspace.js";
+import { INDEX, openWorkspace, type Sharing, type Workspace } from "../../client/workspace/workspace.js";
 import { isInside, isSamePlace, listDirectory, pathInside, placeOf } from "../../platform/files.js";
 import { shellWord } from "../../platform/text.js";
 import { HIDDEN_HOST } from "../../protocol/remotes.js";
+import { alsoSynced } from "./also.js";
 import { discoverProjects } from "./discover.js";
 import { claudeHome, type Machine, thisMachine } from "./machine.js";
 import type { Project } from "./project.js";
@@ -18,7 +19,7 @@ const SKIP_FOLDERS = ["team", "logs"];
 /** All that a session in this checkout syncs. */
 export function workspaceOf(project: Project): Workspace {
   const folder = { ...keyOf(project), dir: project.dir, skipFolders: SKIP_FOLDERS };
-  return openWorkspace(project.env, folder, sharingOf(project));
+  return openWorkspace(project.env, folder, withOutside(sharingOf(project), thisMachine()));
 }
 
 /** A directory that was named by hand, with the key that was named for it or with a checkout's. */
@@ -28,7 +29,7 @@ export function workspaceAt(dir: string, key: string | Project, machine: Machine
       ? [machine.env, { projectKey: key }, { env: machine.env }]
       : [key.env, keyOf(key), sharingOf(key)];
   if (isMemoryDir(dir, machine))
-    return openWorkspace(env, { ...folder, dir, skipFolders: SKIP_FOLDERS }, sharing);
+    return openWorkspace(env, { ...folder, dir, skipFolders: SKIP_FOLDERS }, withOutside(sharing, machine));
   return openWorkspace(env, { ...folder, dir }, shared ? sharing : undefined);
 }
 
@@ -37,6 +38,10 @@ export function keyOf({ key, keySource, remote, host, remotes }: Project) {
   if (keySource === "variable") return { projectKey: key, remote: "" };
   const isGuess = keySource === "remote" && remotes.origin?.isProxied;
   return { projectKey: key, remote, remoteHost: isGuess ? HIDDEN_HOST : host };
+}
+
+function withOutside(sharing: Sharing, machine: Machine): Sharing {
+  return { ...sharing, outside: alsoSynced({ ...machine, env: sharing.env }) };
 }
 
 const sharingOf = (project: Project) => ({ env: project.ownEnv, closed: whyClosed(project) });
@@ -111,7 +116,8 @@ export function checkoutOf(dir: string, machine: Machine): string | undefined {
  */
 export function keepSharedOutOfIndex({ dir, folders, idle }: Workspace): void {
   const names = listDirectory(dir).filter((name) => !name.startsWith("."));
-  const isShared = (name: string) => [...folders, ...idle].some((folder) => folder.name === name);
+  const isShared = (name: string) =>
+    [...folders, ...idle].some((folder) => folder.name === name && !folder.isOutside);
   if (names.length > 0 && names.every(isShared) && !existsSync(join(dir, INDEX)))
     writeFileSync(join(dir, INDEX), "", { flag: "a" });
 }

@@ -2,7 +2,7 @@ import { hostname } from "node:os";
 import { type Command, Option } from "commander";
 import { renewLocalKeys } from "../../agents/claude/link.js";
 import { thisMachine } from "../../agents/claude/machine.js";
-import { enrollByCode, enrollByToken } from "../../client/enroll.js";
+import { enrollByCode, enrollByInvitation, enrollByToken } from "../../client/enroll.js";
 import { SHARED_FOLDERS } from "../../client/folder-kinds.js";
 import { missedGlobalNotes } from "../../client/global-hint.js";
 import { accessOf, readAccess, saveAccess } from "../../client/home/access.js";
@@ -15,37 +15,47 @@ import {
   saveDevice,
   saveSettings,
   serverUrl,
+  withJoiningKey,
 } from "../../client/home/settings.js";
 import { removeState, savedFolders } from "../../client/home/state-file.js";
-import { withClient } from "../../client/server.js";
-import { count, printable, shellWord } from "../../platform/text.js";
+import { deviceElsewhere, moveDevice, pinKey } from "../../client/moved-server.js";
+import { type Server, withClient, withServer } from "../../client/server.js";
+import { handOver, othersFolders } from "../../client/workspace/pairing.js";
+import { count, printable, shellWord, someOf } from "../../platform/text.js";
 import { visibleName } from "../../protocol/names.js";
 import { Refusal } from "../../protocol/refusal.js";
 import { type ErrorReason, RecallError } from "../../sdk/recall-error.js";
 import { parseServerUrl } from "../../sdk/server-url.js";
 import { fingerprint, generateDeviceKey } from "../../signing/keys.js";
 import { describeLimits } from "../credentials.js";
+import { describeGrant } from "../grants.js";
 import { type CommonOptions, examples } from "../options.js";
-import { note, printJson, say, warn } from "../terminal.js";
+import { confirm, note, printJson, say, warn } from "../terminal.js";
 
 /** Leaves room, within a name's 64 characters, for a number. */
 const MAX_HOST_CHARACTERS = 56;
 /** After these a saved key is of no use. The last means that it was approved as a worker's. */
-const DEAD_KEY: ErrorReason[] = ["unknown_device", "device_revoked", "forbidden"];
+const DEAD_KEY: ErrorReason[] = ["unknown_device", "device_revoked", "person_removed", "forbidden"];
 
-type Options = CommonOptions & { name?: string; scope?: string; global?: string; allowCleartext?: boolean };
+type Options = CommonOptions &
+  Partial<
+    Record<"name" | "scope" | "global" | "invite", string> & Record<"allowCleartext" | "adopt", boolean>
+  >;
 
+type KeyPair = ReturnType<typeof generateDeviceKey>;
 type Address = { url: string; allowCleartext: boolean };
 
 export function define(command: Command): void {
   examples(
     command,
     "recall connect https://recall.example.com --global me",
+    "recall connect https://recall.example.com --invite SECRET",
     "RECALL_TOKEN=$(cat data/recall.token) recall connect http://localhost:8787",
   )
     .description(
       "Gives this machine a key of its own. It shows a code for the owner to approve, and waits. " +
-        "With RECALL_TOKEN it approves itself, and saves the key but not the token.",
+        "With RECALL_TOKEN it approves itself, and saves the key but not the token. " +
+        "A server that has moved is known by its key, and the machine stays the device that it was.",
     )
     .argument("[url]", "the server (default: RECALL_URL, or the one that is saved)")
     .option(
@@ -58,6 +68,14 @@ export function define(command: Command): void {
         "the scope to take with RECALL_TOKEN (default: the one that it had, or admin)",
       ).choices(["admin", "sync"]),
     )
+    .addOption(
+      new Option(
+        "--invite <secret>",
+        "join as the member whom this secret from 'recall invite' is for",
+      ).conflicts("scope"),
+    )
+    .option("--adopt", "make the notes that this machine synced as another person your own")
+    .option("-y, --yes", "do not ask")
     .option("--global <name>", "your name, under which the notes for all your projects are kept")
     .option("--allow-cleartext", "allow http: to a host that is not loopback")
     .option("--json", "print JSON")
@@ -85,9 +103,11 @@ function parseUsage(written = serverUrl(process.env), options: Options) {
   const [name, global] = (["name", "global"] as const).map((key) =>
     options[key] === undefined ? undefined : visibleName(`--${key}`, options[key]),
   );
+  const invite = options.invite?.trim();
+  if (invite === "") throw new TypeError("--invite needs the secret that the server's owner has sent you");
   return {
     address: { url: parseServerUrl(url, { allowCleartext }), allowCleartext },
-    options: { ...options, name, global },
+    options: { ...options, name, global, invite },
   };
 }
 
@@ -99,40 +119,74 @@ async function connect(address: Address, options: Options): Promise<void> {
   );
   await saveChoices(device, options);
 
-  await withClient({ ...address, credential: device }, async (client) => {
-    const { scope, limits } = accessOf(await client.enrollment.getOwnDevice({}));
-    await saveAccess(env, device, { scope, limits });
-
-    const { deviceId, name } = device;
-    const within = limits.projects.length > 0 || limits.readOnly ? ` (${describeLimits(limits)})` : "";
-    if (options.json) printJson({ url, device_id: deviceId, name, scope });
-    else
-      say(
-        `${known ? "Already connected" : "Connected"} to ${url} as ${name}, with the ${scope} scope${within}.`,
-      );
-    if (known && options.scope && options.scope !== scope)
-      warn("a device keeps its scope; for another, run 'recall disconnect' and connect again");
-
-    const [globalName, missed] = [SHARED_FOLDERS.global.nameIn(env), await missedGlobalNotes(env, client)];
-    if (globalName) note(`Your notes for all projects are kept under global:${globalName}.`);
-    else if (missed) warn(missed);
-    else note("To have notes that all your projects share, give your name: recall connect --global NAME");
-  });
+  // As the device, whatever else the environment names.
+  const own = { ...env, RECALL_URL: url, RECALL_TOKEN: undefined, RECALL_AUTHKEY: undefined };
+  await withServer(own, (server) => welcome(server, device, known, options), address);
   if (parseServerUrl(serverUrl(env) ?? url, { allowCleartext: true }) !== url) {
     warn("RECALL_URL names another server, and wins for as long as it is set");
   }
   if (!known) note("Next, install the hooks in Claude Code: recall init");
 }
 
-/** The device that this machine is, if the server accepts it and no other name is asked for. Otherwise a new one. */
+/** Saves what the server says of the device, and tells the person where they stand. */
+async function welcome(server: Server, device: SavedDevice, known: boolean, options: Options): Promise<void> {
+  const { env, url, client } = server;
+  const { scope, limits } = accessOf(await client.enrollment.getOwnDevice({}));
+  await saveAccess(env, device, { scope, limits });
+  await pinKey(server);
+  const { person = "", grant } = (await client.people.getMembership({})).membership ?? {};
+
+  const { deviceId, name } = device;
+  const within = limits.projects.length > 0 || limits.readOnly ? ` (${describeLimits(limits)})` : "";
+  if (options.json) printJson({ url, device_id: deviceId, name, scope, person: person || undefined });
+  else
+    say(
+      `${known ? "Already connected" : "Connected"} to ${url} as ${name}, with the ${scope} scope${within}.`,
+    );
+  if (person) note(`You are ${person} there. You have notes of your own, and ${describeGrant(grant)}.`);
+  // A machine is the device of whoever approved its code, and that may have been the wrong person.
+  else if (grant)
+    note(
+      "This machine is the server's owner's. A member's must be approved on one of their own, or be given --invite.",
+    );
+  if (known && options.scope && options.scope !== scope)
+    warn("a device keeps its scope; for another, run 'recall disconnect' and connect again");
+
+  const [globalName, missed] = [SHARED_FOLDERS.global.nameIn(env), await missedGlobalNotes(env, client)];
+  if (globalName) note(`Your notes for all projects are kept under global:${globalName}.`);
+  else if (missed) warn(missed);
+  else note("To have notes that all your projects share, give your name: recall connect --global NAME");
+  await offerToAdopt(env, person, options);
+}
+
+/** Notes that have synced as one person go to another only on the word of whoever is at this machine. */
+async function offerToAdopt(env: NodeJS.ProcessEnv, person: string, options: Options): Promise<void> {
+  const folders = othersFolders(env, person, ({ message }) => warn(message));
+  if (folders.length === 0) return;
+  const keys = someOf([...new Set(folders.map(({ projectKey }) => projectKey))]);
+  if (!options.adopt) {
+    const remedy = "if they are all yours, run: recall connect --adopt";
+    return warn(`this machine's notes of ${keys} have synced as another person, and are held; ${remedy}`);
+  }
+  await confirm(`Make this machine's notes of ${keys} those of ${person || "the server's owner"}?`, options);
+  await handOver(env, folders, person);
+  note("They go with each folder's next sync. The former person's notes on the server stay as they are.");
+}
+
+/** The device that this machine is, if the server accepts it and no other name or person is asked for. Otherwise a new one. */
 async function becomeDevice(address: Address, options: Options) {
-  const saved = readDevice(process.env, address.url);
+  const saved = readDevice(process.env, address.url) ?? (await followMove(address));
   const isLive = saved !== undefined && (await isAccepted(address, saved));
-  if (isLive && (options.name ?? saved.name) === saved.name) return { device: saved, known: true };
+  if (isLive && !options.invite && (options.name ?? saved.name) === saved.name)
+    return { device: saved, known: true };
 
   if (saved && !isLive)
     note(`The server no longer accepts the key of ${saved.name}, so this machine gets a new one.`);
-  const device = await enroll(address, options, saved);
+  const enrollWith = (key: KeyPair) => enroll(address, options, key, saved);
+  const fresh = generateDeviceKey();
+  const device = await (options.invite
+    ? withJoiningKey(process.env, address.url, fresh, enrollWith)
+    : enrollWith(fresh));
   // This home may be a copy, and the machine that it came from still uses that key.
   if (isLive) {
     note(
@@ -149,6 +203,15 @@ async function becomeDevice(address: Address, options: Options) {
   return { device, known: false };
 }
 
+async function followMove(address: Address): Promise<SavedDevice | undefined> {
+  const former = await deviceElsewhere(process.env, address);
+  if (former)
+    note(
+      `This is the server that this machine knows as ${former.url}: it has proved that it holds the same key.`,
+    );
+  return former && moveDevice(process.env, former, address);
+}
+
 async function isAccepted(address: Address, saved: SavedDevice): Promise<boolean> {
   try {
     await withClient({ ...address, credential: saved }, ({ enrollment }) => enrollment.getOwnDevice({}));
@@ -160,14 +223,19 @@ async function isAccepted(address: Address, saved: SavedDevice): Promise<boolean
 }
 
 /** The `former` device's key is replaced only once the new one is approved. */
-async function enroll(address: Address, options: Options, former?: SavedDevice): Promise<SavedDevice> {
+async function enroll(
+  address: Address,
+  options: Options,
+  { privateKey, publicKey }: KeyPair,
+  former?: SavedDevice,
+): Promise<SavedDevice> {
   const { env } = process;
-  const { privateKey, publicKey } = generateDeviceKey();
   const name =
     options.name ??
     former?.name ??
     (env.RECALL_SOURCE_ENV?.trim() || hostname().slice(0, MAX_HOST_CHARACTERS));
-  const token = env.RECALL_TOKEN?.trim();
+  const { invite } = options;
+  const token = invite ? undefined : env.RECALL_TOKEN?.trim();
   const tell = options.json ? note : say;
 
   function show(userCode: string): void {
@@ -185,9 +253,12 @@ async function enroll(address: Address, options: Options, former?: SavedDevice):
     exact: options.name !== undefined,
     former: former && { deviceId: former.deviceId, ...readAccess(env, former) },
   };
-  const enrolled = await withClient({ ...address, credential: token ? { token } : undefined }, (client) =>
-    token ? enrollByToken(client, applicant, wishes) : enrollByCode(client, applicant, show),
-  );
+  const enrolled = await withClient({ ...address, credential: token ? { token } : undefined }, (client) => {
+    if (invite) return enrollByInvitation(client, applicant, invite);
+    return token ? enrollByToken(client, applicant, wishes) : enrollByCode(client, applicant, show);
+  });
+  if (invite && env.RECALL_TOKEN)
+    warn("RECALL_TOKEN is used in place of this machine's key for as long as it is set");
   if (enrolled.scope === "worker")
     throw new Error("a worker cannot sync; revoke it, connect again, and approve it with --scope sync");
 

@@ -1,6 +1,8 @@
 // What this machine has saved of itself and of its servers. Each shape is also the file's format: a name in it stays.
 import { rmSync } from "node:fs";
+import { basename } from "node:path";
 import * as v from "valibot";
+import { listDirectory } from "../../platform/files.js";
 import { readSaved, recallHome, writeSaved } from "./saved-file.js";
 
 type Env = NodeJS.ProcessEnv;
@@ -50,7 +52,40 @@ export function readDevice(env: Env, url: string): SavedDevice | undefined {
   return readSaved(devicePath(env, url), DEVICE, "remove it and run 'recall connect' again");
 }
 
+/** This machine at each address that it has been connected to, the one in use first. */
+export function savedDevices(env: Env): SavedDevice[] {
+  const names = listDirectory(recallHome(env, "devices")).filter((name) => name.endsWith(".json"));
+  const urls = new Set([
+    readSettings(env).url,
+    ...names.map((name) => decodeURIComponent(basename(name, ".json"))),
+  ]);
+  return [...urls].flatMap((url) => (url && readDevice(env, url)) || []);
+}
+
 export const saveDevice = (env: Env, device: SavedDevice) => writeSaved(devicePath(env, device.url), device);
+
+const KEY_PAIR = v.strictObject({ privateKey: v.string(), publicKey: v.string() });
+
+const joiningPath = (env: Env, url: string) =>
+  recallHome(env, "devices", `${encodeURIComponent(url)}.joining`);
+
+/**
+ * Lends `join` the key that an earlier attempt was cut off with, or else `fresh`. An invitation is spent even if the
+ * answer is lost, and only the key that spent it gets that answer again.
+ */
+export async function withJoiningKey<T>(
+  env: Env,
+  url: string,
+  fresh: v.InferOutput<typeof KEY_PAIR>,
+  join: (key: typeof fresh) => Promise<T>,
+): Promise<T> {
+  const path = joiningPath(env, url);
+  const key = readSaved(path, KEY_PAIR, "remove it") ?? fresh;
+  await writeSaved(path, key);
+  const joined = await join(key);
+  rmSync(path);
+  return joined;
+}
 
 /** Removes the key, and the address too if it is the saved one. */
 export async function removeDevice(env: Env, url: string): Promise<void> {

@@ -3,7 +3,9 @@ import { dirname, join } from "node:path";
 import { isSamePlace, pathInside, placeOf } from "../../platform/files.js";
 import { allItems } from "../../sdk/pages.js";
 import { isDenied, RecallError } from "../../sdk/recall-error.js";
+import { isAmong } from "../../sync/only.js";
 import { SHARED_FOLDERS, SHARED_NAMES } from "../folder-kinds.js";
+import { readPerson, savePerson } from "../home/person.js";
 import {
   type Folder,
   removeState,
@@ -14,6 +16,7 @@ import {
 } from "../home/state-file.js";
 import { ProblemError } from "../problems.js";
 import type { Server } from "../server.js";
+import { isGranted } from "./team-folder.js";
 import { holdsNotes, type IdleFolder, NEEDS_SHARED, scanFolder, type Workspace } from "./workspace.js";
 
 type Env = NodeJS.ProcessEnv;
@@ -21,7 +24,9 @@ type Env = NodeJS.ProcessEnv;
 const syncedAt = (saved: SavedFolder | undefined) => saved?.state.lastSyncAt ?? "";
 
 function covers(outer: Folder, inner: Folder): boolean {
-  const names = pathInside(placeOf(outer.dir), placeOf(inner.dir))?.toLowerCase().split("/");
+  const way = pathInside(placeOf(outer.dir), placeOf(inner.dir));
+  if (way && !isAmong(outer.only, `${way}/`)) return false;
+  const names = way?.toLowerCase().split("/");
   if (!names || names.some((name) => name.startsWith("."))) return false;
   return !outer.skipFolders?.includes(names[0] ?? "");
 }
@@ -41,7 +46,7 @@ function overlapping(env: Env, folder: Folder): { other: Folder; outdated: boole
     const isHere = isSamePlace(other.dir, folder.dir);
     if (isHere && other.projectKey === folder.projectKey) return [];
     // A shared folder's project skips it, though the state that the project saved last may not say so yet.
-    if (folder.name && isSamePlace(other.dir, dirname(folder.dir))) return [];
+    if (folder.name && !folder.isOutside && isSamePlace(other.dir, dirname(folder.dir))) return [];
     if (!covers(folder, other) && !covers(other, folder)) return [];
     return { other, outdated: (isHere && syncedAt(theirs) < syncedAt(saved)) || !holdsNotes(env, other) };
   });
@@ -59,7 +64,12 @@ export function withOwnKey(workspace: Workspace): Workspace {
 }
 
 /** The same before a sync, but a project may have been renamed to this key. Returns the states to be removed. */
-export async function checkKey({ env, client }: Server, folder: Folder, signal?: AbortSignal) {
+export async function checkKey({ env, client, membership }: Server, folder: Folder, signal?: AbortSignal) {
+  // Only a checkout's folder has a `remote`, be it empty. Its notes are private, whatever its origin or settings say.
+  if (!folder.name && folder.remote !== undefined && isGranted(membership, folder.projectKey))
+    throw new Error(
+      `${folder.projectKey} holds a team's notes, and no checkout may have it; choose another key with: recall link KEY`,
+    );
   const wasRenamed = ({ projectKey }: Folder) =>
     client.sync.findBases({ projectKey }, { signal }).then(
       () => false,
@@ -69,6 +79,34 @@ export async function checkKey({ env, client }: Server, folder: Folder, signal?:
   for (const { other } of found.filter(({ outdated }) => !outdated))
     if (!(isSamePlace(other.dir, folder.dir) && (await wasRenamed(other)))) throw mixing(folder, other);
   return found.map(({ other }) => other);
+}
+
+/** Whose notes the folder's directory holds. Undefined if it has not synced. */
+export function personOf(env: Env, folder: Folder): string | undefined {
+  return readPerson(env, folder) ?? (savedFolder(env, folder) ? "" : undefined);
+}
+
+/** Throws if the directory holds another person's notes than the one whose credential this is. */
+export async function checkPerson({ env, membership: { person } }: Server, folder: Folder, dryRun = false) {
+  const other = personOf(env, folder);
+  if ((other ?? "") === person) return;
+  if (other !== undefined && holdsNotes(env, folder))
+    throw new ProblemError({ kind: "otherPerson", dir: folder.dir, other, person });
+  if (dryRun) return;
+  // Without another person's state there is none to remove, and a second hook may be making this one's.
+  await (other === undefined ? savePerson(env, folder, person) : handOver(env, [folder], person));
+}
+
+/** The folders whose directories have synced as somebody else. */
+export function othersFolders(env: Env, person: string, onDamaged: (error: Error) => void): Folder[] {
+  const folders = savedFolders(env, onDamaged).map(({ folder }) => folder);
+  return folders.filter((folder) => (personOf(env, folder) ?? person) !== person);
+}
+
+/** From now on their notes are that person's. A state tells of another person's project, so each starts afresh. */
+export async function handOver(env: Env, folders: Folder[], person: string): Promise<void> {
+  for (const folder of folders) removeState(env, folder);
+  for (const folder of folders) await savePerson(env, folder, person);
 }
 
 /** Lets the directory's notes sync with this key from now on, and with no other. The owner must have asked for it. */

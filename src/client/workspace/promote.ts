@@ -1,35 +1,83 @@
 import { join } from "node:path";
 import { linkTarget } from "../../merge/index-line.js";
+import { shellWord } from "../../platform/text.js";
+import { TEAM_FOLDER, teamKey } from "../../protocol/people.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { INDEX, isListedBy, isNotePath } from "../../sync/note-names.js";
-import type { SharedName } from "../folder-kinds.js";
+import { SHARED_NAMES } from "../folder-kinds.js";
+import { ALONE, readMembership } from "../home/membership.js";
 import { shownPath } from "../home/state-file.js";
 import { describeCause } from "../problems.js";
 import { withServer } from "../server.js";
 import { type SyncChoices, syncFolder, syncWith } from "./sync.js";
+import { isGranted } from "./team-folder.js";
 import {
   diskOf,
   findNote,
   type LocalNote,
   readText,
+  refreshFolders,
   requireText,
   type Workspace,
   writeText,
 } from "./workspace.js";
 
-/**
- * Moves a note and its index line to a shared folder. The old note is deleted only once the server has the new one,
- * and running this again after a failure does no harm.
- */
-export async function promoteNote(workspace: Workspace, from: LocalNote, name: SharedName) {
-  const { env } = workspace;
+/** Where a note can be moved to, with the folder that each word means. */
+export const DESTINATIONS = { global: "global", machine: "machine", team: TEAM_FOLDER, project: "" } as const;
+export type Destination = keyof typeof DESTINATIONS;
+
+export interface Move {
+  from: LocalNote;
+  to: LocalNote;
+  /** The text that is about to be moved. */
+  text: string;
+}
+
+function findMove(workspace: Workspace, file: string, destination: Destination) {
+  const [from, name] = [findNote(workspace, file), DESTINATIONS[destination]];
+  if (from.folder.isOutside)
+    throw new Error(`${from.path} is no part of a project's memory, and stays where it is`);
   if (from.filePath === INDEX) throw new Error(`${INDEX} is the index; promote the notes that it lists`);
   if (!isNotePath(from.filePath)) throw new Error(`${from.path} is not a note; give a .md file`);
   const to = findNote(workspace, join(workspace.dir, name, from.filePath));
-  if (to.folder.name !== name)
-    throw new Error(`this directory has no shared folders; add --shared to use them`);
-  if (to.folder === from.folder) throw new Error(`${from.path} is in ${name}/ already`);
+  if ((to.folder.name ?? "") !== name) throw new Error(whyMissing(workspace, destination, to));
+  if (to.folder === from.folder)
+    throw new Error(`${from.path} is in ${name ? `${name}/` : "the project"} already`);
+  if (from.folder.readOnly || to.folder.readOnly)
+    throw new Error(
+      "you may only read the team's notes; ask the server's owner for more, or have a teammate move it",
+    );
+  return { from, to };
+}
 
+function whyMissing(
+  { env, projectKey, folders }: Workspace,
+  destination: Destination,
+  to: LocalNote,
+): string {
+  if (destination === "project") return `${to.path} is a path of ${to.folder.name}/; rename the note first`;
+  const hasShared = SHARED_NAMES.every((name) => folders[0].skipFolders?.includes(name));
+  if (!hasShared) return "this directory has no shared folders; add --shared to use them";
+  const membership = readMembership(env) ?? ALONE;
+  if (isGranted(membership, teamKey(projectKey)))
+    return `${projectKey} can have no team notes here: it needs an origin, no ${TEAM_FOLDER}/ of its own, and a memory directory outside the checkout`;
+  const remedy = membership.person
+    ? "ask the server's owner to add it to your grant"
+    : `run: recall invite NAME --team ${shellWord(projectKey)}`;
+  return `this machine has no access to team notes for ${projectKey}; ${remedy}`;
+}
+
+/**
+ * Moves a note and its index line to another folder, unless `approve` throws. The old note is deleted only once the
+ * server has the new one, and running this again after a failure does no harm.
+ */
+export function promoteNote(
+  workspace: Workspace,
+  file: string,
+  destination: Destination,
+  approve: (move: Move) => Promise<void>,
+) {
+  const { env } = workspace;
   const indexOf = (note: LocalNote) => ({ ...note, filePath: INDEX, path: shownPath(note.folder, INDEX) });
   const indexBeside = (note: LocalNote) => readText(workspace, indexOf(note)) ?? "";
   async function editIndex(beside: LocalNote, change: (index: string) => string): Promise<void> {
@@ -38,6 +86,11 @@ export async function promoteNote(workspace: Workspace, from: LocalNote, name: S
   }
 
   return withServer(env, async (server) => {
+    // The grant may be newer than this machine's last sync.
+    await server.client.people.getMembership({});
+    refreshFolders(workspace);
+    const { from, to } = findMove(workspace, file, destination);
+
     /** Syncs the note's folder, and says why the note was skipped, if it was. */
     async function sync({ folder, filePath, path }: LocalNote, choices?: SyncChoices) {
       const { skipped } = await syncFolder(server, folder, choices);
@@ -51,6 +104,7 @@ export async function promoteNote(workspace: Workspace, from: LocalNote, name: S
     const text = requireText(workspace, from);
     if ((readText(workspace, to) ?? text) !== text)
       throw new Error(`${to.path} exists, with another text; rename one of the two, or join them by hand`);
+    await approve({ from, to, text });
 
     await writeText(to, text);
     const refused = await sync(to, { sendOnly: true });
@@ -81,7 +135,7 @@ export async function promoteNote(workspace: Workspace, from: LocalNote, name: S
         .filter((other) => !lists(other, filePath))
         .join(""),
     );
-    return { to, report: await syncWith(server, workspace) };
+    return { from, to, report: await syncWith(server, workspace) };
   });
 }
 

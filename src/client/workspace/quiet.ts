@@ -2,6 +2,7 @@
 // of such a start, so this asks the one question in JSON. Whatever else it hears, a real sync follows and deals with it.
 import type { IncomingMessage } from "node:http";
 import { isoTime, systemClock } from "../../platform/clock.js";
+import { withoutSpace } from "../../protocol/people.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { identifyAs } from "../../sdk/credential.js";
 import { routeTo } from "../../sdk/route.js";
@@ -13,9 +14,12 @@ import { scan } from "../../sync/scan.js";
 import { openFork, type SyncState } from "../../sync/state.js";
 import { readAccess } from "../home/access.js";
 import { withLock } from "../home/lock.js";
+import { isSameMembership, readMembership } from "../home/membership.js";
 import { type OldKey, oldKeysOf } from "../home/old-keys.js";
+import { readPerson } from "../home/person.js";
 import { readDevice, serverUrl } from "../home/settings.js";
 import { type Folder, savedFolder, stateFile, statePath } from "../home/state-file.js";
+import { toServer } from "../own-space.js";
 import { diskOf, type Workspace } from "./workspace.js";
 
 /** Far above an answer that lists nothing. */
@@ -26,16 +30,25 @@ interface Answer {
   projects: { files?: unknown; error?: unknown; has_more?: boolean; proof?: string[]; carried_to?: string }[];
   checkpoint: { tree_size: string; root_hash: string; signed_note: string; verifier_key: string };
   authkey_expires_at?: string;
+  membership?: {
+    person?: string;
+    grant?: { team?: string[]; read_only?: boolean };
+    limits?: { projects?: string[]; read_only?: boolean };
+  };
 }
 
 /** Whether a sync would find nothing to do. If so, this has counted as one: the checkpoint is proved and saved. */
 export async function confirmQuiet({ env, folders }: Workspace, signal: AbortSignal): Promise<boolean> {
   try {
     const lastSyncAt = isoTime(systemClock.now());
+    const membership = readMembership(env);
+    if (!membership || folders.some((folder) => (readPerson(env, folder) ?? "") !== membership.person))
+      return false;
     const resting = folders.flatMap((folder) => atRest(env, folder) ?? []);
     if (resting.length < folders.length) return false;
     const oldKeys = folders.flatMap((folder) => oldKeysOf(env, folder));
-    const answer = await listChanges(env, resting, oldKeys, signal);
+    const answer = await listChanges(env, membership.person, resting, oldKeys, signal);
+    if (!isSameMembership(membership, membershipIn(answer))) return false;
     if (answer.projects.slice(resting.length).some(({ files, error }) => files || error)) return false;
 
     const { tree_size, root_hash, signed_note: signedNote, verifier_key: verifierKey } = answer.checkpoint;
@@ -48,13 +61,23 @@ export async function confirmQuiet({ env, folders }: Workspace, signal: AbortSig
         proof: proof.map(fromBase64),
       });
       const authkeyExpiresAt = answer.authkey_expires_at;
-      Object.assign(state, { checkpoint, lastSyncAt, authkeyExpiresAt, carriedTo: carried_to });
+      Object.assign(state, {
+        checkpoint,
+        lastSyncAt,
+        authkeyExpiresAt,
+        carriedTo: carried_to && withoutSpace(membership.person, carried_to),
+      });
     }
     await Promise.all(resting.map((each) => saveIfUntouched(env, each, signal)));
     return true;
   } catch {
     return false;
   }
+}
+
+function membershipIn({ membership: { person = "", grant = {}, limits = {} } = {} }: Answer) {
+  const readOnly = Boolean(grant.read_only || limits.read_only);
+  return { person, team: grant.team ?? [], readOnly, projects: limits.projects ?? [] };
 }
 
 const fromBase64 = (text: string) => Buffer.from(text, "base64");
@@ -91,6 +114,7 @@ function saveIfUntouched(env: NodeJS.ProcessEnv, { folder, state, saved }: Resti
 
 async function listChanges(
   env: NodeJS.ProcessEnv,
+  person: string,
   folders: Resting[],
   oldKeys: OldKey[],
   signal: AbortSignal,
@@ -113,7 +137,9 @@ async function listChanges(
     }),
   );
   const old = oldKeys.map(({ projectKey, cursor }) => ({ projectKey, cursor: `${cursor}` }));
-  const body = Buffer.from(JSON.stringify({ projects: [...projects, ...old], pageSize: 1 }));
+  const body = Buffer.from(
+    JSON.stringify(toServer(person, { projects: [...projects, ...old], pageSize: 1 })),
+  );
   const url = new URL("/recall.v1.SyncService/ListChanges", origin);
   const identify = identifyAs(token ? { token } : device, systemClock);
   const headers = { "content-type": "application/json", ...identify(url, () => body) };

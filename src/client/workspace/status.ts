@@ -77,7 +77,8 @@ function kindOf({ kind }: Cause) {
   return kind === "notMarkdown" ? ("passedOver" as const) : ("skipped" as const);
 }
 
-function idleProblem(env: NodeJS.ProcessEnv, { name, reason, formerly }: IdleFolder): Problem {
+function idleProblem(env: NodeJS.ProcessEnv, { name, reason, formerly, isLeft }: IdleFolder): Problem {
+  if (isLeft) return { kind: "left", path: `${name}/` };
   if (!formerly) return { kind: "skipped", path: `${name}/`, cause: { kind: "worded", reason } };
   return { kind: "unshared", path: `${name}/`, hasEdits: pendingIn(env, formerly).waiting.length > 0 };
 }

@@ -1,7 +1,7 @@
 import { systemClock } from "../../platform/clock.js";
 import { checkProjectKey } from "../../protocol/names.js";
 import { sha256 } from "../../protocol/sha256.js";
-import { isDenied, RecallError } from "../../sdk/recall-error.js";
+import { hasReason, isDenied, RecallError } from "../../sdk/recall-error.js";
 import { uniqueId } from "../../signing/unique-id.js";
 import { ForkError } from "../../sync/checkpoints.js";
 import type { Disk } from "../../sync/disk.js";
@@ -18,9 +18,10 @@ import { type Server, type ServerOptions, withServer } from "../server.js";
 import { pickUp } from "./carry-folder.js";
 import { savedEditsOf, sessionIn } from "./credit.js";
 import { type ListedAhead, listAhead } from "./list-ahead.js";
-import { checkKey, copiesOfShared } from "./pairing.js";
+import { checkKey, checkPerson, copiesOfShared } from "./pairing.js";
 import { type Findings, joinFindings, pendingIn, type Status } from "./status.js";
-import { diskOf, type IdleFolder, type Target } from "./workspace.js";
+import { markIfTeams } from "./team-folder.js";
+import { diskOf, type IdleFolder, refreshFolders, type Target } from "./workspace.js";
 
 export { PREFERENCES, type Preference } from "../../sync/run.js";
 export type { Changes, Preview };
@@ -38,14 +39,20 @@ export interface Report extends Status {
 
 /** Syncs a directory's folders side by side, each with its own key, state and delete guard. */
 export function syncWorkspace(target: Target, choices: SyncChoices = {}, options: ServerOptions = {}) {
-  const { signal } = choices;
-  return withServer(target.env, (server) => syncWith(server, target, choices), { signal, ...options });
+  const { signal, dryRun } = choices;
+  const work = (server: Server) => syncWith(server, target, choices);
+  return withServer(target.env, work, { signal, dryRun, ...options }).catch((error) => {
+    // The refusal may be the word that this person has been removed.
+    refreshFolders(target);
+    throw error;
+  });
 }
 
-/** The same, for work that has the server in hand. */
+/** The same, for work that has the server in hand. It brings `target.folders` up to date with the grant. */
 export async function syncWith(server: Server, target: Target, choices: SyncChoices = {}): Promise<Report> {
+  refreshFolders(target);
   const { env, folders } = target;
-  const idle: IdleFolder[] = [...target.idle];
+  const idle: IdleFolder[] = [];
   const asksTogether =
     !choices.sendOnly && (folders.length > 1 || folders.some((folder) => oldKeysOf(env, folder).length > 0));
   const ahead =
@@ -66,7 +73,7 @@ export async function syncWith(server: Server, target: Target, choices: SyncChoi
       return [folder, await syncFolder(server, { ...folder, skipFolders }, { ...choices, ...listing })];
     } catch (error) {
       if (!folder.name || !stopsOnly(folder, error)) throw error;
-      idle.push({ name: folder.name, dir: folder.dir, reason: error.message });
+      idle.push({ ...folder, name: folder.name, reason: error.message });
       return [folder, standingOf(newState())];
     }
   }
@@ -74,7 +81,13 @@ export async function syncWith(server: Server, target: Target, choices: SyncChoi
   const syncs = folders.map(sync);
   // Each must have let go of its lock before the first failure is thrown.
   await Promise.allSettled(syncs);
-  const found = await Promise.all(syncs);
+  const first = await Promise.all(syncs);
+  // The listing may have told of a wider grant, or a narrower one.
+  refreshFolders(target);
+  const found = await Promise.all(
+    target.folders.map((folder) => first.find(([{ name }]) => name === folder.name) ?? sync(folder)),
+  );
+  const refused = idle.filter(({ name }) => !target.idle.some((other) => other.name === name));
   const paths = (change: keyof Changes) =>
     found.flatMap(([folder, report]) => report[change]?.map((path) => shownPath(folder, path)) ?? []);
   const changes = {
@@ -87,7 +100,7 @@ export async function syncWith(server: Server, target: Target, choices: SyncChoi
   const previews = found.flatMap(([folder, { previews = [] }]) =>
     previews.map((preview) => ({ ...preview, path: shownPath(folder, preview.path) })),
   );
-  const status = joinFindings({ ...target, idle }, found);
+  const status = joinFindings({ ...target, idle: [...target.idle, ...refused] }, found);
   return { changes, previews, ...status, problems: [...status.problems, ...uncarried] };
 }
 
@@ -95,7 +108,9 @@ export async function syncWith(server: Server, target: Target, choices: SyncChoi
 export function stopsOnly({ name }: Folder, error: unknown): error is Error {
   return (
     name !== undefined &&
-    (isDenied(error) || (error instanceof ProblemError && !["fork", "slow"].includes(error.problem.kind)))
+    (isDenied(error) ||
+      hasReason(error, "remote_mismatch") ||
+      (error instanceof ProblemError && !["fork", "slow"].includes(error.problem.kind)))
   );
 }
 
@@ -103,6 +118,7 @@ export function stopsOnly({ name }: Folder, error: unknown): error is Error {
 export async function syncFolder(server: Server, folder: Folder, choices: SyncChoices = {}) {
   const { env, url, client, sourceEnv } = server;
   checkProjectKey(folder.projectKey);
+  await checkPerson(server, folder, choices.dryRun);
   const superseded = await checkKey(server, folder, choices.signal);
   if (!choices.dryRun) for (const other of superseded) removeState(env, other);
 
@@ -112,6 +128,8 @@ export async function syncFolder(server: Server, folder: Folder, choices: SyncCh
       ...folder,
       ...choices,
       ...choices.ahead?.of(folder),
+      // A delete could never be sent, and removing a file is how an edit that is held gets taken back.
+      ...(folder.readOnly && { missingNotes: "restore" }),
       ...{ signal, pin, sourceEnv, client: client.sync, clock: systemClock, newId: uniqueId },
       session: choices.session ?? sessionIn(env),
       edits: choices.dryRun ? undefined : savedEditsOf(env, folder),
@@ -123,6 +141,7 @@ export async function syncFolder(server: Server, folder: Folder, choices: SyncCh
       ),
       screen: (filePath, content) => screen({ server, folder, filePath, content, signal }),
     }).catch((error) => Promise.reject(asProblem(error)));
+    if (!choices.dryRun) markIfTeams(folder);
     const verifierKey = !pin && !choices.dryRun && store.load().checkpoint?.verifierKey;
     if (verifierKey) await savePin(env, url, { verifierKey });
     return report;
@@ -161,7 +180,7 @@ interface Outgoing {
 }
 
 /** The steps before a note is sent. The first that gives a cause holds it back. */
-const BEFORE_SENDING: ((note: Outgoing) => Promise<Cause | undefined>)[] = [holdSecrets];
+const BEFORE_SENDING: ((note: Outgoing) => Promise<Cause | undefined>)[] = [holdReadOnly, holdSecrets];
 
 async function screen(note: Outgoing): Promise<Cause | undefined> {
   for (const step of BEFORE_SENDING) {
@@ -169,6 +188,10 @@ async function screen(note: Outgoing): Promise<Cause | undefined> {
     if (cause) return cause;
   }
   return undefined;
+}
+
+async function holdReadOnly({ folder }: Outgoing): Promise<Cause | undefined> {
+  return folder.readOnly ? { kind: "worded", reason: folder.readOnly } : undefined;
 }
 
 async function holdSecrets(note: Outgoing): Promise<Cause | undefined> {

@@ -131,6 +131,7 @@ async function follow(
       stop,
     );
     for (const entry of ready) {
+      const before = JSON.stringify(entry.workspace.folders);
       try {
         const report = await syncWith({ ...server, env: entry.workspace.env }, entry.workspace, {
           signal: stop,
@@ -144,6 +145,8 @@ async function follow(
         if (stop.aborted || isPassing(error)) throw error;
         fail(entries, entry, error);
       }
+      // The sync has learned of a grant, and the stream must follow other keys.
+      if (JSON.stringify(entry.workspace.folders) !== before) throw new Reconnect();
     }
   }
 

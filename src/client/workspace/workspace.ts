@@ -1,30 +1,31 @@
 // A Workspace is a value, and what can be done with one is functions in this folder, so that a hook loads only those
 // that it calls. This file and status.ts make no request and load no SDK.
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
 import { isSamePlace, pathInside } from "../../platform/files.js";
 import { checkFilePath } from "../../protocol/names.js";
-import { type Disk, localDisk } from "../../sync/disk.js";
-import { readNote, scan, whyUnread } from "../../sync/scan.js";
-import { newState } from "../../sync/state.js";
-import { type FolderName, isReservedKey, SHARED_FOLDERS, SHARED_NAMES } from "../folder-kinds.js";
-import { recallHome } from "../home/saved-file.js";
-import { type Folder, syncedFolders } from "../home/state-file.js";
+import { TEAM_FOLDER } from "../../protocol/people.js";
+import { isAmong } from "../../sync/only.js";
+import { readNote, whyUnread } from "../../sync/scan.js";
+import {
+  isReservedKey,
+  kindOfKey,
+  type OutsideName,
+  SHARED_FOLDERS,
+  SHARED_NAMES,
+  type SharedName,
+} from "../folder-kinds.js";
+import { type Folder, shownPath, syncedFolders } from "../home/state-file.js";
+import { didYouMean } from "../near-name.js";
 import { describeCause } from "../problems.js";
+import { diskOf, holdsNotes, type IdleFolder, isIdle, namedFolder, scanFolder } from "./folders.js";
+import { outsideFolder } from "./outside-folders.js";
+import { teamFolderOf } from "./team-folder.js";
 
 export { INDEX } from "../../sync/note-names.js";
+export { diskOf, holdsNotes, type IdleFolder, scanFolder };
 
 type Env = NodeJS.ProcessEnv;
-
-/** A shared folder that is kept out of the project, and does not sync either. */
-export interface IdleFolder {
-  name: FolderName;
-  dir: string;
-  /** The cause and the remedy. */
-  reason: string;
-  /** How it synced until now, if all that it lacks is `--shared`. */
-  formerly?: Folder;
-}
 
 /** A project on the server, and the folders here that go with it. With none, a command acts on the server alone. */
 export interface Target {
@@ -34,9 +35,11 @@ export interface Target {
   dir?: string;
   folders: Folder[];
   idle: IdleFolder[];
+  /** Looks at the directory afresh. */
+  reopen?(): Workspace;
 }
 
-/** A directory of notes: the project's own folder, then the shared folders inside it. */
+/** A directory of notes: the project's own folder, then the shared folders inside it, then those outside. */
 export interface Workspace extends Target {
   dir: string;
   folders: [project: Folder, ...shared: Folder[]];
@@ -51,6 +54,8 @@ export interface Sharing {
   env: Env;
   /** Why they must not sync here, if they must not. */
   closed?: string;
+  /** The agent's own folders that the owner has turned on, and where they are. */
+  outside?: { name: OutsideName; dir: string }[];
 }
 
 export const NEEDS_SHARED =
@@ -58,42 +63,48 @@ export const NEEDS_SHARED =
 
 /** It only reads. Without `sharing`, a folder called `global` is part of the project like any other. */
 export function openWorkspace(env: Env, project: Folder, sharing?: Sharing): Workspace {
-  const [shared, idle]: [Folder[], IdleFolder[]] = [[], []];
-  for (const name of isReservedKey(project.projectKey) ? [] : SHARED_NAMES) {
-    const dir = join(project.dir, name);
-    if (sharing) {
-      const owner = SHARED_FOLDERS[name].nameIn(sharing.env);
-      if (owner && !sharing.closed) shared.push({ name, dir, projectKey: `${name}:${owner}` });
-      else idle.push({ name, dir, reason: sharing.closed ?? SHARED_FOLDERS[name].unnamed });
-    } else if (holdsNotes(env, { dir })) {
-      // If it has synced as a shared folder, it holds the owner's own notes, and they must not pass for the project's.
-      const synced = syncedFolders(env).map(({ folder }) => folder);
-      const formerly = synced.find((other) => isReservedKey(other.projectKey) && isSamePlace(other.dir, dir));
-      if (formerly)
-        idle.push({ name, dir, reason: `${name}/ holds your shared notes, and ${NEEDS_SHARED}`, formerly });
-    }
+  const others = isReservedKey(project.projectKey) ? [] : otherFolders(env, project, sharing);
+  const apart = others.flatMap(({ name, isOutside }) => (name && !isOutside ? name : []));
+  const skipFolders = [...(project.skipFolders ?? []), ...apart];
+  const own = { ...project, skipFolders, only: kindOfKey(project.projectKey)?.only };
+  return {
+    ...{ env, projectKey: project.projectKey, dir: project.dir },
+    folders: [own, ...others.flatMap((folder) => (isIdle(folder) ? [] : folder))],
+    idle: others.filter(isIdle),
+    reopen: () => openWorkspace(env, project, sharing),
+  };
+}
+
+function otherFolders(env: Env, project: Folder, sharing?: Sharing): (Folder | IdleFolder)[] {
+  const noTeam = sharing ? sharing.closed : `${TEAM_FOLDER}/ holds the team's notes, and ${NEEDS_SHARED}`;
+  const outside = sharing && !sharing.closed ? (sharing.outside ?? []) : [];
+  return [
+    ...SHARED_NAMES.map((name) => sharedFolder(env, name, join(project.dir, name), sharing)),
+    teamFolderOf(env, project, noTeam),
+    ...outside.map(({ name, dir }) => outsideFolder(env, sharing?.env ?? env, name, dir)),
+  ].filter((folder) => folder !== undefined);
+}
+
+function sharedFolder(env: Env, name: SharedName, dir: string, sharing?: Sharing) {
+  if (sharing) {
+    const owner = SHARED_FOLDERS[name].nameIn(sharing.env);
+    if (owner && !sharing.closed) return namedFolder(name, dir, owner);
+    return { name, dir, reason: sharing.closed ?? SHARED_FOLDERS[name].unnamed };
   }
-  const apart = SHARED_NAMES.filter((name) => [...shared, ...idle].some((folder) => folder.name === name));
-  const own = { ...project, skipFolders: [...(project.skipFolders ?? []), ...apart] };
-  return { env, projectKey: project.projectKey, dir: project.dir, folders: [own, ...shared], idle };
+  if (!holdsNotes(env, { dir })) return undefined;
+  // If it has synced as a shared folder, it holds the owner's own notes, and they must not pass for the project's.
+  const synced = syncedFolders(env).map(({ folder }) => folder);
+  const formerly = synced.find((other) => isReservedKey(other.projectKey) && isSamePlace(other.dir, dir));
+  return formerly && { name, dir, reason: `${name}/ holds your shared notes, and ${NEEDS_SHARED}`, formerly };
 }
 
-export function diskOf(env: Env, { dir }: { dir: string }): Disk {
-  return localDisk(dir, recallHome(env, "set-aside"));
-}
-
-export function scanFolder(env: Env, folder: Pick<Folder, "dir" | "skipFolders">) {
-  return scan(diskOf(env, folder), newState(), folder.skipFolders ?? []);
-}
-
-/** A directory that cannot be listed may hold anything. */
-export function holdsNotes(env: Env, folder: Pick<Folder, "dir" | "skipFolders">): boolean {
-  try {
-    const { notes, blocked } = scanFolder(env, folder);
-    return notes.size + blocked.length > 0;
-  } catch {
-    return true;
-  }
+/**
+ * Any call may bring word of a grant or a removal, and so change which folders there are. This changes the target
+ * itself, so that whoever holds it cannot go on to hand a model the notes of a team that it has left.
+ */
+export function refreshFolders(target: Target): void {
+  const { folders, idle } = target.reopen?.() ?? target;
+  Object.assign(target, { folders, idle });
 }
 
 export interface Note {
@@ -112,16 +123,32 @@ export interface LocalNote extends Note {
 /** The note that an argument means. `file` is its path in the directory, or leads there from here. */
 export function findNote(workspace: Workspace, file: string): LocalNote;
 export function findNote(target: Target, file: string): Note;
-export function findNote({ projectKey, dir, folders, idle }: Target, file: string): Note {
-  const inside = (dir && pathInside(dir, resolve(file))) ?? file.replaceAll(sep, "/");
-  const path = inside.replace(/^\.\//, "").normalize("NFC");
+export function findNote(target: Target, file: string): Note {
+  const { projectKey, dir, folders, idle } = target;
+  const inside = dir && pathInside(dir, resolve(file));
+  const others: (Folder | IdleFolder)[] = [...idle, ...folders];
+  const outside = inside === undefined ? others.find((folder) => leadsInto(folder, file)) : undefined;
+  const given = outside ? shownPath(outside, pathInside(outside.dir, resolve(file)) ?? "") : inside;
+  const path = (given ?? file.replaceAll(sep, "/")).replace(/^\.\//, "").normalize("NFC");
   checkFilePath(path);
-  const holds = ({ name }: { name?: string }) => name !== undefined && path.startsWith(`${name}/`);
-  const reason = idle.find(holds)?.reason;
-  if (reason) throw new Error(reason);
-  const shared = folders.find(holds);
-  if (!shared) return { path, projectKey, filePath: path, folder: folders[0] };
-  return { path, projectKey: shared.projectKey, filePath: path.slice(path.indexOf("/") + 1), folder: shared };
+
+  const filePath = path.slice(path.indexOf("/") + 1);
+  function holds(folder: Folder | IdleFolder): boolean {
+    if (!folder.name || !path.startsWith(`${folder.name}/`)) return false;
+    if (!folder.isOutside) return true;
+    // The project may have a folder of that name itself, and its notes keep their paths.
+    const isProjects = inside !== undefined || existsSync(join(dir ?? "", path));
+    return !isProjects && isAmong(folder.only, filePath);
+  }
+  const folder = outside ?? others.find(holds);
+  if (!folder) return { path, projectKey, filePath: path, folder: folders[0] };
+  if (isIdle(folder)) throw new Error(folder.reason);
+  return { path, projectKey: folder.projectKey, filePath, folder };
+}
+
+function leadsInto({ dir, isOutside, only }: Folder | IdleFolder, file: string): boolean {
+  const way = isOutside && pathInside(dir, resolve(file));
+  return way ? isAmong(only, way) : false;
 }
 
 /** The note's text on this disk, if it is there. */
@@ -137,7 +164,11 @@ export function readText({ env }: Target, { path, folder, filePath }: Note): str
 export function requireText(workspace: Workspace, note: Note): string {
   const text = readText(workspace, note);
   if (text !== undefined) return text;
-  throw new Error(`there is no ${note.path} in ${workspace.dir}; check the name, or run 'recall sync' first`);
+  const paths = workspace.folders.flatMap((folder) =>
+    [...scanFolder(workspace.env, folder).notes.keys()].map((path) => shownPath(folder, path)),
+  );
+  const remedy = didYouMean(note.path, paths) || "; check the name, or run 'recall sync' first";
+  throw new Error(`there is no ${note.path} in ${workspace.dir}${remedy}`);
 }
 
 export async function writeText({ folder, filePath }: LocalNote, text: string): Promise<void> {

@@ -1,0 +1,81 @@
+// Whose credential this machine uses, and what that reaches, as the server last said. It is saved so that a hook knows a
+// directory's folders without asking.
+import * as v from "valibot";
+import { sha256 } from "../../protocol/sha256.js";
+import { parseServerUrl } from "../../sdk/server-url.js";
+import { readSaved, recallHome, writeSaved } from "./saved-file.js";
+import { readDevice, serverUrl } from "./settings.js";
+
+type Env = NodeJS.ProcessEnv;
+
+export type Membership = v.InferOutput<typeof MEMBERSHIP>;
+const MEMBERSHIP = v.strictObject({
+  /** Empty for the server's owner. */
+  person: v.string(),
+  /** Patterns for the repositories that have team notes for this person. */
+  team: v.array(v.string()),
+  /** The credential may not write team notes. */
+  readOnly: v.boolean(),
+  /** The patterns that the credential itself is confined to. None means every project. */
+  projects: v.array(v.string()),
+  /** When this machine heard of it. */
+  heardAt: v.number(),
+});
+
+/** As on a server that has one person. */
+export const ALONE: Membership = { person: "", team: [], readOnly: false, projects: [], heardAt: 0 };
+
+/** A credential at one server. `secret` is a token, or a device's id. */
+export interface Holder {
+  url: string;
+  secret: string;
+}
+
+const pathOf = (env: Env, { url, secret }: Holder) =>
+  recallHome(env, "membership", `${sha256(`${url}\n${secret}`).slice(0, 32)}.json`);
+
+/** What this process has heard and not saved: in a dry run, or with a home that cannot be written. */
+const unsaved = new Map<string, Membership>();
+
+/** Undefined until the server has said. A damaged file counts as none, since the server is then asked again. */
+export function readMembership(env: Env, holder?: Holder): Membership | undefined {
+  try {
+    const known = holder ?? currentHolder(env);
+    const path = known && pathOf(env, known);
+    return path ? (unsaved.get(path) ?? readSaved(path, MEMBERSHIP, "remove it")) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function currentHolder(env: Env): Holder | undefined {
+  const written = serverUrl(env);
+  const url = written && parseServerUrl(written, { allowCleartext: true });
+  const secret = url && (env.RECALL_TOKEN?.trim() || readDevice(env, url)?.deviceId);
+  return url && secret ? { url, secret } : undefined;
+}
+
+export function isSameMembership(one: Omit<Membership, "heardAt">, other: Omit<Membership, "heardAt">) {
+  const fields = ({ person, team, readOnly, projects }: typeof one) => [person, team, readOnly, projects];
+  return JSON.stringify(fields(one)) === JSON.stringify(fields(other));
+}
+
+/** Writes only if it is news, and returns what then holds. */
+export async function saveMembership(
+  env: Env,
+  holder: Holder,
+  heard: Omit<Membership, "heardAt">,
+  dryRun = false,
+): Promise<Membership> {
+  const known = readMembership(env, holder);
+  if (known && isSameMembership(known, heard)) return known;
+  const [path, membership] = [pathOf(env, holder), { ...heard, heardAt: Date.now() }];
+  unsaved.set(path, membership);
+  // A command that only reads the server must not fail for this. A sync says what is wrong with the home.
+  if (!dryRun)
+    await writeSaved(path, membership).then(
+      () => unsaved.delete(path),
+      () => {},
+    );
+  return membership;
+}

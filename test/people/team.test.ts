@@ -1,0 +1,210 @@
+import { cpSync, rmSync } from "node:fs";
+import { join as joinPath } from "node:path";
+import test from "ava";
+import { cloneOn } from "../claude/sessions.js";
+import { createMachine } from "../support/cli.js";
+import { requestsOf } from "../support/metrics.js";
+import { handed, pushedTo, startTeam } from "./teams.js";
+
+const LINE = "- [Deploy](deploy.md) — on Tuesdays\n";
+
+async function shareDeploy(clone) {
+  clone.save("MEMORY.md", LINE);
+  clone.save("deploy.md", "On Tuesdays.\n");
+  const { code, stderr } = await clone.recall("promote", "deploy.md", "--to", "team");
+  if (code !== 0) throw new Error(stderr);
+}
+
+test.serial(
+  "a promoted note reaches every teammate's next session as the team's, and no other note does",
+  async (t) => {
+    const { server, owner, join } = await startTeam(t);
+    const [ana, ben] = [await join("ana"), await join("ben")];
+    ana.save("private.md", "Ana's own.\n");
+    await shareDeploy(ana);
+    t.deepEqual(await server.notes("team:acme/kiln"), { "MEMORY.md": LINE, "deploy.md": "On Tuesdays.\n" });
+
+    for (const clone of [owner, ben]) {
+      t.regex(await handed(clone), /team-notes.*These are the team's notes.*\n- \[Deploy\]/);
+      t.deepEqual([clone.read("team-notes/deploy.md"), clone.has("private.md")], ["On Tuesdays.\n", false]);
+    }
+    owner.save("team-notes/deploy.md", "On Tuesdays.\nNever on Fridays.\n");
+    await owner.recall("sync");
+    ana.save("team-notes/deploy.md", "Tag first.\nOn Tuesdays.\n");
+    await ana.recall("sync");
+    const { systemMessage } = await ben.fire("SessionStart", {}, { session_id: "next" });
+    t.regex(systemMessage, /"team-notes\/deploy.md" was changed by .*"ana" on "laptop"/);
+    t.notRegex(await handed(cloneOn(ben.machine, "diary", "git@git.example:ben/diary.git")), /team/);
+
+    await handed(ben);
+    const before = await requestsOf(server);
+    t.regex(await handed(ben), /Deploy/);
+    t.is((await requestsOf(server)) - before, 1, "a member's start with nothing new is one request");
+  },
+);
+
+test.serial(
+  "a member's first cloud session, and their token, get their own notes and the team's",
+  async (t) => {
+    const { server, owner, join } = await startTeam(t);
+    const ana = await join("ana");
+    await shareDeploy(owner);
+    ana.save("private.md", "Ana's own.\n");
+    await ana.recall("sync");
+
+    const secrets = {
+      RECALL_AUTHKEY: await ana.machine.recall("authkey", "create", "--project", "acme/*"),
+      RECALL_TOKEN: await ana.machine.recall("token", "create", "script"),
+    };
+    for (const [variable, secret] of Object.entries(secrets)) {
+      const machine = createMachine(t, { RECALL_URL: server.url, [variable]: secret.trim() });
+      await machine.recall("init");
+      const clone = cloneOn(machine);
+      t.regex(await handed(clone), /Deploy/, variable);
+      t.is(clone.read("private.md"), "Ana's own.\n");
+    }
+  },
+);
+
+test.serial("a note about the user goes to the team only on their word, however it is spelled", async (t) => {
+  const { server, join } = await startTeam(t);
+  const ana = await join("ana");
+  const notes = [
+    "---\nname: me\nmetadata:\n  type: user\n---\nShy.\n",
+    '\uFEFF---\r\ntype: "user"\r\n---\r\nShy.',
+    "---\nmetadata: { type: User }\n---\nShy.\n",
+  ];
+  for (const text of notes) {
+    ana.save("me.md", text);
+    const { code, stderr } = await ana.recall("promote", "me.md", "--to", "team");
+    t.is(code, 1);
+    t.regex(stderr, /is about you.*--yes/);
+  }
+  t.deepEqual([pushedTo(server, "team:acme/kiln"), ana.has("team-notes/me.md")], [[], false]);
+  t.is((await ana.recall("promote", "me.md", "--to", "team", "--yes")).code, 0);
+
+  ana.save("api.md", "---\nmetadata:\n  type: project\n---\ntype: user\n");
+  t.is((await ana.recall("promote", "api.md", "--to", "team")).code, 0);
+  t.regex(
+    (await ana.recall("promote", "team-notes/me.md", "--to", "project")).stderr,
+    /away from the whole team/,
+  );
+  t.is((await ana.recall("promote", "team-notes/me.md", "--to", "project", "--yes")).code, 0);
+  t.deepEqual(Object.keys(await server.notes("team:acme/kiln")).sort(), ["MEMORY.md", "api.md"]);
+  t.deepEqual([ana.has("me.md"), ana.has("team-notes/me.md")], [true, false]);
+});
+
+test.serial("a read-only member's edits are held with the reason, and the rest goes on", async (t) => {
+  const { server, owner, join } = await startTeam(t);
+  const ben = await join("ben", "--team", "acme/*", "--read-only");
+  await shareDeploy(owner);
+  await ben.recall("sync");
+  ben.save("team-notes/deploy.md", "On Fridays.\n");
+  ben.save("own.md", "Ben's.\n");
+  const { code, stderr } = await ben.recall("sync");
+  t.is(code, 1);
+  t.regex(stderr, /team-notes\/deploy.md: you may only read/);
+  t.deepEqual(pushedTo(server, "@ben/acme/kiln"), ["MEMORY.md", "own.md"]);
+  t.regex((await ben.recall("promote", "own.md", "--to", "team")).stderr, /may only read/);
+
+  ben.remove("team-notes/deploy.md");
+  t.is((await ben.recall("sync")).code, 0);
+  t.is(ben.read("team-notes/deploy.md"), "On Tuesdays.\n");
+
+  await owner.machine.recall("people", "limit", "ben", "--read-write");
+  ben.save("team-notes/deploy.md", "On Fridays.\n");
+  t.is((await ben.recall("sync")).code, 0);
+  t.is((await server.notes("team:acme/kiln"))["deploy.md"], "On Fridays.\n");
+});
+
+test.serial(
+  "a changed grant takes effect at the next start, and the team's notes never become one's own",
+  async (t) => {
+    const { server, owner, join } = await startTeam(t);
+    const ana = await join("ana");
+    await shareDeploy(owner);
+    await handed(ana);
+    t.regex(await handed(ana), /Deploy/);
+
+    await owner.machine.recall("people", "limit", "ana", "--team", "acme/shop");
+    const { systemMessage, hookSpecificOutput } = await ana.fire("SessionStart");
+    t.notRegex(hookSpecificOutput.additionalContext ?? "", /Deploy/);
+    t.regex(systemMessage, /no longer has access to the team's notes/);
+
+    const copy = joinPath(ana.machine.home, "copy");
+    cpSync(ana.dir, copy, { recursive: true });
+    await ana.recall("sync", "--dir", copy, "--project", "ana/copy");
+    rmSync(joinPath(ana.machine.home, ".recall/state"), { recursive: true });
+    ana.save("own.md", "Ana's.\n");
+    t.is((await ana.recall("sync")).code, 0);
+    for (const key of ["@ana/acme/kiln", "@ana/ana/copy"])
+      t.false(pushedTo(server, key).some((path) => path.startsWith("team-notes/")));
+
+    await owner.machine.recall("people", "limit", "ana", "--team", "acme/*");
+    t.regex(await handed(ana), /Deploy/);
+  },
+);
+
+test.serial("a removed member's machine stops handing over team notes, and keeps their own", async (t) => {
+  const { server, owner, join } = await startTeam(t);
+  const ana = await join("ana");
+  ana.save("global/MEMORY.md", "- [Tabs](tabs.md)\n");
+  await shareDeploy(ana);
+  t.regex(await handed(ana), /Deploy/);
+  t.regex(await owner.machine.recall("people", "list"), /ana +joined +the team notes of acme\/\* +1/);
+
+  await owner.machine.recall("people", "remove", "ana", "--yes");
+  t.regex(await handed(owner), /Deploy/);
+  t.notRegex(await owner.machine.recall("people"), /ana/);
+  t.notRegex(await handed(ana), /Deploy/);
+  await server.stop();
+  const offline = await handed(ana);
+  t.deepEqual([/Deploy/.test(offline), /Tabs/.test(offline)], [false, true]);
+});
+
+test.serial("a team-notes folder or team: key that is older than the team keeps its meaning", async (t) => {
+  const { server, owner, invite, join } = await startTeam(t);
+  const diary = cloneOn(owner.machine, "diary", "git@git.example:me/diary.git");
+  diary.save("team-notes/a.md", "Mine.\n");
+  await diary.recall("sync");
+  const odd = cloneOn(owner.machine, "odd", "git@git.example:me/odd.git");
+  odd.save("b.md", "Mine.\n");
+  await owner.machine.run(["sync"], { cwd: odd.root, env: { RECALL_PROJECT_KEY: "team:odd" } });
+  t.regex((await diary.recall("promote", "team-notes/a.md", "--to", "team")).stderr, /recall invite/);
+  owner.save("team-notes/unsent.md", "Never meant for others.\n");
+
+  await invite("ben");
+  diary.save("team-notes/c.md", "Mine too.\n");
+  t.is((await diary.recall("sync")).code, 0);
+  t.deepEqual(pushedTo(server, "me/diary"), ["team-notes/a.md", "team-notes/c.md"]);
+  t.deepEqual(pushedTo(server, "team:odd"), ["b.md"]);
+  t.regex((await owner.recall("sync")).stderr, /not shared unasked/);
+  t.deepEqual(pushedTo(server, "team:acme/kiln"), []);
+
+  const ana = await join("ana");
+  ana.save("team-notes/new.md", "Written as a member.\n");
+  await ana.recall("sync");
+  t.deepEqual(pushedTo(server, "team:acme/kiln"), ["new.md"]);
+});
+
+test.serial("no checkout can have a team's key for its private notes", async (t) => {
+  const { server, join } = await startTeam(t);
+  const ana = await join("ana");
+  ana.save("private.md", "Ana's own.\n");
+  const env = { RECALL_PROJECT_KEY: "team:acme/kiln" };
+  t.regex((await ana.machine.run(["sync"], { cwd: ana.root, env })).stderr, /holds a team's notes/);
+  t.deepEqual(pushedTo(server, "team:acme/kiln"), []);
+});
+
+test.serial("a running watch follows the team's notes once it has heard of a grant", async (t) => {
+  const { server, owner, join } = await startTeam(t);
+  const ana = await join("ana", "--team", "acme/shop");
+  const watching = ana.start("watch");
+  await watching.printed(/Watching/);
+  await owner.machine.recall("people", "limit", "ana", "--team", "acme/kiln");
+  ana.save("own.md", "Ana's.\n");
+  await watching.printed(/sent +own.md/);
+  await server.root.sync.push({ projectKey: "team:acme/kiln", filePath: "live.md", content: "Live.\n" });
+  await watching.printed(/received +team-notes\/live.md/);
+  t.is(ana.read("team-notes/live.md"), "Live.\n");
+});
