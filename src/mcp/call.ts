@@ -120,6 +120,11 @@ export function locate(call: Call, given: string): LocalNote {
   const path = names.join("/").replace(/(?<!\.md)$/i, ".md");
   // An index writes a space or a bracket in a link as %20 or %28, and its links end in a small ".md".
   const tidy = path.replace(/%(20|23|25|28|29)/g, decodeURIComponent).replace(/\.md$/i, ".md");
+  const idle = call.workspace.idle.find(({ name }) => path.startsWith(`${name}/`));
+  if (idle)
+    throw new Error(
+      `${idle.name}/ cannot be used here, so give a path without it, or tell the user: ${idle.reason}`,
+    );
   const note = findNote(
     call.workspace,
     join(dir, tidy === path || pathsOf(call).includes(path) ? path : tidy),

@@ -168,8 +168,10 @@ async function finish(
 ): Promise<string> {
   const { report, failure } = await send(call);
   const index = shownPath(folder, INDEX);
+  // A shared folder that the server refuses is one problem, under the folder's name.
+  const concerns = (other: string) => [path, index, shownPath(folder, "")].includes(other);
   const problems = (report?.problems ?? []).filter((problem) =>
-    pathsOf([problem], problem.kind).some((other) => other === path || other === index),
+    pathsOf([problem], problem.kind).some(concerns),
   );
   const quoted = lost
     .slice(0, MAX_QUOTED_LINES)
@@ -180,6 +182,8 @@ async function finish(
       `The change is on this machine, and will be sent later, so do not repeat it. For now: ${failure}`,
     report?.changes.merged.includes(path) &&
       "It was merged with an edit from elsewhere; call read_note before you change it again.",
+    problems.some(({ kind }) => ["skipped", "held", "damaged"].includes(kind)) &&
+      "Some or all of the change is on this machine only.",
     ...problems.map((problem) => `Tell the user: ${explain(problem)}`),
     unloadedLines(readIndex(folder.dir)).length > 0 &&
       `${index} is too long for a session to load its last lines; shorten it, by joining notes or deleting old ones.`,

@@ -72,6 +72,20 @@ test.serial("the ways that a model spells a path lead to one note", async (t) =>
   t.deepEqual(await server.notes(), { "sub/a b.md": "Text\n", "café.md": "New\n" });
 });
 
+test.serial("a shared folder that does not sync is named, and never passed over in silence", async (t) => {
+  const { server, machine, kiln } = await withAgent(t);
+  const unnamed = await startMcp(t, machine, kiln.root, { env: { RECALL_GLOBAL_NAME: "" } });
+  t.regex(
+    await unnamed.refused("save_note", inputsFor("global/a").save_note),
+    /give a path without it.*--global NAME/,
+  );
+
+  const token = (await machine.recall("token", "create", "narrow", "--project", "acme/*")).trim();
+  const confined = await startMcp(t, machine, kiln.root, { env: { RECALL_TOKEN: token } });
+  t.regex(await confined.save("global/a", "Text"), /Tell the user: skipped global\//);
+  t.deepEqual(await server.notes("global:me"), {});
+});
+
 test.serial("search finds another project only when the owner has asked for that", async (t) => {
   const { server, machine, kiln, agent } = await withAgent(t, { "own.md": "quartz\n" });
   for (const projectKey of ["global:me", "acme/other", "machine:desktop", "instructions:me", "subagents:me"])
@@ -108,3 +122,12 @@ test.serial(
     t.deepEqual(await server.notes(), { "a.md": "Text\n" });
   },
 );
+
+test.serial("a credential that only reads is told so, and its reads stay fresh", async (t) => {
+  const { server, machine, kiln } = await withAgent(t, { "a.md": "Old\n" });
+  const token = (await machine.recall("token", "create", "reader", "--read-only")).trim();
+  const agent = await startMcp(t, machine, kiln.root, { env: { RECALL_TOKEN: token } });
+  t.regex(await agent.save("b", "Text"), /on this machine only.*may only read/s);
+  await server.put("a.md", "New\n");
+  t.is(await agent.read("a"), "Old\nNew\n");
+});
