@@ -1,3 +1,6 @@
+import { Health } from "../../gen/health/v1/health_pb.js";
+import { AdminService } from "../../gen/recall/v1/admin_service_pb.js";
+import { createOperations } from "../../src/server/services/index.js";
 import { generateDeviceKey } from "../../src/signing/keys.js";
 
 /** A machine that has asked for a code. */
@@ -36,4 +39,13 @@ export const leavesOf = (server, ...actions) =>
 
 export async function findDevice(server, id) {
   return (await server.root.enrollment.listDevices({})).devices.find((device) => device.id === id);
+}
+
+/** Every RPC that the server answers. */
+export const methodsOf = (server) => createOperations(server.context).map(({ method }) => method);
+
+/** An RPC's name, with its service's where it would be unclear without. */
+export function nameOf({ parent, name }) {
+  if (parent === Health) return `Health.${name}`;
+  return parent === AdminService && name === "ListSessions" ? `Admin.${name}` : name;
 }

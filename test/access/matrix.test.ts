@@ -9,15 +9,16 @@ import { Health } from "../../gen/health/v1/health_pb.js";
 import { identifyFrames } from "../../src/sdk/connect-transports.js";
 import { identifyAs } from "../../src/sdk/credential.js";
 import { toRecallError } from "../../src/sdk/recall-error.js";
-import { authorize, OPERATOR, ruleOf } from "../../src/server/auth/access.js";
+import { authorize, operator, ruleOf } from "../../src/server/auth/access.js";
 import { PLAIN_ROUTES } from "../../src/server/http/v1/routes.js";
-import { createOperations } from "../../src/server/services/index.js";
 import { signInOwner } from "../support/passkey.js";
+import { addMember } from "../support/people.js";
 import { startServer } from "../support/server.js";
-import { createAuthkey, createToken } from "./machines.js";
+import { createAuthkey, createToken, methodsOf, nameOf } from "./machines.js";
 
 const ADMINS = ["root token", "admin device", "admin token", "session"];
-const WRITERS = [...ADMINS, "sync device", "sync token"];
+const MANAGERS = [...ADMINS, "member's admin device", "member's admin token", "read-only member's device"];
+const WRITERS = [...MANAGERS, "sync device", "sync token", "member's sync token"];
 const READERS = [...WRITERS, "read-only device"];
 const WORKERS = ["worker device"];
 const STRANGERS = [
@@ -28,6 +29,9 @@ const STRANGERS = [
   "revoked token",
   "revoked device",
   "unknown device",
+  "invitation",
+  "removed member's device",
+  "removed member's token",
 ];
 const EVERYONE = [...READERS, ...WORKERS, ...STRANGERS];
 
@@ -39,27 +43,24 @@ const RULES = [
     READERS,
     "Pull Watch GetFile ListFiles ListProjects ListVersions GetVersion FindBases Search GetOwnDevice",
   ],
-  [READERS, "ListChanges WatchProjects"],
-  [WRITERS, "Push BatchPush LinkProject RestoreFile RestoreProject"],
-  [
-    ADMINS,
-    "GetEnrollment ListEnrollments ApproveEnrollment DenyEnrollment ListDevices RevokeDevice SetLimits",
-  ],
-  [ADMINS, "CreateAuthkey ListAuthkeys RevokeAuthkey CreateToken ListTokens RevokeToken"],
-  [ADMINS, "ListJobs RetryJob ListEntries FollowEntries GetInclusionProof GetStats"],
+  [READERS, "ListChanges WatchProjects Blame ListSessions DiffSession GetMembership"],
+  [WRITERS, "Push BatchPush LinkProject RestoreFile RestoreProject UndoSession"],
+  [MANAGERS, "GetEnrollment ListEnrollments ApproveEnrollment DenyEnrollment"],
+  [MANAGERS, "ListDevices RevokeDevice SetLimits"],
+  [MANAGERS, "CreateAuthkey ListAuthkeys RevokeAuthkey CreateToken ListTokens RevokeToken"],
+  [ADMINS, "InvitePerson ListPeople LimitPerson RemovePerson"],
+  [ADMINS, "ListJobs RetryJob ListEntries FindEntries FollowEntries GetInclusionProof GetStats"],
   [WORKERS, "ClaimJobs ClaimJob SettleJob ReleaseJob"],
   [ADMINS, "GetOverview"],
   [EVERYONE, "GetSession StartSignIn FinishSignIn"],
   [["root token"], "StartBootstrap FinishBootstrap"],
-  [["session"], "ListSessions SignOutOthers ListPasskeys StartAddPasskey FinishAddPasskey RemovePasskey"],
+  [["session"], "Admin.ListSessions SignOutOthers"],
+  [["session"], "ListPasskeys StartAddPasskey FinishAddPasskey RemovePasskey"],
   // Last, since they end the credentials that may call them.
   [READERS.filter((kind) => kind !== "root token"), "RevokeOwnDevice"],
   [["session"], "SignOut"],
 ];
 const ALLOWED = new Map(RULES.flatMap(([kinds, names]) => names.split(" ").map((name) => [name, kinds])));
-
-const nameOf = ({ parent, name }) => (parent === Health ? `Health.${name}` : name);
-const methodsOf = (server) => createOperations(server.context).map(({ method }) => method);
 
 async function credentialsOf(server) {
   const [revokedDevice, revokedToken] = [
@@ -68,7 +69,20 @@ async function credentialsOf(server) {
   ];
   await server.root.enrollment.revokeDevice({ deviceId: revokedDevice.id });
   await server.root.enrollment.revokeToken({ tokenId: revokedToken.id });
+  const [member, removed] = [await addMember(server, "ana"), await addMember(server, "cy")];
+  const tokenOf = async ({ enrollment }, scope) => ({
+    token: (await enrollment.createToken({ name: scope, scope, expiresInDays: 1 })).secret,
+  });
+  const removedToken = await tokenOf(removed, "admin");
+  await server.root.people.removePerson({ name: "cy" });
   return {
+    "member's admin device": member.credential,
+    "member's admin token": await tokenOf(member, "admin"),
+    "member's sync token": await tokenOf(member, "sync"),
+    "read-only member's device": (await addMember(server, "bo", { readOnly: true })).credential,
+    "removed member's device": removed.credential,
+    "removed member's token": removedToken,
+    invitation: { token: (await server.root.people.invitePerson({ name: "di" })).secret },
     "root token": { token: server.token },
     "admin device": (await server.enroll({ scope: "admin" })).credential,
     "admin token": (await createToken(server, { name: "admin", scope: "admin" })).credential,
@@ -108,16 +122,17 @@ test("every RPC has a rule, in its proto and in this table", async (t) => {
   t.deepEqual(unruled.map(nameOf), []);
 });
 
-test("an RPC without a rule is refused even to the root token", (t) => {
+test("an RPC without a rule is refused even to the root token", async (t) => {
+  const root = operator((await startServer(t)).context.store.db);
   t.like(
-    t.throws(() => authorize(OPERATOR, ruleOf(Health.method.check), {})),
+    t.throws(() => authorize(root, ruleOf(Health.method.check), {})),
     { reason: "forbidden" },
   );
 });
 
 /** Any other reason is the handler's own, and so means that the caller was let in. */
 const STATUS_OF_REASON = {
-  ...{ unauthenticated: 401, unknown_device: 401, device_revoked: 401 },
+  ...{ unauthenticated: 401, unknown_device: 401, device_revoked: 401, person_removed: 401 },
   ...{ forbidden: 403, read_only: 403 },
   ...{ internal: 500, bad_response: 500, unreachable: 500 },
 };
@@ -180,7 +195,7 @@ test("every plain route lets in exactly whom its RPC does", async (t) => {
   const server = await startServer(t);
   const credentials = await credentialsOf(server);
   const queries = {
-    Pull: "?project_key=a",
+    Pull: "?project_key=team:acme/app",
     ListEntries: "?start=0&end=1",
     GetConsistencyProof: "?first=1&second=1",
   };

@@ -27,6 +27,9 @@ const USUAL_HEADERS = {
   "recall-version": VERSION,
 };
 
+/** The routes that read the store and are neither an RPC nor protocol 1's. The tests of access go through this list. */
+export const OTHER_PATHS = ["/v1/note", "/metrics"] as const;
+
 /** Sends each request to its RPC or plain route, and logs and counts it once it is over. */
 export function createDispatch(context: Context, operations: Operation[]): Dispatch {
   const gate = createGate(context);
@@ -34,11 +37,14 @@ export function createDispatch(context: Context, operations: Operation[]): Dispa
   const backlog = new Backlog();
   const metrics = createMetrics(context, backlog);
   const services = [...new Set(operations.map(({ method }) => method.parent))];
+  const others: Record<(typeof OTHER_PATHS)[number], Route> = {
+    "/v1/note": noteRoute(context, gate, operations),
+    "/metrics": metricsRoute(gate, metrics.registry),
+  };
   const byPath = new Map([
     ...rpcRoutes(context, gate, operations),
     ...reflectionRoutes(context, gate, services),
-    ["/v1/note", noteRoute(context, gate, operations)],
-    ["/metrics", metricsRoute(gate, metrics.registry)],
+    ...Object.entries(others),
   ]);
   const files = fileRoutes(gate);
   const findPlain = plainRoutes(gate, operations);
