@@ -4877,7 +4877,7 @@ export const OPENAPI: object = {
         "properties": {
           "membership": {
             "$ref": "#/components/schemas/Membership",
-            "description": "Absent on a server to which nobody has been invited."
+            "description": "Absent on a server to which nobody has been invited, unless the credential is limited to some projects."
           }
         }
       },

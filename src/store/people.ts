@@ -67,10 +67,10 @@ export function rosterOf(db: Reader): Roster {
   };
 }
 
-/** What a person's clients are told. Undefined on a server to which nobody has been invited. */
+/** What a credential is told of itself. Undefined if nobody has been invited and it is not limited to some projects. */
 export function membershipOf(db: Reader, { person, limits }: Pick<Standing, "person" | "limits">) {
   if (person) return { person, grant: findPerson(db, person)?.grant, limits };
-  if (!hasMembers(db)) return undefined;
+  if (!hasMembers(db)) return limits?.projects.length ? { limits } : undefined;
   return { grant: { team: rosterOf(db).sharedPatterns(), readOnly: false }, limits };
 }
 

@@ -264,7 +264,7 @@ export const GetMembershipRequestSchema: GenMessage<GetMembershipRequest> = /*@_
  */
 export type GetMembershipResponse = Message<"recall.v1.GetMembershipResponse"> & {
   /**
-   * Absent on a server to which nobody has been invited.
+   * Absent on a server to which nobody has been invited, unless the credential is limited to some projects.
    *
    * @generated from field: recall.v1.Membership membership = 1;
    */

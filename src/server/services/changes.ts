@@ -15,6 +15,7 @@ import {
   hasChanges,
   listFiles,
 } from "../../store/files.js";
+import { membershipOf } from "../../store/people.js";
 import { carriedTo, findRetired, retiredProjects } from "../../store/projects.js";
 import type { Reader } from "../../store/sql.js";
 import type { Transaction } from "../../store/transaction.js";
@@ -161,7 +162,13 @@ export function changeHandlers(context: Context) {
           carriedTo: knownCarry(call, position.projectKey),
         };
       });
-      return { projects, checkpoint: checkpoints.latest(), authkeyExpiresAt: authkeyExpiryOf(call) };
+      const membership = membershipOf(db, call.caller);
+      return {
+        projects,
+        checkpoint: checkpoints.latest(),
+        authkeyExpiresAt: authkeyExpiryOf(call),
+        membership,
+      };
     },
 
     watchProjects({ projects }, call) {
