@@ -11,6 +11,7 @@ import { findProject, type Project, recordCheckout } from "../../agents/claude/p
 import { isSecret, sharedSettingsFile, userSettingsFile } from "../../agents/claude/settings.js";
 import { AGENT_NAMES, planRegistration, registeredAgents, removeAgents } from "../../agents/registrations.js";
 import { applyRewrite } from "../../agents/rewrite.js";
+import type { OutsideName } from "../../client/folder-kinds.js";
 import { missedGlobalNotes } from "../../client/global-hint.js";
 import { serverUrl } from "../../client/home/settings.js";
 import { withServer } from "../../client/server.js";
@@ -19,6 +20,7 @@ import { posixWord } from "../../platform/text.js";
 import { isLoopback, parseServerUrl } from "../../sdk/server-url.js";
 import { previewAgent, printSnippet, tellOfAgent } from "../agent-setup.js";
 import { countNotes, preview } from "../all-projects.js";
+import { alsoOption, askAlso, removeAlso } from "../also.js";
 import { type CommonOptions, examples } from "../options.js";
 import { confirm, say, warn } from "../terminal.js";
 
@@ -30,6 +32,7 @@ type Choice = (typeof CHOICES)[number];
 
 type Options = CommonOptions & {
   agent?: Choice[];
+  also?: OutsideName[];
   searchAll?: boolean;
   repo?: boolean;
   remove?: boolean;
@@ -41,6 +44,7 @@ export function define(command: Command): void {
     command,
     "recall init",
     "recall init --agent codex,gemini",
+    "recall init --also subagents,instructions",
     "recall init --only 'github.com/me/*'",
     "recall init --repo",
   )
@@ -58,6 +62,7 @@ export function define(command: Command): void {
         "sync only the checkouts that match, by remote or by path",
       ).conflicts(["repo", "remove"]),
     )
+    .addOption(alsoOption())
     .option("--repo", "use this repository's settings instead of yours, for cloud sessions")
     .option("--remove", "take Recall out again: of those agents, or else of all")
     .option("-y, --yes", "do not ask")
@@ -65,6 +70,7 @@ export function define(command: Command): void {
       const machine = thisMachine();
       if (options.searchAll !== undefined && !options.agent?.some((name) => name !== "claude"))
         command.error("error: --search-all is about the MCP server; name its agents with --agent");
+      if (options.remove && options.also) return removeAlso(machine, options.also);
       if (options.remove) return options.repo ? removeFromRepository() : remove(options, machine);
       return options.repo ? initRepository(machine) : initUser(options, machine);
     });
@@ -93,6 +99,7 @@ async function initUser(options: Options, machine: Machine): Promise<void> {
   const discovery = discoverProjects(machine, { cwd, choices: { ...choices, only } });
   preview(discovery);
   for (const name of agents) previewAgent(name, machine, searchAll);
+  const turnOnAlso = await askAlso(options.also ?? [], machine, options);
 
   const sends = discovery.projects.some((project) => !project.pause && countNotes(project) > 0);
   if (changesAgents) await confirm("Change these settings, and sync these projects?", options);
@@ -101,6 +108,7 @@ async function initUser(options: Options, machine: Machine): Promise<void> {
   // Each hook sees one checkout alone, and could not tell that another has used its directory.
   for (const project of discovery.projects) await recordCheckout(project, machine);
   await installHookProgram(machine.env);
+  await turnOnAlso();
 
   if (chosen.includes("claude")) {
     installHooks(file, "user");
