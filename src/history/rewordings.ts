@@ -1,0 +1,111 @@
+import { countShared, overlap } from "../merge/body/similar.js";
+import { parseKey } from "../merge/fields.js";
+import { linkTarget } from "../merge/index-line.js";
+import { groupBy } from "../merge/match.js";
+import { wordsOf } from "../merge/words/language.js";
+import { isHeading, keyOf } from "./model.js";
+
+// A diff shows a line going and another coming. Whether the second took over the first's words decides between a clean
+// undo and a clash. A link that is missed lets bad words live on in someone else's line, and a false one costs only
+// a clash. So within one hunk, little likeness is enough.
+
+/** A word that more lines than this have does not lead to any of them. */
+const MAX_COMPARED = 24;
+/** A longer line is known by how it starts. */
+const MAX_CHARS = 16_000;
+/** This many words in a row show that a passage went on into another line, as when a paragraph is wrapped anew. */
+const RUN_WORDS = 3;
+
+/** A line of a diff. Those of one hunk share its number. */
+export interface Changed {
+  text: string;
+  hunk: number;
+}
+
+interface Read<T> {
+  line: T;
+  words: string[];
+  distinct: Set<string>;
+  runs: Set<string>;
+  /** The note that it lists, or the field that it sets. */
+  link: string | undefined;
+  field: string | undefined;
+}
+
+/** For each added line that has any: the removed lines whose words it carries on. The one that it replaces is first. */
+export function findRewordings<R extends Changed, A extends Changed>(removed: R[], added: A[]): Map<A, R[]> {
+  const sources = new Map<A, R[]>();
+  if (removed.length === 0 || added.length === 0) return sources;
+  const [olds, news] = [removed.flatMap(read), added.flatMap(read)];
+  const candidatesFor = indexOf(olds);
+  const pairs = news
+    .flatMap((now) => candidatesFor(now).map((old) => ({ old, now, score: likeness(old, now) })))
+    .sort((a, b) => b.score - a.score);
+
+  const heirs = new Map<Read<R>, Read<A>>();
+  const firsts = new Map<Read<A>, Read<R>>();
+  for (const { old, now, score } of pairs) {
+    if (score === 0 || heirs.has(old) || firsts.has(now)) continue;
+    heirs.set(old, now);
+    firsts.set(now, old);
+    sources.set(now.line, [old.line]);
+  }
+  // Lines that were joined or split. Words that the pairs above account for are no evidence.
+  for (const { old, now } of pairs) {
+    const [heir, first] = [heirs.get(old), firsts.get(now)];
+    if (heir === now || (heir && old.line.hunk !== now.line.hunk)) continue;
+    const passages = old.line.hunk === now.line.hunk ? [old.words.join(" "), ...old.runs] : [old.words.join(" ")];
+    const isCarried = (passage: string) =>
+      passage.includes(" ") && has(now, passage) && !(first && has(first, passage)) && !(heir && has(heir, passage));
+    if (passages.some(isCarried)) sources.set(now.line, [...(sources.get(now.line) ?? []), old.line]);
+  }
+  return sources;
+}
+
+function has({ words, runs }: Read<unknown>, passage: string): boolean {
+  return passage.split(" ").length === RUN_WORDS ? runs.has(passage) : ` ${words.join(" ")} `.includes(` ${passage} `);
+}
+
+function read<T extends Changed>(line: T): Read<T>[] {
+  const text = line.text.slice(0, MAX_CHARS);
+  const words = wordsOf(keyOf(text));
+  if (words.length === 0) return [];
+  const runs = words.slice(RUN_WORDS - 1).map((_, at) => words.slice(at, at + RUN_WORDS).join(" "));
+  const field = parseKey(text)?.name;
+  return [{ line, words, distinct: new Set(words), runs: new Set(runs), link: linkTarget(text), field }];
+}
+
+/** Returns a function that finds the lines worth comparing with another, so that the work stays about linear. */
+function indexOf<R extends Changed>(olds: Read<R>[]): (now: Read<Changed>) => Read<R>[] {
+  if (olds.length <= MAX_COMPARED) return () => olds;
+  const termsOf = ({ line, distinct, runs }: Read<Changed>) => [line.hunk, ...distinct, ...runs];
+  const index = groupBy(
+    olds.flatMap((old) => termsOf(old).map((term) => ({ term, old }))),
+    ({ term }) => term,
+  );
+  return (now) => {
+    const hits = termsOf(now)
+      .map((term) => index.get(term) ?? [])
+      .filter(({ length }) => length <= MAX_COMPARED);
+    return [...groupBy(hits.flat(), ({ old }) => old)]
+      .sort((a, b) => b[1].length - a[1].length)
+      .slice(0, MAX_COMPARED / 4)
+      .map(([old]) => old);
+  };
+}
+
+/** Above 0 if `now` could be an edit of `old`, and higher the likelier that is. */
+function likeness(old: Read<Changed>, now: Read<Changed>): number {
+  const [shared, score] = [countShared(old.distinct, now.distinct), overlap(old.distinct, now.distinct)];
+  // Index lines share most of their words, and are told apart by their links.
+  if (old.link && now.link) return old.link === now.link ? 1 + score : score >= 0.75 ? score : 0;
+  const isExtended = shared === old.distinct.size;
+  if (old.line.hunk !== now.line.hunk) return shared >= 2 && (isExtended || score >= 0.7) ? score : 0;
+
+  const isNamesake =
+    (old.field !== undefined && old.field === now.field) ||
+    (isHeading(old.line.text) && isHeading(now.line.text));
+  const isAlike = score >= 0.5 || shared > old.distinct.size / 2 || shared === now.distinct.size;
+  // Of two that are equally alike, the one in the same hunk wins.
+  return isNamesake || isAlike ? score + 0.1 : 0;
+}

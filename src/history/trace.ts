@@ -1,0 +1,170 @@
+import { normalizeEndings } from "../merge/line-endings.js";
+import { containsInOrder } from "../merge/match.js";
+import { wordsOf } from "../merge/words/language.js";
+import { type History, isBlank, isCarried, keyOf, type Line, originOf, type Removal, TooLong, type Version } from "./model.js";
+import { findRewordings } from "./rewordings.js";
+import { followMerge, type Sent } from "./merges.js";
+import { Step, type Text } from "./step.js";
+
+// Follows a note's lines through its history. What a writer changed is the difference between its base and the text
+// that it sent, never that between one version and the next.
+
+/** The most lines that a history may make, each of which takes about 300 bytes. */
+const MAX_LINES = 1_000_000;
+
+const EMPTY: Text = { content: "", lines: [] };
+
+export interface Trace {
+  /** The text of the version that was asked for. */
+  text: Text;
+  /** Every line that any version made, oldest first. A line's sources come before it. */
+  lines: Line[];
+  /** What the watched versions took out, oldest first. */
+  removals: Removal[];
+}
+
+/** Traces a history, and gives the text of one version. Only an undo needs to know what `watched` versions removed. */
+export function trace(history: History, id: number, watched: Set<number> = new Set()): Trace {
+  const tracer = new Tracer(history, watched);
+  const text = tracer.run(id);
+  return { text, lines: tracer.lines, removals: tracer.removals };
+}
+
+const isRestoring = ({ kind }: Version) => kind === "restore" || kind === "undo";
+
+class Tracer {
+  readonly lines: Line[] = [];
+  readonly removals: Removal[] = [];
+  /** The texts that later versions have as their base. */
+  readonly #bases = new Map<number | undefined, Text>();
+  /** What each path holds. A note has two only before a rename joins another note to it. */
+  readonly #held = new Map<string, Text | undefined>();
+  /** The lines that have left the note, by their text, for a version that brings one back. */
+  readonly #gone = new Map<string, Line>();
+  /** The texts that a later version restores, by their hashes. */
+  readonly #restored = new Map<string, Text>();
+  /** Finding what a line rewords is the slow part, and matters only from the base of the first watched version on. */
+  readonly #sourcesFrom: number;
+
+  constructor(
+    private readonly history: History,
+    private readonly watched: Set<number>,
+  ) {
+    this.#sourcesFrom = history.versions
+      .filter(({ id }) => watched.has(id))
+      .reduce((first, { id, baseId }) => Math.min(first, baseId ?? id), Number.POSITIVE_INFINITY);
+  }
+
+  run(wantedId: number): Text {
+    const { versions } = this.history;
+    const lastUses = new Map(versions.map(({ id, baseId }) => [baseId, id]));
+    const lastOfPush = new Map(versions.map((version) => [version.seq, version]));
+    const lastRestores = new Map(versions.filter(isRestoring).map(({ id, sha256 }) => [sha256, id]));
+    let wanted = EMPTY;
+    let sent: Sent | undefined;
+
+    for (const version of versions) {
+      const { id, seq, kind, filePath, sha256, baseId, renamedFrom, renamedTo } = version;
+      if (renamedTo) {
+        this.#held.set(renamedTo, this.#held.get(renamedTo) ?? this.#held.get(filePath));
+        this.#held.delete(filePath);
+        continue;
+      }
+      const isApplied = lastOfPush.get(seq)?.kind !== "sent";
+      const next = this.#follow(version, isApplied && sent?.version.seq === seq ? sent : undefined, isApplied);
+      sent = kind === "sent" ? next : undefined;
+      if (this.lines.length > MAX_LINES) throw new TooLong();
+
+      if (id === wantedId) wanted = next.text;
+      if (lastUses.has(id)) this.#bases.set(id, next.text);
+      if (lastUses.get(baseId) === id) this.#bases.delete(baseId);
+      if (renamedFrom) this.#held.delete(renamedFrom);
+      if (kind !== "sent") this.#held.set(filePath, kind === "delete" ? undefined : next.text);
+      if (id < (lastRestores.get(sha256) ?? 0) && !next.text.isGuess) this.#restored.set(sha256, next.text);
+      else this.#restored.delete(sha256);
+    }
+    return wanted;
+  }
+
+  #follow(version: Version, sent: Sent | undefined, isApplied: boolean): Sent {
+    const { id, kind, sha256, baseId, authorId } = version;
+    const base = this.#bases.get(baseId);
+    const held = this.#held.get(version.filePath);
+    const from = base ?? (kind === "sent" ? held : undefined) ?? EMPTY;
+    if (version.forgotten) return { version, text: { ...from, isGuess: true } };
+
+    const isResult = sent !== undefined || (kind === "merge" && authorId === undefined);
+    const content = sha256 === "" ? "" : normalizeEndings(this.history.read(sha256));
+    // What differs from a guess may be the work of the forgotten version, so nobody gets the credit for it.
+    const step = new Step(from, content, { id, writers: isResult || from.isGuess ? [] : [id] });
+    // What the note holds, if that is not what this version was made from.
+    const unseen = held?.content === from.content ? undefined : held;
+    if (isRestoring(version)) this.#restore(step, version);
+    else if (!isResult && (base || !held)) this.#edit(step, version, unseen, isApplied);
+    else if (!isResult) this.#editWithoutBase(step);
+    const text = isResult ? followMerge(step, sent, this.#gone) : step.finish();
+
+    for (const line of step.made) this.lines.push(line);
+    for (const { line } of step.dropped) if (!isBlank(line.text)) this.#gone.set(line.text, line);
+    // A text without a base removes nothing, and neither does one that was sent for the history alone.
+    const removes = !isResult && isApplied && base !== undefined;
+    if (removes) this.#recordRemoval(version, step);
+    if (removes && kind !== "sent" && unseen) this.#recordDisplaced(version, unseen, text);
+    return { version, text, added: step.added.flatMap(({ line }) => line ?? []), removed: removes ? step.removed.map(({ line }) => line) : [] };
+  }
+
+  #edit(step: Step, { id }: Version, held: Text | undefined, isApplied: boolean): void {
+    step.findMoves();
+    if (held) {
+      // Someone else may have added the same line since the base. It is then theirs, and this writer's too.
+      const inBase = new Set(step.from.lines);
+      const isSame = held.content === step.content;
+      const news = held.lines.filter((line) => !inBase.has(line) && (isSame || keyOf(line.text)));
+      for (const { writers } of step.takeFrom(news)) if (isApplied && writers.length > 0) writers.push(id);
+    }
+    step.write(id > this.#sourcesFrom);
+  }
+
+  /** Such a text seems to have written all its lines, but only those that the note lacked are its own. */
+  #editWithoutBase(step: Step): void {
+    step.takeFrom(step.removed.map(({ line }) => line));
+    for (const [added, [first]] of findRewordings(step.removed, step.open)) {
+      if (first && containsInOrder(wordsOf(added.text), wordsOf(first.text)))
+        added.line = step.make(added.text, "written", [first.line]);
+    }
+    step.write(false);
+  }
+
+  #restore(step: Step, { sha256 }: Version): void {
+    step.findMoves();
+    const restored = this.#restored.get(sha256);
+    step.bringBack(({ at, text }) => (restored ? restored.lines[at] : this.#gone.get(text)));
+    // An undo may take one edit out of a line that has had two. The words that are left are not the undo's.
+    const { open } = step;
+    step.write(true);
+    for (const { line } of open) if (line?.sources[0]) line.origin = originOf(line.sources[0]);
+  }
+
+  #recordRemoval(version: Version, step: Step): void {
+    for (const dropped of step.dropped) {
+      // Whoever drops a line that was moved or restored drops it in its earlier form too. An undo only takes its copy back.
+      for (let line: Line | undefined = dropped.line; line; ) {
+        line.droppedBy.push(version.id);
+        line = version.kind !== "undo" && isCarried(line) ? line.sources[0] : undefined;
+      }
+    }
+    if (this.watched.has(version.id) && step.removed.length > 0)
+      this.removals.push({ version, from: step.from.lines, at: step.removed.map(({ at }) => at) });
+  }
+
+  /** A stale text that was stored as it came, as on a server that does not merge, also removes what it had not seen. */
+  #recordDisplaced(version: Version, held: Text, text: Text): void {
+    if (!this.watched.has(version.id)) return;
+    const kept = new Set(text.lines.map(({ place }) => place));
+    const at = [...held.lines.keys()].filter((index) => {
+      const line = held.lines[index] as Line;
+      return !kept.has(line.place) && keyOf(line.text) && !line.droppedBy.includes(version.id);
+    });
+    if (at.length > 0) this.removals.push({ version, from: held.lines, at });
+  }
+}
