@@ -23,7 +23,7 @@ export const isShown = ({ texts, isClash }: Slot) => isClash || texts.length > 0
 /** A note's text without the lines that some versions wrote. What they removed is then put back into it. */
 export class Draft {
   /** One for each line of the text, in its order. */
-  readonly slots: Slot[];
+  readonly slots: Slot[] = [];
   readonly #start: Pick<Slot, "next"> = {};
   readonly #byPlace = new Map<Place, Slot>();
   /** How often it has each line. */
@@ -33,8 +33,8 @@ export class Draft {
     readonly text: Text,
     private readonly fates: Fates,
   ) {
-    let last = this.#start;
-    this.slots = text.lines.map((line) => (last = this.#insert(this.#slotFor(line), last)) as Slot);
+    for (const line of text.lines)
+      this.slots.push(this.#insert(this.#slotFor(line), this.slots.at(-1) ?? this.#start));
   }
 
   *[Symbol.iterator](): Generator<Slot> {
@@ -55,7 +55,7 @@ export class Draft {
     // If someone has written all the words again, the blank lines and rules between them are not needed either.
     const worded = lines.filter((line) => keyOf(line.text) && this.fates.mayReturn(line));
     const needsLayout = worded.length === 0 || worded.some(isDue);
-    const hasMoved = ({ place }: Line) => place.movedBy.some((id) => id > (version.baseId ?? 0) && this.fates.stands(id));
+    const hasMoved = (line: Line) => this.fates.hasMoved(line, version.baseId ?? 0);
 
     let last: { at: number; slot: Slot } | undefined;
     for (const at of indices) {
@@ -87,10 +87,13 @@ export class Draft {
       else if (isHeading(line.text)) anchor = moved ?? slot;
       else moved ??= slot;
     }
-    anchor ??= layout ?? (from[0]?.text === "---" ? undefined : this.slots[frontmatterLines(this.text.content) - 1]) ?? this.#start;
+    anchor ??=
+      layout ??
+      (from[0]?.text === "---" ? undefined : this.slots[frontmatterLines(this.text.content) - 1]) ??
+      this.#start;
 
     // Someone has removed the line's heading since. Under the one above, the line could mean something else.
-    if (!heading || !heading.droppedBy.some(this.fates.stands) || this.#counts.get(keyOf(heading.text))) return anchor;
+    if (!heading?.droppedBy.some(this.fates.stands) || this.#counts.get(keyOf(heading.text))) return anchor;
     return this.#fill(this.#insert(emptySlot(heading), anchor), heading);
   }
 

@@ -1,7 +1,7 @@
 import { containsInOrder } from "../merge/match.js";
 import { wordsOf } from "../merge/words/language.js";
 import { mergeWords } from "../merge/words/words.js";
-import { isCarried, keyOf, type Line } from "./model.js";
+import { isCarried, keyOf, type Line, undoneIn, type Version } from "./model.js";
 
 /** What would stand for a line, had the versions never been written. */
 export interface Fate {
@@ -16,12 +16,16 @@ export class Fates {
   readonly #fates = new Map<Line, Fate>();
   /** What lies beneath the lines of versions that are taken back now, or were before. */
   readonly #beneath = new Map<Line, Fate>();
+  readonly #undone: Set<number>;
+  readonly #undos: Set<number>;
 
   constructor(
     lines: Line[],
     private readonly undoing: Set<number>,
-    private readonly undone: Set<number>,
+    versions: Version[],
   ) {
+    this.#undone = undoneIn(versions, undoing);
+    this.#undos = new Set(versions.flatMap(({ id, reverts }) => (reverts ? id : [])));
     // In this order a line's sources are decided before it, however long the chain of rewordings.
     for (const line of lines) {
       const beneath = this.#isVoid(line) ? this.#findBeneath(line) : undefined;
@@ -36,7 +40,18 @@ export class Fates {
   }
 
   /** Whether a version still counts, once this undo is done. */
-  stands = (id: number) => !this.undoing.has(id) && !this.undone.has(id);
+  stands = (id: number) => !this.undoing.has(id) && !this.#undone.has(id);
+
+  /** Whether someone has chosen another place for a line since a version. An undo only puts lines back. */
+  hasMoved({ place }: Line, since: number): boolean {
+    return place.movedBy.some((id) => id > since && this.stands(id) && !this.#undos.has(id));
+  }
+
+  /** An undo that has been undone and the undo that did so cancel out. */
+  isCancelled({ id, reverts }: Version): boolean {
+    if (!reverts || this.undoing.has(id)) return false;
+    return this.#undone.has(id) || reverts.every((reverted) => this.#undos.has(reverted));
+  }
 
   /** Whether those versions made the line, and nobody else did too. A move does not count: it is undone by another. */
   isTheirs(line: Line): boolean {
@@ -60,15 +75,21 @@ export class Fates {
   }
 
   #findBeneath({ how, sources }: Line): Fate {
-    const earlier = how === "returned" ? [] : sources.filter(({ droppedBy }) => how === "copied" || !droppedBy.some(this.stands));
-    return together(earlier.map((source) => this.#beneath.get(source) ?? this.#fates.get(source) ?? kept(source)));
+    const earlier =
+      how === "returned"
+        ? []
+        : sources.filter(({ droppedBy }) => how === "copied" || !droppedBy.some(this.stands));
+    return together(
+      earlier.map((source) => this.#beneath.get(source) ?? this.#fates.get(source) ?? kept(source)),
+    );
   }
 
   #inherited(line: Line): Fate | undefined {
     const { text, sources, how } = line;
     if (!sources.some((source) => this.#fates.has(source))) return undefined;
     const before = together(sources.map((source) => this.#fates.get(source) ?? kept(source)));
-    const says = (lines: { text: string }[]) => keysOf(lines.map(({ text }) => text)) === keysOf(before.texts);
+    const says = (lines: { text: string }[]) =>
+      keysOf(lines.map(({ text }) => text)) === keysOf(before.texts);
     // They changed no words here, or someone has already put the old ones back.
     if (!before.isClash && (says(sources) || says([line]))) return undefined;
     if (isCarried(line) || how === "merged") return before;
@@ -80,14 +101,21 @@ export class Fates {
 }
 
 const kept = ({ text }: Line): Fate => ({ texts: [text], isClash: false });
-const keysOf = (texts: string[]) => texts.map(keyOf).join("\n");
+const keysOf = (texts: string[]) => JSON.stringify(texts.map(keyOf));
 
 function together(fates: Fate[]): Fate {
-  return { texts: [...new Set(fates.flatMap(({ texts }) => texts))], isClash: fates.some(({ isClash }) => isClash) };
+  return {
+    texts: [...new Set(fates.flatMap(({ texts }) => texts))],
+    isClash: fates.some(({ isClash }) => isClash),
+  };
 }
 
 /** A line without an earlier edit, if the later one changed other words. Words that were only added build on that edit. */
-function withoutEdit(text: string, [edited, ...others]: Line[], [original, ...more]: string[]): string | undefined {
+function withoutEdit(
+  text: string,
+  [edited, ...others]: Line[],
+  [original, ...more]: string[],
+): string | undefined {
   if (!edited || original === undefined || others.length + more.length > 0) return undefined;
   if (containsInOrder(wordsOf(text), wordsOf(edited.text))) return undefined;
   const merged = mergeWords(edited.text.trimStart(), text.trimStart(), original.trimStart());

@@ -20,7 +20,8 @@ export function keepFrames({ slots, text }: Draft): Slot[] {
     // Older lines go back to where they were before the frame was put around them.
     if (inside.length === 0 || inside.some(({ line }) => line.madeIn < slot.line.madeIn)) continue;
     // Without its title, a note's lines stand under no other.
-    if (block.level === 1 && block.parent?.children.find(({ kind }) => kind === "heading") === block) continue;
+    if (block.level === 1 && block.parent?.children.find(({ kind }) => kind === "heading") === block)
+      continue;
 
     // An item or a label says something by itself, and so must not stay unflagged.
     const isStatement = block.kind === "item" || block.kind === "label";

@@ -29,7 +29,9 @@ export function followMerge(step: Step, sent: Sent | undefined, gone: Map<string
 
   const text = step.finish();
   const written = added.filter(({ how, madeIn }) => how === "written" && madeIn === sent?.version.id);
-  const spare = [...left, ...written].filter((line) => !taken.has(line) && keyOf(line.text) && !isStamp(line.text));
+  const spare = [...left, ...written].filter(
+    (line) => !taken.has(line) && keyOf(line.text) && !isStamp(line.text),
+  );
   if (spare.length > 0) absorb(step, text.lines, spare, sent?.version.baseId ?? 0);
   return text;
 }

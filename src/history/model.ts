@@ -35,7 +35,7 @@ export interface Line {
    * `merged`: the server or a worker made it of its sources.
    */
   how: "written" | "copied" | "moved" | "returned" | "merged";
-  /** The version that made it. */
+  /** The version that made it, or that made the line which has returned in it. */
   madeIn: number;
   /** The versions that did so on their own account: two if both sides of a merge added it, and none for a merge. */
   writers: number[];
@@ -82,7 +82,10 @@ export const isBlank = (text: string) => text.trim() === "";
 export const isHeading = (text: string) => /^#{1,6} /.test(text);
 
 /** The versions that stand taken back. An undo that has itself been undone, or is among `undoing`, takes back nothing. */
-export function undoneIn(versions: Version[], undoing: Set<number> = new Set()): Set<number> {
+export function undoneIn(
+  versions: Pick<Version, "id" | "reverts">[],
+  undoing: Set<number> = new Set(),
+): Set<number> {
   const undone = new Set<number>();
   for (const { id, reverts = [] } of versions.toReversed()) {
     if (!undone.has(id) && !undoing.has(id)) for (const reverted of reverts) undone.add(reverted);

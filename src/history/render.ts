@@ -3,7 +3,7 @@ import { parseKey, unlabelled } from "../merge/fields.js";
 import { joinLines, splitLines } from "../merge/lines.js";
 import { type Draft, frontmatterLines, isShown, type Slot } from "./draft.js";
 import type { Fates } from "./fates.js";
-import { isBlank, keyOf } from "./model.js";
+import { isBlank, isHeading, keyOf } from "./model.js";
 
 /** Settles each of the note's clashes of which one side was the work of the versions that are taken back. */
 export function settleClashes({ slots, text: { content } }: Draft, fates: Fates): void {
@@ -15,7 +15,10 @@ export function settleClashes({ slots, text: { content } }: Draft, fates: Fates)
     // A clash in frontmatter has a label in place of markers.
     const marks = Number(content.startsWith("[recall-clash", clash.start));
     const middle = marks + splitLines(clash.stored).length;
-    const [first, second] = [passage.slice(marks, middle), passage.slice(middle + marks, passage.length - marks)];
+    const [first, second] = [
+      passage.slice(marks, middle),
+      passage.slice(middle + marks, passage.length - marks),
+    ];
 
     const isSpent = (side: Slot[], other: Slot[]) => {
       const shared = new Set(["", ...other.flatMap(({ texts }) => texts.map(keyOf))]);
@@ -51,7 +54,11 @@ export function render(draft: Draft): { content: string; unmarked: string[] } {
       const start = at;
       while (slots[at + 1]?.isClash) at++;
       const passage = slots.slice(start, at + 1);
-      const sides = [[...new Set(passage.flatMap(({ texts }) => texts))], [MARKER.or], passage.flatMap(shownTexts)];
+      const sides = [
+        [...new Set(passage.flatMap(({ texts }) => texts))],
+        [MARKER.or],
+        passage.flatMap(shownTexts),
+      ];
       for (const text of [MARKER.open, ...sides.flat(), MARKER.end]) lines.push(text);
     }
     count += shownTexts(slot).length;
@@ -75,9 +82,11 @@ function withTidyGaps(slots: Slot[]): Slot[] {
     const [upper = "", lower = ""] = [above && shownTexts(above).at(-1), shownTexts(slot)[0]];
     // Lines that are older than the one that went stood side by side before it came, and do so again.
     const isNewer = ({ line }: Slot) => Math.max(slot.line.madeIn, above?.line.madeIn ?? 0) > line.madeIn;
-    const gap = gone.find((slot) => isBlank(slot.line.text) && isNewer(slot));
+    const isKept = slot.isChanged && isHeading(lower) && slot.line.madeIn === gone.at(-1)?.line.madeIn;
+    const gap = gone.find((slot) => isBlank(slot.line.text) && (isNewer(slot) || isKept));
     const isDoubled = isBlank(upper) && isBlank(lower) && gone.some(isNewer);
-    if (gap && keyOf(upper) && keyOf(lower) && !(isItem(upper) && isItem(lower))) shown.push({ ...gap, texts: [""] });
+    if (gap && !isBlank(upper) && !isBlank(lower) && !(isItem(upper) && isItem(lower)))
+      shown.push({ ...gap, texts: [""] });
     if (!isDoubled) shown.push(slot);
     gone = [];
   }

@@ -54,16 +54,22 @@ export function findRewordings<R extends Changed, A extends Changed>(removed: R[
   for (const { old, now } of pairs) {
     const [heir, first] = [heirs.get(old), firsts.get(now)];
     if (heir === now || (heir && old.line.hunk !== now.line.hunk)) continue;
-    const passages = old.line.hunk === now.line.hunk ? [old.words.join(" "), ...old.runs] : [old.words.join(" ")];
+    const passages =
+      old.line.hunk === now.line.hunk ? [old.words.join(" "), ...old.runs] : [old.words.join(" ")];
     const isCarried = (passage: string) =>
-      passage.includes(" ") && has(now, passage) && !(first && has(first, passage)) && !(heir && has(heir, passage));
+      passage.includes(" ") &&
+      has(now, passage) &&
+      !(first && has(first, passage)) &&
+      !(heir && has(heir, passage));
     if (passages.some(isCarried)) sources.set(now.line, [...(sources.get(now.line) ?? []), old.line]);
   }
   return sources;
 }
 
 function has({ words, runs }: Read<unknown>, passage: string): boolean {
-  return passage.split(" ").length === RUN_WORDS ? runs.has(passage) : ` ${words.join(" ")} `.includes(` ${passage} `);
+  return passage.split(" ").length === RUN_WORDS
+    ? runs.has(passage)
+    : ` ${words.join(" ")} `.includes(` ${passage} `);
 }
 
 function read<T extends Changed>(line: T): Read<T>[] {

@@ -45,7 +45,8 @@ export class Step {
   ) {
     this.#hunks = hunksBetween(from.content, from.lines, content);
     for (const [hunk, { start, end, items }] of this.#hunks.entries()) {
-      for (const text of items) this.added.push({ text, hunk, at: start + this.added.length - this.removed.length });
+      for (const text of items)
+        this.added.push({ text, hunk, at: start + this.added.length - this.removed.length });
       for (const [index, line] of from.lines.slice(start, end).entries())
         this.removed.push({ text: line.text, hunk, line, at: start + index });
     }
@@ -122,12 +123,22 @@ export class Step {
   carry(source: Line, how: Line["how"], text = source.text): Line {
     const line = this.make(text, how, [source], source.place);
     line.origin = originOf(source);
+    if (how === "returned") line.madeIn = source.madeIn;
     return line;
   }
 
   make(text: string, how: Line["how"], sources: Line[], place: Line["place"] = { movedBy: [] }): Line {
     const { id, writers } = this.maker;
-    const line = { text, how, madeIn: id, writers: [...writers], sources, origin: undefined, place, droppedBy: [] };
+    const line = {
+      text,
+      how,
+      madeIn: id,
+      writers: [...writers],
+      sources,
+      origin: undefined,
+      place,
+      droppedBy: [],
+    };
     this.made.push(line);
     return line;
   }

@@ -1,9 +1,19 @@
 import { normalizeEndings } from "../merge/line-endings.js";
 import { containsInOrder } from "../merge/match.js";
 import { wordsOf } from "../merge/words/language.js";
-import { type History, isBlank, isCarried, keyOf, type Line, originOf, type Removal, TooLong, type Version } from "./model.js";
-import { findRewordings } from "./rewordings.js";
 import { followMerge, type Sent } from "./merges.js";
+import {
+  type History,
+  isBlank,
+  isCarried,
+  keyOf,
+  type Line,
+  originOf,
+  type Removal,
+  TooLong,
+  type Version,
+} from "./model.js";
+import { findRewordings } from "./rewordings.js";
 import { Step, type Text } from "./step.js";
 
 // Follows a note's lines through its history. What a writer changed is the difference between its base and the text
@@ -71,7 +81,11 @@ class Tracer {
         continue;
       }
       const isApplied = lastOfPush.get(seq)?.kind !== "sent";
-      const next = this.#follow(version, isApplied && sent?.version.seq === seq ? sent : undefined, isApplied);
+      const next = this.#follow(
+        version,
+        isApplied && sent?.version.seq === seq ? sent : undefined,
+        isApplied,
+      );
       sent = kind === "sent" ? next : undefined;
       if (this.lines.length > MAX_LINES) throw new TooLong();
 
@@ -110,7 +124,12 @@ class Tracer {
     const removes = !isResult && isApplied && base !== undefined;
     if (removes) this.#recordRemoval(version, step);
     if (removes && kind !== "sent" && unseen) this.#recordDisplaced(version, unseen, text);
-    return { version, text, added: step.added.flatMap(({ line }) => line ?? []), removed: removes ? step.removed.map(({ line }) => line) : [] };
+    return {
+      version,
+      text,
+      added: step.added.flatMap(({ line }) => line ?? []),
+      removed: removes ? step.removed.map(({ line }) => line) : [],
+    };
   }
 
   #edit(step: Step, { id }: Version, held: Text | undefined, isApplied: boolean): void {
@@ -150,7 +169,7 @@ class Tracer {
       // Whoever drops a line that was moved or restored drops it in its earlier form too. An undo only takes its copy back.
       for (let line: Line | undefined = dropped.line; line; ) {
         line.droppedBy.push(version.id);
-        line = version.kind !== "undo" && isCarried(line) ? line.sources[0] : undefined;
+        line = !version.reverts && isCarried(line) ? line.sources[0] : undefined;
       }
     }
     if (this.watched.has(version.id) && step.removed.length > 0)

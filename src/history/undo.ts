@@ -6,7 +6,7 @@ import { merge } from "../merge/merge.js";
 import { Draft, isShown } from "./draft.js";
 import { Fates } from "./fates.js";
 import { keepFrames } from "./frames.js";
-import { type History, isStamp, keyOf, undoneIn, type Version } from "./model.js";
+import { type History, isStamp, keyOf, type Version } from "./model.js";
 import { render, settleClashes } from "./render.js";
 import { type Trace, trace } from "./trace.js";
 
@@ -16,11 +16,13 @@ export interface Undone {
   content?: string;
   /** The path that it had before they renamed it, unless someone else has renamed it since. */
   formerPath?: string;
+  /** They renamed the note at this path onto another, which an undo cannot part from it. */
+  joinedPath?: string;
   /** It has more clashes than it had. */
   makesClash: boolean;
   /** Lines with their words that stay unflagged, because what others wrote depends on them. */
   kept: string[];
-  /** The lines of its body that they wrote, whether or not the note still had them. */
+  /** The lines that they wrote, whether or not the note still had them. */
   written: string[];
 }
 
@@ -30,43 +32,67 @@ export interface Undone {
  */
 export function undo(history: History, ids: Set<number>): Undone {
   const { versions, read } = history;
-  // The texts that the note has had, in order. A rename's tombstone is not one.
-  const states = versions.filter(({ kind, renamedTo }) => kind !== "sent" && !renamedTo);
+  const textOf = (version?: Version) => (version?.sha256 ? read(version.sha256) : undefined);
+  const last = versions.findLast(isState);
+  const traced = trace(history, last?.id ?? 0, ids);
+  const fates = new Fates(traced.lines, ids, versions);
+
   const pushes = new Set(versions.filter(({ id }) => ids.has(id)).map(({ seq }) => seq));
   const isTheirs = ({ seq }: Version) => pushes.has(seq);
-  const textOf = (version?: Version) => (version?.sha256 ? read(version.sha256) : undefined);
-
-  const current = textOf(states.at(-1));
-  const undone = undoneIn(versions, ids);
-  const traced = trace(history, states.at(-1)?.id ?? 0, ids);
-  const fates = new Fates(traced.lines, ids, undone);
-  const written = traced.lines.filter((line) => line.how === "written" && fates.isTheirs(line)).map(({ text }) => text);
-  const outcome = { formerPath: formerPathOf(states, isTheirs), makesClash: false, kept: [], written };
+  const counted = versions.filter((version) => !fates.isCancelled(version));
+  const states = counted.filter(isState);
+  const joinedPath = states.find((version) => isTheirs(version) && isJoin(versions, version))?.renamedFrom;
+  const noNote: Undone = {
+    formerPath: joinedPath ? undefined : formerPathOf(states, isTheirs),
+    joinedPath,
+    makesClash: false,
+    kept: [],
+    written: traced.lines
+      .filter((line) => line.how === "written" && fates.isTheirs(line))
+      .map(({ text }) => text),
+  };
 
   const first = states.findIndex(isTheirs);
-  if (first < 0) return { ...outcome, content: current };
-  // A note that someone else has deleted stays so.
+  if (first < 0) return { ...noNote, content: textOf(last) };
   const deletion = states[states.findLastIndex(({ sha256 }) => sha256 !== "") + 1];
-  if (deletion && !isTheirs(deletion)) return { ...outcome, formerPath: undefined };
-
-  // If nobody else has written since, the note gets back its very bytes.
+  if (deletion && !isTheirs(deletion)) return noNote;
   const before = states[first - 1];
-  const isOneNote = states.slice(first).every(({ baseId }, at) => !baseId || baseId === states[first + at - 1]?.id);
-  if (states.slice(first).every(isTheirs) && isOneNote && !before?.forgotten) return { ...outcome, content: textOf(before) };
+  if (!joinedPath && isOnlyTheirsSince(counted, before, isTheirs))
+    return { ...noNote, content: textOf(before) };
 
   const { content, kept } = withoutTheirs(traced, fates);
-  const creation = states.findLast((version, at) => version.sha256 && !states[at - 1]?.sha256 && at <= first);
-  const isLeftEmpty = !splitLines(content).some(saysSomething(content));
-  if (isLeftEmpty && creation && !fates.stands(creation.id)) return outcome;
+  const creation = states.findLast(({ sha256 }, at) => at <= first && sha256 && !states[at - 1]?.sha256);
+  if (creation && !fates.stands(creation.id) && !saysAnything(content)) return noNote;
 
-  const model = current ?? textOf(states.findLast(({ sha256, forgotten }) => sha256 && !forgotten)) ?? "";
-  const clashes = (text = "") => findClashes(text).length;
+  const model =
+    textOf(versions.findLast((version) => isState(version) && version.sha256 && !version.forgotten)) ?? "";
+  if (last?.sha256 && content === traced.text.content) return { ...noNote, content: model, kept };
   return {
-    ...outcome,
-    content: content === traced.text.content && current !== undefined ? current : content && restoreEndings(content, { base: model, stored: model, incoming: model }),
-    makesClash: clashes(content) > clashes(model),
+    ...noNote,
+    content: content && restoreEndings(content, { base: model, stored: model, incoming: model }),
+    makesClash: findClashes(content).length > findClashes(model).length,
     kept,
   };
+}
+
+/** Whether the note has been this version. A rename's tombstone is only about its old path. */
+const isState = ({ kind, renamedTo }: Version) => kind !== "sent" && !renamedTo;
+
+/** Whether the note can simply get back the very bytes of a version, since nothing else has happened to it. */
+function isOnlyTheirsSince(
+  versions: Version[],
+  before: Version | undefined,
+  isTheirs: (version: Version) => boolean,
+): boolean {
+  const since = versions.filter(
+    (version) => version.id > (before?.id ?? 0) && (isState(version) || version.reverts),
+  );
+  if (!since.every(isTheirs) || before?.forgotten) return false;
+  // A stale edit may have added or removed the same line as a version that has been undone.
+  const hashes = new Map<number | undefined, string>(versions.map(({ id, sha256 }) => [id, sha256]));
+  const isFresh = ({ baseId }: Version, at: number) =>
+    (hashes.get(baseId) ?? "") === (since[at - 1] ?? before)?.sha256;
+  return !before?.sha256 || since.every(isFresh);
 }
 
 function withoutTheirs({ text, removals }: Trace, fates: Fates): { content: string; kept: string[] } {
@@ -74,7 +100,10 @@ function withoutTheirs({ text, removals }: Trace, fates: Fates): { content: stri
   for (const removal of removals.toReversed()) {
     const draft = drafts.at(-1) as Draft;
     // Someone has begun the note anew since they deleted it. The two become one, as when two machines create one path.
-    const isBegunAnew = removal.version.sha256 === "" && [...draft].some(isShown) && !removal.from.some((line) => draft.has(line));
+    const isBegunAnew =
+      removal.version.sha256 === "" &&
+      [...draft].some(isShown) &&
+      !removal.from.some((line) => draft.has(line));
     if (isBegunAnew) drafts.push(new Draft({ content: "", lines: [] }, fates));
     drafts.at(-1)?.putBack(removal);
   }
@@ -87,17 +116,30 @@ function withoutTheirs({ text, removals }: Trace, fates: Fates): { content: stri
     kept.push(...headings, ...unmarked);
     return content;
   });
-  return { content: contents.reduce((incoming, stored) => merge({ base: undefined, stored, incoming }).content), kept };
+  return {
+    content: contents.reduce((incoming, stored) => merge({ base: undefined, stored, incoming }).content),
+    kept,
+  };
 }
 
 /** What Claude Code stamps on a note, and the keys above that, are nobody's writing. */
-function saysSomething(content: string): (text: string) => boolean {
-  const parents = new Set(splitLines(splitNote(content).yaml).filter((line) => line.endsWith(":")));
-  return (text) => keyOf(text) !== "" && !isStamp(text) && !parents.has(text);
+function saysAnything(content: string): boolean {
+  const { yaml, body } = splitNote(content);
+  const fields = splitLines(yaml).filter((line) => !isStamp(line) && !line.endsWith(":"));
+  return [...fields, ...splitLines(body)].some(keyOf);
 }
 
 function formerPathOf(states: Version[], isTheirs: (version: Version) => boolean): string | undefined {
   const renames = states.filter(({ renamedFrom }) => renamedFrom);
   const former = renames[renames.findLastIndex((rename) => !isTheirs(rename)) + 1]?.renamedFrom;
   return former === renames.at(-1)?.filePath ? undefined : former;
+}
+
+/** Whether a rename came to a path that held a note. */
+function isJoin(versions: Version[], { id, filePath, renamedFrom }: Version): boolean {
+  if (!renamedFrom) return false;
+  const last = versions.findLast(
+    (other) => other.id < id && other.filePath === filePath && other.kind !== "sent",
+  );
+  return Boolean(last?.sha256);
 }

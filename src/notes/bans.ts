@@ -3,6 +3,7 @@ import { findLiveFile } from "../store/files.js";
 import { type Ban, findBan, isErasedFrom, putBan } from "../store/forgets.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
+import type { FileRef } from "../store/versions.js";
 import type { Push } from "./push.js";
 
 // A writer that has not learned of a forget may still hold the secret, so it cannot write that note. One that has
@@ -24,9 +25,9 @@ export function refuseUnlearned(db: Reader, push: Push): void {
 }
 
 /** A renamed note takes its ban along. The old path keeps it too, for the machines that still have the note there. */
-export function carryBan(tx: Transaction, push: Push, from: string): void {
-  const ban = findBan(tx, { projectKey: push.projectKey, filePath: from });
-  if (ban) putBan(tx, { ...ban, filePath: push.filePath });
+export function carryBan(tx: Transaction, { projectKey, filePath }: FileRef, from: string): void {
+  const ban = findBan(tx, { projectKey, filePath: from });
+  if (ban) putBan(tx, { ...ban, filePath });
 }
 
 /** A rename has two paths, and is held to the later of their bans. */

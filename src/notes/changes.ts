@@ -45,7 +45,7 @@ export function basedOnLastSent(db: Reader, push: Push): Push {
   // A writer that took the note away from this path is starting another.
   if (file?.deleted && file.sourceEnv === push.sourceEnv) return push;
   const base = lastSentBy(db, push, push);
-  return base ? { ...push, base } : push;
+  return base ? { ...push, base, isBaseGuessed: true } : push;
 }
 
 const isWrite = (push: Push): push is Write => push.text !== undefined;

@@ -16,6 +16,8 @@ export interface Push extends FileRef, Sender {
   /** Missing for a delete. */
   text?: Content;
   base?: string;
+  /** The writer named no base, and may have read the note since it sent this one. */
+  isBaseGuessed?: boolean;
   /** Empty unless it is a rename. */
   renamedFrom: string;
   pushId: string;

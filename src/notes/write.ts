@@ -61,7 +61,9 @@ export function storeWrite(tx: Transaction, push: Write, sides: Sides, policy: M
   const { projectKey, filePath, sourceEnv, author } = push;
   const { noteId, renamedFrom } = arrival ?? {};
   const stampOf = (stored: Content, renamedFrom?: string): Stamp => {
-    const base = stored.sha256 === push.text.sha256 ? push.base : current?.sha256;
+    // A text that has all that the note had was, for all we know, made from that and not from a guessed base.
+    const isFromBase = stored.sha256 === push.text.sha256 && !(push.isBaseGuessed && stored === text);
+    const base = isFromBase ? push.base : current?.sha256;
     return { seq, sourceEnv, author, base, noteId, renamedFrom };
   };
   // The sender's next base is what it sent, so that must be in the history too.

@@ -55,6 +55,6 @@ export function isForgotten(db: Reader, sha256: string): boolean {
   return wasErased(db, sha256) && !hasContent(db, sha256);
 }
 
-function forgotten(): Refusal {
+export function forgotten(): Refusal {
   return new Refusal("forgotten", "the owner erased this text from the server; choose another version");
 }

@@ -29,10 +29,16 @@ export function readWhole(db: Reader, hash: string): Buffer | undefined {
 
 /**
  * Rebuilds a packed text, and throws unless the result has its hash. A text that is not packed gives undefined.
- * `known` holds texts that the caller has read already, at which the walk along the chain can stop.
+ * `known` holds texts that the caller has read already, at which the walk along the chain can stop. `passed` is
+ * given each text of the chain.
  */
-export function readPacked(db: Reader, hash: string, known?: Map<string, Buffer>): Buffer | undefined {
-  const chain: Buffer[] = [];
+export function readPacked(
+  db: Reader,
+  hash: string,
+  known?: Map<string, Buffer>,
+  passed?: Map<string, Buffer>,
+): Buffer | undefined {
+  const chain: { sha256: string; bytes: Buffer }[] = [];
   let text: Buffer | undefined;
   for (let next = hash; next !== "" && !text && chain.length <= MAX_CHAIN_DELTAS; ) {
     const row = db.get<{ base: string; bytes: Buffer }>(
@@ -40,13 +46,16 @@ export function readPacked(db: Reader, hash: string, known?: Map<string, Buffer>
       next,
     );
     if (!row) break;
-    chain.push(row.bytes);
+    chain.push({ sha256: next, bytes: row.bytes });
     next = row.base;
     text = known?.get(next) ?? readWhole(db, next);
   }
   if (chain.length === 0) return undefined;
 
-  for (const bytes of chain.reverse()) text = unpackText(bytes, text);
+  for (const delta of chain.reverse()) {
+    text = unpackText(delta.bytes, text);
+    passed?.set(delta.sha256, text);
+  }
   if (text && sha256(text) === hash) return text;
   throw new Error(`the stored text ${hash} is damaged; run 'recall-server check'`);
 }
