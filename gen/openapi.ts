@@ -871,6 +871,47 @@ export const OPENAPI: object = {
         }
       }
     },
+    "/recall.v1.AdminService/ListClashes": {
+      "post": {
+        "tags": [
+          "AdminService"
+        ],
+        "operationId": "ListClashes",
+        "description": "Lists the notes that hold a clash marker, in the projects that the caller may read, the last changed first. Roles: operator, admin.",
+        "requestBody": {
+          "required": true,
+          "content": {
+            "application/json": {
+              "schema": {
+                "$ref": "#/components/schemas/ListClashesRequest"
+              }
+            }
+          }
+        },
+        "responses": {
+          "200": {
+            "description": "Fields that are empty, 0 or false are left out.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/ListClashesResponse"
+                }
+              }
+            }
+          },
+          "default": {
+            "description": "A refusal.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/RpcError"
+                }
+              }
+            }
+          }
+        }
+      }
+    },
     "/recall.v1.AuditService/GetCheckpoint": {
       "post": {
         "tags": [
@@ -1904,7 +1945,7 @@ export const OPENAPI: object = {
           "JobService"
         ],
         "operationId": "ListJobs",
-        "description": "Lists the newest 200 jobs. Roles: operator, admin.",
+        "description": "Lists jobs, newest first. Roles: operator, admin.",
         "requestBody": {
           "required": true,
           "content": {
@@ -3476,7 +3517,7 @@ export const OPENAPI: object = {
             "items": {
               "$ref": "#/components/schemas/GetOverviewResponse.Note"
             },
-            "description": "Up to 20 notes that hold a clash marker, the last changed first."
+            "description": "Up to 20 notes that hold a clash marker, the last changed first. `ListClashes` gives them all."
           }
         }
       },
@@ -3521,6 +3562,44 @@ export const OPENAPI: object = {
           },
           "deleted": {
             "type": "boolean"
+          }
+        }
+      },
+      "ListClashesRequest": {
+        "type": "object",
+        "properties": {
+          "page_size": {
+            "type": "integer",
+            "format": "int64",
+            "minimum": 0,
+            "maximum": 4294967295,
+            "description": "At most 1,000, which is the default."
+          },
+          "page_token": {
+            "type": "string"
+          }
+        },
+        "additionalProperties": false
+      },
+      "ListClashesResponse": {
+        "type": "object",
+        "properties": {
+          "clashes": {
+            "type": "array",
+            "items": {
+              "$ref": "#/components/schemas/GetOverviewResponse.Note"
+            }
+          },
+          "next_page_token": {
+            "type": "string",
+            "description": "Empty on the last page."
+          },
+          "total": {
+            "type": "integer",
+            "format": "int64",
+            "minimum": 0,
+            "maximum": 4294967295,
+            "description": "Over all pages."
           }
         }
       },
@@ -4662,6 +4741,16 @@ export const OPENAPI: object = {
           "state": {
             "type": "string",
             "description": "Only jobs in this state."
+          },
+          "page_size": {
+            "type": "integer",
+            "format": "int64",
+            "minimum": 0,
+            "maximum": 4294967295,
+            "description": "At most 1,000. The default is 200."
+          },
+          "page_token": {
+            "type": "string"
           }
         },
         "additionalProperties": false
@@ -4674,6 +4763,17 @@ export const OPENAPI: object = {
             "items": {
               "$ref": "#/components/schemas/Job"
             }
+          },
+          "next_page_token": {
+            "type": "string",
+            "description": "Empty on the last page."
+          },
+          "total": {
+            "type": "integer",
+            "format": "int64",
+            "minimum": 0,
+            "maximum": 4294967295,
+            "description": "The jobs in that state, over all pages."
           }
         }
       },

@@ -30,8 +30,13 @@ export function size(bytes: number): string {
 }
 
 /** The machine that wrote a version. Scripts need not give a name. */
-export function writer({ sourceEnv }: { sourceEnv: string }): string {
-  return sourceEnv || "an unnamed client";
+export function writer({ sourceEnv, person }: { sourceEnv: string; person?: string }): string {
+  return (sourceEnv || "an unnamed client") + (person ? ` (${person})` : "");
+}
+
+/** Enough of a session's id to tell it from others: a UUID's first group, and any other id whole. */
+export function shortSession(id: string): string {
+  return id.replace(/^([0-9a-f]{8})(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/, "$1");
 }
 
 export function describeLimits(limits: Limits | undefined): string | undefined {

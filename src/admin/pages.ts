@@ -1,4 +1,5 @@
 import { useEffect } from "preact/hooks";
+import { allItems } from "../sdk/pages.js";
 import { type Key, type Load, type LoadOptions, useLoad } from "./load.js";
 import { go, hrefWith, replace, useParam } from "./route.js";
 
@@ -56,14 +57,16 @@ export function usePages<
   };
 }
 
-/** The same for a list that has been loaded whole. */
+/** The same for a list that has been loaded whole. It opens at the page of the item whose index is `startAt`. */
 export function usePagesOf<Item>(
   { value: all, error }: Load<Item[]>,
-  { param = "page", pageSize = PAGE_SIZE }: PageOptions = {},
+  { param = "page", pageSize = PAGE_SIZE, startAt = 0 }: PageOptions & { startAt?: number } = {},
 ): Pages<Item> {
   const last = Math.max(1, Math.ceil((all?.length ?? 0) / pageSize));
-  const number = Math.min(last, Math.max(1, Number.parseInt(useParam(param), 10) || 1));
-  const turnTo = (number: number) => () => go(hrefWith({ [param]: number > 1 ? `${number}` : undefined }));
+  const first = Math.floor(startAt / pageSize) + 1;
+  const number = Math.min(last, Math.max(1, Number.parseInt(useParam(param), 10) || first));
+  const turnTo = (number: number) => () =>
+    go(hrefWith({ [param]: number === first ? undefined : `${number}` }));
   return {
     value: all?.slice((number - 1) * pageSize, number * pageSize),
     error,
@@ -75,16 +78,9 @@ export function usePagesOf<Item>(
 }
 
 /** Reads every page of a list, for a view that filters or counts it. */
-export async function loadAll<
+export function loadAll<
   Field extends string,
   Answer extends Record<Field, unknown[]> & { nextPageToken: string },
 >(field: Field, load: (page: { pageToken: string }) => Promise<Answer>): Promise<Answer[Field][number][]> {
-  const items: Answer[Field][number][] = [];
-  let pageToken = "";
-  do {
-    const answer = await load({ pageToken });
-    items.push(...answer[field]);
-    pageToken = answer.nextPageToken;
-  } while (pageToken);
-  return items;
+  return allItems(field, (pageToken) => load({ pageToken }));
 }

@@ -39,6 +39,10 @@ export function noteHref(note: NoteRef, query?: Query): string {
   return href(["notes", note.projectKey, note.filePath], query);
 }
 
+export function sessionHref({ session, person }: { session: string; person?: string }): string {
+  return href(["sessions", session], { person });
+}
+
 export function go(link: string): void {
   location.hash = link;
 }

@@ -1,4 +1,4 @@
-import { readFileSync, renameSync, rmSync, statSync } from "node:fs";
+import { existsSync, readFileSync, renameSync, rmSync, statSync } from "node:fs";
 import { join } from "node:path";
 import type { Logger } from "pino";
 import { type Clock, HOUR_MS, isoTime } from "../platform/clock.js";
@@ -78,13 +78,18 @@ export function lastBackupAt(context: OpenStore): string | undefined {
   return newest && isoTime(newest.at);
 }
 
-/** What an off-site copy job last wrote to `.last-offbox`. */
-export function lastOffboxAt({ backup }: Config): string | undefined {
+/** What an off-site copy job last wrote to `.last-offbox`. It is empty if the file is there and cannot be read. */
+export function readOffboxFile({ backup }: Config): string | undefined {
+  const path = join(backup.dir, ".last-offbox");
   try {
-    return readFileSync(join(backup.dir, ".last-offbox"), "utf8").trim() || undefined;
+    return readFileSync(path, "utf8").trim();
   } catch {
-    return undefined;
+    return existsSync(path) ? "" : undefined;
   }
+}
+
+export function lastOffboxAt(config: Config): string | undefined {
+  return readOffboxFile(config) || undefined;
 }
 
 function ownSnapshots({ config, store, clock }: OpenStore): Snapshot[] {

@@ -4,7 +4,7 @@ import { count } from "../platform/text.js";
 import { newestWorker } from "../store/credentials.js";
 import { queueStatus } from "../store/jobs.js";
 import { DISK_FULL } from "../store/reserve.js";
-import { BACK_UP, lastBackupAt, lastOffboxAt } from "./backups.js";
+import { BACK_UP, lastBackupAt, readOffboxFile } from "./backups.js";
 import type { Context } from "./context.js";
 import { duration } from "./timekeeper.js";
 
@@ -12,6 +12,8 @@ import { duration } from "./timekeeper.js";
 
 /** Allows for a copy job that runs daily and misses a turn. */
 const MAX_OFFBOX_AGE_MS = 3 * DAY_MS;
+/** Allows for a copy job on another machine, whose clock is a little fast. */
+const MAX_OFFBOX_LEAD_MS = HOUR_MS;
 /** Far longer than a job's retries take. */
 const MAX_QUEUED_MS = 6 * HOUR_MS;
 
@@ -51,11 +53,14 @@ function failingBackups(context: Context): Finding {
 }
 
 function staleOffbox({ config, clock }: Context): Finding {
-  const at = lastOffboxAt(config);
+  const at = readOffboxFile(config);
   if (at === undefined) return undefined;
   if (!OFFBOX_TIME.safeParse(at).success)
-    return "the time of the last off-site copy is unreadable; have its job write one such as 2027-01-15T08:00:00Z";
+    return "the time of the last off-site copy is unreadable; have its job write one such as 2027-01-15T08:00:00Z to .last-offbox, where the server can read it";
   const ageMs = clock.now() - Date.parse(at);
+  // Such a time would pass for a fresh copy until the clock had caught up with it.
+  if (ageMs < -MAX_OFFBOX_LEAD_MS)
+    return `the last off-site copy is dated ${duration(-ageMs)} ahead; check the clock and the zone of the job that makes it`;
   return (
     ageMs > Math.max(MAX_OFFBOX_AGE_MS, 2 * config.backup.intervalHours * HOUR_MS) &&
     `the last off-site copy is ${duration(ageMs)} old; check the job that makes it`

@@ -1,6 +1,6 @@
 import type { JobState } from "../audit/leaf.js";
 import { isoTime } from "../platform/clock.js";
-import { insertRow, type Reader } from "./sql.js";
+import { insertRow, type Page, type Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
 import type { FileRef } from "./versions.js";
 
@@ -98,17 +98,25 @@ export function countLeases(db: Reader, holder: string): number {
 }
 
 /** Newest first. */
-export function listJobs(db: Reader, state: string | undefined, limit: number): JobRow[] {
-  return db.all(
-    "SELECT * FROM jobs WHERE state = coalesce(?, state) ORDER BY rowid DESC LIMIT ?",
+export function listJobs(db: Reader, state: string | undefined, { before, size }: Page) {
+  return db.all<JobRow & { position: number }>(
+    "SELECT rowid AS position, * FROM jobs WHERE state = coalesce(?, state) AND rowid < ? ORDER BY rowid DESC LIMIT ?",
     state,
-    limit,
+    before,
+    size,
   );
 }
 
+/** Of one state, or of all. */
+export function countJobs(db: Reader, state?: string): number {
+  const count = state
+    ? db.value<number>("SELECT count(*) FROM jobs WHERE state = ?", state)
+    : db.value<number>("SELECT count(*) FROM jobs");
+  return count ?? 0;
+}
+
 export function queueStatus(db: Reader) {
-  const count = (state: JobState) =>
-    db.value<number>("SELECT count(*) FROM jobs WHERE state = ?", state) ?? 0;
+  const count = (state: JobState) => countJobs(db, state);
   return {
     queued: count("queued"),
     leased: count("leased"),

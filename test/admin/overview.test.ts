@@ -1,5 +1,6 @@
 import test from "ava";
 import { DAY_MS } from "../../src/platform/clock.js";
+import { queueJob, startQueue } from "../jobs/queue.js";
 import { createTestClock } from "../support/clock.js";
 import { refused } from "../support/refusal.js";
 import { startServer } from "../support/server.js";
@@ -31,4 +32,21 @@ test("the overview counts 30 days in the reader's time zone, and lists clashes",
     ["port.md"],
   );
   await refused(t, admin.getOverview({ utcOffsetMinutes: 900 }), "invalid_argument");
+});
+
+test("jobs and clashes are paged, with their totals", async (t) => {
+  const { server } = await startQueue(t);
+  for (const filePath of ["a.md", "b.md", "c.md"]) await queueJob(server, filePath);
+  const { admin, jobs } = server.root;
+  for (const [field, list] of [
+    ["clashes", admin.listClashes],
+    ["jobs", jobs.listJobs],
+  ]) {
+    const first = await list({ pageSize: 2 });
+    t.like(first, { total: 3, [field]: [{ filePath: "c.md" }, { filePath: "b.md" }] });
+    const second = await list({ pageSize: 2, pageToken: first.nextPageToken });
+    t.like(second, { total: 3, nextPageToken: "", [field]: [{ filePath: "a.md" }] });
+    await refused(t, list({ pageToken: "x" }), "invalid_argument");
+  }
+  t.is((await jobs.listJobs({ state: "failed" })).total, 0);
 });

@@ -28,54 +28,6 @@ browserTest(
   { viewport: PHONE, clock: systemClock },
 );
 
-browserTest("a note is found, compared and restored", async (t, { server, page, ...tab }) => {
-  const note = noteOf(server.root, "kiln.md");
-  await note.push("Fire to cone 6.\n", undefined, { sourceEnv: "laptop" });
-  await note.push("Fire to cone 60.\n", sha256("Fire to cone 6.\n"), { sourceEnv: "cloud" });
-  await tab.signIn("#/notes");
-
-  await tab.fill("Search all notes", "cone");
-  await page.keyboard.press("Enter");
-  await tab.follow("kiln.md");
-  await tab.follow("History");
-  await page.locator("ins").first().waitFor();
-  await tab.follow("laptop");
-  // The view is a link of its own.
-  await page.reload();
-  await tab.press("Restore this version");
-  await tab.confirm("Restore");
-  await tab.sees("Version restored");
-  t.is(await note.read(), "Fire to cone 6.\n");
-
-  await note.remove();
-  await tab.visit("#/notes/acme%2Fapp");
-  await tab.follow("kiln.md");
-  await tab.press("Restore it");
-  await tab.sees("Note restored");
-  t.is(await note.read(), "Fire to cone 6.\n");
-});
-
-browserTest("a clash is settled by choosing, or by editing", async (t, { server, page, ...tab }) => {
-  const texts = { base: "Cone 5.\n", stored: "Cone 6.\n", incoming: "Cone 7.\n" };
-  const [chosen, edited] = [await queueJob(server, "a.md", texts), await queueJob(server, "b.md", texts)];
-  await tab.signIn();
-
-  await tab.follow("a.md");
-  await page.getByLabel(/Keep the first.*By laptop/).waitFor();
-  await page.getByLabel(/Keep the second.*By cloud/).check();
-  await tab.press("Settle");
-  await tab.sees("Note saved");
-  t.is(await chosen.read(), "Cone 7.\n");
-
-  await tab.visit("#/notes/acme%2Fapp/b.md");
-  await tab.heading("b.md");
-  await tab.press("Edit by hand");
-  await tab.fill("Note text", "Cone 6 or 7.\n");
-  await tab.press("Save");
-  await tab.heading("Current text");
-  t.is(await edited.read(), "Cone 6 or 7.\n");
-});
-
 browserTest("passkeys are added and removed, but never the last", async (t, { server, page, ...tab }) => {
   await tab.signIn("#/passkeys", "Phone");
   await tab.sees("In use here");

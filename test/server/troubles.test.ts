@@ -43,7 +43,11 @@ test("an off-site copy that is stale, or whose time is unreadable, is named", as
   for (const [text, expected] of [
     [`\uFEFF${daysAgo(2)}\r\n`, /^200$/],
     [daysAgo(4), /backups: .* 4 days old/],
+    [daysAgo(-30), /backups: .* 30 days ahead/],
     ["last Tuesday", /backups: .* unreadable/],
+    ["1799999999", /backups: .* unreadable/],
+    ["2027-02-30T08:00:00Z", /backups: .* unreadable/],
+    ["\n", /backups: .* unreadable/],
   ] as const) {
     writeFileSync(join(server.dir, "backups/.last-offbox"), text);
     t.regex(await troublesOf(server), expected);

@@ -87,6 +87,16 @@ export async function openTab(context, server) {
 
     /** Waits until an element has the focus. */
     focusIsOn: (locator) => locator.and(page.locator(":focus")).waitFor(),
+    /** Waits until a finger could reach an element: it is in the viewport, and no bar or notice covers it. */
+    async isOnScreen(locator) {
+      await page.waitForFunction(
+        (element) => {
+          const { x, y, width, height } = element.getBoundingClientRect();
+          return element.contains(document.elementFromPoint(x + width / 2, y + height / 2));
+        },
+        await locator.elementHandle(),
+      );
+    },
     /** Has the page load its data again, as it does when its tab comes back into view. */
     refresh: () => page.evaluate(`dispatchEvent(new Event("visibilitychange"))`),
 

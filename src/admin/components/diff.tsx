@@ -1,4 +1,4 @@
-import { diffWordsWithSpace, structuredPatch } from "diff";
+import { diffWordsWithSpace, parsePatch, type StructuredPatchHunk, structuredPatch } from "diff";
 import { useMemo, useState } from "preact/hooks";
 import { count } from "../format.js";
 
@@ -21,12 +21,8 @@ const LOOKS = {
   gap: { sign: "", Text: "span", tone: "gap" },
 } as const;
 
-function compare(before: string, after: string): Line[] | undefined {
-  const patch = structuredPatch("", "", before, after, "", "", {
-    context: 3,
-    maxEditLength: MAX_CHANGED_LINES,
-  });
-  return patch?.hunks.flatMap((hunk) => {
+function linesOf(hunks: StructuredPatchHunk[]): Line[] {
+  return hunks.flatMap((hunk) => {
     const lines = hunk.lines
       .filter((line) => !line.startsWith("\\"))
       .map(
@@ -66,15 +62,35 @@ function Words({ text, counterpart }: Line) {
   );
 }
 
+/** Compares two texts. */
 export function Diff({ before, after }: { before: string; after: string }) {
-  const lines = useMemo(() => compare(before, after), [before, after]);
-  const [shown, setShown] = useState(LINES_AT_A_TIME);
-  if (!lines)
+  const hunks = useMemo(() => {
+    const options = { context: 3, maxEditLength: MAX_CHANGED_LINES, stripTrailingCr: true };
+    return structuredPatch("", "", withFinalNewline(before), withFinalNewline(after), "", "", options)?.hunks;
+  }, [before, after]);
+  if (!hunks)
     return (
       <p class="padded quiet">Over {count(MAX_CHANGED_LINES, "line")} differ. Read the full text instead.</p>
     );
-  if (lines.length === 0) return <p class="padded quiet">The two texts are the same.</p>;
+  if (hunks.length > 0) return <Hunks hunks={hunks} />;
+  return (
+    <p class="padded quiet">
+      {before === after ? "The two texts are the same." : "Only the line endings differ."}
+    </p>
+  );
+}
 
+/** Without one, a line that is added at the end would make the line before it look changed. */
+const withFinalNewline = (text: string) => (text === "" || text.endsWith("\n") ? text : `${text}\n`);
+
+/** Shows the hunks of a unified diff that the server made. */
+export function Patch({ patch }: { patch: string }) {
+  return <Hunks hunks={useMemo(() => parsePatch(patch).flatMap(({ hunks }) => hunks), [patch])} />;
+}
+
+function Hunks({ hunks }: { hunks: StructuredPatchHunk[] }) {
+  const lines = useMemo(() => linesOf(hunks), [hunks]);
+  const [shown, setShown] = useState(LINES_AT_A_TIME);
   return (
     <>
       <div class="diff">

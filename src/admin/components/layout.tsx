@@ -3,7 +3,7 @@ import { useEffect, useId, useRef, useState } from "preact/hooks";
 import { exactTime, relativeTime } from "../format.js";
 import { Icon } from "./icon.js";
 
-type Links = [label: string, href: string][];
+export type Links = [label: string, href: string][];
 
 function anchors(links: Links, current?: string) {
   return links.map(([label, link]) => (

@@ -1,11 +1,12 @@
+import type { Job } from "../../../gen/recall/v1/job_service_pb.js";
 import { api } from "../api.js";
 import { Form } from "../components/form.js";
-import { Badge, Page, Tabs, Time, type Tone } from "../components/layout.js";
+import { Badge, type Links, Page, Tabs, Time, type Tone } from "../components/layout.js";
 import { ListCard, Row } from "../components/list.js";
+import { toast } from "../components/notices.js";
 import { count } from "../format.js";
-import { useLoad } from "../load.js";
-import { usePagesOf } from "../pages.js";
-import { href, noteHref } from "../route.js";
+import { usePages } from "../pages.js";
+import { href, noteHref, useParam } from "../route.js";
 
 const STATES: Record<string, [label: string, tone: Tone]> = {
   queued: ["Queued", "warn"],
@@ -14,9 +15,10 @@ const STATES: Record<string, [label: string, tone: Tone]> = {
   done: ["Done", "good"],
 };
 
-export function Jobs({ state }: { state?: string }) {
+export function Jobs() {
+  const state = useParam("state") || undefined;
   const link = (state?: string) => href(["jobs"], { state });
-  const links = Object.entries(STATES).map(([state, [label]]): [string, string] => [label, link(state)]);
+  const links: Links = Object.entries(STATES).map(([state, [label]]) => [label, link(state)]);
   return (
     <Page title="Jobs" about="Clashes that were offered to a worker.">
       <Tabs label="State" links={[["All", link()], ...links]} current={link(state)} />
@@ -26,14 +28,17 @@ export function Jobs({ state }: { state?: string }) {
 }
 
 function JobList({ state }: { state?: string }) {
-  const pages = usePagesOf(useLoad(["jobs", state], async () => (await api.jobs.listJobs({ state })).jobs));
+  const pages = usePages(["jobs", state], "jobs", (page) => api.jobs.listJobs({ state, ...page }));
+  const { total = 0 } = pages.answer ?? {};
+  const kind = state ? `${state} job` : "job";
   return (
     <ListCard
       title="Newest first"
       pages={pages}
+      actions={total > 0 && <span class="quiet">{count(total, kind)}</span>}
       empty={[
         "merge",
-        state ? `No ${state} jobs` : "No jobs",
+        `No ${kind}s`,
         "The server merges every edit at once. A clash becomes a job only while a worker is enrolled.",
       ]}
     >
@@ -49,7 +54,7 @@ function JobList({ state }: { state?: string }) {
             job.attempt > 0 && count(job.attempt, "attempt"),
             <Time key="at" at={job.updatedAt} />,
           ]}
-          actions={job.state === "failed" && <Retry jobId={job.id} />}
+          actions={job.state === "failed" && <Retry {...job} />}
         >
           {job.error && <p class="failure">{job.error}</p>}
         </Row>
@@ -58,6 +63,10 @@ function JobList({ state }: { state?: string }) {
   );
 }
 
-function Retry({ jobId }: { jobId: string }) {
-  return <Form submit="Retry" tone="plain" done="Job retried" run={() => api.jobs.retryJob({ jobId })} />;
+function Retry({ id, filePath }: Job) {
+  async function run() {
+    const { job } = await api.jobs.retryJob({ jobId: id });
+    toast(job?.state === "done" ? "Job retried, and done" : "Job retried");
+  }
+  return <Form submit="Retry" about={`Retry ${filePath}`} tone="plain" run={run} />;
 }

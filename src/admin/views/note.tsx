@@ -1,17 +1,22 @@
-import { useId, useState } from "preact/hooks";
-import type { ClashAuthors, File } from "../../../gen/recall/v1/file_pb.js";
-import { type Clash, findClashes, keepBoth, resolveClashes } from "../../merge/clash.js";
+import type { File } from "../../../gen/recall/v1/file_pb.js";
 import { api, SOURCE_ENV } from "../api.js";
 import { Ask } from "../components/dialog.js";
-import { Choice } from "../components/fields.js";
 import { Form } from "../components/form.js";
-import { Badge, Card, Page, Tabs, Time } from "../components/layout.js";
-import { toast } from "../components/notices.js";
+import { Card, Page, Tabs, Time } from "../components/layout.js";
+import { NumberedText } from "../components/lines.js";
 import { Empty, Loaded } from "../components/states.js";
-import { count, writer } from "../format.js";
+import { useDraft } from "../drafts.js";
+import { reasonOf } from "../errors.js";
+import { writer } from "../format.js";
 import { useLoad } from "../load.js";
-import { href, type NoteRef, noteHref } from "../route.js";
+import { href, type NoteRef, noteHref, useParam } from "../route.js";
+import { type Edit, startEdit } from "../saving.js";
+import { findVersion, restore, useFile } from "../versions.js";
+import { Blame } from "./blame.js";
+import { Editor } from "./editor.js";
+import { trailTo } from "./files.js";
 import { History } from "./history.js";
+import { Settle } from "./settle.js";
 
 interface Opened {
   note: NoteRef;
@@ -19,19 +24,18 @@ interface Opened {
   file: File;
 }
 
-export function Note({ query, ...note }: NoteRef & { query: URLSearchParams }) {
-  const load = useLoad(["file", note], async () => (await api.sync.getFile(note)).file);
+export function Note({ projectKey, filePath }: NoteRef) {
+  const note = { projectKey, filePath };
+  const view = useParam("view");
+  const load = useFile(note);
+  const [edit, draft] = useDraft<Edit>(`edit ${noteHref(note)}`);
   const { value: file } = load;
-  const [textLink, historyLink] = [noteHref(note), noteHref(note, { view: "history" })];
-  const inHistory = query.get("view") === "history";
+  const link = (view: string) => noteHref(note, { view });
 
   return (
     <Page
-      title={note.filePath}
-      trail={[
-        ["Notes", "#/notes"],
-        [note.projectKey, href(["notes", note.projectKey])],
-      ]}
+      title={filePath}
+      trail={[["Notes", "#/notes"], ...trailTo(projectKey, filePath)]}
       about={
         file && (
           <>
@@ -40,48 +44,52 @@ export function Note({ query, ...note }: NoteRef & { query: URLSearchParams }) {
           </>
         )
       }
+      actions={
+        <a class="button" href={href(["audit"], { project: projectKey, note: filePath })}>
+          In the audit log
+        </a>
+      }
     >
       <Tabs
         label="Note"
         links={[
-          ["Text", textLink],
-          ["History", historyLink],
+          ["Text", link("")],
+          ["Blame", link("blame")],
+          ["History", link("history")],
         ]}
-        current={inHistory ? historyLink : textLink}
+        current={link(view)}
       />
-      <Loaded load={load}>
-        {(file) => {
-          if (inHistory) return <History note={note} file={file} query={query} />;
-          return file.deleted ? (
-            <Deleted note={note} file={file} />
-          ) : (
-            <Text key={file.sha256} note={note} file={file} />
-          );
-        }}
-      </Loaded>
+      {edit && !view ? (
+        <Editor note={note} file={file} edit={edit} draft={draft} />
+      ) : (
+        <Loaded load={load}>
+          {(file) => {
+            if (view === "history") return <History note={note} file={file} />;
+            if (file.renamedTo) return <Renamed note={note} to={file.renamedTo} />;
+            if (file.deleted) return <Deleted note={note} file={file} />;
+            if (view === "blame") return <Blame note={note} file={file} />;
+            return <Text note={note} file={file} onEdit={(text) => draft.set(startEdit(file, text))} />;
+          }}
+        </Loaded>
+      )}
     </Page>
   );
 }
 
-function Text(opened: Opened) {
-  const [draft, setDraft] = useState<string>();
-  const { content = "", clash } = opened.file;
-
-  if (draft !== undefined) return <Editor {...opened} draft={draft} onEnd={() => setDraft(undefined)} />;
-
-  async function remove() {
-    const { declined } = await push(opened, { deleted: true });
-    if (declined) throw new Error("The note has changed meanwhile, so it was kept. Reload to see it.");
+function Text({ note, file, onEdit }: Opened & { onEdit(text?: string): void }) {
+  function remove(_: unknown, pushId: string) {
+    const seen = { baseSha256: file.sha256, refuseStale: true };
+    return api.sync.push({ ...note, ...seen, deleted: true, pushId, sourceEnv: SOURCE_ENV });
   }
 
   return (
     <>
-      {clash && <Clashes {...opened} onEdit={setDraft} />}
+      {file.clash && <Settle note={note} file={file} onEdit={onEdit} />}
       <Card
         title="Current text"
         actions={
           <>
-            <button type="button" onClick={() => setDraft(content)}>
+            <button type="button" onClick={() => onEdit()}>
               Edit
             </button>
             <Ask
@@ -90,6 +98,7 @@ function Text(opened: Opened) {
               submit="Delete"
               tone="danger"
               done="Note deleted"
+              notDone="Nothing was deleted."
               run={remove}
             >
               <p>Each machine removes it at its next sync. Its history stays, so you can restore it.</p>
@@ -97,131 +106,61 @@ function Text(opened: Opened) {
           </>
         }
       >
-        {content ? <pre>{content}</pre> : <p class="padded quiet">The note is empty.</p>}
+        <NumberedText text={file.content ?? ""} />
       </Card>
     </>
   );
 }
 
-function Deleted({ note, file: { renamedTo } }: Opened) {
-  if (renamedTo) {
-    return (
-      <div class="card centred">
-        <Empty icon="note" title="This note was renamed">
-          It is at <a href={noteHref({ ...note, filePath: renamedTo })}>{renamedTo}</a>, with its history.
-        </Empty>
-      </div>
-    );
-  }
+function Renamed({ note, to }: { note: NoteRef; to: string }) {
   return (
     <div class="card centred">
-      <Empty icon="note" title="This note is deleted">
-        Every version of it is still in its history.
+      <Empty icon="note" title="This note was renamed">
+        It is at <a href={noteHref({ ...note, filePath: to })}>{to}</a>, with its history.
       </Empty>
-      <Form
-        submit="Restore it"
-        done="Note restored"
-        run={() => api.sync.restoreFile({ ...note, sourceEnv: SOURCE_ENV })}
-      />
     </div>
   );
 }
 
-function push({ note, file }: Opened, change: { content: string } | { deleted: true }) {
-  return api.sync.push({ ...note, ...change, baseSha256: file.sha256, sourceEnv: SOURCE_ENV });
-}
-
-/** An edit that some machine made meanwhile is merged with this one, like any other. */
-async function save(opened: Opened, content: string): Promise<void> {
-  const { merged } = await push(opened, { content });
-  toast(merged ? "Saved, and merged with a newer edit" : "Note saved");
-}
-
-type Option = [label: string, text: string, author?: ClashAuthors["stored"]];
-
-function optionsFor(content: string, clash: Clash, authors: ClashAuthors | undefined): Option[] {
-  return [
-    ["Keep the first", clash.stored, authors?.stored],
-    ["Keep the second", clash.incoming, authors?.incoming],
-    ["Keep both", keepBoth(content, clash)],
-  ];
-}
-
-function Clashes({ onEdit, ...opened }: Opened & { onEdit(draft: string): void }) {
-  const { content = "" } = opened.file;
-  const clashes = findClashes(content);
-  const [chosen, setChosen] = useState<Record<number, string>>({});
-  const settled = () => resolveClashes(content, (_, index) => chosen[index]);
-
+/** Shows the text that a restore would bring back, and restores that very version. */
+function Deleted({ note, file }: Opened) {
+  const last = useLoad(["last text", note, `${file.seq}`], () => loadLastText(note), { pollMs: false });
   return (
-    <Card
-      title="Two machines changed the same words"
-      actions={<Badge tone="warn">{count(clashes.length, "clash", "clashes")}</Badge>}
-    >
-      <div class="padded">
-        <Form
-          submit="Settle"
-          run={() => save(opened, settled())}
-          beside={["Edit by hand", () => onEdit(settled())]}
-        >
-          {clashes.map((clash, index) => (
-            <fieldset key={clash.start} class="sides">
-              <legend>At line {content.slice(0, clash.start).split("\n").length}</legend>
-              {optionsFor(content, clash, opened.file.clashes[index]).map(([label, text, author], side) => (
-                <Choice
-                  key={label}
-                  type="radio"
-                  name={`clash-${index}`}
-                  label={label}
-                  required
-                  onChange={() => setChosen({ ...chosen, [index]: text })}
-                >
-                  {author?.createdAt && (
-                    <>
-                      By <bdi>{writer(author)}</bdi>, <Time at={author.createdAt} />
-                    </>
-                  )}
-                  {side < 2 && <samp>{text.trimEnd() || "(nothing)"}</samp>}
-                </Choice>
-              ))}
-            </fieldset>
-          ))}
-        </Form>
-      </div>
-    </Card>
+    <Loaded load={last}>
+      {({ version, content }) => (
+        <>
+          <div class="card centred">
+            <Empty icon="note" title="This note is deleted">
+              {version
+                ? "Every version of it is still in its history."
+                : "Its history holds no text to bring back."}
+            </Empty>
+            {version && (
+              <Form
+                submit="Restore it"
+                about={`Restore ${note.filePath}`}
+                done="Note restored"
+                notDone="Nothing was restored."
+                run={(_, pushId) => restore(note, file, version, pushId)}
+              />
+            )}
+          </div>
+          {version && (
+            <Card title="Its last text">
+              <NumberedText text={content ?? ""} />
+            </Card>
+          )}
+        </>
+      )}
+    </Loaded>
   );
 }
 
-function Editor({ draft, onEnd, ...opened }: Opened & { draft: string; onEnd(): void }) {
-  const [text, setText] = useState(draft);
-  const id = useId();
-
-  async function run() {
-    // A text area gives every line an LF, whatever it had.
-    const hadOnlyCrlf = draft.includes("\r\n") && !/(?<!\r)\n/.test(draft);
-    await save(opened, hadOnlyCrlf ? text.replace(/\r?\n/g, "\r\n") : text);
-    onEnd();
-  }
-
-  return (
-    <div class="card padded">
-      <Form submit="Save" run={run} beside={["Cancel", onEnd]}>
-        <div class="field">
-          <label for={id}>Note text</label>
-          <textarea
-            id={id}
-            ref={focusOnce}
-            rows={18}
-            spellcheck={false}
-            value={text}
-            onInput={({ currentTarget }) => setText(currentTarget.value)}
-          />
-        </div>
-      </Form>
-    </div>
-  );
-}
-
-function focusOnce(element: HTMLElement | null): void {
-  element?.focus();
+async function loadLastText(note: NoteRef) {
+  const none = { version: undefined, content: undefined };
+  const version = await findVersion(note, ({ kind, sha256 }) => kind !== "sent" && sha256 !== "");
+  if (!version) return none;
+  return api.sync
+    .getVersion({ projectKey: note.projectKey, versionId: version.id })
+    .catch((error) => (reasonOf(error) === "forgotten" ? none : Promise.reject(error)));
 }

@@ -1,22 +1,32 @@
+import { useLayoutEffect, useState } from "preact/hooks";
 import { api } from "../api.js";
 import { SearchInput } from "../components/fields.js";
 import { Badge, Page, Time } from "../components/layout.js";
 import { ListCard, Row } from "../components/list.js";
-import { count, writer } from "../format.js";
+import { count } from "../format.js";
 import { usePages } from "../pages.js";
-import { filterHref, href, noteHref, replace } from "../route.js";
+import { filterHref, go, href, noteHref, replace, useParam } from "../route.js";
+import { Files } from "./files.js";
 
 /** Every project, or the files of one, with a search that reaches as far. */
-export function Notes({ projectKey, query }: { projectKey?: string; query: URLSearchParams }) {
-  const text = query.get("q") ?? "";
+export function Notes({ projectKey }: { projectKey?: string }) {
+  const text = useParam("q");
   const matches = text && <Matches key={text} text={text} projectKey={projectKey} />;
   return projectKey ? (
-    <Page title={projectKey} trail={[["Notes", "#/notes"]]}>
+    <Page
+      title={projectKey}
+      trail={[["Notes", "#/notes"]]}
+      actions={
+        <a class="button" href={href(["sessions"], { project: projectKey })}>
+          Its sessions
+        </a>
+      }
+    >
       <SearchBox label="Search this project" text={text} />
       {matches || <Files projectKey={projectKey} />}
     </Page>
   ) : (
-    <Page title="Notes" about="What Claude Code remembers, project by project.">
+    <Page title="Notes" about="What your agents remember, project by project.">
       <SearchBox label="Search all notes" text={text} />
       {matches || <Projects />}
     </Page>
@@ -55,47 +65,27 @@ function Projects() {
   );
 }
 
-function Files({ projectKey }: { projectKey: string }) {
-  const pages = usePages(["files", projectKey], "files", (page) =>
-    api.sync.listFiles({ projectKey, ...page }),
-  );
-  return (
-    <ListCard
-      title="Files"
-      pages={pages}
-      empty={["note", "No notes", "This project has none, or its key is misspelt."]}
-    >
-      {(file) => (
-        <Row
-          key={file.filePath}
-          icon="note"
-          title={file.filePath}
-          href={noteHref({ projectKey, ...file })}
-          ended={file.deleted ? "Deleted" : undefined}
-          badges={file.clash && <Badge tone="warn">Clash</Badge>}
-          details={[writer(file), <Time key="at" at={file.updatedAt} />]}
-        />
-      )}
-    </ListCard>
-  );
-}
-
 function SearchBox({ label, text }: { label: string; text: string }) {
+  const [typed, setTyped] = useState(text);
+  // Back and Forward change the search under the box.
+  useLayoutEffect(() => setTyped(text), [text]);
   return (
     <search>
       <form
         class="toolbar"
         onSubmit={(event) => {
           event.preventDefault();
-          replace(filterHref({ q: String(new FormData(event.currentTarget).get("q")).trim() }));
+          go(filterHref({ q: typed.trim() }));
         }}
       >
         <SearchInput
-          name="q"
           aria-label={label}
           placeholder={label}
-          defaultValue={text}
-          onInput={({ currentTarget }) => currentTarget.value || replace(filterHref({ q: "" }))}
+          value={typed}
+          onInput={({ currentTarget: { value } }) => {
+            setTyped(value);
+            if (!value) replace(filterHref({ q: "" }));
+          }}
         />
         <button type="submit">Search</button>
       </form>
@@ -118,14 +108,14 @@ function Matches({ text, projectKey }: { text: string; projectKey?: string }) {
           key={noteHref(match)}
           icon="note"
           title={match.filePath}
-          href={noteHref(match)}
+          href={noteHref(match, { line: match.lines[0]?.number.toString() })}
           details={[match.projectKey]}
         >
           {match.lines.map((line) => (
-            <p key={line.number} class="excerpt">
+            <a key={line.number} class="excerpt" href={noteHref(match, { line: `${line.number}` })}>
               <span class="quiet">{line.number}</span>
               <span>{marked(line.text, text)}</span>
-            </p>
+            </a>
           ))}
         </Row>
       )}

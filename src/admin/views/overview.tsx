@@ -1,24 +1,19 @@
 import type { GetOverviewResponse_Note as Note } from "../../../gen/recall/v1/admin_service_pb.js";
-import type { GetHealthResponse } from "../../../gen/recall/v1/status_service_pb.js";
 import { api, SERVER_URL } from "../api.js";
 import { Chart } from "../components/chart.js";
-import { Badge, Card, Copyable, Facts, Page, Time } from "../components/layout.js";
+import { Badge, Card, Copyable, Page, Time } from "../components/layout.js";
 import { Row } from "../components/list.js";
-import { Loaded, Problem } from "../components/states.js";
+import { Loaded } from "../components/states.js";
 import { count, writer } from "../format.js";
 import { POLL_MS, useLoad } from "../load.js";
 import { noteHref } from "../route.js";
 import { Waiting } from "./devices.js";
+import { Health, Troubles, useHealth } from "./health.js";
 
 /** Slower than other views, since it counts every project. */
 const OVERVIEW_POLL_MS = 3 * POLL_MS;
 
-const TROUBLE_TITLES: Record<string, string> = {
-  disk: "Disk",
-  backups: "Backups",
-  clock: "Clock",
-  queue: "Queue",
-};
+const CLASHES_SHOWN = 5;
 
 async function loadOverview() {
   const [overview, stats] = await Promise.all([
@@ -31,22 +26,11 @@ async function loadOverview() {
 
 export function Overview() {
   const overview = useLoad(["overview"], loadOverview, { pollMs: OVERVIEW_POLL_MS });
-  const health = useLoad(["health"], () => api.status.getHealth({}));
-  const troubles = health.error ? [] : (health.value?.troubles ?? []);
-  const verdict = health.error ? (
-    <Badge tone="bad">Failing</Badge>
-  ) : troubles.length > 0 ? (
-    <Badge tone="warn">Needs attention</Badge>
-  ) : (
-    health.value && <Badge tone="good">Healthy</Badge>
-  );
+  const health = useHealth();
 
   return (
     <Page title="Overview">
-      {health.error !== undefined && <Problem error={health.error} />}
-      {troubles.map(({ kind, message }) => (
-        <Problem key={message} error={`${TROUBLE_TITLES[kind] ?? kind}: ${message}.`} />
-      ))}
+      <Troubles health={health} />
       <Waiting />
       <Loaded load={overview}>
         {(value) => (value.latest.length === 0 ? <FirstMachine /> : <Activity {...value} />)}
@@ -54,12 +38,14 @@ export function Overview() {
       <div class="grid columns">
         {overview.value?.latest[0] && (
           <Card title="Latest changes">
-            <NoteList notes={overview.value.latest} icon="note" view="history" />
+            <ul>
+              {overview.value.latest.map((note) => (
+                <NoteRow key={noteHref(note)} note={note} icon="note" view="history" />
+              ))}
+            </ul>
           </Card>
         )}
-        <Card title="Server" actions={verdict}>
-          {health.value && <Health {...health.value} />}
-        </Card>
+        <Health health={health} />
       </div>
     </Page>
   );
@@ -73,11 +59,20 @@ function Activity({ days, clashes, clashCount, totals }: Awaited<ReturnType<type
         <Figure label="Projects" value={totals?.projectCount} href="#/notes" />
         <Figure label="Notes" value={totals?.fileCount} href="#/notes" />
         <Figure label="Changes today" value={edits + merges} href="#/audit?show=notes" />
-        <Figure label="Clashes" value={clashCount} href={clashes[0] ? noteHref(clashes[0]) : "#/notes"} />
+        <Figure label="Clashes" value={clashCount} href="#/clashes" />
       </ul>
       {clashes.length > 0 && (
         <Card title="Clashes to settle" actions={<Badge tone="warn">{count(clashCount, "note")}</Badge>}>
-          <NoteList notes={clashes} icon="alert" />
+          <ul>
+            {clashes.slice(0, CLASHES_SHOWN).map((note) => (
+              <NoteRow key={noteHref(note)} note={note} icon="alert" />
+            ))}
+          </ul>
+          {clashCount > CLASHES_SHOWN && (
+            <footer>
+              <a href="#/clashes">See all {clashCount.toLocaleString("en")}</a>
+            </footer>
+          )}
         </Card>
       )}
       <Chart days={days} />
@@ -95,44 +90,14 @@ function Figure({ label, value = 0, href }: { label: string; value?: number; hre
   );
 }
 
-function NoteList({ notes, icon, view }: { notes: Note[]; icon: "note" | "alert"; view?: string }) {
+export function NoteRow({ note, icon, view }: { note: Note; icon: "note" | "alert"; view?: string }) {
   return (
-    <ul>
-      {notes.map((note) => (
-        <Row
-          key={noteHref(note)}
-          icon={icon}
-          title={note.filePath}
-          href={noteHref(note, { view })}
-          badges={note.deleted && <Badge>Deleted</Badge>}
-          details={[note.projectKey, writer(note), <Time key="at" at={note.updatedAt} />]}
-        />
-      ))}
-    </ul>
-  );
-}
-
-function Health({ startedAt, lastSyncAt, lastBackupAt, lastOffboxAt, merge }: GetHealthResponse) {
-  const { queued = 0, leased = 0, failed = 0 } = merge?.queue ?? {};
-  const when = (at: string | undefined, otherwise: string) => (at ? <Time at={at} /> : otherwise);
-  return (
-    <Facts
-      facts={{
-        Started: <Time at={startedAt} />,
-        "Last write": when(lastSyncAt, "None yet"),
-        "Last backup": lastBackupAt ? <Time at={lastBackupAt} /> : <Badge tone="warn">None yet</Badge>,
-        "Off-site copy": when(lastOffboxAt, "None reported"),
-        Merging: !merge?.enabled ? "Off" : merge.worker ? "Built in, with a worker for clashes" : "Built in",
-        ...(merge?.worker && {
-          "Worker's last claim": when(merge.worker.lastClaimAt, "None since the start"),
-        }),
-        Queue: (
-          <a href={failed > 0 ? "#/jobs?state=failed" : "#/jobs"}>
-            {queued + leased + failed === 0 ? "Empty" : `${queued + leased} open, ${failed} failed`}
-          </a>
-        ),
-        ...(merge?.lastMergeError && { "Last merge error": merge.lastMergeError.message }),
-      }}
+    <Row
+      icon={icon}
+      title={note.filePath}
+      href={noteHref(note, { view })}
+      badges={note.deleted && <Badge>Deleted</Badge>}
+      details={[note.projectKey, writer(note), <Time key="at" at={note.updatedAt} />]}
     />
   );
 }

@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
 import { withServer } from "../../client/server.js";
 import { count } from "../../platform/text.js";
+import { allItems } from "../../sdk/pages.js";
 import { type CommonOptions, examples } from "../options.js";
 import { note, printJson, printTable, say, shortTime } from "../terminal.js";
 
@@ -11,7 +12,7 @@ export function define(command: Command): void {
     "Shows and repairs the queue of clashes that wait for a worker. It needs the root token or the admin scope.",
   );
   examples(command.command("list", { isDefault: true }), "recall jobs list --state failed")
-    .description("Lists the newest 200 jobs.")
+    .description("Lists the newest 200 jobs, or with --state every job in that state.")
     .addOption(
       new Option("--state <state>", "only jobs in this state").choices([
         "queued",
@@ -30,7 +31,12 @@ export function define(command: Command): void {
 }
 
 async function list({ state, json }: Options): Promise<void> {
-  const { jobs } = await withServer(process.env, ({ client }) => client.jobs.listJobs({ state }));
+  const { jobs, total } = await withServer(process.env, async ({ client }) => {
+    const read = (pageToken = "") => client.jobs.listJobs({ state, pageToken });
+    return state ? { jobs: await allItems("jobs", read), total: 0 } : read();
+  });
+  if (total > jobs.length)
+    note(`These are the newest ${jobs.length} of ${total} jobs; --state lists every job in one state.`);
   if (json) return printJson({ jobs });
   printTable(
     ["JOB", "STATE", "ATTEMPTS", "UPDATED", "PROJECT", "FILE", "ERROR"],

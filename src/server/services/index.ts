@@ -8,12 +8,13 @@ import { changeHandlers } from "./changes.js";
 import { credentialHandlers } from "./credentials.js";
 import { enrollHandlers } from "./enrollment.js";
 import { jobService } from "./jobs.js";
+import { overviewHandlers } from "./overview.js";
 import { passkeyHandlers } from "./passkeys.js";
 import { peopleService } from "./people.js";
 import { projectHandlers } from "./projects.js";
 import { searchHandlers } from "./search.js";
 import { sessionHandlers } from "./sessions.js";
-import { healthService, overviewHandlers, statusService } from "./status.js";
+import { healthService, statusService } from "./status.js";
 import { syncHandlers } from "./sync.js";
 
 /** Everything that the server can be asked to do. */

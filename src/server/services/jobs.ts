@@ -5,14 +5,15 @@ import { LEASE_SECONDS, MAX_LEASES } from "../../protocol/limits.js";
 import { checkWellFormed, cutToBytes } from "../../protocol/names.js";
 import { invalid } from "../../protocol/refusal.js";
 import { readContent } from "../../store/contents.js";
-import { type JobRow, listJobs, type Side } from "../../store/jobs.js";
+import { countJobs, type JobRow, listJobs, type Side } from "../../store/jobs.js";
 import type { Reader } from "../../store/sql.js";
 import { sourceOf } from "../auth/access.js";
 import type { Context } from "../context.js";
 import { type Call, type Operation, operationsOf } from "../operation.js";
+import { newestFirst, pageSize } from "./paging.js";
 
 const MAX_WAIT_SECONDS = 30;
-const MAX_LISTED = 200;
+const USUALLY_LISTED = 200;
 const MAX_REPORT_BYTES = 200;
 const STATES = ["queued", "leased", "done", "failed"];
 
@@ -115,11 +116,17 @@ export function jobService({ store, clock, merges, wakeups }: Context): Operatio
       return {};
     },
 
-    async listJobs({ state }) {
+    async listJobs({ state, ...request }) {
       if (state !== undefined && !STATES.includes(state))
         throw invalid(`state must be one of ${STATES.join(", ")}`);
       await merges.expireLeases();
-      return { jobs: listJobs(store.db, state, MAX_LISTED).map(toJob) };
+      const { items, nextPageToken } = newestFirst(
+        request,
+        (page) => listJobs(store.db, state, page),
+        ({ position }) => position,
+        pageSize(request.pageSize, { usual: USUALLY_LISTED }),
+      );
+      return { jobs: items.map(toJob), nextPageToken, total: countJobs(store.db, state) };
     },
 
     async retryJob({ jobId }, call) {

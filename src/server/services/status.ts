@@ -1,7 +1,6 @@
 import { Health, HealthCheckResponse_ServingStatus as Status } from "../../../gen/health/v1/health_pb.js";
-import type { AdminService } from "../../../gen/recall/v1/admin_service_pb.js";
 import { StatusService } from "../../../gen/recall/v1/status_service_pb.js";
-import { DAY_MS, isoTime, MINUTE_MS, SECOND_MS } from "../../platform/clock.js";
+import { isoTime, SECOND_MS } from "../../platform/clock.js";
 import {
   CODE_TTL_SECONDS,
   MAX_AUDIT_PAGE_BYTES,
@@ -9,22 +8,18 @@ import {
   MAX_PAGE_ITEMS,
   POLL_INTERVAL_SECONDS,
 } from "../../protocol/limits.js";
-import { invalid, notFound } from "../../protocol/refusal.js";
+import { notFound } from "../../protocol/refusal.js";
 import { PROTOCOL, VERSION } from "../../protocol/version.js";
 import { newestWorker } from "../../store/credentials.js";
 import { queueStatus } from "../../store/jobs.js";
-import { OVERVIEW } from "../../store/overview.js";
 import { hasMembers } from "../../store/people.js";
 import { lastWriteIn, PROJECT_STATS } from "../../store/projects.js";
 import { lastSyncAt } from "../../store/versions.js";
 import { OPEN_RULE, readableProjects } from "../auth/access.js";
 import { lastBackupAt, lastOffboxAt } from "../backups.js";
 import type { Context } from "../context.js";
-import { type Handlers, type Operation, operationsOf } from "../operation.js";
+import { type Operation, operationsOf } from "../operation.js";
 import { troublesOf } from "../troubles.js";
-
-const DAYS = 30;
-const MAX_OFFSET_MINUTES = 14 * 60;
 
 export function statusService(context: Context): Operation[] {
   const { store, config } = context;
@@ -51,7 +46,8 @@ export function statusService(context: Context): Operation[] {
       };
     },
 
-    getDiscovery: () => ({
+    getDiscovery: ({ challenge }) => ({
+      keyProof: challenge.length > 0 ? context.checkpoints.prove(challenge) : undefined,
       protocol: { current: PROTOCOL, supported: [PROTOCOL] },
       server: {
         version: VERSION,
@@ -139,23 +135,4 @@ export function healthService({ store, wakeups }: Context, served: Operation[]):
     },
     () => OPEN_RULE,
   );
-}
-
-/** The figures on the admin page's first view. */
-export function overviewHandlers({ store, clock }: Context) {
-  return {
-    async getOverview({ utcOffsetMinutes }) {
-      if (Math.abs(utcOffsetMinutes) > MAX_OFFSET_MINUTES) {
-        throw invalid(`utc_offset_minutes must be -${MAX_OFFSET_MINUTES} to ${MAX_OFFSET_MINUTES}`);
-      }
-      const since = isoTime(clock.now() - DAYS * DAY_MS);
-      const { counts, latest, clashes } = await store.read(OVERVIEW, { since, utcOffsetMinutes });
-      const localNow = clock.now() + utcOffsetMinutes * MINUTE_MS;
-      const days = Array.from({ length: DAYS }, (_, index) => {
-        const date = isoTime(localNow - (DAYS - 1 - index) * DAY_MS).slice(0, 10);
-        return counts.find((day) => day.date === date) ?? { date };
-      });
-      return { days, latest, clashes };
-    },
-  } satisfies Partial<Handlers<typeof AdminService>>;
 }
