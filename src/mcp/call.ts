@@ -103,7 +103,7 @@ export const foldersOf = ({ workspace }: Call): Folder[] =>
 
 /** The note that a model means. It forgives what cannot change the meaning, and refuses whatever leads elsewhere. */
 export function locate(call: Call, given: string): LocalNote {
-  const { dir } = call.workspace;
+  const { dir, folders, idle } = call.workspace;
   const refuse = (why: string) =>
     new Error(
       `${JSON.stringify(given.slice(0, 200))} ${why}; give a note's path as the index lists it, such as deploy.md`,
@@ -120,16 +120,19 @@ export function locate(call: Call, given: string): LocalNote {
   const path = names.join("/").replace(/(?<!\.md)$/i, ".md");
   // An index writes a space or a bracket in a link as %20 or %28, and its links end in a small ".md".
   const tidy = path.replace(/%(20|23|25|28|29)/g, decodeURIComponent).replace(/\.md$/i, ".md");
-  const idle = call.workspace.idle.find(({ name }) => path.startsWith(`${name}/`));
-  if (idle)
+  const holds = ({ name }: { name?: string }) => name !== undefined && path.startsWith(`${name}/`);
+  // It would become a note of the project's, and the model would believe that it had changed the real thing.
+  if (folders.some((folder) => folder.isOutside && holds(folder)) && !pathsOf(call).includes(path))
+    throw refuse("is outside this project's notes");
+  const unused = idle.find((folder) => !folder.isOutside && holds(folder));
+  if (unused)
     throw new Error(
-      `${idle.name}/ cannot be used here, so give a path without it, or tell the user: ${idle.reason}`,
+      `${unused.name}/ cannot be used here, so give a path without it, or tell the user: ${unused.reason}`,
     );
   const note = findNote(
     call.workspace,
     join(dir, tidy === path || pathsOf(call).includes(path) ? path : tidy),
   );
-  if (note.folder.isOutside) throw refuse("is outside this project's notes");
   checkSyncs(note);
   return note;
 }

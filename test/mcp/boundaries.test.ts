@@ -2,6 +2,7 @@ import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
 import { write } from "../claude/checkouts.js";
+import { startTeam } from "../people/teams.js";
 import { startMcp, withAgent } from "./client.js";
 
 const inputsFor = (path) => ({
@@ -130,4 +131,39 @@ test.serial("a credential that only reads is told so, and its reads stay fresh",
   t.regex(await agent.save("b", "Text"), /on this machine only.*may only read/s);
   await server.put("a.md", "New\n");
   t.is(await agent.read("a"), "Old\nNew\n");
+});
+
+test.serial("the owner's instructions and subagents are out of reach, though they sync", async (t) => {
+  const { server, machine, agent } = await withAgent(t, { "instructions/deploy.md": "The project's own\n" });
+  const files = ["CLAUDE.md", "agent-memory/critic/a.md"].map((path) =>
+    write(join(machine.home, ".claude", path), "Private\n"),
+  );
+  await machine.recall("init", "--yes", "--also", "subagents,instructions");
+  for (const path of [
+    ...files,
+    "~/.claude/CLAUDE.md",
+    "instructions/CLAUDE.md",
+    "instructions/rules/new",
+    "subagents/critic/a.md",
+  ])
+    for (const [name, input] of Object.entries(inputsFor(path)))
+      t.regex(await agent.refused(name, input), /is outside/);
+  t.regex(await agent.call("search_notes", { text: "private" }), /^No note matches/);
+  t.notRegex(await agent.call("review_notes", {}), /Private|critic/);
+  t.is(await agent.read("instructions/deploy"), "The project's own\n");
+  t.deepEqual(await server.notes("instructions:me"), { "CLAUDE.md": "Private\n" });
+});
+
+test.serial("team notes are shared as far as each member's grant goes", async (t) => {
+  const team = await startTeam(t);
+  const members = [await team.join("ana"), await team.join("bo", "--team", "acme/*", "--read-only")];
+  const [ana, bo] = await Promise.all(members.map(({ machine, root }) => startMcp(t, machine, root)));
+  t.is(await ana.save("team-notes/firing", "Quartz inverts at 573."), "Saved team-notes/firing.md.");
+  await ana.save("mine", "Quartz makes me sneeze.");
+  await bo.save("own", "Quartz is cheap.");
+  const found = await bo.call("search_notes", { text: "quartz" });
+  t.deepEqual(found.match(/^\S+/gm).sort(), ["own.md", "team-notes/firing.md"]);
+  t.regex(await bo.call("note_history", { path: "team-notes/firing" }), /by ana on /);
+  t.regex(await bo.refused("delete_note", { path: "team-notes/firing" }), /read/);
+  t.true(members[1].has("team-notes/firing.md"));
 });
