@@ -99,7 +99,7 @@ async function host(dir: string, command: string): Promise<string> {
   return stdout.trim();
 }
 
-/** The size of a packed snapshot with its search index, and the slowest read of any version. */
+/** The size of a packed snapshot with its search index, the slowest read of any version, and a blame of the last note. */
 async function measure(edits: Edit[], writer: "token" | "device") {
   const dir = newDir();
   const server = await startRecall(dir);
@@ -109,6 +109,7 @@ async function measure(edits: Edit[], writer: "token" | "device") {
   await host(dir, "pack");
   const megabytes = statSync(await host(dir, "backup")).size / 1e6;
 
+  const blameMs = await timed(() => sync.blame({ projectKey, filePath: edits.at(-1)?.filePath }));
   let slowestMs = 0;
   for await (const { id: versionId } of versionsOf(server)) {
     const read = () => timed(() => sync.getVersion({ projectKey, versionId }));
@@ -117,7 +118,7 @@ async function measure(edits: Edit[], writer: "token" | "device") {
     if (ms > slowestMs) slowestMs = Math.max(slowestMs, Math.min(ms, await read(), await read()));
   }
   await server.stop();
-  return { megabytes, slowestMs };
+  return { megabytes, slowestMs, blameMs };
 }
 
 async function* versionsOf({ client }: Recall) {
@@ -162,12 +163,14 @@ export async function history(): Promise<Row[]> {
   for (const [name, edits] of Object.entries(histories)) {
     const git: [string, number] = ["`git gc --aggressive`", gitBytes(edits) / 1e6];
     for (const writer of ["token", "device"] as const) {
-      const { megabytes, slowestMs } = await measure(edits, writer);
+      const { megabytes, slowestMs, blameMs } = await measure(edits, writer);
       const work = `${name}, by a ${writer}`;
       if (edits.length === 5000) rows.push(amount(`Snapshot of ${work}`, " MB", megabytes, { atMost: 8 }));
       rows.push(ratio(`Snapshot of ${work}`, " MB", megabytes, git, { atMost: 3 }));
       if (writer === "token")
         rows.push(amount(`Slowest read among ${name}`, " ms", slowestMs, { atMost: 20 }));
+      if (writer === "token" && edits.length === 5000)
+        rows.push(amount(`Blame after ${name}, packed`, " ms", blameMs, { atMost: 1000 }));
     }
   }
   rows.push(

@@ -123,12 +123,21 @@ async function largeProject(server: Recall, measure: Measure): Promise<void> {
 async function longHistory(server: Recall, measure: Measure): Promise<void> {
   const { sync } = server.client;
   const note = { projectKey: "bench/history", filePath: "MEMORY.md" };
-  await pushAll(server, note.projectKey, times(5000, editsOf(note.filePath)));
+  await pushAll(
+    server,
+    note.projectKey,
+    times(5000, editsOf(note.filePath)).map((edit, at) => ({ ...edit, session: `session-${at % 100}` })),
+  );
   const files = times(100, (file) => ({ ...note, sha256: times(32, (at) => sha256(`${file} ${at}`)) }));
 
   await measure("5,000 versions: `FindBases` of 100 files with 32 hashes", () =>
     sync.findBases({ ...note, files }),
   );
+  await measure("5,000 versions: blame", () => sync.blame(note));
+  await measure("5,000 versions: list the sessions, and undo one", async () => {
+    await sync.listSessions({});
+    await sync.undoSession({ session: "session-99" });
+  });
   await measure("5,000 versions: list, rename and restore", async () => {
     await sync.listVersions(note);
     const { file } = await sync.getFile(note);

@@ -7,6 +7,7 @@ import type { Services } from "./services.js";
 export interface OpenProject {
   projectKey: string;
   sourceEnv: string | undefined;
+  session: string | undefined;
   sync: Services["sync"];
   clock: Clock;
   /** Aborts when the client is closed. */

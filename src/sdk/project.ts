@@ -11,6 +11,8 @@ const SEARCH_PAGE_SIZE = 100;
 export interface ProjectOptions {
   /** The name that history shows for writes made with a token. A device's writes always carry its own. */
   sourceEnv?: string;
+  /** The agent session that the writes are credited to, by which they can be found and undone. */
+  session?: string;
 }
 
 interface Cancellable {
@@ -64,10 +66,12 @@ export interface NoteVersion
   extends Pick<Version, "kind" | "sizeBytes" | "sourceEnv" | "createdAt" | "renamedFrom"> {
   id: string;
   path: string;
+  /** Missing if its writer named none. */
+  session?: string;
 }
 
 export function notesOf(project: OpenProject): ProjectNotes {
-  const { sync, projectKey, sourceEnv } = project;
+  const { sync, projectKey, sourceEnv, session } = project;
   checkName("the project's key", projectKey);
 
   async function push(
@@ -75,7 +79,10 @@ export function notesOf(project: OpenProject): ProjectNotes {
     change: { content?: string; deleted?: true },
     signal?: AbortSignal,
   ): Promise<Written> {
-    const { updatedAt } = await sync.push({ ...noteAt(project, path), sourceEnv, ...change }, { signal });
+    const { updatedAt } = await sync.push(
+      { ...noteAt(project, path), sourceEnv, session, ...change },
+      { signal },
+    );
     return { path, updatedAt };
   }
 
@@ -137,6 +144,7 @@ function toNoteVersion({
   sourceEnv,
   createdAt,
   renamedFrom,
+  session,
 }: Version): NoteVersion {
   return {
     id: `${id}`,
@@ -146,5 +154,6 @@ function toNoteVersion({
     sourceEnv,
     createdAt,
     ...(renamedFrom && { renamedFrom }),
+    ...(session && { session }),
   };
 }

@@ -37,7 +37,14 @@ type TypedField<Field, Value> = Value extends string
       : Value
   : TypedAnswer<Value>;
 
-export function withProjects(services: Services, clock: Clock = systemClock): RecallClient {
+export interface ClientOptions extends Pick<ProjectOptions, "session"> {
+  clock?: Clock;
+}
+
+export function withProjects(
+  services: Services,
+  { clock = systemClock, session: usual }: ClientOptions,
+): RecallClient {
   const closing = new AbortController();
   let isCapable = false;
 
@@ -56,7 +63,8 @@ export function withProjects(services: Services, clock: Clock = systemClock): Re
   const context = { sync: services.sync, clock, closed: closing.signal, requireWrites };
   return {
     ...(services as Omit<RecallClient, "project">),
-    project: (projectKey, { sourceEnv } = {}) => notesOf({ ...context, projectKey, sourceEnv }),
+    project: (projectKey, { sourceEnv, session = usual } = {}) =>
+      notesOf({ ...context, projectKey, sourceEnv, session }),
     close() {
       closing.abort();
       services.close();

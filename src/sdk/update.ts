@@ -11,7 +11,7 @@ export type Edit = (text: string) => string | Promise<string>;
 
 /** Compare-and-swap, until it succeeds. A merge would not do: two programs that each add 1 make the very same edit. */
 export async function update(project: OpenProject, path: string, edit: Edit, signal?: AbortSignal) {
-  const { sync, clock, closed, projectKey, sourceEnv } = project;
+  const { sync, clock, closed, projectKey, sourceEnv, session } = project;
   const stopped = AbortSignal.any(signal ? [signal, closed] : [closed]);
   let [at, hasSeenNote] = [path, false];
 
@@ -24,7 +24,15 @@ export async function update(project: OpenProject, path: string, edit: Edit, sig
     checkText("the result of the edit", text);
 
     try {
-      const change = { projectKey, filePath, sourceEnv, content: text, baseSha256, refuseStale: true };
+      const change = {
+        projectKey,
+        filePath,
+        sourceEnv,
+        session,
+        content: text,
+        baseSha256,
+        refuseStale: true,
+      };
       if (text !== content) await sync.push(change, { signal });
       return { path: filePath, text };
     } catch (error) {

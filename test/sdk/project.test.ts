@@ -236,3 +236,19 @@ test("the command and the hook do not carry the project API", (t) => {
   for (const name of readdirSync("dist/bin"))
     t.false(readFileSync(`dist/bin/${name}`, "utf8").includes(mark), name);
 });
+
+test("every write is credited to the project's session, or else the client's", async (t) => {
+  const server = await startServer(t);
+  const recall = server.client({ token: server.token }, { session: "usual" });
+  const notes = recall.project("acme/app", { session: "run-1" });
+  await recall.project("acme/app").set("a.md", "one\n");
+  await notes.append("a.md", "two\n");
+  await notes.update("a.md", (text) => `${text}three\n`);
+  await notes.remove("a.md");
+  t.deepEqual(
+    (await notes.history("a.md")).map(({ session }) => session),
+    ["run-1", "run-1", "run-1", "usual"],
+  );
+  await recall.sync.undoSession({ session: "run-1" });
+  t.is(await notes.read("a.md"), "one\n");
+});
