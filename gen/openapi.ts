@@ -3721,6 +3721,10 @@ export const OPENAPI: object = {
           },
           "page_token": {
             "type": "string"
+          },
+          "person": {
+            "type": "string",
+            "description": "Leaves by or about this member."
           }
         },
         "additionalProperties": false

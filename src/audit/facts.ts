@@ -1,6 +1,6 @@
 import type { Leaf } from "./leaf.js";
 
-type Kind = "action" | "project" | "path" | "rename" | "credential" | "session";
+type Kind = "action" | "project" | "path" | "rename" | "credential" | "person" | "session";
 
 /** One thing that a leaf can be found by, such as `project acme/app`. */
 export type Fact = `${Kind} ${string}`;
@@ -31,9 +31,10 @@ export function factsOf({ action, actor, subject }: Leaf): Set<Fact> {
   if ("id" in actor) add("credential", actor.id, "name" in actor ? actor.name : actor.tag);
   add("credential", subject.device_id, subject.token_id, subject.authkey_id, subject.tag, subject.id);
   add("credential", subject.devices, subject.revoked_devices);
-  // Passkeys and people have names too.
+  // Passkeys have names too.
   if (subject.device_id ?? subject.token_id ?? subject.user_code) add("credential", subject.name);
 
+  add("person", "person" in actor && actor.person, subject.person);
   add("session", subject.session);
   return facts;
 }

@@ -1,5 +1,8 @@
 import { MAX_NAME_BYTES, MAX_SESSION_BYTES } from "./limits.js";
 import { invalid } from "./refusal.js";
+import { INVISIBLE } from "./visible-name.js";
+
+export { visibleName } from "./visible-name.js";
 
 /** Refuses text that UTF-8 cannot carry: lone surrogates all encode alike, so different texts would share a hash. */
 export function checkWellFormed(field: string, text: string): void {
@@ -54,8 +57,6 @@ export function checkNewFilePath(path: string): void {
   }
 }
 
-const INVISIBLE = /[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800]/u;
-
 /** Whether a server takes this as a session's id. People read and type ids, so one may hide nothing. */
 export function isSessionId(text: string): boolean {
   return !INVISIBLE.test(text) && new TextEncoder().encode(text).length <= MAX_SESSION_BYTES;
@@ -66,13 +67,4 @@ export function checkSession(session: string, field = "session"): void {
   throw invalid(
     `${field} is over ${MAX_SESSION_BYTES} bytes, or holds a control or invisible character; give a plain id`,
   );
-}
-
-/** Returns a name that people will read, trimmed and in NFC. Refuses one that hides anything. */
-export function visibleName(field: string, text: string, { min = 1, max = 64 } = {}): string {
-  if (INVISIBLE.test(text)) throw invalid(`${field} holds a control or invisible character; remove it`);
-  const name = text.trim().normalize("NFC");
-  const length = [...name].length;
-  if (length < min || length > max) throw invalid(`${field} must be ${min} to ${max} characters long`);
-  return name;
 }

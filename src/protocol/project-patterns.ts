@@ -1,5 +1,5 @@
-import { visibleName } from "./names.js";
 import { invalid } from "./refusal.js";
+import { visibleName } from "./visible-name.js";
 
 // Project patterns as people give them. `pattern.ts` matches them.
 

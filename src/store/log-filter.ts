@@ -11,6 +11,7 @@ export interface LogFilter {
   device: string;
   projectKey: string;
   filePath: string;
+  person: string;
   session: string;
   actions: string[];
   /** In milliseconds. Both ends count. */
@@ -25,12 +26,13 @@ const MAX_RENAMES = 1000;
 
 /** The leaves that answer a filter, newest first, out of a log of `size` leaves. */
 export async function* filterLog(db: Reader, size: number, filter: LogFilter) {
-  const { device, projectKey, filePath, session, actions, since, until } = filter;
+  const { device, projectKey, filePath, person, session, actions, since, until } = filter;
   const start = Math.max(filter.start, since === undefined ? 0 : leavesBefore(db, size, since));
   const end = Math.min(filter.end, until === undefined ? size : leavesBefore(db, size, until + 1));
 
   const groups: Fact[][] = [];
   if (actions.length > 0) groups.push(actions.map((action): Fact => `action ${action}`));
+  if (person) groups.push([`person ${person.normalize("NFC")}`]);
   if (session) groups.push([`session ${session}`]);
   if (device) {
     const name = device.normalize("NFC");
@@ -123,7 +125,7 @@ async function otherNames(db: Reader, size: number, asked: FileRef): Promise<Sel
 
   async function lastWriteAt(place: FileRef): Promise<number | undefined> {
     for await (const { leaf } of select([
-      ["action push", "action restore", "action file_set"],
+      ["action push", "action restore", "action undo", "action file_set"],
       ...groupsOf(place),
     ]))
       if (!leaf.subject.history_only) return leaf.seq;

@@ -55,7 +55,7 @@ export function recordSignIn(tx: Transaction, id: string, signCount: number): bo
 /** Removes a passkey and the sessions that it signed in, with its leaf. */
 export function removePasskey(tx: Transaction, { id, name }: Pick<PasskeyRow, "id" | "name">): void {
   tx.run("DELETE FROM passkeys WHERE id = ?", id);
-  tx.run("DELETE FROM sessions WHERE passkey_id = ?", id);
+  endSessions(tx, "passkey_removed", "passkey_id = ?", id);
   tx.record({ action: "passkey_remove", subject: { credential_id: id, name } });
 }
 
@@ -125,8 +125,10 @@ export function endSession(tx: Transaction, secretSha256: string): void {
 
 /** Ends every live session but one, with a leaf unless there was none. Returns how many ended. */
 export function endOtherSessions(tx: Transaction, keepSha256: string): number {
-  const ended = tx.run(
-    `DELETE FROM sessions WHERE secret_sha256 != ? AND ${LIVE}`,
+  const ended = endSessions(
+    tx,
+    "other_browser",
+    `secret_sha256 != ? AND ${LIVE}`,
     keepSha256,
     ...liveAt(tx.now),
   );
@@ -135,11 +137,38 @@ export function endOtherSessions(tx: Transaction, keepSha256: string): number {
 }
 
 export function endAllSessions(tx: Transaction): number {
-  return tx.run("DELETE FROM sessions");
+  return endSessions(tx, "host", "TRUE");
 }
 
-export function sweepSessions(tx: Transaction): number {
-  return tx.run(`DELETE FROM sessions WHERE NOT (${LIVE})`, ...liveAt(tx.now));
+export function sweepSessions(tx: Transaction): void {
+  endSessions(tx, "expired", "expires_at <= ?", isoTime(tx.now));
+  endSessions(tx, "idle", `NOT (${LIVE})`, ...liveAt(tx.now));
+}
+
+/** What ended a session, other than its own browser. */
+export type SessionEnd = "idle" | "expired" | "other_browser" | "passkey_removed" | "host";
+
+const MAX_ENDED_SESSIONS = 1000;
+
+function endSessions(tx: Transaction, cause: SessionEnd, where: string, ...parameters: string[]): number {
+  tx.run(
+    `INSERT INTO ended_sessions (secret_sha256, cause) SELECT secret_sha256, ? FROM sessions WHERE ${where}`,
+    ...[cause, ...parameters],
+  );
+  tx.run(
+    "DELETE FROM ended_sessions WHERE id <= (SELECT max(id) FROM ended_sessions) - ?",
+    MAX_ENDED_SESSIONS,
+  );
+  return tx.run(`DELETE FROM sessions WHERE ${where}`, ...parameters);
+}
+
+/** Why a session that `findSession` does not find is over, if that is known. */
+export function sessionEnd(db: Reader, secretSha256: string, now: number): SessionEnd | undefined {
+  return db.value(
+    `SELECT iif(expires_at <= ?, 'expired', 'idle') FROM sessions WHERE secret_sha256 = ?
+     UNION ALL SELECT cause FROM ended_sessions WHERE secret_sha256 = ?`,
+    ...[isoTime(now), secretSha256, secretSha256],
+  );
 }
 
 /** Groups of four letters: about 69 bits. */

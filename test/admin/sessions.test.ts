@@ -25,15 +25,38 @@ async function follow(visitor) {
 }
 
 test("the cookie is hardened, and only its hash is stored", async (t) => {
-  const { server, owner } = await startSignedIn(t);
+  const server = await startServer(t, { env: { RECALL_PUBLIC_URL: "https://recall.example.com" } });
+  const owner = await signInOwner(server);
   const [, secret] =
     /^__Host-recall_admin=([\w-]{43}); HttpOnly; Secure; SameSite=Strict; Path=\/; Max-Age=2592000$/.exec(
       owner.setCookie,
     );
+  // A subdomain could set this one.
+  const unprefixed = { credential: null, headers: { cookie: `recall_admin=${secret}` } };
+  t.is((await server.http("GET /v1/devices", undefined, unprefixed)).status, 401);
   t.false(
     JSON.stringify([server.context.store.db.all("SELECT * FROM sessions"), server.logs]).includes(secret),
   );
   t.is((await owner.admin.getSession({})).csrfToken, owner.headers["x-recall-csrf"]);
+});
+
+test("on http://localhost the cookie is not Secure, since Safari would drop it", async (t) => {
+  const { owner } = await startSignedIn(t);
+  t.regex(owner.setCookie, /^recall_admin=[\w-]{43}; HttpOnly; SameSite=Strict; Path=\/; Max-Age=2592000$/);
+});
+
+test("a browser can learn why its session ended, also after a sweep and a restart", async (t) => {
+  const { server, owner } = await startSignedIn(t);
+  const endOf = async (visitor) => (await visitor.admin.getSession({})).sessionEnded;
+  const other = await createVisitor(server).signIn(owner.authenticator);
+  await owner.admin.signOutOthers({});
+  t.is(await endOf(owner), undefined);
+
+  await server.advance(13 * HOUR_MS);
+  t.is(storedSessions(server), 0);
+  await server.restart();
+  t.is(await endOf(other), "other_browser");
+  t.is(await endOf(owner), "idle");
 });
 
 test("a session writes as an admin device would, and its leaves name its passkey", async (t) => {
@@ -146,14 +169,13 @@ test("the dangerous actions need a sign-in from the last five minutes", async (t
   await owner.admin.removePasskey({ passkeyId });
 });
 
-test("a session ends after 12 idle hours, before any sweep, and its cookie is cleared", async (t) => {
+test("a session ends after 12 idle hours, before any sweep", async (t) => {
   const { server, owner } = await startSignedIn(t);
   await server.advance(12 * HOUR_MS - 1);
   await server.advance(1);
   t.is(storedSessions(server), 1);
   await refused(t, owner.admin.listPasskeys({}), "unauthenticated");
-  t.is((await owner.admin.getSession({})).session, undefined);
-  t.regex(owner.setCookie, /Max-Age=0$/);
+  t.like(await owner.admin.getSession({}), { session: undefined, sessionEnded: "idle" });
   await server.advance(10 * MINUTE_MS);
   t.is(storedSessions(server), 0);
 });

@@ -7,6 +7,7 @@ import { SERVER } from "../../src/store/transaction.js";
 import { problemsOf } from "../support/check.js";
 import { hostOf } from "../support/host.js";
 import { noteOf, projectKey } from "../support/notes.js";
+import { addMember } from "../support/people.js";
 import { refused } from "../support/refusal.js";
 import { startServer } from "../support/server.js";
 
@@ -158,6 +159,18 @@ test("a device is found by its name or id, also where a leaf has only the id", a
   await alwaysIs(t, server, async () => {
     for (const device of [laptop.id, "Zoë", "Zoë".normalize("NFD")])
       t.deepEqual(await storyOf(server, { device }), ["approve", "push acme/app note.md", "limits_set"]);
+  });
+});
+
+test("leaves are found by their session, and by the member that they are by or about", async (t) => {
+  const server = await startServer(t);
+  const ana = await addMember(server, "ana", { team: ["acme/*"] });
+  await ana.sync.push({ projectKey: "team:acme/app", filePath: "a.md", content: "a\n", session: "first" });
+  await noteOf(server.root).push("b\n", undefined, { session: "first too" });
+  await alwaysIs(t, server, async () => {
+    const pushed = "push team:acme/app a.md";
+    t.deepEqual(await storyOf(server, { session: "first" }), [pushed]);
+    t.deepEqual(await storyOf(server, { person: "ana" }), ["person_invite", "person_join", pushed]);
   });
 });
 

@@ -11,6 +11,7 @@ interface Options extends CommonOptions {
   project?: string;
   note?: string;
   device?: string;
+  person?: string;
   session?: string;
   action?: string[];
   since?: string;
@@ -30,6 +31,7 @@ export function defineLog(command: Command): void {
     .option("--project <key>", "only leaves about this project")
     .option("--note <path>", "only leaves about this note, under any name that it has had")
     .option("--device <name>", "only leaves by or about this device, token or authkey, by name or id")
+    .option("--person <name>", "only leaves by or about this member")
     .option("--session <id>", "only leaves of this agent session")
     .addOption(new Option("--action <actions...>", "only these actions").choices([...ACTIONS.keys()]))
     .option("--since <time>", "only from this time, or this long ago, such as 2h", time)
@@ -41,8 +43,17 @@ export function defineLog(command: Command): void {
 }
 
 async function log(client: RecallClient, options: Options): Promise<void> {
-  const { project: projectKey, note: filePath, action: actions, device, session, since, until } = options;
-  const filter = { projectKey, filePath, actions, device, session, since, until };
+  const {
+    project: projectKey,
+    note: filePath,
+    action: actions,
+    device,
+    person,
+    session,
+    since,
+    until,
+  } = options;
+  const filter = { projectKey, filePath, actions, device, person, session, since, until };
   function print(newestFirst: string[]) {
     for (const leaf of newestFirst.toReversed()) say(options.json ? leaf : describe(JSON.parse(leaf)));
   }

@@ -1,13 +1,14 @@
-import { createHmac, randomBytes, timingSafeEqual } from "node:crypto";
-import { isoTime, MINUTE_MS, SECOND_MS } from "../../platform/clock.js";
+import { timingSafeEqual } from "node:crypto";
+import { isoTime, MINUTE_MS } from "../../platform/clock.js";
 import { Refusal, unauthenticated } from "../../protocol/refusal.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { findTokenBySecret } from "../../store/credentials.js";
-import { findSession, SESSION_LIFETIME_MS, touchSession } from "../../store/passkeys.js";
+import { findSession, touchSession } from "../../store/passkeys.js";
 import { SERVER } from "../../store/transaction.js";
 import type { Context } from "../context.js";
 import type { Exchange } from "../http/exchange.js";
 import { holder, type Identify, operator, type Rule, refuseRemoved, sessionCaller } from "./access.js";
+import { csrfToken, sessionSecret } from "./session-cookie.js";
 import { SignedRequest } from "./signed-request.js";
 
 export interface Credential {
@@ -29,7 +30,8 @@ export async function authenticate(context: Context, exchange: Exchange, rule: R
     return { identify: signed.identify, signed };
   }
 
-  const secret = authorization === undefined && !rule.ignoresCookie ? sessionSecret(exchange) : undefined;
+  const secret =
+    authorization === undefined && !rule.ignoresCookie ? sessionSecret(context, exchange) : undefined;
   if (secret !== undefined) return { identify: await verifySession(context, exchange, secret) };
 
   throw unauthenticated(
@@ -58,42 +60,18 @@ function bearer(context: Context, authorization: string): Identify | undefined {
   return () => {
     const token = findTokenBySecret(store.db, hash);
     refuseRemoved(store.db, token);
+    if (!token || token.revokedAt)
+      throw unauthenticated("this token was withdrawn; run 'recall token create'");
     // Not the clock's own time, or one that is wrongly behind would bring expired tokens back.
-    if (!token || token.revokedAt || token.expiresAt <= store.at) {
-      throw unauthenticated("this token has expired or was withdrawn; run 'recall token create'");
-    }
+    if (token.expiresAt <= store.at)
+      throw unauthenticated("this token has expired; run 'recall token create'");
     const { id, name, person } = token;
     return holder(store.db, { kind: "token", id, name, person }, token);
   };
 }
 
-/** The prefix makes browsers refuse it from any other host, a subdomain included. */
-const COOKIE = "__Host-recall_admin";
-const ATTRIBUTES = "HttpOnly; Secure; SameSite=Strict; Path=/";
-const COOKIE_VALUE = new RegExp(`(?:^|[;,] *)${COOKIE}=([^;,]*)`);
-
 /** How stale a session's `lastUsedAt` may get, so that reads do not each cost a write. */
 const TOUCH_EVERY_MS = MINUTE_MS;
-
-export const CLEARED_COOKIE = `${COOKIE}=; ${ATTRIBUTES}; Max-Age=0`;
-
-export function newSessionCookie(): { secret: string; setCookie: string } {
-  const secret = randomBytes(32).toString("base64url");
-  return {
-    secret,
-    setCookie: `${COOKIE}=${secret}; ${ATTRIBUTES}; Max-Age=${SESSION_LIFETIME_MS / SECOND_MS}`,
-  };
-}
-
-/** The secret in a request's session cookie, if it has one. */
-export function sessionSecret(request: Pick<Exchange, "header">): string | undefined {
-  return COOKIE_VALUE.exec(request.header("cookie") ?? "")?.[1];
-}
-
-/** Another site can make a browser send the cookie, but cannot read this token. It does not reveal the cookie. */
-export function csrfToken(secret: string): string {
-  return createHmac("sha256", secret).update("recall csrf").digest("base64url");
-}
 
 /** Checks a request that came with a session cookie, and keeps that session from going idle. */
 async function verifySession(

@@ -14,7 +14,7 @@ export interface RelyingParty {
   origin: string;
 }
 
-type Site = Pick<Context, "config" | "port">;
+export type Site = Pick<Context, "config" | "port">;
 
 /** The address that browsers use. */
 export function publicUrl({ config, port }: Site): URL {

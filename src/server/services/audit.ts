@@ -103,11 +103,12 @@ export function auditService({ store, checkpoints, wakeups }: Context): Operatio
 }
 
 function parseFilter(request: FindEntriesRequest, size: number): LogFilter {
-  const { device, projectKey, filePath, session } = request;
+  const { device, projectKey, filePath, person, session } = request;
   for (const [field, text] of Object.entries({
     device,
     project_key: projectKey,
     file_path: filePath,
+    person,
     session,
   }))
     checkText(field, text, MAX_NAME_BYTES);
@@ -118,6 +119,7 @@ function parseFilter(request: FindEntriesRequest, size: number): LogFilter {
     device,
     projectKey,
     filePath,
+    person,
     session,
     actions,
     since: parseTime("since", request.since),

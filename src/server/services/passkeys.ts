@@ -22,10 +22,11 @@ import {
   replaceBootstrapCode,
   SESSION_IDLE_MS,
   type SessionRow,
+  sessionEnd,
 } from "../../store/passkeys.js";
 import type { Reader } from "../../store/sql.js";
 import { SERVER } from "../../store/transaction.js";
-import { CLEARED_COOKIE, csrfToken, newSessionCookie, sessionSecret } from "../auth/authenticate.js";
+import { clearedCookie, csrfToken, newSessionCookie, sessionSecret } from "../auth/session-cookie.js";
 import {
   Ceremonies,
   passkeysOffReason,
@@ -90,13 +91,15 @@ export function passkeyHandlers(context: Context) {
 
   return {
     getSession(_, call) {
-      const secret = sessionSecret(call);
+      const secret = sessionSecret(context, call);
       const session = secret === undefined ? undefined : findSession(store.db, sha256(secret), clock.now());
-      if (secret !== undefined && !session) call.setHeader("set-cookie", CLEARED_COOKIE);
+      // A dead cookie is left in place, so that every tab of its browser can learn why it is signed out.
+      const sessionEnded = secret && !session ? sessionEnd(store.db, sha256(secret), clock.now()) : undefined;
       const offReason = passkeysOffReason(context);
       return {
         passkeyOrigin: offReason ? undefined : publicUrl(context).origin,
         passkeysOffReason: offReason,
+        sessionEnded,
         bootstrapped: countPasskeys(store.db) > 0,
         ...(secret && session && { session: toSession(session, session), csrfToken: csrfToken(secret) }),
       };
@@ -116,8 +119,8 @@ export function passkeyHandlers(context: Context) {
       const party = requireRelyingParty(context);
       const challenge = challenges.finish(ceremonyId);
       const { passkeyId, signCount } = await verifySignIn(store.db, party, challenge, credentialJson);
-      const { secret, setCookie } = newSessionCookie();
-      const replaced = sessionSecret(call);
+      const { secret, setCookie } = newSessionCookie(context);
+      const replaced = sessionSecret(context, call);
       const session = await call.write((tx) => {
         const session = insertSession(tx, sha256(secret), passkeyId);
         if (!session) throw unknownPasskey();
@@ -138,7 +141,7 @@ export function passkeyHandlers(context: Context) {
     async signOut(_, call) {
       await call.write((tx) => endSession(tx, sessionOf(call).secretSha256));
       wakeups.wakeAll();
-      call.setHeader("set-cookie", CLEARED_COOKIE);
+      call.setHeader("set-cookie", clearedCookie(context));
       return {};
     },
 

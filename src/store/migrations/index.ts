@@ -12,6 +12,7 @@ import { SESSIONS } from "./11-sessions.js";
 import { SEARCH } from "./12-search.js";
 import { LOG_INDEX } from "./13-log-index.js";
 import { PEOPLE } from "./14-people.js";
+import { ENDED_SESSIONS } from "./15-ended-sessions.js";
 
 /** Entry n takes a database from format n to n + 1. A released entry never changes. */
 export const MIGRATIONS = [
@@ -29,4 +30,5 @@ export const MIGRATIONS = [
   SEARCH,
   LOG_INDEX,
   PEOPLE,
+  ENDED_SESSIONS,
 ];
