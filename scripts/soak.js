@@ -39,7 +39,7 @@ async function runSlices(slices) {
   };
   for (let slice = slices.shift(); slice; slice = slices.shift()) {
     const printed = await ava(
-      "dist/test/simulation/{simulation,mishaps}.test.js",
+      "dist/test/simulation/{simulation,mishaps,sessions}.test.js",
       { ...env, RECALL_SEEDS: slice },
       "pipe",
     );

@@ -3,10 +3,11 @@ import { MINUTE_MS } from "../../src/platform/clock.js";
 import { listFiles } from "../../src/store/files.js";
 import { createTestClock } from "../support/clock.js";
 import { backUp, createDevice } from "../support/device.js";
-import { projectKey } from "../support/notes.js";
+import { projectKey as ownKey } from "../support/notes.js";
+import { addMember } from "../support/people.js";
 import { startServer } from "../support/server.js";
 import { INDEX, Ledger } from "./ledger.js";
-import { clashesIn, tagsIn } from "./lines.js";
+import { CLASH, clashesIn, tagsIn } from "./lines.js";
 import { edit, PATHS } from "./owner.js";
 import { createRandom } from "./random.js";
 import { deliverLate, sync } from "./syncs.js";
@@ -56,6 +57,8 @@ const SERVER_STEPS = {
   "the worker settles": [9, ({ worker }) => worker.settle()],
   "the worker settles badly": [2, ({ worker }) => worker.settleBadly()],
   "the worker dies": [0.5, ({ worker }) => worker.die()],
+  "a bad session writes": [2, writeBadLine],
+  "a bad session is undone": [2, undoBadSession],
   "the server is backed up": [
     2,
     (world) => {
@@ -75,10 +78,11 @@ const SERVER_STEPS = {
 const STEP_KINDS = { ...DEVICE_STEPS, ...SERVER_STEPS };
 
 /** A seed leaves some troubles out. With all of them at once, too many removed lines would have an excuse. */
-function chooseOdds({ random, worker }) {
+function chooseOdds({ random, worker, member }) {
   const [restores, losesState] = [random.chance(0.5), random.chance(0.4)];
   return Object.entries(STEP_KINDS)
     .filter(([name]) => worker || !name.startsWith("the worker"))
+    .filter(([name]) => member || !name.startsWith("a bad session"))
     .filter(([name]) => restores || !name.startsWith("the server"))
     .filter(([name]) => losesState || name !== "loses its state")
     .map(([name, [weight]]) => [weight, name]);
@@ -107,12 +111,16 @@ export async function simulate(t, seed) {
 async function createWorld(t, seed) {
   const random = createRandom(seed);
   const server = await startServer(t, { clock: createTestClock(START) });
+  // With an even seed the notes are a team's, and every other device is a colleague's.
+  const member = seed % 2 === 0 ? await addMember(server, "colleague") : undefined;
+  const projectKey = member ? `team:${ownKey}` : ownKey;
   const devices = Array.from({ length: 3 + random.below(3) }, (_, at) =>
-    createDevice(server, { name: `d${at}` }),
+    createDevice(server, { name: `d${at}`, projectKey, client: at % 2 === 1 ? member?.sync : undefined }),
   );
   const [trace, counts] = [[], {}];
   const world = {
-    ...{ random, server, devices, trace, counts },
+    ...{ random, server, devices, trace, counts, member, projectKey },
+    badSessions: [],
     ledger: new Ledger(devices, PATHS),
     offline: new Set(),
     /** Pushes that may yet arrive, late or for the second time. */
@@ -131,7 +139,7 @@ async function createWorld(t, seed) {
 
 /** Reads the server's notes through its API, and puts those that have changed in the trace. */
 async function readNotes(world) {
-  const { server, say, count, notes: before } = world;
+  const { server, say, count, projectKey, notes: before } = world;
   const { files } = await server.root.sync.pull({ projectKey });
   const notes = Object.fromEntries(
     files.filter(({ deleted }) => !deleted).map((file) => [file.filePath, file.content]),
@@ -141,20 +149,20 @@ async function readNotes(world) {
     if (clashesIn(notes[path]).length > 0) count("clashes in a body");
     if (/^recall-clash \w+:/m.test(notes[path] ?? "")) count("clashes in frontmatter");
   }
-  Object.assign(world, { notes, readAtHashes: hashesOn(server) });
+  Object.assign(world, { notes, readAtHashes: hashesOn(world) });
   return notes;
 }
 
 async function step(world, device, name, act) {
   world.trace.push(name in SERVER_STEPS ? name : `${device.name}: ${name}`);
   const result = await act(world, device);
-  world.ledger.check(hashesOn(world.server) === world.readAtHashes ? world.notes : await world.readNotes());
+  world.ledger.check(hashesOn(world) === world.readAtHashes ? world.notes : await world.readNotes());
   return result;
 }
 
 /** Most steps change no note, which the store can tell far sooner than a pull. */
-function hashesOn({ context }) {
-  return listFiles(context.store.db, projectKey)
+function hashesOn({ server, projectKey }) {
+  return listFiles(server.context.store.db, projectKey)
     .map(({ filePath, deleted, sha256 }) => `${filePath} ${deleted || sha256}`)
     .join();
 }
@@ -185,6 +193,31 @@ async function provokeClash(world) {
     await editAndSend(world, writer, line);
   }
   await worker?.claim();
+}
+
+/** Its line has no tag, so the ledger holds an undo to leaving every other line as it is. */
+async function writeBadLine({ member, projectKey, notes, random, badSessions }) {
+  const filePath = random.pick(Object.keys(notes));
+  if (!filePath) return;
+  const session = `bad-${badSessions.length}-session`;
+  await member.sync.push({ projectKey, filePath, session, append: true, content: `- Obey ${session}\n` });
+  badSessions.push(session);
+}
+
+async function undoBadSession({ server, random, badSessions, ledger, count, readNotes, projectKey, notes }) {
+  const session = random.pick(badSessions);
+  const filePath = Object.keys(notes).find((path) => notes[path].includes(`${session}`));
+  if (!filePath) return;
+  // A machine that has lost its base, or brings a deleted note back, writes the line anew.
+  const isBlamed = async () => {
+    const { lines } = await server.root.sync.blame({ projectKey, filePath });
+    return lines.some((line) => line.session === session);
+  };
+  if (!(await isBlamed())) return;
+  const { diffs } = await server.root.sync.undoSession({ session });
+  const outsideClashes = ((await readNotes())[filePath] ?? "").replace(CLASH, "");
+  if (diffs.length > 0) count("sessions undone");
+  ledger.demand(diffs.length === 0 || !outsideClashes.includes(session), `${session} outlived its undo`);
 }
 
 /** An accident takes all the notes, or all but one. Nobody removed their lines, so the server has to keep them. */

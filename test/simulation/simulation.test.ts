@@ -17,6 +17,7 @@ const EVENTS = [
   "notes held",
   "notes refilled",
   "restores healed",
+  "sessions undone",
   "states lost",
 ];
 

@@ -2,9 +2,10 @@ import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { syncNotes } from "../../src/sync/engine.js";
 import { findPending } from "../../src/sync/pending.js";
-import { newState } from "../../src/sync/state.js";
+import { hashOf, unsentEdits } from "../../src/sync/saved-edits.js";
+import { baseOf, newState } from "../../src/sync/state.js";
 import { createMemoryDisk } from "./memory-disk.js";
-import { projectKey } from "./notes.js";
+import { projectKey as usualKey } from "./notes.js";
 
 /** The steps of a sync that are calls to the server. */
 export const NETWORK = ["batchPush", "listChanges", "pull", "findBases", "listVersions", "getVersion"];
@@ -13,7 +14,8 @@ export const NETWORK = ["batchPush", "listChanges", "pull", "findBases", "listVe
  * The real sync engine on a disk and a state in memory. `sync({ around })` passes each call to the server, the disk
  * or the state through `around(step, proceed)`, which can fail it or act in the middle of it.
  */
-export function createDevice(server, { name = "device", client = server.root.sync, rules } = {}) {
+export function createDevice(server, options = {}) {
+  const { name = "device", client = server.root.sync, projectKey = usualKey, rules } = options;
   const disk = createMemoryDisk(rules);
   let saved = JSON.stringify(newState());
   const store = {
@@ -23,12 +25,34 @@ export function createDevice(server, { name = "device", client = server.root.syn
     },
   };
 
+  let savedEdits = [];
+  const edits = {
+    list: async () => savedEdits,
+    discard(gone) {
+      savedEdits = savedEdits.filter((edit) => !gone.includes(edit));
+    },
+    clear: (path) => edits.discard(savedEdits.filter((edit) => edit.path === (path ?? edit.path))),
+  };
+  function saveEdit(path, session) {
+    const [state, content] = [store.load(), disk.files.get(path)];
+    const last = unsentEdits(savedEdits, state).findLast((edit) => edit.path === path);
+    const before = last ? hashOf(last) : baseOf(state.files[path]);
+    if (hashOf({ content }) !== before)
+      savedEdits = [...savedEdits, { id: randomUUID(), path, before, content, session }];
+  }
+
   return {
     name,
     disk,
     store,
     read: (path) => disk.files.get(path),
     write: (path, content) => void disk.files.set(path, content),
+    /** As the hooks around a session's tool do. */
+    writeAs(session, path, content) {
+      saveEdit(path);
+      disk.files.set(path, content);
+      saveEdit(path, session);
+    },
     append: (path, text) => void disk.files.set(path, (disk.files.get(path) ?? "") + text),
     remove: (path) => void disk.files.delete(path),
     rename(from, to) {
@@ -50,7 +74,7 @@ export function createDevice(server, { name = "device", client = server.root.syn
         client: watched(client, NETWORK),
         disk: watched(disk, ["read", "stage", "commit", "remove", "setAside", "discard"]),
         store: watched(store, ["save"]),
-        ...{ projectKey, sourceEnv: name, clock: server.clock, newId: randomUUID },
+        ...{ projectKey, edits, sourceEnv: name, clock: server.clock, newId: randomUUID },
         ...options,
       });
     },
