@@ -1,6 +1,6 @@
 import { execFileSync, spawn } from "node:child_process";
 import { once } from "node:events";
-import { mkdirSync, readdirSync, readFileSync, watch, writeFileSync } from "node:fs";
+import { mkdirSync, readdirSync, readFileSync, rmSync, watch, writeFileSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import { setTimeout as pause } from "node:timers/promises";
 import { HOOK_COMMAND } from "../src/agents/claude/hooks.js";
@@ -125,7 +125,7 @@ async function hooks(server: Recall): Promise<Row[]> {
   const fire = (event: string) =>
     timed(() => {
       const answer = run("/bin/sh", ["-c", HOOK_COMMAND], {
-        input: JSON.stringify({ hook_event_name: event, cwd: root }),
+        input: JSON.stringify({ hook_event_name: event, session_id: "bench", cwd: root }),
       });
       if (answer.includes("systemMessage")) throw new Error(answer);
     });
@@ -133,10 +133,16 @@ async function hooks(server: Recall): Promise<Row[]> {
   const got = await medians(41, {
     start: () => fire("SessionStart"),
     stop: () => fire("Stop"),
+    prompt() {
+      // As if the last prompt were long ago, so that this one asks the server.
+      rmSync(join(env.HOME, ".recall/prompted"), { recursive: true, force: true });
+      return fire("UserPromptSubmit");
+    },
     node: bareNode,
   });
   return [
     ratio("Hook with nothing to send", " ms", got.stop, ["`node -e 0`", got.node], { atMost: 1.5 }),
+    ratio("Prompt with nothing new", " ms", got.prompt, ["`node -e 0`", got.node], { atMost: 3 }),
     ratio("Session start with nothing new", " ms", got.start, ["`node -e 0`", got.node], { atMost: 3 }),
   ];
 }

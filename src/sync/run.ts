@@ -3,8 +3,7 @@ import type { Disk } from "./disk.js";
 import type { Exchange, ExchangeOptions, Listing } from "./exchange.js";
 import type { Pace } from "./pace.js";
 import type { MissingNotes } from "./plan.js";
-import type { SavedEdits } from "./saved-edits.js";
-import type { Cause, StateStore, SyncState } from "./state.js";
+import type { Cause, SavedEdits, StateStore, SyncState } from "./state.js";
 
 /** Whose text a note gets if the two sides share no version. Without one, the two are merged. */
 export const PREFERENCES = ["server", "local", "newer"] as const;

@@ -3,27 +3,7 @@
 import { sha256 } from "../protocol/sha256.js";
 import { lookOf } from "./looks.js";
 import type { Draft } from "./send.js";
-import { ABSENT, baseOf, type SyncState } from "./state.js";
-
-export interface SavedEdit {
-  id: string;
-  path: string;
-  /** The hash of the note's previous saved text, or else of its base. */
-  before: string;
-  /** Missing for a delete. */
-  content?: string;
-  /** Missing for an edit that nobody claimed, which is saved so that the next session is not credited with it. */
-  session?: string;
-}
-
-/** Hooks add to these while a sync runs. To lose one costs the credit for it, and no line that the disk still has. */
-export interface SavedEdits {
-  /** Oldest first. They include every claimed edit that was on the disk before the call. */
-  list(): Promise<SavedEdit[]>;
-  discard(edits: SavedEdit[]): void;
-  /** Discards all, or all of one note's. */
-  clear(path?: string): void;
-}
+import { ABSENT, baseOf, type SavedEdit, type SavedEdits, type SyncState } from "./state.js";
 
 export const hashOf = ({ content }: { content?: string }) =>
   content === undefined ? ABSENT : sha256(content);

@@ -200,6 +200,27 @@ export interface StateStore {
   save(state: SyncState): Promise<void>;
 }
 
+/** A text that a note had on this disk, kept until it has been sent. `saved-edits.ts` says why. */
+export interface SavedEdit {
+  id: string;
+  path: string;
+  /** The hash of the note's previous saved text, or else of its base. */
+  before: string;
+  /** Missing for a delete. */
+  content?: string;
+  /** Missing for an edit that nobody claimed, which is saved so that the next session is not credited with it. */
+  session?: string;
+}
+
+/** Hooks add to these while a sync runs. To lose one costs the credit for it, and no line that the disk still has. */
+export interface SavedEdits {
+  /** Oldest first. They include every claimed edit that was on the disk before the call. */
+  list(): Promise<SavedEdit[]>;
+  discard(edits: SavedEdit[]): void;
+  /** Discards all, or all of one note's. */
+  clear(path?: string): void;
+}
+
 export function newState(): SyncState {
   return {
     forks: [],

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import * as v from "valibot";
 import { listDirectory } from "../../platform/files.js";
 import { sha256 } from "../../protocol/sha256.js";
-import type { SavedEdit } from "../../sync/saved-edits.js";
+import type { SavedEdit } from "../../sync/state.js";
 import { readSaved, writeSaved } from "./saved-file.js";
 import { type Folder, statePath } from "./state-file.js";
 

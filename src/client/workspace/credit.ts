@@ -3,9 +3,9 @@
 import { randomUUID } from "node:crypto";
 import { HOUR_MS, SECOND_MS } from "../../platform/clock.js";
 import { checkSession } from "../../protocol/names.js";
-import { hashOf, type SavedEdits, unsentEdits } from "../../sync/saved-edits.js";
+import { hashOf, unsentEdits } from "../../sync/saved-edits.js";
 import { isBlocked, scan } from "../../sync/scan.js";
-import { ABSENT, baseOf } from "../../sync/state.js";
+import { ABSENT, baseOf, type SavedEdits } from "../../sync/state.js";
 import { type Claim, claimId, editFiles } from "../home/edit-files.js";
 import { type Folder, stateFile } from "../home/state-file.js";
 import { diskOf, type LocalNote } from "./workspace.js";
