@@ -1,0 +1,141 @@
+// What the server holds, for a person who wants to look at it or take it away.
+import { mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import type { File, Project } from "../../../../gen/recall/v1/file_pb.js";
+import { listDirectory } from "../../../platform/files.js";
+import { sha256 } from "../../../protocol/sha256.js";
+import type { RecallClient } from "../../../sdk/client.js";
+import { allItems } from "../../../sdk/pages.js";
+import { hasReason } from "../../../sdk/recall-error.js";
+import { withServer } from "../../server.js";
+import { diskOf, type Target } from "../workspace.js";
+import { createLayout } from "./layout.js";
+import { type Commit, writeRepository } from "./repository.js";
+
+type Env = NodeJS.ProcessEnv;
+type Sync = RecallClient["sync"];
+type Layout = ReturnType<typeof createLayout>;
+
+/** How many texts are read at once. */
+const AT_ONCE = 8;
+/** A long history is a request for each version, and so meets the server's rate limit many times. */
+const PATIENTLY = { retries: 20 };
+
+const allProjects = (sync: Sync) => allItems("projects", (pageToken) => sync.listProjects({ pageToken }));
+
+export const listProjects = (env: Env): Promise<Project[]> =>
+  withServer(env, ({ client }) => allProjects(client.sync));
+
+/** With the deleted ones. Throws if the server has no such project. */
+export async function listNotes({ env, projectKey }: Target): Promise<File[]> {
+  const files = await withServer(env, ({ client }) =>
+    allItems("files", (pageToken) => client.sync.listFiles({ projectKey, pageToken })),
+  );
+  if (files.length > 0) return files;
+  throw new Error(
+    `the server has no notes for ${projectKey}; 'recall projects' lists the projects that it has`,
+  );
+}
+
+export interface ExportChoices {
+  /** Missing for every project that this machine may read. */
+  projectKey?: string;
+  git?: boolean;
+  onProgress?(done: number, total: number): void;
+}
+
+export interface Exported {
+  projects: number;
+  notes: number;
+  commits?: number;
+  /** The notes that are not at `KEY/PATH`, since the disk or another note was in the way. */
+  moved: { projectKey: string; filePath: string; place: string }[];
+}
+
+/** Writes the notes under `dir`, which must be empty, so that nothing is overwritten and no link leads out of it. */
+export async function exportNotes(env: Env, dir: string, choices: ExportChoices): Promise<Exported> {
+  if (listDirectory(dir).length > 0) throw new Error(`${dir} is not empty; name a new or empty directory`);
+  const { projectKey, git, onProgress } = choices;
+  if (projectKey) await listNotes({ env, projectKey, folders: [], idle: [] });
+  return withServer(
+    env,
+    async ({ client: { sync } }) => {
+      const keys = projectKey ? [projectKey] : (await allProjects(sync)).map(({ projectKey }) => projectKey);
+      const layout = createLayout(keys, diskOf(env, { dir }).rules);
+      const exported: Exported = { projects: keys.length, notes: 0, moved: [] };
+      mkdirSync(dir, { recursive: true, mode: 0o700 });
+      for (const key of keys) {
+        for (const [filePath, content] of await readNotes(sync, key)) {
+          const place = layout(key, filePath);
+          mkdirSync(dirname(join(dir, place)), { recursive: true });
+          writeFileSync(join(dir, place), content, { flag: "wx" });
+          exported.notes++;
+          if (place !== `${key}/${filePath}`) exported.moved.push({ projectKey: key, filePath, place });
+        }
+      }
+      if (!git) return exported;
+      const count = (done: number, total: number) => {
+        exported.commits = done;
+        onProgress?.(done, total);
+      };
+      await writeRepository(dir, env, readHistory(sync, keys, layout, count));
+      return { commits: 0, ...exported };
+    },
+    PATIENTLY,
+  );
+}
+
+function checked(content: string | undefined, { filePath, sha256: hash }: Pick<File, "filePath" | "sha256">) {
+  if ((content === undefined ? "" : sha256(content)) === hash) return content;
+  throw new Error(
+    `the server's text of ${filePath} does not match its hash; try again, and tell whoever runs the server`,
+  );
+}
+
+async function readNotes(sync: Sync, projectKey: string): Promise<Map<string, string>> {
+  const notes = new Map<string, string>();
+  for (let [cursor, hasMore] = [0n, true]; hasMore; ) {
+    const page = await sync.pull({ projectKey, cursor });
+    // A note that changes meanwhile comes again on a later page.
+    for (const file of page.files) {
+      const content = checked(file.content, file);
+      if (content === undefined) notes.delete(file.filePath);
+      else notes.set(file.filePath, content);
+    }
+    ({ cursor, hasMore } = page);
+  }
+  return notes;
+}
+
+/** Every version of those projects, oldest first. */
+async function* readHistory(
+  sync: Sync,
+  keys: string[],
+  layout: Layout,
+  onProgress: (done: number, total: number) => void,
+) {
+  const listed = [];
+  for (const projectKey of keys) {
+    const versions = await allItems("versions", (pageToken) => sync.listVersions({ projectKey, pageToken }));
+    // The delete that a rename leaves at the old path is part of the rename's commit.
+    for (const version of versions) if (!version.renamedTo) listed.push({ projectKey, version });
+  }
+  listed.sort((one, other) => Number(one.version.id - other.version.id));
+
+  for (let at = 0; at < listed.length; at += AT_ONCE) {
+    const commits = listed.slice(at, at + AT_ONCE).map(async ({ projectKey, version }): Promise<Commit> => {
+      const { id: versionId, filePath, renamedFrom } = version;
+      const [place, movedFrom] = [
+        layout(projectKey, filePath),
+        renamedFrom && layout(projectKey, renamedFrom),
+      ];
+      const content = await sync.getVersion({ projectKey, versionId }).then(
+        ({ content }) => checked(content, version),
+        (error) => (hasReason(error, "forgotten") ? undefined : Promise.reject(error)),
+      );
+      return { version, place, movedFrom, content };
+    });
+    yield* await Promise.all(commits);
+    onProgress(at + commits.length, listed.length);
+  }
+}
