@@ -4,6 +4,7 @@ import { existsSync, mkdtempSync, rmSync } from "node:fs";
 import { type AddressInfo, createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { delimiter, join, resolve } from "node:path";
+import { readText } from "../src/platform/files.js";
 import { createRecallClient, generateDeviceKey, type Scope } from "../src/sdk/index.js";
 
 export const TOKEN = "bench";
@@ -33,7 +34,12 @@ export async function freePort(): Promise<number> {
 }
 
 /** Starts a program with nothing but `env`, and resolves once its stderr matches `ready`. */
-export async function start(command: string[], ready: RegExp, env: NodeJS.ProcessEnv = {}) {
+export async function start(
+  command: string[],
+  ready: RegExp,
+  env: NodeJS.ProcessEnv = {},
+  deadlineMs = START_DEADLINE_MS,
+) {
   const [program = "", ...args] = command;
   const started = performance.now();
   const child = spawn(program, args, { env, stdio: ["ignore", "ignore", "pipe"] });
@@ -42,7 +48,7 @@ export async function start(command: string[], ready: RegExp, env: NodeJS.Proces
   let said = "";
   const match = await new Promise<RegExpExecArray>((resolve, reject) => {
     const fail = () => reject(new Error(`${program} did not start:\n${said}`));
-    setTimeout(fail, START_DEADLINE_MS).unref();
+    setTimeout(fail, deadlineMs).unref();
     void ended.then(fail);
     child.stderr.on("data", (text) => {
       said = (said + text).slice(-10_000);
@@ -54,11 +60,14 @@ export async function start(command: string[], ready: RegExp, env: NodeJS.Proces
     child.kill("SIGTERM");
     await ended;
   }
-  return { url: match[1] ?? "", startMs: performance.now() - started, stop };
+  /** Only Linux shows it. */
+  const peakMegabytes = () =>
+    Number(/VmHWM:\s+(\d+)/.exec(readText(`/proc/${child.pid}/status`) ?? "")?.[1]) / 1000;
+  return { url: match[1] ?? "", startMs: performance.now() - started, peakMegabytes, stop };
 }
 
 /** The real server, with its request log on. Only the rate limit and scheduled backups are out of the way. */
-export async function startRecall(dir = newDir()) {
+export async function startRecall(dir = newDir(), deadlineMs?: number) {
   const flags = process.env.RECALL_BENCH_NODE_FLAGS?.split(" ") ?? [];
   const server = await start(
     [process.execPath, ...flags, resolve("dist/src/cli/recall-server.js")],
@@ -70,6 +79,7 @@ export async function startRecall(dir = newDir()) {
       RECALL_RATE_LIMIT_MAX: "100000000",
       RECALL_BACKUP_INTERVAL_HOURS: "0",
     },
+    deadlineMs,
   );
   const { url } = server;
   const client = createRecallClient({ url, credential: { token: TOKEN } });

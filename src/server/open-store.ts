@@ -1,9 +1,12 @@
+import { once } from "node:events";
 import { rmSync, statSync } from "node:fs";
 import { resolve } from "node:path";
+import { Worker } from "node:worker_threads";
 import { mergeHiddenEdits } from "../notes/hidden-edits.js";
-import type { Clock } from "../platform/clock.js";
+import { type Clock, SECOND_MS } from "../platform/clock.js";
 import { count, shellWord } from "../platform/text.js";
 import { IN_MEMORY, isOutdated, readDatabase } from "../store/database.js";
+import { MIGRATIONS } from "../store/migrations/index.js";
 import type { Reserve } from "../store/reserve.js";
 import { Store } from "../store/store.js";
 import { HOST } from "../store/transaction.js";
@@ -11,6 +14,9 @@ import { skipVersionIds } from "../store/version-ids.js";
 import { backUpBeforeChange } from "./backups.js";
 import type { Config } from "./config.js";
 import { adminDir, snapshotsIn } from "./snapshots.js";
+
+/** How often an upgrade says that it is still at one step. */
+const PROGRESS_MS = 5 * SECOND_MS;
 
 /** An empty file counts as none, since SQLite would take it for a new database. */
 export const hasDatabase = (dbPath: string) => Boolean(statSync(dbPath, { throwIfNoEntry: false })?.size);
@@ -33,6 +39,35 @@ export function needsUpgrade(dbPath: string): Promise<boolean> {
   return readDatabase(dbPath, (_, connection) => isOutdated(connection)).catch(() => false);
 }
 
+/** Takes a snapshot, migrates, and returns the snapshot's path. With a long history that takes minutes. */
+async function upgrade(config: Config, clock: Clock, tell: (news: string) => void): Promise<string> {
+  const startedAt = clock.now();
+  let stopRepeating = () => {};
+  function announce(step: string): void {
+    tell(`upgrading the database: ${step} (${Math.round((clock.now() - startedAt) / SECOND_MS)} s so far)`);
+    stopRepeating();
+    stopRepeating = clock.after(PROGRESS_MS, () => announce(step));
+  }
+
+  announce("taking a snapshot");
+  let snapshot: string | undefined;
+  try {
+    snapshot = await backUpBeforeChange(config, startedAt);
+    const thread = new Worker(new URL("../store/migration-thread.js", import.meta.url), {
+      workerData: config.dbPath,
+    });
+    thread.on("message", (format) => announce(`migrating to format ${format} of ${MIGRATIONS.length}`));
+    await once(thread, "exit").catch((cause) => Promise.reject(new Error(cause.message, { cause })));
+    return snapshot;
+  } catch (error) {
+    // A migration that fails changes nothing. A server that is restarted for ever would fill the disk with these.
+    if (snapshot && (await needsUpgrade(config.dbPath))) rmSync(snapshot);
+    throw error;
+  } finally {
+    stopRepeating();
+  }
+}
+
 /** Opens the database, and upgrades one of an older format after a snapshot. The caller must hold the server lock. */
 export async function openUpgraded(
   config: Config,
@@ -40,10 +75,9 @@ export async function openUpgraded(
   tell: (news: string) => void,
   reserve?: Reserve,
 ): Promise<Store> {
-  const snapshot = (await needsUpgrade(config.dbPath)) && (await backUpBeforeChange(config, clock.now()));
-  let store: Store | undefined;
+  const snapshot = (await needsUpgrade(config.dbPath)) && (await upgrade(config, clock, tell));
+  const store = Store.open(config.dbPath, clock, { upgrades: false, reserve });
   try {
-    store = Store.open(config.dbPath, clock, { upgrades: Boolean(snapshot), reserve });
     await store.write(HOST, skipVersionIds);
     // At every start, since a crash may have come between the migration and this.
     const changed = count((await store.write(HOST, mergeHiddenEdits)).length, "note");
@@ -53,9 +87,7 @@ export async function openUpgraded(
       );
     return store;
   } catch (error) {
-    store?.close();
-    // A migration that fails changes nothing. A server that is restarted for ever would fill the disk with these.
-    if (snapshot && (await needsUpgrade(config.dbPath))) rmSync(snapshot);
+    store.close();
     throw error;
   }
 }

@@ -18,10 +18,12 @@ export const IN_MEMORY = ":memory:";
 export interface OpenOptions {
   /** Whether an older format is migrated, or refused. The server's own needs its lock held and a snapshot taken. */
   upgrades?: boolean;
+  /** Is told of each format as the migration to it begins. */
+  onMigration?(format: number): void;
 }
 
 /** Opens or creates the database at its newest schema, with every commit synced. Throws rather than settle for less. */
-export function openDatabase(path: string, { upgrades = true }: OpenOptions = {}): Connection {
+export function openDatabase(path: string, { upgrades = true, onMigration }: OpenOptions = {}): Connection {
   if (path !== IN_MEMORY && !existsSync(path)) {
     mkdirSync(dirname(path), { recursive: true, mode: 0o700 });
     // SQLite gives its side files the mode of this one.
@@ -43,9 +45,9 @@ export function openDatabase(path: string, { upgrades = true }: OpenOptions = {}
     db.pragma(`journal_size_limit = ${MAX_IDLE_WAL_BYTES}`);
     // Four times the default, so that an index page that many commits touch is copied to the database less often.
     db.pragma("wal_autocheckpoint = 4000");
-    // Savepoints would otherwise copy note text into temporary files.
+    migrate(db, onMigration);
+    // Savepoints would otherwise copy note text into temporary files. Not before a migration, which sorts whole tables.
     db.pragma("temp_store = MEMORY");
-    migrate(db);
     return db;
   } catch (cause) {
     db.close();
@@ -110,11 +112,16 @@ export function isOutdated(db: Connection): boolean {
   return formatOf(db) < MIGRATIONS.length;
 }
 
-function migrate(db: Connection): void {
+/** One transaction, so a kill at any point leaves the format that was there, which its own release still opens. */
+function migrate(db: Connection, onMigration: OpenOptions["onMigration"]): void {
   if (!isOutdated(db)) return;
   db.transaction(() => {
     // Read again under the lock: another process may have migrated meanwhile.
-    for (const migration of MIGRATIONS.slice(formatOf(db))) db.exec(migration);
+    const from = formatOf(db);
+    for (const [at, migration] of MIGRATIONS.slice(from).entries()) {
+      onMigration?.(from + at + 1);
+      db.exec(migration);
+    }
     db.pragma(`application_id = ${APPLICATION_ID}`);
     db.pragma(`user_version = ${MIGRATIONS.length}`);
   }).immediate();

@@ -1,15 +1,17 @@
-import { copyFileSync, readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
+import { copyFileSync, mkdirSync, readdirSync, readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import test from "ava";
 import Database from "better-sqlite3";
 import { hasClash } from "../../src/merge/index.js";
 import { openDatabase, readDatabase } from "../../src/store/database.js";
 import { takeServerLock } from "../../src/store/database-files.js";
 import { MIGRATIONS } from "../../src/store/migrations/index.js";
+import { createHost } from "../faults/server-process.js";
 import { problemsOf } from "../support/check.js";
 import { createTestClock } from "../support/clock.js";
 import { hostOf } from "../support/host.js";
 import { noteOf, projectKey } from "../support/notes.js";
+import { testWith } from "../support/programs.js";
 import { startServer } from "../support/server.js";
 import { tempDir } from "../support/temp.js";
 
@@ -77,6 +79,38 @@ test("a crash between the migration and the merge leaves a sound database, which
   openDatabase(copy.dbPath).close();
   t.deepEqual(await problemsOf(copy.dbPath), []);
   await assertWhole(t, await startServer(t, copy));
+});
+
+testWith(
+  "strace",
+  "whichever sync of an upgrade a kill comes before, the next start finishes it",
+  async (t, strace) => {
+    const formats = new Set();
+    for (let [nth, isKilled] = [1, true]; isKilled; nth++) {
+      for (const calls of ["fsync,fdatasync", "pwrite64"]) {
+        const host = createHost(t);
+        mkdirSync(dirname(host.dbPath));
+        copyFileSync(FIXTURE, host.dbPath);
+        const kill = `inject=${calls}:signal=KILL:when=${calls === "pwrite64" ? nth * nth * 4 : nth}`;
+        const first = await host
+          .serve([strace, "-D", "-f", "-o", "/dev/null", "-e", `trace=${calls}`, "-e", kill])
+          .catch(() => {});
+        await first?.stop("SIGKILL");
+        if (calls !== "pwrite64") isKilled = !first;
+        if (first) continue;
+        formats.add(await formatOf(host.dbPath));
+        await assertWhole(t, await startServer(t, { dir: dirname(host.dbPath) }));
+      }
+    }
+    t.deepEqual([...formats].sort(), [1, MIGRATIONS.length]);
+  },
+);
+
+test("an upgrade names each of its steps", async (t) => {
+  const { logs } = await startServer(t, copyFixture(t));
+  const told = logs.flatMap(({ msg }) => /^upgrading the database: (.*) \(0 s so far\)/.exec(msg)?.[1] ?? []);
+  const formats = MIGRATIONS.map((_, at) => `migrating to format ${at + 1} of ${MIGRATIONS.length}`);
+  t.deepEqual(told, ["taking a snapshot", ...formats.slice(1)]);
 });
 
 for (const command of [
