@@ -7,9 +7,10 @@ import { merges } from "./merges.js";
 import { scale } from "./scale.js";
 import { stalls } from "./stalls.js";
 import { streams } from "./streams.js";
+import { upgrade } from "./upgrade.js";
 import { writes } from "./writes.js";
 
-const PARTS = { merges, writes, commands, streams, history, stalls, log, scale };
+const PARTS = { merges, writes, commands, streams, history, stalls, log, scale, upgrade };
 
 const asked = process.argv.slice(2);
 if (asked.some((name) => !Object.hasOwn(PARTS, name))) {
