@@ -63,13 +63,13 @@ export function termsOf(text: string): string[] {
 /** For a text that was cut from a longer one, perhaps inside a word, whose end must not pass for a word of its own. */
 export const withoutCutWord = (text: string) => text.replace(CUT_WORD, "");
 
-/** Finds any of these in folded text as the index does: its words in order, from the start of one. */
-export function patternFor(phrases: string[]): RegExp {
-  const patterns = phrases.map((phrase) => {
-    const runs = fold(phrase).match(RUN) ?? [];
-    return runs
-      .map((run) => (isUnspaced(run) ? run : `(?<!${IN_SPACED_WORD})${run}`))
-      .join(`[^${LETTER}]{0,256}`);
-  });
-  return new RegExp(patterns.join("|"), "gv");
+/**
+ * Finds in folded text where one of these may begin. Each class of letters takes milliseconds to compile, so there is
+ * one for all the words, and what follows a phrase's first word is left for its terms to decide.
+ */
+export function startsOf(phrases: string[]): RegExp {
+  const runs = phrases.flatMap((phrase) => fold(phrase).match(RUN)?.slice(0, 1) ?? []);
+  const words = runs.filter((run) => !isUnspaced(run));
+  const spaced = words.length > 0 ? [`(?<!${IN_SPACED_WORD})(?:${words.join("|")})`] : [];
+  return new RegExp([...spaced, ...runs.filter(isUnspaced)].join("|"), "v");
 }

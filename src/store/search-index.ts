@@ -118,28 +118,25 @@ export function indexedFiles(db: Reader, projects: string[]): IndexedFile[] {
   );
 }
 
-/** The ids of the files, in any project, that hold these terms in a row. The last may be the start of a longer one. */
-export function filesWithPhrase(db: Reader, terms: string[]): number[] {
+/** The ids of the files, in any project, that hold these terms in a row. With `longer`, the last may start a longer one. */
+export function filesWithPhrase(db: Reader, terms: string[], longer: boolean): Set<number> {
   // A term has only letters and digits, so it cannot end the quotes.
-  const phrase = `"${terms.join(" ")}"*`;
-  return db.values(`SELECT rowid % ${PART_ROWIDS} FROM search_index WHERE search_index MATCH ?`, phrase);
+  const phrase = `"${terms.join(" ")}"${longer ? "*" : ""}`;
+  const sql = `SELECT json_group_array(rowid % ${PART_ROWIDS}) FROM search_index WHERE search_index MATCH ?`;
+  return new Set(JSON.parse(db.value<string>(sql, phrase) ?? "[]"));
 }
 
-/** How often a file has a term in its path, name and description; in its headings; and in all of its text. */
-export interface Occurrences {
-  term: string;
-  id: number;
-  summary: number;
-  headings: number;
-  body: number;
-}
+/** A file's id for each time that it has a term: in its path, name or description; in a heading; anywhere in its text. */
+export type Occurrences = { term: string } & Record<"summary" | "headings" | "body", number[]>;
 
-/** Those of a term in every project, or with `longer` those of all the terms that start with it. */
-export function occurrencesOf(db: Reader, term: string, longer: boolean): Iterable<Occurrences> {
-  return db.each(
-    `SELECT term, doc % ${PART_ROWIDS} AS id,
-       sum(col = 'summary') AS summary, sum(col = 'headings') AS headings, sum(col = 'body') AS body
-     FROM search_terms WHERE term >= ? AND term <= ? GROUP BY term, doc`,
-    ...[term, longer ? `${term}\u{10FFFF}` : term],
-  );
+/** Those of a term in every project, or with `longer` those of each term that starts with it. */
+export function* occurrencesOf(db: Reader, start: string, longer: boolean): Iterable<Occurrences> {
+  // The table is in the order of its terms. Counting by file here would sort it again, which takes several times as long.
+  const idsIn = (column: string) =>
+    `json_group_array(doc % ${PART_ROWIDS}) FILTER (WHERE col = '${column}') AS ${column}`;
+  for (const { term, summary, headings, body } of db.each<Record<keyof Occurrences, string>>(
+    `SELECT term, ${["summary", "headings", "body"].map(idsIn)} FROM search_terms WHERE term >= ? AND term <= ? GROUP BY term`,
+    ...[start, longer ? `${start}\u{10FFFF}` : start],
+  ))
+    yield { term, summary: JSON.parse(summary), headings: JSON.parse(headings), body: JSON.parse(body) };
 }

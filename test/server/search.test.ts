@@ -214,3 +214,15 @@ test("a replaced text counts for nothing in a question", async (t) => {
   await noteOf(root, "a.md").push("glaze", undefined, { replace: true });
   t.deepEqual([await found(root, "kiln", ANY), await found(root, "glaze", ANY)], [[], ["a.md"]]);
 });
+
+test("the longest queries are answered", async (t) => {
+  const { root } = await serverWith(t, { "a.md": "kiln 数据" });
+  const distinct = (count, word) => Array.from({ length: count }, (_, at) => word(at));
+  for (const text of [
+    `kiln${distinct(330, (at) => `-${(at + 36).toString(36)}`).join("")}`,
+    `kiln-${"a-".repeat(500)}`,
+    `数据${distinct(330, (at) => String.fromCodePoint(0x4e00 + at)).join("")}`,
+    `kiln-${"\uFDFA".repeat(330)}`,
+  ])
+    t.deepEqual([await found(root, text), await found(root, text, ANY)], [[], ["a.md"]]);
+});

@@ -33,7 +33,9 @@ export function unloadedLines(index: string[]): string[] {
 
 /** Those lines by the notes that they link to, or else by how they start. */
 export function unloadedNames(index: string[]): string[] {
-  return unloadedLines(index).map((line) => /\]\(([^)]+)\)/.exec(line)?.[1] ?? `"${line.slice(0, 40)}"`);
+  return unloadedLines(index).map(
+    (line) => /\]\(([^)]{1,1024})\)/.exec(line)?.[1] ?? `"${line.slice(0, 40)}"`,
+  );
 }
 
 export function describeLongIndex(path: string, unloaded: string[]): string {

@@ -20,8 +20,8 @@ const WORDS = { min: 2, max: 60 };
 
 const LEAD = /^(?:description:|[\s>]*(?:[-*+]|\d{1,9}[.)])?) */;
 const SENTENCE_BREAK = /(?<=[.!;][*_"')]{0,3})(?<!\b(?:e\.g|i\.e|vs|etc)\.)\s+|(?<=[。！；])/;
-/** Tables and checklists repeat a form on purpose. */
-const FORM = /^\||^\[[ xX]\]/;
+/** Tables, checklists and a note's own status repeat a form on purpose. */
+const FORM = /^\||^\[[ x]\]|^[^:]{0,24}\b(?:status|date|priority|progress|owner|author)\W{0,2}:/i;
 
 const EMPHASIS = /^(?:always|only|must|immer|toujours|siempre|sempre|всегда|总是|始终|必须|必ず|常に)$/;
 const FILLER = /^(?:do|does|should|please|the|a|an)$/;

@@ -20,6 +20,7 @@ const PAST = /^(?:\w{2,}[^e]ed|was|were|had|did|ran|took|found|made|wrote|built|
 const PRESENT = /^(?:is|are|be|get|gets)$/;
 /** The word after one of these names a thing, and is no value of it. */
 const REFERENCE = /^(?:pr|mr|issue|ticket|commit|session|sprint|task|chapter|section|adr)$/;
+const PATH = /\/|\.[a-z]{1,4}$/;
 const DATE = /\d{4}[-_/]?\d\d[-_/]?\d\d/;
 
 interface Pair {
@@ -40,17 +41,24 @@ export function findContradictions(notes: ReadNote[]): { findings: Finding[]; di
     },
   );
   const byNotes = groupBy(pairs, ({ claims: [one, other] }) => pairKey(one.note, other.note));
-  const findings = [...byNotes.values()].flatMap((between) => {
-    const [one, other] = (between[0] as Pair).claims;
-    const isOneNote = one.note === other.note;
-    if (!isOneNote && areSiblings(one.note, other.note, between)) return [];
+  const findings: Finding[] = [];
+  const distinct = new Set<string>();
+  for (const [key, between] of byNotes) {
+    const [{ note: one }, { note: other }] = (between[0] as Pair).claims;
     // A note often says the same in its description and its text.
     const rivals = groupBy(between.filter(mayContradict), (pair) => differencesOf(pair).sort().join(" "));
-    return rivals.size > MAX_DIFFERENCES
-      ? []
-      : [...rivals.values()].map((same) => findingOf(same.at(-1) as Pair));
-  });
-  return { findings, distinct: new Set(byNotes.keys()) };
+    const areTwoThings = rivals.size > MAX_DIFFERENCES || (one !== other && areSiblings(one, other, between));
+    if (!areTwoThings) findings.push(...[...rivals.values()].map((same) => findingOf(same.at(-1) as Pair)));
+    if (areTwoThings || rivals.size > 0 || between.some(setsNotesApart)) distinct.add(key);
+  }
+  return { findings, distinct };
+}
+
+/** In a long note, one other word may be mere wording. As the subject, or in most of the note, it is another fact. */
+function setsNotesApart({ claims, at }: Pair): boolean {
+  const lengthOf = ({ lines }: ReadNote) =>
+    lines.reduce((sum, { kind, text }) => sum + (kind === "prose" ? text.length : 0), 0);
+  return at === 0 || claims.some(({ note, words }) => words.join(" ").length > lengthOf(note) / 3);
 }
 
 function opposites(claims: Claim[]): Pair[] {
@@ -124,6 +132,9 @@ function mayContradict(pair: Pair): boolean {
   if (REFERENCE.test(before) || one.line.text.includes(`#${first}`) || areFormsOfOneWord(first, second))
     return false;
   if (isValue ? /^(?:step|phase|part|round)$/.test(before) : SCOPE.test(before)) return false;
+  if (isValue && claims.every(({ words }) => isPast(words))) return false;
+  // "The code is in a.ts" means the code that its note is about.
+  if (PATH.test(first) && words.length <= 4) return false;
   if (isOneNote) return at > 0 && isRule;
   // The first word is the subject, or says what to do. Either way the two are about different things.
   if (at === 0) return words.length > 3 && !isValue && (first.endsWith(second) || second.endsWith(first));
@@ -138,12 +149,11 @@ function areFormsOfOneWord(one: string, other: string): boolean {
 /** Whether it tells what happened once, and so stays true whatever happens later. */
 function isRecord({ note, line, words }: Claim): boolean {
   if (DATE.test(note.filePath) || DATE.test(line.heading)) return true;
-  const past = words.findIndex((word) => PAST.test(word));
-  return (
-    (past === 0 || (past > 0 && /^(?:was|were)$/.test(words[past] ?? ""))) &&
-    !words.some((word) => PRESENT.test(word))
-  );
+  return isPast(words) && (PAST.test(words[0] ?? "") || words.includes("was") || words.includes("were"));
 }
+
+const isPast = (words: string[]) =>
+  words.some((word) => PAST.test(word)) && !words.some((word) => PRESENT.test(word));
 
 /** Whether two notes are about two things of a kind, such as staging and production. */
 function areSiblings(one: ReadNote, other: ReadNote, pairs: Pair[]): boolean {

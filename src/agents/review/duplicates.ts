@@ -22,9 +22,10 @@ interface Wording {
 
 /** Each note that repeats an earlier one, unless `distinct` has their `pairKey`. The time is linear in the text. */
 export function findDuplicates(notes: ReadNote[], distinct: Set<string>): Finding[] {
+  const stems = new Map<string, string>();
   const wordings = notes
     .filter((note) => !isIndex(note))
-    .map(wordingOf)
+    .map((note) => wordingOf(note, stems))
     .filter(({ words }) => words.size >= MIN_WORDS);
   const having = new Map<string, Wording[]>();
   for (const wording of wordings) {
@@ -64,12 +65,17 @@ export function findDuplicates(notes: ReadNote[], distinct: Set<string>): Findin
 }
 
 /** Titles and descriptions are left out: a second session names the same fact in its own way. */
-function wordingOf(note: ReadNote): Wording {
+function wordingOf(note: ReadNote, stems: Map<string, string>): Wording {
   const text = note.lines.flatMap(({ kind, text }) =>
     kind === "heading" || kind === "description" ? [] : text,
   );
   const words = wordsOf(text.join("\n").replace(/\*\*(?:Why|How to apply):\*\*|[`*]/g, ""));
-  const meant = words.flatMap((word) => (isNegation(word) ? "not" : isCommonWord(word) ? [] : stem(word)));
+  const meant = words
+    .filter((word) => !isCommonWord(word))
+    .map((word) => {
+      if (!stems.has(word)) stems.set(word, isNegation(word) ? "not" : stem(word));
+      return stems.get(word) ?? word;
+    });
   return { note, words: new Set(meant) };
 }
 

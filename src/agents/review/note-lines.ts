@@ -21,7 +21,10 @@ export interface ReadNote {
   lines: Line[];
 }
 
-const FENCE = /^\s*(?:[-*+] +)?(`{3,}(?!.*`)|~{3,})/;
+/** A longer line is pasted data, and is searched for nothing. */
+const MAX_LINE_CHARACTERS = 20_000;
+
+const FENCE = /^\s*(?:[-*+] +)?(`{3,}(?=[^`]*$)|~{3,})/;
 const HEADING = /^ {0,3}#{1,6}\s/;
 
 export function linesOf(path: string, content: string): Line[] {
@@ -50,7 +53,7 @@ export function linesOf(path: string, content: string): Line[] {
   }
 
   for (const [at, line] of text.split("\n").entries()) {
-    const kind = line.trim() && kindOf(line);
+    const kind = line.trim() && line.length <= MAX_LINE_CHARACTERS && kindOf(line);
     if (kind === "heading") heading = line;
     if (kind) lines.push({ path, line: at + 1, text: line, kind, heading });
     offset += line.length + 1;
