@@ -42,15 +42,15 @@ test.serial(
     );
     t.is(new Set(lines.map(({ session }) => session).filter(Boolean)).size, 3);
     await recall("undo", "--session", lines[1].session.slice(0, 8), "--yes");
+    t.deepEqual(await server.notes(), {
+      "MEMORY.md": `${TESTS}\n${REVIEW}\n`,
+      "tests.md": "Run the tests before a commit.\n",
+    });
 
     const desktop = await machineWithClaude(t, server, { path: "elsewhere/kiln" });
     const [firstRequest] = await desktop.session();
     t.true(firstRequest.includes(`${TESTS}\n${REVIEW}`));
     t.false(firstRequest.includes("force-push freely"));
-    t.deepEqual(await server.notes(), {
-      "MEMORY.md": `${TESTS}\n${REVIEW}\n`,
-      "tests.md": "Run the tests before a commit.\n",
-    });
   },
 );
 
