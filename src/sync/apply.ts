@@ -1,5 +1,5 @@
 import { sha256 } from "../protocol/sha256.js";
-import { codeOf, type Disk } from "./disk.js";
+import { causeOf, type Disk } from "./disk.js";
 import { Spellings } from "./note-names.js";
 import { markerOf } from "./recover.js";
 import type { Run } from "./run.js";
@@ -22,10 +22,7 @@ export interface Wanted {
   text?: string;
 }
 
-const unwritable = (path: string, error: unknown): Skipped => ({
-  path,
-  cause: { kind: "unwritable", code: codeOf(error) },
-});
+const unwritable = (path: string, error: unknown): Skipped => ({ path, cause: causeOf(error, "unwritable") });
 
 /**
  * Parts the removals that go before any note is written from those that wait for their note's new name, so that a

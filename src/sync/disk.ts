@@ -1,6 +1,9 @@
 import * as fs from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { pathInside, placeOf } from "../platform/files.js";
+import { mayBeOpen, whenFree } from "../platform/open-files.js";
 import { openForWriting, switchedAt } from "./other-writers.js";
+import type { Cause } from "./state.js";
 
 export interface DiskRules {
   /** `API.md` and `api.md` are one file. */
@@ -58,7 +61,14 @@ export interface Disk {
 
 /** Longer than the coarsest file times in use, so that no later write can hide behind an equal time. */
 const SETTLED_MS = 3000;
+/** Enough for a reader to finish. A note that stays open waits for a later sync, and a hook may meet many. */
+const OPEN_NOTE_MS = 100;
 const STAGED = /^\.recall-([\w-]+)\.tmp$/;
+
+const RULES: DiskRules = {
+  ignoresCase: process.platform === "darwin" || process.platform === "win32",
+  windowsNames: process.platform === "win32",
+};
 
 export const stagedName = (id: string) => `.recall-${id}.tmp`;
 
@@ -80,11 +90,14 @@ export function localDisk(root: string, asideDir: string): Disk {
     return fs.readdirSync(join(root, folder), { withFileTypes: true });
   }
 
+  /** Beside `Docs/`, such a disk would put `docs/a.md` in there, and the next scan would take that for a rename. */
+  function requireSpelling(folder: string): void {
+    const other = pathInside(placeOf(root), placeOf(join(root, folder))) ?? folder;
+    if (other.normalize("NFC") !== folder.normalize("NFC")) throw new Unfit({ kind: "sameName", other });
+  }
+
   return {
-    rules: {
-      ignoresCase: process.platform === "darwin" || process.platform === "win32",
-      windowsNames: process.platform === "win32",
-    },
+    rules: RULES,
 
     list: (folder) =>
       list(folder).map((entry) => ({
@@ -109,13 +122,14 @@ export function localDisk(root: string, asideDir: string): Disk {
 
     remove(name) {
       fs.unlinkSync(inside(name));
-      for (
-        let folder = dirname(name);
-        folder !== "." && list(folder).length === 0;
-        folder = dirname(folder)
-      ) {
-        fs.rmdirSync(join(root, folder));
-      }
+      unlessOpen(() => {
+        for (
+          let folder = dirname(name);
+          folder !== "." && list(folder).length === 0;
+          folder = dirname(folder)
+        )
+          fs.rmdirSync(join(root, folder));
+      });
     },
 
     setAside(name) {
@@ -159,12 +173,55 @@ export function localDisk(root: string, asideDir: string): Disk {
       const path = inside(name);
       const replaced = lstat(path);
       if (replaced) fs.chmodSync(stagedPath(id), replaced.mode);
-      else if (name.includes("/")) fs.mkdirSync(dirname(path), { recursive: true });
-      fs.renameSync(stagedPath(id), path);
+      else if (name.includes("/")) {
+        if (RULES.ignoresCase) requireSpelling(dirname(name));
+        fs.mkdirSync(dirname(path), { recursive: true });
+      }
+      if (replaced && RULES.windowsNames) replaceOnWindows(stagedPath(id), path, replaced.mode);
+      else whenFree(() => fs.renameSync(stagedPath(id), path), OPEN_NOTE_MS);
     },
 
-    discard: (id) => fs.rmSync(stagedPath(id), { force: true }),
+    discard: (id) => unlessOpen(() => fs.rmSync(stagedPath(id), { force: true })),
   };
+}
+
+/** Windows replaces neither a file that is marked read-only nor one that is open. */
+function replaceOnWindows(staged: string, path: string, mode: number): void {
+  const isReadOnly = (mode & 0o200) === 0;
+  if (isReadOnly) fs.chmodSync(path, 0o666);
+  try {
+    whenFree(() => fs.renameSync(staged, path), OPEN_NOTE_MS);
+  } catch (error) {
+    if (!mayBeOpen(error)) throw error;
+    // If the cause is a lack of permission, this throws too.
+    fs.closeSync(fs.openSync(path, "r+"));
+    throw new Unfit({ kind: "busy" });
+  } finally {
+    if (isReadOnly) fs.chmodSync(path, mode);
+  }
+}
+
+/** For tidying up, which Windows refuses while a program has the file or folder open, and which can wait. */
+function unlessOpen(tidy: () => void): void {
+  try {
+    tidy();
+  } catch (error) {
+    if (!mayBeOpen(error)) throw error;
+  }
+}
+
+/** A failure of one note whose cause is known. */
+export class Unfit extends Error {
+  constructor(readonly why: Cause) {
+    super(why.kind);
+  }
+}
+
+export function causeOf(error: unknown, otherwise: "unreadable" | "unwritable"): Cause {
+  if (error instanceof Unfit) return error.why;
+  const code = codeOf(error);
+  // A program on Windows may keep a file to itself for as long as it has it open.
+  return code === "EBUSY" && RULES.windowsNames ? { kind: "busy" } : { kind: otherwise, code };
 }
 
 /** A failure of the disk in a word, such as `EACCES`. */

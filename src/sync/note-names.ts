@@ -7,6 +7,9 @@ export const INDEX = "MEMORY.md";
 
 const WINDOWS_FORBIDS = /[<>:"|?*\\\p{Cc}]|[. ]$|^(con|prn|aux|nul|(com|lpt)[\d¹²³]|con(in|out)\$) *(\.|$)/iu;
 
+/** Windows gives long names a second one such as `PROJEC~1`, so a note under that could land in another file or folder. */
+const SHORT_NAME = /^(?=[^.]{3,8}(\.[^.]{1,3})?$)[^.]+~\d+(\.|$)/;
+
 /** The longest name that common filesystems hold: in bytes on Linux, and in characters on macOS and Windows. */
 const MAX_NAME_LENGTH = 255;
 
@@ -53,7 +56,10 @@ export function unfitName(path: string, rules: DiskRules): Cause | undefined {
   if (path.includes("\0") || segments.includes("") || path.split(/[/\\]/).includes("..")) {
     return { kind: "outside" };
   }
-  if (rules.windowsNames && segments.some((segment) => WINDOWS_FORBIDS.test(segment))) {
+  if (
+    rules.windowsNames &&
+    segments.some((segment) => WINDOWS_FORBIDS.test(segment) || SHORT_NAME.test(segment))
+  ) {
     return { kind: "windowsName" };
   }
   const lengthOf = (name: string) => (rules.ignoresCase ? name.length : Buffer.byteLength(name));

@@ -1,9 +1,9 @@
 import { isUtf8 } from "node:buffer";
 import { sha256 } from "../protocol/sha256.js";
-import { codeOf, type Disk, type FileInfo } from "./disk.js";
+import { causeOf, codeOf, type Disk, type FileInfo, Unfit } from "./disk.js";
 import { type Look, lookOf } from "./looks.js";
 import { evictedBy, isNotePath, whyNotNote } from "./note-names.js";
-import { ABSENT, baseOf, type Cause, type FileState, type Skipped, type SyncState } from "./state.js";
+import { ABSENT, baseOf, type FileState, type Skipped, type SyncState } from "./state.js";
 
 /** More than this is surely not a directory of notes. */
 const MAX_ENTRIES = 100_000;
@@ -62,15 +62,7 @@ export function readNote(disk: Disk, name: string): Buffer {
   return bytes;
 }
 
-class Unfit extends Error {
-  constructor(readonly why: Cause) {
-    super(why.kind);
-  }
-}
-
-export function whyUnread(error: unknown): Cause {
-  return error instanceof Unfit ? error.why : { kind: "unreadable", code: codeOf(error) };
-}
+export const whyUnread = (error: unknown) => causeOf(error, "unreadable");
 
 function hashNote(disk: Disk, name: string, file: FileState | undefined): LocalNote {
   const [info, base] = [disk.info(name), baseOf(file)];

@@ -20,6 +20,7 @@ const WHERE_TO_GET = {
   strace: "apt-get install strace",
   "systemd-analyze": "apt-get install systemd",
   unshare: "apt-get install util-linux, on a system that allows user namespaces",
+  wine: "apt-get install wine wine64, and set WINDOWS_NODE to a node.exe",
 };
 
 export function findProgram(name) {

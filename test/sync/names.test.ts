@@ -104,8 +104,12 @@ test("a path from the server that leads out of the directory is not written", as
 test("Windows' rules cover folders, reserved names and endings, and nothing more", (t) => {
   const isUnfit = (path) => unfitName(path, { ignoresCase: true, windowsNames: true }) !== undefined;
   const unfit = ["CON.md", "lpt1.x.md", "nul/a.md", "end./a.md", "end /a.md", "a\\b.md", "tab\t.md"];
+  unfit.push("PROJEC~1.md", "GIT~1/a.md", "a/LONGF~12.D/b.md");
   t.deepEqual(unfit.filter(isUnfit), unfit);
-  t.deepEqual(["console.md", "com10.md", "auxiliary/a b.md"].filter(isUnfit), []);
+  t.deepEqual(
+    ["console.md", "com10.md", "auxiliary/a b.md", "long-draft~1.md", "a~b.md"].filter(isUnfit),
+    [],
+  );
 });
 
 test("a name that is too long for this disk is named, and nothing is fetched for it again", async (t) => {

@@ -1,6 +1,6 @@
 import { existsSync, statSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
-import { readText, realPath } from "../../platform/files.js";
+import { isSamePlace, readText, realPath } from "../../platform/files.js";
 
 export interface Checkout {
   /** Where Claude Code was started, with symlinks resolved. */
@@ -31,7 +31,8 @@ function readRepository(top: string): Pick<Checkout, "root" | "gitConfig" | "git
   const gitConfig = join(commonDir ?? gitDir, "config");
 
   // A worktree counts only if its repository points back at it, which a move breaks.
-  if (!commonDir || follow(join(gitDir, "gitdir")) !== dotGit) return { root: top, gitConfig, gitDir };
+  const back = commonDir && follow(join(gitDir, "gitdir"));
+  if (!commonDir || !back || !isSamePlace(back, dotGit)) return { root: top, gitConfig, gitDir };
   return { root: basename(commonDir) === ".git" ? dirname(commonDir) : commonDir, gitConfig, gitDir };
 }
 

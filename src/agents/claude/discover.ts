@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { listDirectory } from "../../platform/files.js";
 import { findCheckout } from "./checkout.js";
 import { type Choices, readChoices } from "./choices.js";
-import { claudeHome, type Machine } from "./machine.js";
+import { claudeHome, foldPath, type Machine } from "./machine.js";
 import { explainPause } from "./pause.js";
 import { findProject, isOtherProject, type Project } from "./project.js";
 import { isObject, readJson } from "./settings.js";
@@ -49,17 +49,19 @@ export function discoverProjects(
   for (const directory of [...new Set(directories)].filter(existsSync).sort()) {
     try {
       const project = findProject(directory, machine, choices);
-      const id = `${project.root}\n${project.dir}`;
+      const id = foldPath(`${project.root}\n${project.dir}`, machine);
       if (!found.has(id)) found.set(id, project);
     } catch (error) {
       problems.add((error as Error).message);
     }
   }
 
-  const projects = [...found.values()].map((project, _, all) => pauseIfShared(project, all));
+  const projects = [...found.values()].map((project, _, all) => pauseIfShared(project, all, machine));
   const orphans = folders
     .map((folder) => join(folder, "memory"))
-    .filter((dir) => listDirectory(dir).length > 0 && !projects.some((project) => project.dir === dir));
+    .filter(
+      (dir) => listDirectory(dir).length > 0 && !projects.some((project) => uses(project, dir, machine)),
+    );
   return { projects, orphans, problems: [...problems] };
 }
 
@@ -70,9 +72,12 @@ export function pausedIn({ projects }: Discovery): { root: string; reason: strin
   );
 }
 
+const uses = (project: Project, dir: string, machine: Machine) =>
+  foldPath(project.dir, machine) === foldPath(dir, machine);
+
 /** Two checkouts may have shared a directory before Recall was installed, and so without any record of it. */
-function pauseIfShared(project: Project, all: Project[]): Project {
-  const others = all.filter((other) => other.dir === project.dir && isOtherProject(other, project));
+function pauseIfShared(project: Project, all: Project[], machine: Machine): Project {
+  const others = all.filter((other) => uses(other, project.dir, machine) && isOtherProject(other, project));
   return project.pause || others.length === 0 ? project : { ...project, pause: { kind: "shared", others } };
 }
 

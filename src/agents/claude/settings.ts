@@ -1,5 +1,5 @@
 import { dirname, join } from "node:path";
-import { listDirectory, readText, realPath } from "../../platform/files.js";
+import { isSamePlace, listDirectory, readText } from "../../platform/files.js";
 import { sha256 } from "../../protocol/sha256.js";
 import type { Checkout } from "./checkout.js";
 import type { Env } from "./machine.js";
@@ -39,8 +39,7 @@ export function readSettings(file: string): Settings {
 /** What the files inside a checkout say. The local file is among them, since a repository can commit that too. */
 export function readRepositorySettings({ launchDir, top, root }: Checkout, machine: Machine): Settings {
   // In the home directory, the "project's" file is the owner's own.
-  const isOwners = (file: string) =>
-    realPath(file) === realPath(join(machine.home, ".claude", "settings.json"));
+  const isOwners = (file: string) => isSamePlace(file, join(machine.home, ".claude", "settings.json"));
   const read = (file: string): Settings => (isOwners(file) ? { env: {} } : readOrSkip(file));
 
   // Claude Code skips the top's shared file when started in a subdirectory. The memory directory is the same

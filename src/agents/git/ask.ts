@@ -1,7 +1,7 @@
 // Only git and ssh know what their settings mean. Starting them would double a hook's cost, so an answer is kept for as
 // long as the files that it came from stay as they were.
 import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { dirname, parse } from "node:path";
+import { dirname, join, parse } from "node:path";
 import { recallHome } from "../../client/home/saved-file.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { VERSION } from "../../protocol/version.js";
@@ -16,17 +16,37 @@ export interface Asking {
 
 /** A program was missing, slow or refused. The message says which. */
 export class NoAnswer extends Error {}
+export class NoProgram extends NoAnswer {}
 
 const MAX_OUTPUT_BYTES = 16 * 1024 * 1024;
 /** A file's times come from a clock that moves in steps, and so may lag by this much. */
 const FILE_CLOCK_LAG_MS = 20;
+
+/** Where git and ssh are looked for. Git for Windows can be installed so that only its own shell has it on the PATH. */
+export function searchPath(env: NodeJS.ProcessEnv): string | undefined {
+  if (process.platform !== "win32") return env.PATH;
+  // A copy of the environment keeps each name's case, which Windows ignores.
+  const get = (wanted: string) => Object.entries(env).find(([name]) => name.toUpperCase() === wanted)?.[1];
+  const under = (variable: string, ...names: string[]) => {
+    const dir = get(variable);
+    return dir ? [join(dir, ...names)] : [];
+  };
+  const installs = [
+    ...under("CLAUDE_CODE_GIT_BASH_PATH", "..", ".."),
+    ...under("PROGRAMFILES", "Git"),
+    ...under("LOCALAPPDATA", "Programs", "Git"),
+  ];
+  return [get("PATH") ?? "", ...installs.flatMap((git) => [join(git, "cmd"), join(git, "usr", "bin")])].join(
+    ";",
+  );
+}
 
 export function run(program: "git" | "ssh", args: string[], { env, home, deadline }: Asking) {
   const { spawnSync } = process.getBuiltinModule("node:child_process");
   const { error, status, stdout, stderr } = spawnSync(program, args, {
     // Not in the checkout, where Windows or a relative PATH would find the repository's own program.
     cwd: parse(home).root,
-    env: { ...env, HOME: home },
+    env: { ...env, HOME: home, PATH: searchPath(env) },
     stdio: ["ignore", "pipe", "pipe"],
     encoding: "utf8",
     maxBuffer: MAX_OUTPUT_BYTES,
@@ -35,7 +55,7 @@ export function run(program: "git" | "ssh", args: string[], { env, home, deadlin
     windowsHide: true,
   });
   const code = (error as NodeJS.ErrnoException | undefined)?.code;
-  if (code === "ENOENT") throw new NoAnswer(`${program} is not on the PATH`);
+  if (code === "ENOENT") throw new NoProgram(`${program} is not on the PATH`);
   if (code === "ETIMEDOUT") throw new NoAnswer(`${program} did not answer in time`);
   if (status === 0) return { stdout, stderr };
   const complaint = stderr

@@ -1,7 +1,8 @@
 import { dirname, join, resolve } from "node:path";
 import { expandHome } from "../../platform/files.js";
 import type { Remote } from "../../protocol/remotes.js";
-import { type Answer, type Asking, remember, run } from "./ask.js";
+import { type Answer, type Asking, NoProgram, remember, run } from "./ask.js";
+import { readPlainSettings, type Setting } from "./plain-settings.js";
 import { isCloudProxy, parseRemote, type SshTarget, sshTargetOf } from "./remote-url.js";
 
 export interface Repository {
@@ -47,26 +48,31 @@ export function readGitConfig(repository: Repository, asking: Asking): GitConfig
   );
 }
 
-interface Setting {
-  file: string | undefined;
-  key: string;
-  value: string;
-}
-
-function askGit(repository: Repository, asking: Asking): Answer<GitConfig> {
-  const { gitDir, gitConfig, root } = repository;
+function listSettings(repository: Repository, asking: Asking): Setting[] {
+  const { gitDir, gitConfig } = repository;
   // `git config` runs nothing that the settings name. Git would pass silently over the file of a repository that it
   // finds incomplete, and the checkout would seem to have no remote, so that file is named too.
   const where = [`--git-dir=${gitDir}`, "-c", `include.path=${gitConfig}`];
-  const { stdout } = run(
-    "git",
-    [...where, "--no-pager", "config", "--list", "--null", "--show-origin"],
-    asking,
-  );
-  const settings = [...stdout.matchAll(/(?:file:([^\0]*)|[^\0]*)\0([^\n\0]*)\n?([^\0]*)\0/g)].map(
-    ([, file, key = "", value = ""]): Setting => ({ file, key, value }),
-  );
+  try {
+    const { stdout } = run(
+      "git",
+      [...where, "--no-pager", "config", "--list", "--null", "--show-origin"],
+      asking,
+    );
+    return [...stdout.matchAll(/(?:file:([^\0]*)|[^\0]*)\0([^\n\0]*)\n?([^\0]*)\0/g)].map(
+      ([, file, key = "", value = ""]) => ({ file, key, value }),
+    );
+  } catch (error) {
+    const isOptional =
+      error instanceof NoProgram && process.platform === "win32" && !asking.env.GIT_CONFIG_COUNT;
+    if (!isOptional) throw error;
+    return usualFiles(repository, asking).flatMap(readPlainSettings);
+  }
+}
 
+function askGit(repository: Repository, asking: Asking): Answer<GitConfig> {
+  const { root } = repository;
+  const settings = listSettings(repository, asking);
   const addresses = settings.flatMap(({ key, value }) => {
     const [, name, push] = /^remote\.(.*)\.(push)?url$/.exec(key) ?? [];
     if (name === undefined) return [];
@@ -101,22 +107,25 @@ export function mayDivert(sshCommand: string | undefined): boolean {
   return !/^"?(\S*[/\\])?ssh(\.exe)?"?(\s|$)/.test(sshCommand) || /\s-\w*F|[Hh]ost[Nn]ame/.test(sshCommand);
 }
 
-function filesBehind(
-  settings: Setting[],
-  { gitDir, gitConfig }: Repository,
-  { env, home }: Asking,
-): string[] {
-  const included = settings
-    .filter(({ key }) => /^include(if\..*)?\.path$/.test(key))
-    .map(({ file = "", value }) => resolve(dirname(file), expandHome(value, home)));
-  const dependsOnBranch = settings.some(({ key }) => key.startsWith("includeif.onbranch:"));
-  const files = [
+/** The files that git reads unasked, in its order. */
+function usualFiles({ gitDir, gitConfig }: Repository, { env, home }: Asking): string[] {
+  return [
     env.GIT_CONFIG_SYSTEM ?? "/etc/gitconfig",
-    env.GIT_CONFIG_GLOBAL ?? join(home, ".gitconfig"),
     join(env.XDG_CONFIG_HOME || join(home, ".config"), "git", "config"),
+    env.GIT_CONFIG_GLOBAL ?? join(home, ".gitconfig"),
     gitConfig,
     join(gitDir, "config.worktree"),
-    ...(dependsOnBranch ? [join(gitDir, "HEAD")] : []),
+  ];
+}
+
+function filesBehind(settings: Setting[], repository: Repository, asking: Asking): string[] {
+  const included = settings
+    .filter(({ key }) => /^include(if\..*)?\.path$/.test(key))
+    .map(({ file = "", value }) => resolve(dirname(file), expandHome(value, asking.home)));
+  const dependsOnBranch = settings.some(({ key }) => key.startsWith("includeif.onbranch:"));
+  const files = [
+    ...usualFiles(repository, asking),
+    ...(dependsOnBranch ? [join(repository.gitDir, "HEAD")] : []),
     ...settings.flatMap(({ file }) => file ?? []),
     ...included,
   ];
