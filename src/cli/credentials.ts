@@ -77,7 +77,11 @@ function isLive({ revokedAt, expiresAt }: Credential): boolean {
 }
 
 /** Finds one by its id or its name. A live one wins over dead ones of the same name. */
-async function findOne<Item extends Credential>(kind: Kind<Item>, client: RecallClient, wanted: string) {
+export async function findOne<Item extends Credential>(
+  kind: Kind<Item>,
+  client: RecallClient,
+  wanted: string,
+) {
   const items = await kind.list(client);
   const named = items.filter((item) => wanted !== "" && kind.nameOf(item) === wanted.normalize("NFC"));
   const byId = items.filter(({ id }) => id === wanted);

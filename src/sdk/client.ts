@@ -13,14 +13,16 @@ export interface RecallClientOptions extends ServiceOptions {
   ca?: string;
   /** Sent as `User-Agent`. */
   agent?: string;
+  /** Is told the version that each answer names. Only unary calls over `connect` do so. */
+  onServerVersion?(version: string): void;
 }
 
 export type RecallClient = Services;
 
 /** The generated clients alone, which is all that the CLI and the hook load. The package's own export adds `project`. */
 export function createRecallClient(options: RecallClientOptions): RecallClient {
-  const { credential, protocol = "connect", ca, clock = systemClock } = options;
+  const { credential, protocol = "connect", ca, clock = systemClock, onServerVersion } = options;
   const url = parseServerUrl(options.url, options);
   const identify = identifyAs(credential, clock, options.agent);
-  return createServices(openConnection({ url, protocol, ca, identify }), options);
+  return createServices(openConnection({ url, protocol, ca, identify, onServerVersion }), options);
 }

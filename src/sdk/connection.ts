@@ -11,10 +11,11 @@ interface Options {
   protocol: "connect" | "grpc";
   ca: string | undefined;
   identify: Identify;
+  onServerVersion?(version: string): void;
 }
 
 /** Loads nothing until the first call, and then only what that kind of call needs. */
-export function openConnection({ url, protocol, ca, identify }: Options): Connection {
+export function openConnection({ url, protocol, ca, identify, onServerVersion }: Options): Connection {
   const controller = new AbortController();
   const { signal: closed } = controller;
   // Any number of calls may be waiting for their next attempt.
@@ -28,7 +29,7 @@ export function openConnection({ url, protocol, ca, identify }: Options): Connec
     const route = await routeTo(url, ca);
     closed.addEventListener("abort", () => route.agent.destroy());
     return {
-      unary: unaryPost(url, route, identify),
+      unary: unaryPost(url, route, identify, onServerVersion),
       async stream(...call) {
         const { streamTransport } = await load();
         closed.throwIfAborted();

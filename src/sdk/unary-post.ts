@@ -24,6 +24,7 @@ export function unaryPost(
   baseUrl: string,
   { request, agent, ca }: Route,
   identify: Identify,
+  onServerVersion?: (version: string) => void,
 ): Transport["unary"] {
   return async (method, signal, timeoutMs, header, input) => {
     const url = new URL(`${baseUrl}/${method.parent.typeName}/${method.name}`);
@@ -66,6 +67,8 @@ export function unaryPost(
       outgoing.on("error", fail).end(body);
     }).finally(() => clearTimeout(timer));
 
+    const version = response.headers["recall-version"];
+    if (version) onServerVersion?.(`${version}`);
     if (response.statusCode !== 200 || response.headers["content-type"] !== CONTENT_TYPE)
       throw errorOf(response, bytes);
     return {

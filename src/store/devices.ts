@@ -1,7 +1,8 @@
 import type { Scope } from "../audit/leaf.js";
-import { skeletons } from "../protocol/skeletons.js";
+import { readAlike, skeletons } from "../protocol/skeletons.js";
 import { fingerprint } from "../signing/keys.js";
 import { type CredentialRow, markRevoked } from "./credentials.js";
+import { readSetting, writeSetting } from "./settings.js";
 import { insertRow, type Reader } from "./sql.js";
 import type { Transaction } from "./transaction.js";
 
@@ -20,13 +21,56 @@ export function findDevice(db: Reader, id: string): DeviceRow | undefined {
   return db.get("SELECT * FROM devices WHERE id = ?", id);
 }
 
-/** The unrevoked device of the same person whose name could be taken for `name`. */
-export function findLookAlike(db: Reader, name: string, person?: string): DeviceRow | undefined {
-  return db.get(
-    "SELECT * FROM devices WHERE revoked_at IS NULL AND person IS ? AND (skeleton_lower = ? OR skeleton_upper = ?)",
+/** The unrevoked device of the same person whose name, or one that it had, could be taken for `name`. */
+export function findLookAlike(
+  db: Reader,
+  name: string,
+  person?: string,
+  exceptId = "",
+): DeviceRow | undefined {
+  const named = db.get<DeviceRow>(
+    "SELECT * FROM devices WHERE revoked_at IS NULL AND person IS ? AND id != ? AND (skeleton_lower = ? OR skeleton_upper = ?)",
     person,
+    exceptId,
     ...skeletons(name),
   );
+  return (
+    named ??
+    formerNames(db)
+      .filter((former) => former.id !== exceptId && readAlike(former.name, name))
+      .map(({ id }) => findDevice(db, id))
+      .find((device) => device?.person === person)
+  );
+}
+
+/**
+ * The names that live devices had before a rename. A machine keeps its notes under `machine:NAME` of the name that it
+ * connected with, so another that took that name would get them.
+ */
+function formerNames(db: Reader): { id: string; name: string }[] {
+  return db.all(
+    `SELECT devices.id, value ->> 'name' AS name FROM json_each(?) JOIN devices ON devices.id = value ->> 'id'
+     WHERE revoked_at IS NULL`,
+    readSetting(db, "former_names") ?? "[]",
+  );
+}
+
+/** Renames a device with its leaf. The name that it has already changes and appends nothing. */
+export function renameDevice(tx: Transaction, device: DeviceRow, name: string): DeviceRow {
+  const { id, name: former } = device;
+  if (name === former) return device;
+  const others = formerNames(tx).filter((other) => other.id !== id || other.name !== former);
+  writeSetting(tx, "former_names", JSON.stringify([...others, { id, name: former }]));
+  tx.run(
+    "UPDATE devices SET name = ?, skeleton_lower = ?, skeleton_upper = ? WHERE id = ?",
+    name,
+    ...skeletons(name),
+    id,
+  );
+  // So that an undo by the new name finds all that the device has done.
+  tx.run("UPDATE authors SET credential_name = ? WHERE credential_id = ?", name, id);
+  tx.record({ action: "device_rename", subject: { device_id: id, name, former_name: former } });
+  return { ...device, name };
 }
 
 /** Returns what the device's first leaf says of it. The key lets its signatures be checked after the row is gone. */

@@ -7,6 +7,7 @@ type Setting =
   | "clock"
   | "latest_time"
   | "first_leaf_of_format_2"
+  | "former_names"
   | "indexed_part"
   | "indexed_version"
   | "last_probe"

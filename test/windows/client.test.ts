@@ -47,7 +47,8 @@ testOnWindows("a drive letter in either case is one checkout, and so is its work
   const lower = (path) => path.replace("C:", "c:");
   const [dir] = (await kiln.fire("SessionStart", lower(kiln.root))).hookSpecificOutput.watchPaths;
   t.regex(dir, /\\c--users-/);
-  rmSync(onLinux(`${dir}\\a.md`));
+  // Windows has found the directory that init made under the other spelling.
+  rmSync(kiln.file("a.md"));
   t.deepEqual(await kiln.fire("Stop"), {});
   t.deepEqual(await server.notes(), { "b.md": "B\n" });
 

@@ -5,13 +5,7 @@ import { WINDOWS_LAUNCHER, windowsLauncher } from "./hook-program.js";
 import { type Machine, thisMachine } from "./machine.js";
 import { isObject, type JsonObject, readJson } from "./settings.js";
 
-export {
-  hasHookProgram,
-  installHookProgram,
-  isHookProgramCurrent,
-  refreshHookProgram,
-  removeHookProgram,
-} from "./hook-program.js";
+export { refreshHookProgram } from "./hook-program.js";
 
 /**
  * The same on every machine, so that settings can be shared, and so that Claude Code runs it once when both the

@@ -135,6 +135,19 @@ export const CREDENTIAL_ACTIONS = {
     },
   }),
 
+  device_rename: action({
+    by: MANAGERS,
+    subject: { device_id: id, name: id, former_name: id },
+    rpcs: [enrollment.renameDevice],
+    asks: (body) => ({ device_id: body.device_id, name: askedName(body.name) }),
+    replay(ledger, { device_id, name, former_name }, { actor }) {
+      const device = ledger.live(ledger.devices, device_id);
+      must(device.person === personOf(actor), "the credential is another person's");
+      must(device.name === former_name, `${device_id} had another name`);
+      device.name = name;
+    },
+  }),
+
   sweep: action({
     by: ["server"],
     subject: { device_id: id, name: id },

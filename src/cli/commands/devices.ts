@@ -5,6 +5,7 @@ import { allItems } from "../../sdk/pages.js";
 import {
   defineUpkeep,
   describeLimits,
+  findOne,
   type Kind,
   limitOptions,
   limitsOf,
@@ -55,6 +56,23 @@ export function define(command: Command): void {
     .option("--json", "print JSON")
     .action(deny);
   defineUpkeep(command, DEVICES);
+  examples(command.command("rename"), "recall devices rename laptop old-laptop")
+    .description(
+      "Gives a device another name. Its key, its limits and the notes in its machine/ stay as they are.",
+    )
+    .argument("<device>", "its name or id")
+    .argument("<name>", "the new name")
+    .option("--json", "print JSON")
+    .action(rename);
+}
+
+function rename(wanted: string, name: string, { json }: Options): Promise<void> {
+  return withServer(process.env, async ({ client }) => {
+    const { id, name: former } = await findOne(DEVICES, client, wanted);
+    const { device } = await client.enrollment.renameDevice({ deviceId: id, name });
+    if (json) printJson({ device });
+    else say(`Renamed ${former} to ${device?.name}. What it has written so far keeps the name of that time.`);
+  });
 }
 
 async function print(devices: Device[], { client, device: own }: Server, { json }: Options): Promise<void> {

@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import { hasHookProgram } from "../../agents/claude/hooks.js";
+import { hasHookProgram } from "../../agents/claude/hook-program.js";
 import { type Machine, thisMachine } from "../../agents/claude/machine.js";
 import { workspaceAt } from "../../agents/claude/workspace.js";
 import { removeAccess } from "../../client/home/access.js";

@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { type Command, Option } from "commander";
-import { refreshHookProgram } from "../../agents/claude/hooks.js";
+import { refreshHookProgram } from "../../agents/claude/hook-program.js";
 import { chooseKey, moveToOwnDirectory, takeNotes, trustClaims } from "../../agents/claude/link.js";
 import { formerPlaces, isLocalKey } from "../../agents/claude/local-key.js";
 import { type Machine, thisMachine } from "../../agents/claude/machine.js";

@@ -6,15 +6,18 @@ import { listDirectory, readText } from "../../platform/files.js";
 import { recallHome } from "./saved-file.js";
 
 /** Beside a saved file there may be its lock, the lock's holder, and a write that was cut short. */
-const saved = (name: string) => new RegExp(`^${name}\\.json(\\.(lock|pid|\\d+))?$`);
+const saved = (name: string, kinds = "json") => new RegExp(`^${name}\\.(${kinds})(\\.(lock|pid|\\d+))?$`);
 const BY_HASH = saved("[\\da-f]{16,32}");
-const BY_SERVER = saved("https?%3A%2F%2F.+");
+const BY_SERVER = saved("https?%3A%2F%2F.+", "json|joining");
+
+const each = (folders: string, ...levels: RegExp[]) =>
+  Object.fromEntries(folders.split(" ").map((folder) => [folder, levels]));
 
 /** By top-level folder, the names of what is inside it, a level at a time. */
 const FOLDERS: Record<string, RegExp[]> = {
-  ...{ state: [BY_HASH], told: [BY_HASH], surveyed: [BY_HASH], carried: [BY_HASH], sessions: [BY_HASH] },
-  ...{ devices: [BY_SERVER], access: [BY_SERVER], pins: [BY_SERVER] },
-  ...{ membership: [BY_SERVER], person: [BY_SERVER] },
+  ...each("state told surveyed carried person announced prompted sessions heard membership", BY_HASH),
+  ...each("devices access pins", BY_SERVER),
+  edits: [/^[\da-f]{32}(\.json(\.(lock|pid))?)?$/, saved(".+", "edit|claim")],
   tenants: [/^[\da-f]{16}$/, BY_HASH],
   remotes: [/^cache$/, /^[\da-f]{32}(\.\d+)?$/],
   cache: [/\.cjs-[a-z]+-\d+-[\d.]+$/],

@@ -26,7 +26,13 @@ import {
   setLimits,
   type TokenRow,
 } from "../../store/credentials.js";
-import { type DeviceRow, findDevice, revokeDevice } from "../../store/devices.js";
+import {
+  type DeviceRow,
+  findDevice,
+  findLookAlike,
+  renameDevice,
+  revokeDevice,
+} from "../../store/devices.js";
 import { lostDevices } from "../../store/lost-devices.js";
 import { membershipOf } from "../../store/people.js";
 import type { Page, Reader } from "../../store/sql.js";
@@ -80,6 +86,21 @@ export function credentialHandlers(context: Context) {
     revokeDevice: ({ deviceId }, call) => revoke(call, deviceId),
 
     revokeOwnDevice: (_, call) => revoke(call, ownDevice(call).id),
+
+    renameDevice(request, call) {
+      const name = visibleName("name", request.name);
+      return call.write((tx) => {
+        const device = findDevice(tx, request.deviceId);
+        if (!device || device.revokedAt || device.person !== call.caller.person)
+          throw notFound("no live device of yours has that id; 'recall devices list' shows their ids");
+        const other = findLookAlike(tx, name, device.person, device.id);
+        if (other) {
+          const problem = `the device ${other.name} has or had a name that reads the same; use another, or revoke that device`;
+          throw new Refusal("name_taken", problem);
+        }
+        return { device: toDevice(renameDevice(tx, device, name)) };
+      });
+    },
 
     createAuthkey({ ephemeral = true, maxDevices = USUAL_MAX_DEVICES, ...request }, call) {
       const tag = visibleName("tag", request.tag, { min: 0, max: 32 });
