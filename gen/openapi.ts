@@ -1775,6 +1775,47 @@ export const OPENAPI: object = {
         }
       }
     },
+    "/recall.v1.EnrollmentService/RenameDevice": {
+      "post": {
+        "tags": [
+          "EnrollmentService"
+        ],
+        "operationId": "RenameDevice",
+        "description": "Gives a live device of the caller's person another name, under which its later writes are stored. Its id, key and limits stay, and so does the name in its earlier versions. While it lives, no other device can take a name that it had. Roles: operator, admin, member_admin.",
+        "requestBody": {
+          "required": true,
+          "content": {
+            "application/json": {
+              "schema": {
+                "$ref": "#/components/schemas/RenameDeviceRequest"
+              }
+            }
+          }
+        },
+        "responses": {
+          "200": {
+            "description": "Fields that are empty, 0 or false are left out.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/RenameDeviceResponse"
+                }
+              }
+            }
+          },
+          "default": {
+            "description": "A refusal.",
+            "content": {
+              "application/json": {
+                "schema": {
+                  "$ref": "#/components/schemas/RpcError"
+                }
+              }
+            }
+          }
+        }
+      }
+    },
     "/recall.v1.EnrollmentService/SetLimits": {
       "post": {
         "tags": [
@@ -4529,6 +4570,27 @@ export const OPENAPI: object = {
         "properties": {
           "token": {
             "$ref": "#/components/schemas/Token"
+          }
+        }
+      },
+      "RenameDeviceRequest": {
+        "type": "object",
+        "properties": {
+          "device_id": {
+            "type": "string"
+          },
+          "name": {
+            "type": "string",
+            "description": "1 to 64 characters, as at enrollment. One that reads like another device's is refused with `name_taken`."
+          }
+        },
+        "additionalProperties": false
+      },
+      "RenameDeviceResponse": {
+        "type": "object",
+        "properties": {
+          "device": {
+            "$ref": "#/components/schemas/Device"
           }
         }
       },

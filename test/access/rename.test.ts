@@ -31,7 +31,7 @@ test.serial("a renamed device keeps its key and its own notes, and is undone by 
   });
   t.deepEqual(await server.notes("machine:laptop"), { "tools.md": "Has two wheels.\n" });
 
-  t.like(await kiln.recall("undo", "--device", "studio", "--since", "2000-01-01", "--yes"), { code: 0 });
+  await server.root.sync.undoSession({ device: "studio", since: "2000-01-01T00:00:00Z" });
   t.deepEqual(await server.notes(), {});
 });
 

@@ -1,7 +1,7 @@
 // RECALL_HOME may name a directory that holds other things too, even the owner's home. So nothing there is removed as a
 // whole: a file goes only if it has a name that Recall gives, and a folder only once that has left it empty.
 import { lstatSync, readdirSync, rmdirSync, rmSync } from "node:fs";
-import { join } from "node:path";
+import { basename, join } from "node:path";
 import { listDirectory, readText } from "../../platform/files.js";
 import { recallHome } from "./saved-file.js";
 
@@ -30,8 +30,12 @@ const FILES = [
   /^recall\.mjs(\.sha256)?$/,
 ];
 
-/** Other programs have a `settings.json` too. */
-const SAVED_FORMAT = /"format": *1\b/;
+/** Other programs have a `settings.json` too. Recall's JSON states its format, or lists numbers under a hash's name. */
+function hasOwnContent(path: string): boolean {
+  const text = path.endsWith(".json") ? readText(path) : undefined;
+  if (text === undefined || /"format": *1\b/.test(text)) return true;
+  return BY_HASH.test(basename(path)) && /^\{("([^"\\]|\\.)*":\d+,?)*\}$/.test(text);
+}
 
 /** Removes Recall's files under those top-level names or, by default, all of them. Texts that were set aside stay. */
 export function removeOwnFiles(env: NodeJS.ProcessEnv, names = listDirectory(recallHome(env))): void {
@@ -46,9 +50,7 @@ function remove(path: string, [pattern, ...deeper]: RegExp[]): void {
   if (stats?.isDirectory()) {
     for (const name of listDirectory(path)) if (pattern?.test(name)) remove(join(path, name), deeper);
     removeIfEmpty(path);
-  } else if (!pattern && (!path.endsWith(".json") || SAVED_FORMAT.test(readText(path) ?? ""))) {
-    rmSync(path, { force: true });
-  }
+  } else if (!pattern && hasOwnContent(path)) rmSync(path, { force: true });
 }
 
 export function removeIfEmpty(dir: string): void {
