@@ -3728,7 +3728,7 @@ export const OPENAPI: object = {
           },
           "session": {
             "type": "string",
-            "description": "Leaves of this agent session."
+            "description": "Leaves of this agent session. The start of its id will do, if no other starts that way."
           },
           "actions": {
             "type": "array",

@@ -4,8 +4,10 @@ import { AdminService, type GetSessionResponse } from "../../gen/recall/v1/admin
 import { AuditService } from "../../gen/recall/v1/audit_service_pb.js";
 import { EnrollmentService } from "../../gen/recall/v1/enrollment_service_pb.js";
 import { JobService } from "../../gen/recall/v1/job_service_pb.js";
+import { PeopleService } from "../../gen/recall/v1/people_service_pb.js";
 import { StatusService } from "../../gen/recall/v1/status_service_pb.js";
 import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
+import { notify } from "./components/notices.js";
 import { explain, reasonOf } from "./errors.js";
 import { sharedValue } from "./shared-value.js";
 
@@ -44,8 +46,31 @@ const transportWith = (...interceptors: Interceptor[]) =>
 /** For the calls that sign a browser in. Unlike `api`, it adds no token or CSRF header to them. */
 export const signInApi = createClient(AdminService, transportWith());
 
+const SESSION_ENDS: Record<string, string> = {
+  idle: "You were signed out after 12 hours without use.",
+  expired: "You were signed out, because a session lasts 30 days.",
+  other_browser: "You were signed out from another browser.",
+  passkey_removed: "You were signed out, because the passkey that you signed in with was removed.",
+  host: "You were signed out, because the server's passkeys were reset or its database was restored.",
+  unknown: "You were signed out, in another tab or because this browser dropped its cookie.",
+};
+
+/** Asks the server about this browser's session. */
 export async function checkSession(): Promise<void> {
-  sessionStatus.set(await signInApi.getSession({}));
+  const status = await signInApi.getSession({});
+  const lost = status.session ? undefined : sessionStatus.get()?.session;
+  // The browser drops the cookie at that very time, so the server cannot say so.
+  const hasExpired = lost && Date.parse(lost.expiresAt) <= Date.now();
+  const end = status.sessionEnded ?? (hasExpired ? "expired" : lost && "unknown");
+  if (end && !token.get()) signedOutBecause.set(SESSION_ENDS[end]);
+  sessionStatus.set(status);
+}
+
+function dropToken(refusal: unknown): void {
+  if (sessionStatus.get()?.session)
+    notify(`${explain(refusal)} Until then, this tab uses your passkey's session.`);
+  else signedOutBecause.set(explain(refusal));
+  setToken(null);
 }
 
 const withCredential: Interceptor = (next) => async (request) => {
@@ -57,10 +82,9 @@ const withCredential: Interceptor = (next) => async (request) => {
   } catch (error) {
     if (ConnectError.from(error).code !== Code.Unauthenticated && reasonOf(error) !== "csrf_mismatch")
       throw error;
-    if (bearer) setToken(null);
+    if (bearer) dropToken(error);
     // The refusal is what the caller must hear of, even if this call fails too.
     else await checkSession().catch(() => {});
-    if (!isSignedIn()) signedOutBecause.set(explain(error));
     // A sign-in in another tab replaces the cookie, and with it the CSRF token.
     const renewed = sessionStatus.get()?.csrfToken;
     if (bearer || !renewed || renewed === csrfToken || request.stream) throw error;
@@ -76,6 +100,7 @@ export const api = {
   audit: createClient(AuditService, transport),
   enrollment: createClient(EnrollmentService, transport),
   jobs: createClient(JobService, transport),
+  people: createClient(PeopleService, transport),
   status: createClient(StatusService, transport),
   sync: createClient(SyncService, transport),
 };

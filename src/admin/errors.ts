@@ -1,6 +1,6 @@
 import { ConnectError } from "@connectrpc/connect";
 import { ErrorDetailSchema } from "../../gen/recall/v1/error_pb.js";
-import type { Reason } from "../protocol/refusal.js";
+import { type Reason, Refusal } from "../protocol/refusal.js";
 
 // The server words its refusals for programs and terminals. This file puts them in the page's words.
 
@@ -15,9 +15,13 @@ const BY_REASON: Partial<Record<Reason, string>> = {
 /** For reasons that cover several causes. */
 const BY_MESSAGE: [message: RegExp, sentence: string][] = [
   [/^this token was rotated/, "The root token was replaced. Get the new one from recall-server token."],
-  [/^this token has expired or/, "This token has expired or was revoked. Sign in with another."],
-  [/^the bearer token is not/, "That is not one of this server's tokens."],
-  [/^(this session has ended|no credential was sent)/, "Your session has ended. Sign in again."],
+  [/^this token has expired/, "This token has expired. Sign in with another."],
+  [/^this token was withdrawn/, "This token was revoked. Sign in with another."],
+  [
+    /^the bearer token is not/,
+    "That is not one of this server's tokens. It may have been cut short, or be a root token that was replaced.",
+  ],
+  [/^(this session has ended|no credential was sent)/, "Your session has ended."],
   [/^page_token /, "This link leads to no page of the list. Go back to the one before."],
   [/^text must hold 1 to (\d+) words.*/, "Search for 1 to $1 words, made of letters or digits."],
 ];
@@ -47,6 +51,7 @@ export function mayHaveBeenDone(error: unknown): boolean {
 
 /** A failure as a sentence for the reader. An error that the page itself threw is in its words already. */
 export function explain(error: unknown): string {
+  if (error instanceof Refusal) return asSentence(error.message);
   if (!(error instanceof ConnectError)) return error instanceof Error ? error.message : String(error);
   const reason = reasonOf(error);
   if (!reason) return "The server did not answer. Check the connection, then try again.";

@@ -3,6 +3,7 @@ import { useEffect } from "preact/hooks";
 import { checkSession, sessionStatus, signedOutBecause, token } from "./api.js";
 import { Form } from "./components/form.js";
 import { Icon } from "./components/icon.js";
+import { Secrets } from "./components/new-secret.js";
 import { Notices, Toast } from "./components/notices.js";
 import { Loaded } from "./components/states.js";
 import { signOut } from "./credentials.js";
@@ -18,6 +19,7 @@ function App() {
   return (
     <>
       {status.session || bearer ? <Frame /> : <SignIn status={status} />}
+      <Secrets />
       <Toast />
     </>
   );

@@ -3,14 +3,16 @@ import type { IconName } from "./components/icon.js";
 import { Page } from "./components/layout.js";
 import { Problem } from "./components/states.js";
 import type { Route } from "./route.js";
+import { Approve } from "./views/approve.js";
 import { Audit } from "./views/audit.js";
 import { ClashList } from "./views/clash-list.js";
-import { Approve, Devices } from "./views/devices.js";
+import { Devices } from "./views/devices.js";
 import { Jobs } from "./views/jobs.js";
 import { Note } from "./views/note.js";
 import { Notes } from "./views/notes.js";
 import { Overview } from "./views/overview.js";
 import { Passkeys } from "./views/passkeys.js";
+import { People } from "./views/people.js";
 import { Authkeys, Tokens } from "./views/secrets.js";
 import { Session, Sessions } from "./views/sessions.js";
 import { Undo } from "./views/undo.js";
@@ -26,7 +28,7 @@ export const SECTIONS: [label: string, icon: IconName, paths: string[]][] = [
   ["Passkeys", "key", ["passkeys"]],
 ];
 
-export function View({ path: [section, first, second], query }: Route) {
+export function View({ path: [section, first, second] }: Route) {
   const [fault] = useErrorBoundary();
   if (fault) return <Problem error={fault} />;
 
@@ -50,10 +52,12 @@ export function View({ path: [section, first, second], query }: Route) {
       return <Authkeys />;
     case "tokens":
       return <Tokens />;
+    case "people":
+      return <People />;
     case "jobs":
       return <Jobs />;
     case "audit":
-      return <Audit query={query} />;
+      return <Audit />;
     case "passkeys":
       return <Passkeys />;
     default:

@@ -32,7 +32,8 @@ export function factsOf({ action, actor, subject }: Leaf): Set<Fact> {
   add("credential", subject.device_id, subject.token_id, subject.authkey_id, subject.tag, subject.id);
   add("credential", subject.devices, subject.revoked_devices);
   // Passkeys have names too.
-  if (subject.device_id ?? subject.token_id ?? subject.user_code) add("credential", subject.name);
+  if (subject.device_id ?? subject.token_id ?? subject.user_code)
+    add("credential", subject.name, subject.former_name);
 
   add("person", "person" in actor && actor.person, subject.person);
   add("session", subject.session);

@@ -4,6 +4,8 @@ import { leavesBefore } from "./audit-log.js";
 import { credentialsCalled } from "./leaf-links.js";
 import { selectLeaves } from "./log-index.js";
 import type { FileRef } from "./note-ids.js";
+import { projectKeys } from "./projects.js";
+import { sessionsStartingWith } from "./sessions.js";
 import type { Reader } from "./sql.js";
 
 /** A question to the log. What is empty or missing asks for nothing. */
@@ -33,7 +35,7 @@ export async function* filterLog(db: Reader, size: number, filter: LogFilter) {
   const groups: Fact[][] = [];
   if (actions.length > 0) groups.push(actions.map((action): Fact => `action ${action}`));
   if (person) groups.push([`person ${person.normalize("NFC")}`]);
-  if (session) groups.push([`session ${session}`]);
+  if (session) groups.push([`session ${wholeSession(db, session)}`]);
   if (device) {
     const name = device.normalize("NFC");
     groups.push([name, ...credentialsCalled(db, name)].map((id): Fact => `credential ${id}`));
@@ -49,6 +51,15 @@ export async function* filterLog(db: Reader, size: number, filter: LogFilter) {
       groups: [...groups, ...place.groups],
     })),
   );
+}
+
+/** A session may be named by the start of its id. */
+function wholeSession(db: Reader, prefix: string): string {
+  const [id = prefix, other] = new Set(
+    sessionsStartingWith(db, prefix, projectKeys(db)).map(({ session }) => session),
+  );
+  if (other) throw invalid("several sessions start that way; give more of the id");
+  return id;
 }
 
 function groupsOf({ projectKey, filePath }: FileRef): Fact[][] {

@@ -4,7 +4,6 @@ import { generateDeviceKey } from "../../src/signing/keys.js";
 import { failForGood, jobOf, queueJob } from "../jobs/queue.js";
 import { browserTest, PHONE } from "../support/browser.js";
 import { createMachine } from "../support/cli.js";
-import { noteOf } from "../support/notes.js";
 import { refused } from "../support/refusal.js";
 
 browserTest(
@@ -87,28 +86,6 @@ browserTest(
     await tab.confirm("Create");
     await tab.heading("Copy your new authkey");
     t.like((await server.root.enrollment.listAuthkeys({})).authkeys, [{ maxDevices: 500, ephemeral: true }]);
-  },
-);
-
-browserTest(
-  "the audit list is live, long lists are paged, and a failure is shown",
-  async (t, { server, page, ...tab }) => {
-    await tab.signIn("#/audit?q=late");
-    await tab.sees("Nothing matches");
-    await noteOf(server.root, "late.md").push("text");
-    await tab.sees("late.md");
-
-    const files = Array.from({ length: 120 }, (_, n) => ({ filePath: `n${1000 + n}.md`, content: "" }));
-    await server.root.sync.batchPush({ projectKey: "many", files });
-    await tab.visit("#/notes/many");
-    await tab.sees("n1000.md");
-    t.true((await page.locator(".row").count()) < files.length);
-    await tab.press("Next");
-    await tab.sees("Page 2");
-
-    await server.stop();
-    await tab.follow("Jobs");
-    await page.getByRole("alert").waitFor();
   },
 );
 

@@ -170,6 +170,8 @@ test("leaves are found by their session, and by the member that they are by or a
   await alwaysIs(t, server, async () => {
     const pushed = "push team:acme/app a.md";
     t.deepEqual(await storyOf(server, { session: "first" }), [pushed]);
+    t.deepEqual(await storyOf(server, { session: "first t" }), ["push acme/app note.md"]);
+    await refused(t, server.root.audit.findEntries({ session: "fir" }), "invalid_argument");
     t.deepEqual(await storyOf(server, { person: "ana" }), ["person_invite", "person_join", pushed]);
   });
 });

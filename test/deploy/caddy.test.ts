@@ -1,33 +1,15 @@
 import { once } from "node:events";
-import { readFileSync, writeFileSync } from "node:fs";
 import https from "node:https";
-import { join, resolve } from "node:path";
-import { freePort, startProgram, testWith } from "../support/programs.js";
+import { startCaddy } from "../support/caddy.js";
+import { freePort, testWith } from "../support/programs.js";
 import { refused } from "../support/refusal.js";
 import { startServer } from "../support/server.js";
-import { tempDir } from "../support/temp.js";
-
-/** Keeps Caddy on loopback, with a certificate authority that only this test trusts. */
-const LOCAL_OPTIONS = `{
-	admin off
-	auto_https disable_redirects
-	default_bind 127.0.0.1
-	local_certs
-	skip_install_trust
-	storage file_system {$HOME}
-}`;
 
 async function startBehindCaddy(t, caddy, env = {}) {
   const server = await startServer(t, { env: { RECALL_TRUSTED_IP_HEADER: "X-Forwarded-For", ...env } });
-  const HOME = tempDir(t);
-  const config = join(HOME, "Caddyfile");
-  writeFileSync(config, `${LOCAL_OPTIONS}\nimport "${resolve("deploy/Caddyfile")}"\n`);
-  const RECALL_DOMAIN = `127.0.0.1:${await freePort()}`;
-  const settings = { HOME, RECALL_DOMAIN, RECALL_UPSTREAM: new URL(server.url).host };
-  const proxy = startProgram(t, caddy, ["run", "--config", config], settings);
-  await Promise.all([proxy.printed(/releasing lock/), proxy.printed(/serving initial configuration/)]);
-  const ca = readFileSync(join(HOME, "pki/authorities/local/root.crt"), "utf8");
-  return { server, url: `https://${RECALL_DOMAIN}`, ca };
+  const domain = `127.0.0.1:${await freePort()}`;
+  const ca = await startCaddy(t, caddy, server, domain);
+  return { server, url: `https://${domain}`, ca };
 }
 
 for (const protocol of ["connect", "grpc"]) {

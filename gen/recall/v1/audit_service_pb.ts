@@ -147,7 +147,7 @@ export type FindEntriesRequest = Message<"recall.v1.FindEntriesRequest"> & {
   filePath: string;
 
   /**
-   * Leaves of this agent session.
+   * Leaves of this agent session. The start of its id will do, if no other starts that way.
    *
    * @generated from field: string session = 4;
    */

@@ -1,10 +1,15 @@
 import { useState } from "preact/hooks";
-import { Choice, Field } from "./fields.js";
+import type { Limits } from "../../../gen/recall/v1/credential_pb.js";
+import { parsePatterns } from "../../protocol/project-patterns.js";
+import { api } from "../api.js";
+import { Ask } from "./dialog.js";
+import { Choice } from "./fields.js";
 import type { Fields } from "./form.js";
+import { PatternsField } from "./patterns-field.js";
 
 const SCOPES = {
   sync: ["Sync", "Reads and writes notes."],
-  admin: ["Admin", "Also approves devices, makes tokens and reads the log."],
+  admin: ["Admin", "Reads and writes every project, approves devices, makes tokens and reads the log."],
   worker: ["Worker", "Combines clashing edits from the queue, and nothing else."],
 } as const;
 
@@ -29,25 +34,47 @@ export function ScopeFields() {
           </Choice>
         ))}
       </fieldset>
-      {chosen === "sync" && <LimitFields />}
+      {/* Hidden and not removed, so that they are still filled in when Sync is chosen again. */}
+      <fieldset class="limits" aria-label="Limits" hidden={chosen !== "sync"} disabled={chosen !== "sync"}>
+        <LimitFields />
+      </fieldset>
     </>
   );
 }
 
-export function LimitFields() {
+export function LimitFields({ limits }: { limits?: Limits }) {
   return (
     <>
-      <Field label="Only these projects" name="projects" placeholder="Every project">
-        Separate them with commas. A * stands for any text, as in acme/*.
-      </Field>
-      <Choice type="checkbox" name="readOnly" label="Read only" />
+      <PatternsField
+        label="Only these projects"
+        name="projects"
+        placeholder="Every project"
+        initial={limits?.projects}
+      />
+      <Choice type="checkbox" name="readOnly" label="Read only" defaultChecked={limits?.readOnly} />
     </>
   );
 }
 
 export function limitsFrom(fields: Fields) {
-  const projects = fields("projects")
-    .split(",")
-    .map((pattern) => pattern.trim());
-  return { projects: projects.filter(Boolean), readOnly: fields("readOnly") !== "" };
+  return { projects: parsePatterns(fields("projects")), readOnly: fields("readOnly") !== "" };
+}
+
+interface EditLimitsProps {
+  id: string;
+  name: string;
+  limits?: Limits;
+  /** What else changes with it. */
+  also?: string;
+}
+
+export function EditLimits({ id, name, limits, also }: EditLimitsProps) {
+  const title = `Change the limits of ${name}`;
+  const run = (fields: Fields) => api.enrollment.setLimits({ id, limits: limitsFrom(fields) });
+  return (
+    <Ask label="Limits" name={title} title={title} submit="Save" done="Limits changed" run={run}>
+      {also && <p>{also}</p>}
+      <LimitFields limits={limits} />
+    </Ask>
+  );
 }

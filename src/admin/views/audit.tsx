@@ -1,102 +1,137 @@
-import { useState } from "preact/hooks";
+import type { FoundEntry } from "../../../gen/recall/v1/audit_service_pb.js";
 import type { Checkpoint } from "../../../gen/recall/v1/checkpoint_pb.js";
-import { type Leaf, useAuditFeed } from "../audit-feed.js";
-import { SearchInput } from "../components/fields.js";
-import { Form } from "../components/form.js";
-import { Badge, Card, Copyable, Page, Time } from "../components/layout.js";
-import { Empty, Loaded } from "../components/states.js";
-import { count } from "../format.js";
-import { PAGE_SIZE } from "../pages.js";
-import { filterHref, replace } from "../route.js";
+import { api } from "../api.js";
+import { type Leaf, sentenceOf } from "../audit-sentences.js";
+import { useLogStream } from "../audit-stream.js";
+import { Badge, Card, Copyable, Page } from "../components/layout.js";
+import { ListCard } from "../components/list.js";
+import { count, exactTime, shortSession } from "../format.js";
+import { usePages } from "../pages.js";
+import { filterHref, go, href, hrefWith, noteHref, useParam } from "../route.js";
+import { FilterForm, type Filters, toRequest, useFilters } from "./audit-filters.js";
 
-/** The filters on offer, each with the actions that it shows. */
-const SHOWS: [value: string, label: string, actions: RegExp][] = [
-  ["", "All changes", /^(?!pull$)/],
-  ["notes", "Notes", /^(push|delete|restore|forget|project_|admin_)/],
-  ["devices", "Devices and keys", /^(approve|enroll|deny|revoke|sweep|limits_|authkey_|(root_)?token_)/],
-  ["jobs", "Jobs", /^job_/],
-  ["passkeys", "Passkeys", /^(passkey_|sessions_|bootstrap_)/],
-  ["pulls", "Reads", /^pull$/],
-];
+const STATES = {
+  connecting: <Badge>Connecting</Badge>,
+  live: <Badge tone="good">Live</Badge>,
+  reconnecting: <Badge tone="warn">Reconnecting</Badge>,
+};
 
-const ACTORS: Record<string, string> = { operator: "root token", session: "admin page" };
-/** The keys of a subject that say what it is about, the most telling first. */
-const NAMING_KEYS = ["file_path", "project_key", "name", "tag", "from", "to", "version", "id"];
+function useSeq(name: string): number | undefined {
+  const text = useParam(name);
+  return /^\d{1,15}$/.test(text) ? Number(text) : undefined;
+}
 
-const actorOf = ({ actor }: Leaf) => actor.name || actor.tag || (ACTORS[actor.kind] ?? actor.kind);
-const namesOf = ({ subject }: Leaf) =>
-  NAMING_KEYS.flatMap((key) => (subject[key] ? String(subject[key]) : []));
+export function Audit() {
+  const { state, checkpoint } = useLogStream();
+  const request = toRequest(useFilters());
+  const [open, pinned, isFirstPage] = [useSeq("entry"), useSeq("top"), !useParam("page")];
+  // Opening an entry pins the list, or new ones would push it away from its reader and out of a copied link. Later
+  // pages stay put anyway.
+  const top = pinned ?? (isFirstPage ? open : undefined);
+  const pages = usePages(["audit", request, top], "entries", (page) =>
+    api.audit.findEntries({ ...request, ...page, end: top === undefined ? undefined : BigInt(top + 1) }),
+  );
 
-export function Audit({ query }: { query: URLSearchParams }) {
-  const { leaves, checkpoint, error, readOlder } = useAuditFeed();
-  const [text, show] = [query.get("q") ?? "", query.get("show") ?? ""];
-  const [shown, setShown] = useState(PAGE_SIZE);
-
-  const actions = SHOWS.find(([value]) => value === show)?.[2] ?? /^/;
-  const words = text.toLowerCase().split(/\s+/);
-  const matches = leaves.filter((leaf) => {
-    const line = [leaf.action, actorOf(leaf), ...namesOf(leaf)].join(" ").toLowerCase();
-    return actions.test(leaf.action) && words.every((word) => line.includes(word));
-  });
-
-  async function showOlder() {
-    if (matches.length <= shown) await readOlder?.();
-    setShown(Math.min(shown, matches.length) + PAGE_SIZE);
+  function toggle(seq: number) {
+    const isClosing = seq === open;
+    const newTop = isClosing ? undefined : (top ?? pages.value?.[0]?.seq);
+    go(hrefWith({ entry: isClosing ? undefined : `${seq}`, top: (isFirstPage ? newTop : top)?.toString() }));
   }
 
   return (
-    <Page title="Audit" about="Every change is a leaf in a log that your machines check.">
-      <Loaded load={{ value: checkpoint, error }}>
-        {(checkpoint) => (
+    <Page
+      title="Audit"
+      about="Who did what, and when. Every change is a leaf in a log that your machines check."
+    >
+      <FilterForm />
+      <ListCard
+        title="Entries"
+        pages={pages}
+        actions={
           <>
-            <CheckpointCard checkpoint={checkpoint} />
-            <search class="toolbar">
-              <SearchInput
-                aria-label="Filter by project, file, device or action"
-                placeholder="Project, file or device"
-                value={text}
-                onInput={({ currentTarget }) => replace(filterHref({ q: currentTarget.value }))}
-              />
-              <select
-                aria-label="Show"
-                value={show}
-                onChange={({ currentTarget }) => replace(filterHref({ show: currentTarget.value }))}
-              >
-                {SHOWS.map(([value, label]) => (
-                  <option key={value} value={value}>
-                    {label}
-                  </option>
-                ))}
-              </select>
-            </search>
-            <Card
-              title="Leaves"
-              actions={error ? <Badge tone="warn">Reconnecting</Badge> : <Badge tone="good">Live</Badge>}
-            >
-              {matches.length === 0 && (
-                <Empty icon="search" title="Nothing matches">
-                  Change the filter, or wait: new leaves appear as they are written.
-                </Empty>
-              )}
-              <ul>
-                {matches.slice(0, shown).map((leaf) => (
-                  <Entry key={leaf.seq} leaf={leaf} />
-                ))}
-              </ul>
-              <footer>
-                <span class="quiet">
-                  {count(matches.length, "match", "matches")} in the newest{" "}
-                  {count(leaves.length, "leaf", "leaves")}
-                </span>
-                {(matches.length > shown || readOlder) && (
-                  <Form submit="Show older" tone="plain" run={showOlder} />
-                )}
-              </footer>
-            </Card>
+            {top !== undefined && (
+              <a href={filterHref({ top: undefined, entry: undefined })}>Show the newest</a>
+            )}
+            <span role="status">{STATES[state]}</span>
           </>
+        }
+        empty={["search", "Nothing matches", "The whole log was searched. A name must be given in full."]}
+      >
+        {(entry) => (
+          <Entry key={`${entry.seq}`} entry={entry} isOpen={Number(entry.seq) === open} toggle={toggle} />
         )}
-      </Loaded>
+      </ListCard>
+      {checkpoint && <CheckpointCard checkpoint={checkpoint} />}
     </Page>
+  );
+}
+
+function Entry({ entry, isOpen, toggle }: { entry: FoundEntry; isOpen: boolean; toggle(seq: number): void }) {
+  const leaf: Leaf = JSON.parse(entry.leaf);
+  const { session } = leaf.subject;
+  return (
+    <li class="leaf">
+      <div class="row">
+        <div class="row-text">
+          <p>
+            {sentenceOf(leaf, entry).map((part, index) =>
+              typeof part === "string" ? (
+                part
+              ) : (
+                <bdi key={index}>{part.link ? <a href={part.link}>{part.text}</a> : part.text}</bdi>
+              ),
+            )}
+          </p>
+          <div class="details">
+            <span>
+              <time dateTime={leaf.at} title={leaf.at}>
+                {exactTime(leaf.at)}
+              </time>
+            </span>
+            {entry.versionId !== undefined && (
+              <span>
+                <a href={noteHref(entry, { view: "history", version: `${entry.versionId}` })}>What changed</a>
+              </span>
+            )}
+            {session && (
+              <span>
+                <a href={href(["sessions", session])}>Session {shortSession(session)}</a>
+              </span>
+            )}
+          </div>
+        </div>
+        <button type="button" class="link" aria-expanded={isOpen} onClick={() => toggle(Number(entry.seq))}>
+          Leaf {`${entry.seq}`}
+        </button>
+      </div>
+      {isOpen && <Details {...leaf} />}
+    </li>
+  );
+}
+
+/** The leaf whole, and the questions that it may raise. */
+function Details(leaf: Leaf) {
+  const { actor, subject } = leaf;
+  const questions: [label: string, isApt: unknown, Partial<Filters>][] = [
+    [`this ${actor.kind}`, actor.id, { device: actor.id }],
+    ["this project", subject.project_key, { project: subject.project_key }],
+    ["this note", subject.file_path, { project: subject.project_key, note: subject.file_path }],
+    ["this session", subject.session, { session: subject.session }],
+  ];
+  return (
+    <div class="leaf-details">
+      <div class="actions">
+        {questions.map(
+          ([label, isApt, filters]) =>
+            Boolean(isApt) && (
+              <a key={label} class="button" href={href(["audit"], filters)}>
+                Only {label}
+              </a>
+            ),
+        )}
+      </div>
+      <pre>{JSON.stringify(leaf, null, 2)}</pre>
+    </div>
   );
 }
 
@@ -111,31 +146,5 @@ function CheckpointCard({ checkpoint: { treeSize, rootHash } }: { checkpoint: Ch
         </p>
       </div>
     </Card>
-  );
-}
-
-function Entry({ leaf }: { leaf: Leaf }) {
-  const [subject, ...context] = namesOf(leaf);
-  return (
-    <li>
-      <details class="leaf">
-        <summary>
-          <span class="seq">{leaf.seq}</span>
-          <span>
-            <Badge>{leaf.action}</Badge>
-          </span>
-          <span>
-            <bdi>{subject}</bdi> <bdi class="quiet">{context.join(" ")}</bdi>
-          </span>
-          <span class="details">
-            <span>{actorOf(leaf)}</span>
-            <span>
-              <Time at={leaf.at} />
-            </span>
-          </span>
-        </summary>
-        <pre>{JSON.stringify(leaf, null, 2)}</pre>
-      </details>
-    </li>
   );
 }

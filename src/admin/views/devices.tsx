@@ -1,35 +1,30 @@
-import type { Device } from "../../../gen/recall/v1/credential_pb.js";
-import type { Enrollment } from "../../../gen/recall/v1/enrollment_service_pb.js";
+import type { Authkey, Device } from "../../../gen/recall/v1/credential_pb.js";
 import { api, SERVER_URL } from "../api.js";
-import { limitsFrom, ScopeFields } from "../components/access-fields.js";
+import { EditLimits } from "../components/access-fields.js";
+import { AccessLists, AccessPage, Activity, Whose } from "../components/access-page.js";
 import { Ask, AskToEnd } from "../components/dialog.js";
 import { Field } from "../components/fields.js";
-import { type Fields, Form } from "../components/form.js";
-import { Badge, Card, Facts, Page, type PageProps, Tabs, Time } from "../components/layout.js";
+import type { Fields } from "../components/form.js";
+import { Badge, Time } from "../components/layout.js";
 import { ListCard, Row } from "../components/list.js";
-import { Loaded } from "../components/states.js";
-import { count, describeLimits } from "../format.js";
+import { describeLimits } from "../format.js";
 import { useLoad } from "../load.js";
-import { usePages, usePagesOf } from "../pages.js";
+import { loadAll, usePagesOf } from "../pages.js";
 import { go, href } from "../route.js";
 
-/** The page for one kind of credential, with tabs that lead to the other two. */
-export function AccessPage({ children, ...page }: PageProps & { title: "Devices" | "Authkeys" | "Tokens" }) {
-  const linkTo = (title: string) => href([title.toLowerCase()]);
-  return (
-    <Page {...page}>
-      <Tabs
-        label="Credentials"
-        links={["Devices", "Authkeys", "Tokens"].map((title) => [title, linkTo(title)])}
-        current={linkTo(page.title)}
-      />
-      {children}
-    </Page>
-  );
+export function useDevices() {
+  const list = (page: object) => api.enrollment.listDevices({ ...page, everyone: true });
+  return useLoad(["devices"], () => loadAll("devices", list));
+}
+
+export function useAuthkeys() {
+  const list = (page: object) => api.enrollment.listAuthkeys({ ...page, everyone: true });
+  return useLoad(["authkeys"], () => loadAll("authkeys", list));
 }
 
 export function Devices() {
-  const pages = usePages(["devices"], "devices", api.enrollment.listDevices);
+  const authkeys = new Map(useAuthkeys().value?.map((authkey) => [authkey.id, authkey]));
+  const authkeyOf = ({ authkeyId = "" }: Device) => authkeys.get(authkeyId);
   return (
     <AccessPage
       title="Devices"
@@ -37,9 +32,19 @@ export function Devices() {
       actions={<EnterCode />}
     >
       <Waiting />
-      <ListCard
-        title="Enrolled"
-        pages={pages}
+      <AccessLists
+        noun="devices"
+        load={useDevices()}
+        titles={["Enrolled", "Revoked"]}
+        hasEnded={({ revokedAt }) => revokedAt}
+        textsOf={(device) => [
+          ...[device.name, device.id, device.scope, device.agent, device.fingerprint, device.authkeyId],
+          ...[
+            authkeyOf(device)?.tag,
+            device.person && `@${device.person}/`,
+            ...(device.limits?.projects ?? []),
+          ],
+        ]}
         empty={[
           "device",
           "No devices yet",
@@ -48,8 +53,8 @@ export function Devices() {
           </>,
         ]}
       >
-        {(device) => <DeviceRow key={device.id} {...device} />}
-      </ListCard>
+        {(device) => <DeviceRow key={device.id} device={device} authkey={authkeyOf(device)} />}
+      </AccessLists>
     </AccessPage>
   );
 }
@@ -65,13 +70,15 @@ function EnterCode() {
   );
 }
 
-function DeviceRow(device: Device) {
-  const { name, scope, lastSeen, revokedAt } = device;
+function DeviceRow({ device, authkey }: { device: Device; authkey?: Authkey }) {
+  const { id, person, scope, lastSeen, revokedAt } = device;
+  // Two people may both have a laptop.
+  const name = person ? `${device.name} of ${person}` : device.name;
   const event = revokedAt ? "Revoked" : lastSeen ? "Seen" : "Enrolled";
   return (
     <Row
       icon="device"
-      title={name}
+      title={device.name}
       ended={revokedAt && "Revoked"}
       badges={
         <>
@@ -81,17 +88,37 @@ function DeviceRow(device: Device) {
       }
       details={[
         <Time key="at" label={event} at={revokedAt ?? lastSeen ?? device.createdAt} />,
+        person && <Whose key="whose" person={person} />,
+        authkey && (
+          <>
+            Enrolled by the {authkey.revokedAt && "revoked "}authkey{" "}
+            <a href={href(["authkeys"], { q: authkey.id })}>{authkey.tag || authkey.id}</a>
+          </>
+        ),
         describeLimits(device.limits),
         device.agent,
+        <Activity key="activity" name={name} filter={{ device: id }} />,
+        scope !== "worker" && (
+          <a key="undo" href={href(["undo"], { device: id })} aria-label={`Undo edits of ${name}`}>
+            Undo edits
+          </a>
+        ),
       ]}
-      actions={!revokedAt && <RevokeDevice {...device} />}
+      actions={
+        !revokedAt && (
+          <>
+            {scope === "sync" && !person && <EditLimits {...device} />}
+            <RevokeDevice id={id} name={name} />
+          </>
+        )
+      }
     >
       <code class="fingerprint">{device.fingerprint}</code>
     </Row>
   );
 }
 
-function RevokeDevice({ id, name }: Device) {
+function RevokeDevice({ id, name }: { id: string; name: string }) {
   return (
     <AskToEnd name={name} done="Device revoked" run={() => api.enrollment.revokeDevice({ deviceId: id })}>
       <p>
@@ -122,60 +149,5 @@ export function Waiting() {
         />
       )}
     </ListCard>
-  );
-}
-
-/** The page behind the link that `recall connect` prints. Opening it approves nothing: that takes a button. */
-export function Approve({ userCode }: { userCode: string }) {
-  const load = useLoad(
-    ["enrollment", userCode],
-    async () => (await api.enrollment.getEnrollment({ userCode })).enrollment,
-  );
-  return (
-    <Page
-      title="Approve a device"
-      trail={[["Devices", "#/devices"]]}
-      about="Approve it only if you started this yourself, and its screen shows the same fingerprint."
-    >
-      <Loaded load={load}>{(enrollment) => <Decision {...enrollment} />}</Loaded>
-    </Page>
-  );
-}
-
-function Decision({ userCode, name, agent, fingerprint, expiresIn }: Enrollment) {
-  async function approve(fields: Fields) {
-    const access = { scope: fields("scope"), limits: limitsFrom(fields) };
-    // With the fingerprint, so that only the key on this screen can be let in.
-    await api.enrollment.approveEnrollment({ userCode, fingerprint, ...access });
-    go("#/devices");
-  }
-
-  async function deny() {
-    await api.enrollment.denyEnrollment({ userCode });
-    go("#/devices");
-  }
-
-  return (
-    <div class="grid columns">
-      <Card title={name}>
-        <Facts
-          facts={{
-            Code: <code>{userCode}</code>,
-            Fingerprint: <code>{fingerprint}</code>,
-            Client: agent || "Not given",
-            "Expires in": count(Math.ceil(expiresIn / 60), "minute"),
-          }}
-        />
-        <footer>
-          <span class="quiet">Not yours?</span>
-          <Form submit="Deny" tone="plain" done="Device denied" run={deny} />
-        </footer>
-      </Card>
-      <div class="card padded">
-        <Form submit="Approve" done="Device approved" run={approve}>
-          <ScopeFields />
-        </Form>
-      </div>
-    </div>
   );
 }

@@ -1,5 +1,5 @@
 import type { Passkey } from "../../../gen/recall/v1/admin_service_pb.js";
-import { api, sessionStatus, setToken, token } from "../api.js";
+import { api, checkSession, sessionStatus, setToken, token } from "../api.js";
 import { Ask, AskToEnd } from "../components/dialog.js";
 import { Field } from "../components/fields.js";
 import { type Fields, Form } from "../components/form.js";
@@ -25,7 +25,7 @@ function WithoutSession() {
         {status?.passkeyOrigin === location.origin ? (
           <Form
             submit={status.bootstrapped ? "Switch to a passkey" : "Create the first passkey"}
-            run={() => setToken(null)}
+            run={() => checkSession().finally(() => setToken(null))}
           />
         ) : (
           status && <WhyNoPasskeys {...status} />

@@ -1,19 +1,37 @@
-import type { ComponentChildren } from "preact";
-import { useState } from "preact/hooks";
 import type { Authkey, Token } from "../../../gen/recall/v1/credential_pb.js";
+import { MAX_CREDENTIAL_DAYS } from "../../protocol/limits.js";
 import { api } from "../api.js";
-import { LimitFields, limitsFrom, ScopeFields } from "../components/access-fields.js";
-import { Ask, AskToEnd, Dialog } from "../components/dialog.js";
+import { EditLimits, LimitFields, limitsFrom, ScopeFields } from "../components/access-fields.js";
+import { AccessLists, AccessPage, Activity, Whose } from "../components/access-page.js";
+import { AskToEnd } from "../components/dialog.js";
 import { Choice, Field } from "../components/fields.js";
 import type { Fields } from "../components/form.js";
-import { Badge, Copyable, Time } from "../components/layout.js";
-import { ListCard, Row } from "../components/list.js";
+import { Badge, Time } from "../components/layout.js";
+import { Row } from "../components/list.js";
+import { NewSecret, type Secret } from "../components/new-secret.js";
 import { count, describeLimits } from "../format.js";
-import { usePages } from "../pages.js";
-import { AccessPage } from "./devices.js";
+import { useLoad } from "../load.js";
+import { loadAll } from "../pages.js";
+import { href } from "../route.js";
+import { useAuthkeys, useDevices } from "./devices.js";
+
+const IF_LOST = "Revoke it, and make another.";
+const TITLES: [string, string] = ["Issued", "Revoked or expired"];
+
+/** A secret that belongs in an environment variable. */
+function secretFor(variable: string, what: string, text: string): Secret {
+  const advice = (
+    <>
+      Set it as <code>{variable}</code>.
+    </>
+  );
+  return { what, text, advice };
+}
 
 export function Authkeys() {
-  const pages = usePages(["authkeys"], "authkeys", api.enrollment.listAuthkeys);
+  const devices = useDevices().value ?? [];
+  const liveDevicesOf = ({ id }: Authkey) =>
+    devices.filter(({ authkeyId, revokedAt }) => authkeyId === id && !revokedAt).length;
 
   async function create(fields: Fields) {
     const { key } = await api.enrollment.createAuthkey({
@@ -23,7 +41,7 @@ export function Authkeys() {
       ephemeral: fields("ephemeral") !== "",
       limits: limitsFrom(fields),
     });
-    return key;
+    return secretFor("RECALL_AUTHKEY", "authkey", key);
   }
 
   return (
@@ -31,7 +49,7 @@ export function Authkeys() {
       title="Authkeys"
       about="Secrets with which containers and cloud sessions enroll unattended."
       actions={
-        <NewSecret what="authkey" variable="RECALL_AUTHKEY" create={create}>
+        <NewSecret label="New authkey" submit="Create" ifLost={IF_LOST} create={create}>
           <Field label="Tag" name="tag" maxLength={32} placeholder="cloud">
             Its devices' names start with this.
           </Field>
@@ -54,19 +72,23 @@ export function Authkeys() {
         </NewSecret>
       }
     >
-      <ListCard
-        title="Issued"
-        pages={pages}
+      <AccessLists
+        noun="authkeys"
+        load={useAuthkeys()}
+        titles={TITLES}
+        hasEnded={endOf}
+        textsOf={(authkey) => [authkey.tag, ...textsOf(authkey)]}
         empty={["key", "No authkeys", "Make one for machines that come and go."]}
       >
-        {(authkey) => <AuthkeyRow key={authkey.id} {...authkey} />}
-      </ListCard>
+        {(authkey) => <AuthkeyRow key={authkey.id} authkey={authkey} devices={liveDevicesOf(authkey)} />}
+      </AccessLists>
     </AccessPage>
   );
 }
 
-function AuthkeyRow(authkey: Authkey) {
-  const { id, tag, maxDevices, limits } = authkey;
+/** `devices` counts those that it enrolled and that still work, which they do after it has ended too. */
+function AuthkeyRow({ authkey, devices }: { authkey: Authkey; devices: number }) {
+  const { id, tag, maxDevices, person, revokedAt } = authkey;
   const name = tag || id;
   return (
     <Row
@@ -74,9 +96,34 @@ function AuthkeyRow(authkey: Authkey) {
       title={name}
       ended={endOf(authkey)}
       badges={authkey.ephemeral && <Badge>ephemeral</Badge>}
-      details={[lifetimeOf(authkey), `Up to ${count(maxDevices, "device")}`, describeLimits(limits)]}
-      actions={!authkey.revokedAt && <RevokeAuthkey authkeyId={id} name={name} />}
+      details={detailsOf(authkey, name).toSpliced(
+        1,
+        0,
+        <a key="devices" href={href(["devices"], { q: id })}>
+          {count(devices, "live device")}
+          {!endOf(authkey) && ` of at most ${maxDevices.toLocaleString("en")}`}
+        </a>,
+      )}
+      actions={
+        revokedAt ? (
+          devices > 0 && <RevokeDevices authkeyId={id} name={name} devices={devices} />
+        ) : (
+          <>
+            {!person && <EditLimits {...authkey} name={name} also="Its devices get the same limits." />}
+            <RevokeAuthkey authkeyId={id} name={name} />
+          </>
+        )
+      }
     />
+  );
+}
+
+function RevokeDevices({ authkeyId, name, devices }: { authkeyId: string; name: string; devices: number }) {
+  const run = () => api.enrollment.revokeAuthkey({ authkeyId, revokeDevices: true });
+  return (
+    <AskToEnd name={`the devices of ${name}`} done="Devices revoked" run={run}>
+      <p>This cuts off the {count(devices, "device")} that it enrolled, at once.</p>
+    </AskToEnd>
   );
 }
 
@@ -94,11 +141,12 @@ function RevokeAuthkey({ authkeyId, name }: { authkeyId: string; name: string })
 }
 
 export function Tokens() {
-  const pages = usePages(["tokens"], "tokens", api.enrollment.listTokens);
+  const list = (page: object) => api.enrollment.listTokens({ ...page, everyone: true });
 
   async function create(fields: Fields) {
     const request = { name: fields("name"), scope: fields("scope"), expiresInDays: Number(fields("days")) };
-    return (await api.enrollment.createToken({ ...request, limits: limitsFrom(fields) })).secret;
+    const { secret } = await api.enrollment.createToken({ ...request, limits: limitsFrom(fields) });
+    return secretFor("RECALL_TOKEN", "token", secret);
   }
 
   return (
@@ -106,7 +154,7 @@ export function Tokens() {
       title="Tokens"
       about="Named bearer tokens, for scripts."
       actions={
-        <NewSecret what="token" variable="RECALL_TOKEN" create={create}>
+        <NewSecret label="New token" submit="Create" ifLost={IF_LOST} create={create}>
           <div class="grid pair">
             <Field label="Name" name="name" maxLength={64} required placeholder="nightly-export" />
             <DaysField />
@@ -115,9 +163,12 @@ export function Tokens() {
         </NewSecret>
       }
     >
-      <ListCard
-        title="Issued"
-        pages={pages}
+      <AccessLists
+        noun="tokens"
+        load={useLoad(["tokens"], () => loadAll("tokens", list))}
+        titles={TITLES}
+        hasEnded={endOf}
+        textsOf={(token) => [token.name, token.scope, ...textsOf(token)]}
         empty={["key", "No tokens", "Give each script its own, and you can revoke one alone."]}
       >
         {(token) => (
@@ -127,11 +178,18 @@ export function Tokens() {
             title={token.name}
             ended={endOf(token)}
             badges={<Badge tone={token.scope === "admin" ? "info" : "plain"}>{token.scope}</Badge>}
-            details={[lifetimeOf(token), describeLimits(token.limits)]}
-            actions={!endOf(token) && <RevokeToken {...token} />}
+            details={detailsOf(token, token.name)}
+            actions={
+              !endOf(token) && (
+                <>
+                  {token.scope === "sync" && !token.person && <EditLimits {...token} />}
+                  <RevokeToken {...token} />
+                </>
+              )
+            }
           />
         )}
-      </ListCard>
+      </AccessLists>
     </AccessPage>
   );
 }
@@ -150,40 +208,30 @@ function endOf({ revokedAt, expiresAt }: Authkey | Token): "Revoked" | "Expired"
   return Date.parse(expiresAt) <= Date.now() ? "Expired" : undefined;
 }
 
-function lifetimeOf(secret: Authkey | Token) {
-  return <Time label={endOf(secret) ?? "Expires"} at={secret.revokedAt ?? secret.expiresAt} />;
+function textsOf({ id, person, limits }: Authkey | Token) {
+  return [id, person, ...(limits?.projects ?? [])];
+}
+
+function detailsOf(secret: Authkey | Token, name: string) {
+  const { id, person, limits, revokedAt, expiresAt } = secret;
+  return [
+    <Time key="at" label={endOf(secret) ?? "Expires"} at={revokedAt ?? expiresAt} />,
+    person && <Whose key="whose" person={person} />,
+    describeLimits(limits),
+    <Activity key="activity" name={name} filter={{ device: id }} />,
+  ];
 }
 
 function DaysField() {
   return (
-    <Field label="Days it lasts" name="days" type="number" min={1} max={365} defaultValue="90" required />
-  );
-}
-
-interface NewSecretProps {
-  what: string;
-  /** The environment variable that it belongs in. */
-  variable: string;
-  create(fields: Fields): Promise<string>;
-  children: ComponentChildren;
-}
-
-/** A button that asks for a new secret's terms, and then shows it, once. */
-function NewSecret({ what, variable, create, children }: NewSecretProps) {
-  const [secret, setSecret] = useState<string>();
-  return (
-    <>
-      <Ask label={`New ${what}`} prominent submit="Create" run={(fields) => create(fields).then(setSecret)}>
-        {children}
-      </Ask>
-      {secret && (
-        <Dialog title={`Copy your new ${what}`} submit="Done" onClose={() => setSecret(undefined)}>
-          <p>
-            Set it as <code>{variable}</code>. The server keeps only its hash, so you will not see it again.
-          </p>
-          <Copyable what={`the ${what}`} text={secret} />
-        </Dialog>
-      )}
-    </>
+    <Field
+      label="Days it lasts"
+      name="days"
+      type="number"
+      min={1}
+      max={MAX_CREDENTIAL_DAYS}
+      defaultValue="90"
+      required
+    />
   );
 }
