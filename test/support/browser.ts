@@ -126,9 +126,15 @@ export async function openTab(context, server) {
       return { asked, release };
     },
 
+    /** Waits until the view that was last asked for has been drawn, and has loaded. */
+    async settled() {
+      await page.evaluate("new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)))");
+      await page.locator(".loading").first().waitFor({ state: "detached" });
+    },
+
     /** What axe-core finds wrong with the view once it has loaded, and whether it is wider than the screen. */
     async barriers() {
-      await page.locator(".loading").first().waitFor({ state: "detached" });
+      await tab.settled();
       await page.evaluate(`window.axe || (() => { ${AXE} })(), 0`);
       const { violations } = await page.evaluate("axe.run({ preload: false })");
       const found = violations.flatMap(({ id, nodes }) => nodes.map(({ html }) => `${id}: ${html}`));

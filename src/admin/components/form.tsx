@@ -33,8 +33,7 @@ export interface FormProps {
 interface Attempt {
   id: string;
   run: FormProps["run"];
-  /** The fields, as one text. */
-  sent: string;
+  data: FormData;
 }
 
 /** What a form remembers between tries, and after it has left the screen. */
@@ -62,7 +61,8 @@ export function Form(props: FormProps) {
   function leaveNotice() {
     if (!memory.isGone || !memory.notice) return;
     leftBehind.set(about, memory.notice);
-    notify(memory.notice, "bad");
+    const { lost } = memory;
+    notify(memory.notice, "bad", lost && (() => void send(lost.data)));
   }
   useLayoutEffect(
     () => () => {
@@ -73,8 +73,9 @@ export function Form(props: FormProps) {
   );
 
   async function send(data: FormData) {
-    const sent = JSON.stringify([...data]);
-    const attempt = memory.lost?.sent === sent ? memory.lost : { id: newId(), run: props.run, sent };
+    const { lost } = memory;
+    const isRepeat = lost && JSON.stringify([...lost.data]) === JSON.stringify([...data]);
+    const attempt = isRepeat ? lost : { id: newId(), run: props.run, data };
     Object.assign(memory, { isBusy: true, notice: undefined });
     setState({ busy: true });
     try {
@@ -84,7 +85,7 @@ export function Form(props: FormProps) {
       if (props.done) toast(props.done);
       setState({});
     } catch (error) {
-      const failure = describeFailure(error, props, memory.lost !== undefined);
+      const failure = describeFailure(error, props, lost !== undefined);
       memory.lost = mayHaveBeenDone(error) ? attempt : undefined;
       if (props.notDone !== false) memory.notice = `${about.replace(/\?$/, "")}: ${failure}`;
       setState({ failure });

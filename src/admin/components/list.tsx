@@ -1,4 +1,5 @@
 import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Pages } from "../pages.js";
 import { Icon, type IconName } from "./icon.js";
 import { Badge, Card } from "./layout.js";
@@ -69,10 +70,16 @@ export function ListCard<Item>({ title, pages, actions, empty, children }: ListC
 }
 
 /** A card's footer. Its buttons are never `disabled`, which would take the focus from them. */
-export function Pager({ number, last, previous, next }: Pages<unknown>) {
+export function Pager({ number, last, previous, next, isPrevious }: Pages<unknown>) {
+  const footer = useRef<HTMLElement>(null);
+  // A page of another length moves the buttons, perhaps off the screen.
+  useLayoutEffect(() => {
+    footer.current?.querySelector(":focus")?.scrollIntoView({ block: "nearest" });
+  }, [number, isPrevious]);
+
   if (number === 1 && !next && !previous) return null;
   return (
-    <footer>
+    <footer ref={footer}>
       <button type="button" aria-disabled={!previous} onClick={previous}>
         Previous
       </button>

@@ -8,6 +8,8 @@ const TOAST_MS = 5 * SECOND_MS;
 interface Notice {
   text: string;
   tone: "warn" | "bad";
+  /** Repeats a request whose answer was lost. */
+  retry?(): void;
 }
 
 const toasted = sharedValue<{ text: string } | undefined>(undefined);
@@ -19,10 +21,10 @@ export function toast(text: string): void {
 }
 
 /** Says that something did not. It stays until it is dismissed, in every view and while signed out. */
-export function notify(text: string, tone: Notice["tone"] = "warn"): void {
+export function notify(text: string, tone: Notice["tone"] = "warn", retry?: Notice["retry"]): void {
   toasted.set(undefined);
   dismiss(text);
-  notices.set([...notices.get(), { text, tone }]);
+  notices.set([...notices.get(), { text, tone, retry }]);
 }
 
 export function dismiss(text: string): void {
@@ -32,10 +34,21 @@ export function dismiss(text: string): void {
 export function Notices() {
   return (
     <div class="notices">
-      {notices.use().map(({ text, tone }) => (
+      {notices.use().map(({ text, tone, retry }) => (
         <div key={text} class={`problem ${tone}`} role="alert">
           <Icon name="alert" />
           <p>{text}</p>
+          {retry && (
+            <button
+              type="button"
+              onClick={() => {
+                dismiss(text);
+                retry();
+              }}
+            >
+              Try again
+            </button>
+          )}
           <button type="button" onClick={() => dismiss(text)}>
             Dismiss
           </button>
