@@ -1,4 +1,4 @@
-import { mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { claim, failForGood, queueJob } from "../jobs/queue.js";
 import { browserTest, PHONE } from "../support/browser.js";
@@ -83,6 +83,11 @@ browserTest(
       t.is(await page.locator("dt:text('Off-site copy') + dd").innerText(), "Unreadable");
     }
 
+    const backups = join(server.dir, "backups");
+    rmSync(backups, { recursive: true });
+    await server.restart(() => writeFileSync(backups, ""), { RECALL_BACKUP_INTERVAL_HOURS: "24" });
+    await tab.sees(/^Backups: backups are failing.*check RECALL_BACKUP_DIR/);
+
     await server.stop();
     await tab.refresh();
     await tab.sees("Not answering");
@@ -155,3 +160,12 @@ browserTest(
   },
   { viewport: PHONE },
 );
+
+browserTest("a time goes on ageing in a view whose data stays the same", async (t, tab) => {
+  await noteWith(tab.server, "a.md", "one\n");
+  await tab.page.clock.install({ time: tab.server.clock.now() });
+  await tab.signInWithToken("#/notes");
+  await tab.sees("just now");
+  await tab.page.clock.fastForward("02:00:00");
+  await t.notThrowsAsync(tab.sees("2 hours ago"));
+});

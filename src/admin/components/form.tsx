@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { explain, mayHaveBeenDone, reasonOf } from "../errors.js";
 import { reload } from "../load.js";
-import { dismiss, notify, toast } from "./notices.js";
+import { clearToast, dismiss, notify, toast } from "./notices.js";
 import { Problem } from "./states.js";
 
 /** Reads a field of the submitted form, trimmed. An unticked box reads as empty. */
@@ -78,11 +78,14 @@ export function Form(props: FormProps) {
     const attempt = isRepeat ? lost : { id: newId(), run: props.run, data };
     Object.assign(memory, { isBusy: true, notice: undefined });
     setState({ busy: true });
+    clearToast();
     try {
       await attempt.run((name) => String(data.get(name) ?? "").trim(), attempt.id);
       memory.lost = undefined;
       dismiss(leftBehind.get(about) ?? "");
       if (props.done) toast(props.done);
+      // Until then the form still offers what has just been done.
+      await reload();
       setState({});
     } catch (error) {
       const failure = describeFailure(error, props, lost !== undefined);
@@ -90,10 +93,10 @@ export function Form(props: FormProps) {
       if (props.notDone !== false) memory.notice = `${about.replace(/\?$/, "")}: ${failure}`;
       setState({ failure });
       leaveNotice();
+      // It may have been done all the same, or refused because the view was old.
+      void reload();
     }
     memory.isBusy = false;
-    // After a failure too: it may have been done all the same, or refused because the view was old.
-    void reload();
   }
 
   return (
@@ -112,12 +115,17 @@ export function Form(props: FormProps) {
             {beside[0]}
           </button>
         )}
-        <button type="submit" class={tone} aria-label={submitName} aria-busy={busy}>
+        <button type="submit" class={tone} aria-label={submitName} aria-busy={busy} onClick={ignoreSecondTap}>
           {submit}
         </button>
       </div>
     </form>
   );
+}
+
+/** By the second tap of a double tap, the next row's button may have moved under the finger. */
+function ignoreSecondTap(event: MouseEvent): void {
+  if (event.detail > 1) event.preventDefault();
 }
 
 function describeFailure(

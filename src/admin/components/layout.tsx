@@ -1,6 +1,8 @@
 import type { ComponentChildren } from "preact";
 import { useEffect, useId, useRef, useState } from "preact/hooks";
+import { MINUTE_MS } from "../../platform/clock.js";
 import { exactTime, relativeTime } from "../format.js";
+import { sharedValue } from "../shared-value.js";
 import { Icon } from "./icon.js";
 
 export type Links = [label: string, href: string][];
@@ -79,8 +81,13 @@ export function Badge({ tone = "plain", children }: { tone?: Tone; children: Com
   return <span class={`badge ${tone}`}>{children}</span>;
 }
 
+/** Keeps "just now" from standing for hours in a view whose data has not changed. */
+const minutes = sharedValue(0);
+setInterval(() => minutes.set(minutes.get() + 1), MINUTE_MS);
+
 /** `label` says what happened then, as in "Added 2 days ago". */
 export function Time({ at, label }: { at: string; label?: string }) {
+  minutes.use();
   return (
     <>
       {label && `${label} `}

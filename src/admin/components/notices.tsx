@@ -20,9 +20,14 @@ export function toast(text: string): void {
   toasted.set({ text });
 }
 
+/** So that it is not taken for the outcome of whatever comes next. */
+export function clearToast(): void {
+  toasted.set(undefined);
+}
+
 /** Says that something did not. It stays until it is dismissed, in every view and while signed out. */
 export function notify(text: string, tone: Notice["tone"] = "warn", retry?: Notice["retry"]): void {
-  toasted.set(undefined);
+  clearToast();
   dismiss(text);
   notices.set([...notices.get(), { text, tone, retry }]);
 }
@@ -61,7 +66,7 @@ export function Notices() {
 export function Toast() {
   const message = toasted.use();
   useEffect(() => {
-    const timer = setTimeout(() => toasted.set(undefined), TOAST_MS);
+    const timer = setTimeout(clearToast, TOAST_MS);
     return () => clearTimeout(timer);
   }, [message]);
 

@@ -21,13 +21,16 @@ export function Editor({ note, file, edit, draft }: EditorProps) {
   const id = useId();
   const area = useRef<HTMLTextAreaElement>(null);
   const [isDiscarding, setDiscarding] = useState(false);
+  const [isSaving, setSaving] = useState(false);
   useLayoutEffect(() => area.current?.focus(), []);
 
   async function run(_: unknown, requestId: string) {
     const sent = draft.get() ?? edit;
-    const outcomes = await saveEdit(note, sent, draft, requestId);
-    // First, or the text from before the save would show for a moment.
-    await reload();
+    setSaving(true);
+    const outcomes = await saveEdit(note, sent, draft, requestId)
+      // Before the editor closes, or the text from before the save would show for a moment.
+      .then((outcomes) => reload().then(() => outcomes))
+      .finally(() => setSaving(false));
     if (draft.get()?.text === sent.text) draft.set(undefined);
     const surprises = outcomes.flatMap(surprisesOf);
     if (surprises.length > 0) notify([`${note.filePath} is saved.`, ...new Set(surprises)].join(" "));
@@ -52,14 +55,13 @@ export function Editor({ note, file, edit, draft }: EditorProps) {
             id={id}
             name="text"
             ref={area}
-            rows={18}
             spellcheck={false}
             value={edit.text}
             onInput={({ currentTarget }) =>
               draft.set({ ...(draft.get() ?? edit), text: currentTarget.value })
             }
           />
-          <small role="status">{file && !edit.unanswered && newsOf(file, edit)}</small>
+          <small role="status">{file && !isSaving && !edit.unanswered && newsOf(file, edit)}</small>
         </div>
       </Form>
       {isDiscarding && (

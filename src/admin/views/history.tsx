@@ -14,13 +14,14 @@ import { usePages } from "../pages.js";
 import { go, hrefWith, type NoteRef, noteHref, sessionHref, useParam } from "../route.js";
 import { findVersion, restore } from "../versions.js";
 
-const KINDS: Record<string, string> = {
-  append: "Append",
-  merge: "Merge",
-  restore: "Restore",
-  undo: "Undo",
-  delete: "Delete",
-  sent: "As sent",
+/** A plain write has no label. */
+const KINDS: Record<string, [label: string, description?: string]> = {
+  append: ["Append"],
+  merge: ["Merge"],
+  restore: ["Restore", "A restore"],
+  undo: ["Undo", "An undo"],
+  delete: ["Delete"],
+  sent: ["As sent", "A text as it was sent, which never became the note"],
 };
 const SHOWS = [
   ["What changed", ""],
@@ -116,7 +117,7 @@ export function History({ note, file }: { note: NoteRef; file: File }) {
             }
             details={[
               <Time key="at" at={version.createdAt} />,
-              KINDS[version.kind],
+              KINDS[version.kind]?.[0],
               version.renamedFrom && `Renamed from ${version.renamedFrom}`,
               version.sha256 && size(version.sizeBytes),
             ]}
@@ -172,15 +173,11 @@ function VersionCard({ note, file, version, text, base }: Opened & { note: NoteR
 function describe({ kind, baseVersionId }: Version): string {
   if (kind === "merge") return "The result of a merge, compared with what the note held before.";
   if (kind === "delete") return "This deleted the note.";
-  const what =
-    kind === "sent"
-      ? "A text as it was sent, which never became the note"
-      : kind === "restore"
-        ? "A restore"
-        : kind === "undo"
-          ? "An undo"
-          : "An edit";
-  return `${what}, ${baseVersionId === undefined ? "made from no earlier version" : "compared with the text that it was made from"}.`;
+  const base =
+    baseVersionId === undefined
+      ? "made from no earlier version"
+      : "compared with the text that it was made from";
+  return `${KINDS[kind]?.[1] ?? "An edit"}, ${base}.`;
 }
 
 function Restore({ note, file, version }: { note: NoteRef; file: File; version: Version }) {

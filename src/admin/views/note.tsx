@@ -40,14 +40,10 @@ export function Note({ projectKey, filePath }: NoteRef) {
         file && (
           <>
             {file.renamedTo ? "Renamed" : file.deleted ? "Deleted" : "Written"} by <bdi>{writer(file)}</bdi>,{" "}
-            <Time at={file.updatedAt} />
+            <Time at={file.updatedAt} /> ·{" "}
+            <a href={href(["audit"], { project: projectKey, note: filePath })}>Audit log</a>
           </>
         )
-      }
-      actions={
-        <a class="button" href={href(["audit"], { project: projectKey, note: filePath })}>
-          In the audit log
-        </a>
       }
     >
       <Tabs
