@@ -2,7 +2,7 @@
 import type { Membership as Heard } from "../../gen/recall/v1/credential_pb.js";
 import type { RecallClient } from "../sdk/client.js";
 import { hasReason } from "../sdk/recall-error.js";
-import { ALONE, type Holder, type Membership, readMembership, saveMembership } from "./home/membership.js";
+import { ALONE, type Holder, hearMembership, type Membership, readMembership } from "./home/membership.js";
 import { inOwnSpace } from "./own-space.js";
 
 interface Options {
@@ -26,7 +26,7 @@ export async function asOwnPerson<T>(
     const { person = "", grant, limits } = answer.membership ?? {};
     const readOnly = Boolean(grant?.readOnly || limits?.readOnly);
     const heard = { person, team: grant?.team ?? [], readOnly, projects: limits?.projects ?? [] };
-    await saveMembership(env, holder, heard, dryRun);
+    await hearMembership(env, holder, heard, dryRun);
     return answer;
   }
   const hearing: RecallClient = {
@@ -43,7 +43,7 @@ export async function asOwnPerson<T>(
     const known = readMembership(env, holder);
     // If the credential works again, the next listing brings the grant back.
     if (known && hasReason(error, "person_removed", "device_revoked", "unauthenticated"))
-      await saveMembership(env, holder, { ...known, team: [] }, dryRun);
+      await hearMembership(env, holder, { ...known, team: [] }, dryRun);
     throw error;
   }
 }

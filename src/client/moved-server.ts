@@ -1,9 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { isKeyProof } from "../audit/signed-checkpoint.js";
-import { verifyCheckpoint } from "../sync/checkpoints.js";
 import { readAccess, saveAccess } from "./home/access.js";
 import { readPin, type SavedDevice, saveDevice, savedDevices, savePin } from "./home/settings.js";
-import { type Server, withClient } from "./server.js";
+import { withClient } from "./server.js";
 
 const CHALLENGE_BYTES = 32;
 
@@ -32,11 +31,4 @@ export async function moveDevice(env: Env, former: SavedDevice, address: Address
   if (access) await saveAccess(env, device, access);
   await saveDevice(env, device);
   return device;
-}
-
-/** A sync pins the server's key too. A machine that has not synced yet must still know its server after a move. */
-export async function pinKey({ env, url, client }: Server): Promise<void> {
-  if (readPin(env, url)) return;
-  const { verifierKey } = verifyCheckpoint(undefined, await client.audit.getCheckpoint({}));
-  await savePin(env, url, { verifierKey });
 }

@@ -26,7 +26,8 @@ export interface Server {
   device?: SavedDevice;
 }
 
-export interface ServerOptions extends Pick<RecallClientOptions, "timeoutMs" | "retries" | "allowCleartext"> {
+export interface ServerOptions
+  extends Pick<RecallClientOptions, "timeoutMs" | "retries" | "allowCleartext" | "onServerVersion"> {
   /** Ends an enrollment. Give it to the calls in `work` too. */
   signal?: AbortSignal;
   /** What the server says of this machine's person is not saved. */

@@ -45,12 +45,20 @@ export function contextFor(
 
 const readTheRest = (dir: string) => `(Read ${join(dir, INDEX)} for the rest.)`;
 
-function indexSection({ dir, name, isOutside }: Folder): Section[] {
+/** A folder's index for a model. In one that others write, a line that is no list item is quoted, so none passes for ours. */
+export function indexLinesOf({ dir, name }: Folder): string[] {
+  if (!name || !FOLDER_KINDS[name].caution) return readIndex(dir);
+  const lines = readIndex(dir).flatMap((line) => line.split(/[\r\v\f\u0085\u2028\u2029]/));
+  return lines.map((line) => (line.startsWith("- ") ? line : `> ${line}`));
+}
+
+function indexSection(folder: Folder): Section[] {
+  const { dir, name, isOutside } = folder;
   if (!name || isOutside) return [];
   const { purpose, caution } = FOLDER_KINDS[name];
   const where = `Memory for ${purpose} is in ${dir}, which has its own ${INDEX}.`;
   const heading = [where, caution, "List those notes only there:"].filter(Boolean).join(" ");
-  return [{ heading, lines: readIndex(dir), rest: readTheRest(dir) }];
+  return [{ heading, lines: indexLinesOf(folder), rest: readTheRest(dir) }];
 }
 
 /** Joins the sections that have lines into one text, in which each gets a fair share of `room` characters. */

@@ -40,7 +40,7 @@ test("with the token a machine approves itself, once, and keeps a private key bu
   t.false(savedText(machine).includes(server.token));
   t.deepEqual(
     savedFiles(machine).map((path) => statSync(path).mode & 0o777),
-    [0o600, 0o600, 0o600],
+    [0o600, 0o600, 0o600, 0o600],
   );
 
   t.regex(await machine.recall("connect", "--global", "zoë"), /^Already connected/);

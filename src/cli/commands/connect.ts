@@ -18,9 +18,10 @@ import {
   withJoiningKey,
 } from "../../client/home/settings.js";
 import { removeState, savedFolders } from "../../client/home/state-file.js";
-import { deviceElsewhere, moveDevice, pinKey } from "../../client/moved-server.js";
+import { deviceElsewhere, moveDevice } from "../../client/moved-server.js";
 import { type Server, withClient, withServer } from "../../client/server.js";
 import { handOver, othersFolders } from "../../client/workspace/pairing.js";
+import { pinKey } from "../../client/workspace/seen-log.js";
 import { count, printable, shellWord, someOf } from "../../platform/text.js";
 import { visibleName } from "../../protocol/names.js";
 import { Refusal } from "../../protocol/refusal.js";
@@ -131,12 +132,13 @@ async function connect(address: Address, options: Options): Promise<void> {
 /** Saves what the server says of the device, and tells the person where they stand. */
 async function welcome(server: Server, device: SavedDevice, known: boolean, options: Options): Promise<void> {
   const { env, url, client } = server;
-  const { scope, limits } = accessOf(await client.enrollment.getOwnDevice({}));
+  const own = await client.enrollment.getOwnDevice({});
+  const { scope, limits } = accessOf(own);
   await saveAccess(env, device, { scope, limits });
-  await pinKey(server);
+  if (!known) await pinKey(server);
   const { person = "", grant } = (await client.people.getMembership({})).membership ?? {};
 
-  const { deviceId, name } = device;
+  const { deviceId, name } = own;
   const within = limits.projects.length > 0 || limits.readOnly ? ` (${describeLimits(limits)})` : "";
   if (options.json) printJson({ url, device_id: deviceId, name, scope, person: person || undefined });
   else
@@ -176,8 +178,9 @@ async function offerToAdopt(env: NodeJS.ProcessEnv, person: string, options: Opt
 /** The device that this machine is, if the server accepts it and no other name or person is asked for. Otherwise a new one. */
 async function becomeDevice(address: Address, options: Options) {
   const saved = readDevice(process.env, address.url) ?? (await followMove(address));
-  const isLive = saved !== undefined && (await isAccepted(address, saved));
-  if (isLive && !options.invite && (options.name ?? saved.name) === saved.name)
+  const current = saved && (await nameOnServer(address, saved));
+  const isLive = saved !== undefined && current !== undefined;
+  if (isLive && !options.invite && [undefined, saved.name, current].includes(options.name))
     return { device: saved, known: true };
 
   if (saved && !isLive)
@@ -212,12 +215,14 @@ async function followMove(address: Address): Promise<SavedDevice | undefined> {
   return former && moveDevice(process.env, former, address);
 }
 
-async function isAccepted(address: Address, saved: SavedDevice): Promise<boolean> {
+/** It differs from the saved name after `recall devices rename`. Undefined if the server does not accept the key. */
+async function nameOnServer(address: Address, saved: SavedDevice): Promise<string | undefined> {
   try {
-    await withClient({ ...address, credential: saved }, ({ enrollment }) => enrollment.getOwnDevice({}));
-    return true;
+    return (
+      await withClient({ ...address, credential: saved }, ({ enrollment }) => enrollment.getOwnDevice({}))
+    ).name;
   } catch (error) {
-    if (error instanceof RecallError && DEAD_KEY.includes(error.reason)) return false;
+    if (error instanceof RecallError && DEAD_KEY.includes(error.reason)) return undefined;
     throw error;
   }
 }

@@ -102,6 +102,8 @@ function remove(wanted: string, options: Options): Promise<void> {
     const removed = await client.people.removePerson({ name });
     if (options.json) return printJson(removed);
     say(`Removed ${name}. What they wrote for the team stays.`);
-    note("Their own notes stay on the server, closed to everyone, until a host command erases them.");
+    note(
+      "Their own notes stay on the server, closed to everyone, until 'recall-server erase-space NAME' erases them.",
+    );
   });
 }

@@ -34,7 +34,7 @@ export interface Holder {
 const pathOf = (env: Env, { url, secret }: Holder) =>
   recallHome(env, "membership", `${sha256(`${url}\n${secret}`).slice(0, 32)}.json`);
 
-/** What this process has heard and not saved: in a dry run, or with a home that cannot be written. */
+/** By path, what this process has heard and not saved. */
 const unsaved = new Map<string, Membership>();
 
 /** Undefined until the server has said. A damaged file counts as none, since the server is then asked again. */
@@ -60,22 +60,26 @@ export function isSameMembership(one: Omit<Membership, "heardAt">, other: Omit<M
   return JSON.stringify(fields(one)) === JSON.stringify(fields(other));
 }
 
-/** Writes only if it is news, and returns what then holds. */
-export async function saveMembership(
+/** Takes in what the server has said. With no team to remember it waits for a sync, so that looking saves nothing. */
+export async function hearMembership(
   env: Env,
   holder: Holder,
   heard: Omit<Membership, "heardAt">,
   dryRun = false,
-): Promise<Membership> {
+): Promise<void> {
   const known = readMembership(env, holder);
-  if (known && isSameMembership(known, heard)) return known;
-  const [path, membership] = [pathOf(env, holder), { ...heard, heardAt: Date.now() }];
-  unsaved.set(path, membership);
-  // A command that only reads the server must not fail for this. A sync says what is wrong with the home.
-  if (!dryRun)
-    await writeSaved(path, membership).then(
-      () => unsaved.delete(path),
-      () => {},
-    );
-  return membership;
+  if (known && isSameMembership(known, heard)) return;
+  unsaved.set(pathOf(env, holder), { ...heard, heardAt: Date.now() });
+  if (!dryRun && (known || heard.person || heard.team.length > 0)) await saveMembership(env, holder);
+}
+
+/** Writes what has been heard. A failure only means that the server is asked again, and a sync says what is wrong. */
+export async function saveMembership(env: Env, holder = currentHolder(env)): Promise<void> {
+  const path = holder && pathOf(env, holder);
+  const membership = path && unsaved.get(path);
+  if (!path || !membership) return;
+  await writeSaved(path, membership).then(
+    () => unsaved.delete(path),
+    () => {},
+  );
 }

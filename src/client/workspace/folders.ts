@@ -12,7 +12,7 @@ type Env = NodeJS.ProcessEnv;
 type Files = Pick<Folder, "dir" | "only" | "skipFolders">;
 
 /** A folder that is kept out of the project, and does not sync either. */
-export interface IdleFolder extends Pick<Folder, "dir" | "only" | "isOutside"> {
+export interface IdleFolder extends Pick<Folder, "dir" | "only" | "isOutside" | "isAnnounced"> {
   name: FolderName;
   /** The cause and the remedy. */
   reason: string;

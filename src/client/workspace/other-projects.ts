@@ -1,5 +1,6 @@
 // One repository's notes can be under more than one key: after a rename, in a fork, or in an older spelling.
 import { MAX_PAGE_ITEMS } from "../../protocol/limits.js";
+import { teamProjectIn } from "../../protocol/people.js";
 import { isOtherKey, isSameRepository, keyOfRemote, type Remote } from "../../protocol/remotes.js";
 import { allItems } from "../../sdk/pages.js";
 import { isDenied } from "../../sdk/recall-error.js";
@@ -19,8 +20,11 @@ export interface RelatedProject<Of> {
   carriedTo?: string;
 }
 
-export const listProjects = ({ client }: Server, signal?: AbortSignal) =>
-  allItems("projects", (pageToken) => client.sync.listProjects({ pageToken }, { signal }));
+/** Without the team's keys: they have their repository's remote, and no checkout may take one for its own. */
+export async function listProjects({ client }: Server, signal?: AbortSignal) {
+  const all = await allItems("projects", (pageToken) => client.sync.listProjects({ pageToken }, { signal }));
+  return all.filter(({ projectKey }) => teamProjectIn(projectKey) === undefined);
+}
 
 export type Listed = Awaited<ReturnType<typeof listProjects>>;
 

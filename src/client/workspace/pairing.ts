@@ -5,6 +5,7 @@ import { allItems } from "../../sdk/pages.js";
 import { isDenied, RecallError } from "../../sdk/recall-error.js";
 import { isAmong } from "../../sync/only.js";
 import { SHARED_FOLDERS, SHARED_NAMES } from "../folder-kinds.js";
+import { saveMembership } from "../home/membership.js";
 import { readPerson, savePerson } from "../home/person.js";
 import {
   type Folder,
@@ -86,8 +87,9 @@ export function personOf(env: Env, folder: Folder): string | undefined {
   return readPerson(env, folder) ?? (savedFolder(env, folder) ? "" : undefined);
 }
 
-/** Throws if the directory holds another person's notes than the one whose credential this is. */
+/** Throws if the directory holds another person's notes than the credential's, and otherwise records whose they are. */
 export async function checkPerson({ env, membership: { person } }: Server, folder: Folder, dryRun = false) {
+  if (!dryRun) await saveMembership(env);
   const other = personOf(env, folder);
   if ((other ?? "") === person) return;
   if (other !== undefined && holdsNotes(env, folder))

@@ -18,6 +18,17 @@ export function seenLog({ env, url }: Server): { verifierKey?: string; checkpoin
   return { verifierKey, checkpoints };
 }
 
+/**
+ * For a machine that has just connected, so that it knows its server after a move even if it has not synced. A key that
+ * notes have synced with is not replaced: that takes `acceptLog`.
+ */
+export async function pinKey({ env, url, client }: Server): Promise<void> {
+  const pin = readPin(env, url);
+  if (pin && savedFolders(env, () => {}).length > 0) return;
+  const { verifierKey } = verifyCheckpoint(undefined, await client.audit.getCheckpoint({}));
+  if (verifierKey !== pin?.verifierKey) await savePin(env, url, { verifierKey });
+}
+
 /** Takes the server's log as it is now, for every folder. Returns the forks that were open, which stay on file. */
 export async function acceptLog({ env, url, client }: Server) {
   const checkpoint = await client.audit

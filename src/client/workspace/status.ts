@@ -59,8 +59,10 @@ export function joinFindings({ env, idle }: Target, all: [Folder, Findings][]): 
       ...notices.filter((notice) => notice.kind === "declined" || "movedTo" in notice),
       ...lists.filter(({ paths }) => paths.length > 0),
       ...shown(({ skipped }) => skipped).map((entry) => ({ kind: kindOf(entry.cause), ...entry })),
-      // A folder that cannot sync is no loss unless it holds notes.
-      ...idle.filter((folder) => holdsNotes(env, folder)).map((folder) => idleProblem(env, folder)),
+      // A folder that cannot sync is no loss unless it holds notes, or sessions count on what it would get.
+      ...idle
+        .filter((folder) => folder.isAnnounced || holdsNotes(env, folder))
+        .map((folder) => idleProblem(env, folder)),
       ...shown(({ clashes }) => clashes).map((clash) => ({ kind: "clash", ...clash }) as const),
       ...(first("isSlow") ? [{ kind: "slow", isCutOff: false } as const] : []),
       ...authkeyProblems(authkeyExpiresAt),

@@ -3,8 +3,10 @@
 import { existsSync, mkdirSync } from "node:fs";
 import { dirname, join, resolve, sep } from "node:path";
 import { isSamePlace, pathInside } from "../../platform/files.js";
+import { whenFree } from "../../platform/open-files.js";
 import { checkFilePath } from "../../protocol/names.js";
 import { TEAM_FOLDER } from "../../protocol/people.js";
+import { unfitName } from "../../sync/note-names.js";
 import { isAmong } from "../../sync/only.js";
 import { readNote, whyUnread } from "../../sync/scan.js";
 import {
@@ -173,8 +175,12 @@ export function requireText(workspace: Workspace, note: Note): string {
 
 export async function writeText({ folder, filePath }: LocalNote, text: string): Promise<void> {
   const { default: writeFileAtomic } = await import("write-file-atomic");
-  mkdirSync(dirname(join(folder.dir, filePath)), { recursive: true });
-  writeFileAtomic.sync(join(folder.dir, filePath), text);
+  const file = join(folder.dir, filePath);
+  // Windows would take `a:b.md` for a hidden stream of the file `a`.
+  const unfit = !existsSync(file) && unfitName(filePath, diskOf(process.env, folder).rules);
+  if (unfit) throw new Error(`${filePath}: ${describeCause(unfit, filePath)}`);
+  mkdirSync(dirname(file), { recursive: true });
+  whenFree(() => writeFileAtomic.sync(file, text));
 }
 
 /** The texts of a folder's notes, by path. */
