@@ -1,23 +1,16 @@
 import type { Command } from "commander";
 import { hasHookProgram } from "../../agents/claude/hook-program.js";
 import { type Machine, thisMachine } from "../../agents/claude/machine.js";
-import { workspaceAt } from "../../agents/claude/workspace.js";
 import { removeAccess } from "../../client/home/access.js";
-import { readDevice, removeDevice, type SavedDevice, serverUrl } from "../../client/home/settings.js";
-import { type Problem, pathsOf } from "../../client/problems.js";
-import { withClient } from "../../client/server.js";
-import { ownFolders } from "../../client/workspace/pairing.js";
-import { statusOf } from "../../client/workspace/status.js";
+import { readDevice, removeDevice, serverUrl } from "../../client/home/settings.js";
 import { count, someOf } from "../../platform/text.js";
-import { RecallError } from "../../sdk/recall-error.js";
 import { parseServerUrl } from "../../sdk/server-url.js";
+import { allDirectories, revokeOwn, unsentIn } from "../leaving.js";
 import { type CommonOptions, examples } from "../options.js";
 import { flagsFor } from "../target.js";
 import { confirm, note, printJson, say, warn } from "../terminal.js";
 
 const MAX_NAMED = 20;
-/** Edits and deletes that wait for a sync, for the owner's word, or for a note to be put right. */
-const UNSENT: Problem["kind"][] = ["waiting", "postponed", "held", "damaged", "skipped"];
 
 type Options = CommonOptions & { local?: boolean };
 
@@ -50,7 +43,7 @@ async function disconnect(options: Options): Promise<void> {
     );
   }
   await confirm(`Disconnect ${name} from ${url}?`, options);
-  if (!options.local) await revoke(device);
+  if (!options.local) await revokeOwn(device, "The key was kept; --local removes it all the same");
   await removeDevice(env, url);
   removeAccess(env, url);
 
@@ -67,31 +60,11 @@ async function disconnect(options: Options): Promise<void> {
   }
 }
 
-/** Each directory that has synced and holds something that the server lacks. One that cannot be read is named. */
+/** Each directory that holds something that the server lacks. One that cannot be read is named. */
 function findUnsent(machine: Machine) {
   const cannotTell = ({ message }: Error) => warn(`cannot tell whether everything was sent: ${message}`);
-  return ownFolders(machine.env, cannotTell).flatMap(({ dir, projectKey }) => {
-    try {
-      const paths = statusOf(workspaceAt(dir, projectKey, machine)).problems.flatMap(unsentPaths);
-      return paths.length > 0 ? { dir, projectKey, paths } : [];
-    } catch (error) {
-      cannotTell(error as Error);
-      return [];
-    }
+  return allDirectories(machine, cannotTell).flatMap((directory) => {
+    const [{ dir, projectKey }, paths] = [directory.workspace, unsentIn(directory, cannotTell)];
+    return paths.length > 0 ? { dir, projectKey, paths } : [];
   });
-}
-
-function unsentPaths(problem: Problem): string[] {
-  const isUnsent = problem.kind === "unshared" ? problem.hasEdits : UNSENT.includes(problem.kind);
-  return isUnsent ? pathsOf([problem], problem.kind) : [];
-}
-
-async function revoke(device: SavedDevice): Promise<void> {
-  try {
-    await withClient({ ...device, credential: device }, ({ enrollment }) => enrollment.revokeOwnDevice({}));
-  } catch (cause) {
-    if (!(cause instanceof RecallError)) throw cause;
-    if (cause.reason === "device_revoked" || cause.reason === "unknown_device") return;
-    throw new Error(`${cause.message}. The key was kept; --local removes it all the same`, { cause });
-  }
 }

@@ -1,0 +1,101 @@
+// What `disconnect` and `uninstall` share: finding what the server lacks, and giving up a device.
+import { existsSync } from "node:fs";
+import { discoverProjects } from "../agents/claude/discover.js";
+import type { Machine } from "../agents/claude/machine.js";
+import { explainPause } from "../agents/claude/pause.js";
+import { allRecords } from "../agents/claude/records.js";
+import { workspaceAt, workspaceOf } from "../agents/claude/workspace.js";
+import type { SavedDevice } from "../client/home/settings.js";
+import { savedFolder, savedFolders, shownPath } from "../client/home/state-file.js";
+import { type Problem, pathsOf } from "../client/problems.js";
+import { withClient } from "../client/server.js";
+import { ownFolders } from "../client/workspace/pairing.js";
+import { statusOf } from "../client/workspace/status.js";
+import type { Workspace } from "../client/workspace/workspace.js";
+import { isInside, isSamePlace } from "../platform/files.js";
+import { type ErrorReason, RecallError } from "../sdk/recall-error.js";
+
+/** Edits and deletes that wait for a sync, for the owner's word, or for a note to be put right. */
+const UNSENT: Problem["kind"][] = ["waiting", "postponed", "held", "damaged", "skipped"];
+const ALREADY_GONE: ErrorReason[] = ["device_revoked", "unknown_device", "person_removed"];
+
+export interface Directory {
+  workspace: Workspace;
+  /** The options of `recall sync` for it. */
+  target: { dir: string; project: string; shared?: boolean };
+  /** Why it must not be sent unasked, if so. */
+  pause?: string;
+}
+
+/** Each directory that has synced, or that the hooks would sync, except those of checkouts that are kept off the server. */
+export function allDirectories(machine: Machine, cannotTell: (error: Error) => void): Directory[] {
+  const records = allRecords(machine);
+  const { projects, problems } = discoverProjects(machine, { roots: records.map(({ root }) => root) });
+  for (const problem of problems) cannotTell(new Error(problem));
+  const known = projects.filter(({ records }) => records.before);
+  const saved = savedFolders(machine.env, () => {});
+
+  const ofCheckouts = known
+    .filter(({ pause, memoryOn }) => pause?.kind !== "ignored" && memoryOn)
+    .filter((project, at, all) => all.findIndex(({ dir }) => isSamePlace(dir, project.dir)) === at)
+    .map(
+      (project) => (): Directory => ({
+        workspace: workspaceOf(project),
+        target: { dir: project.dir, project: project.key },
+        pause: project.pause && explainPause(project.pause, project),
+      }),
+    );
+  const byHand = ownFolders(machine.env, cannotTell)
+    .filter(({ dir }) => existsSync(dir))
+    .filter(
+      ({ dir }) =>
+        !known.some((project) => (project.memoryOn || project.pause) && isSamePlace(project.dir, dir)),
+    )
+    .map(({ dir, projectKey }) => (): Directory => {
+      const shared = saved.some(({ folder }) => folder.name && isInside(dir, folder.dir));
+      const wasCheckouts = records.some((record) => isSamePlace(record.dir, dir));
+      return {
+        workspace: workspaceAt(dir, projectKey, machine, shared),
+        target: { dir, project: projectKey, shared: shared && !wasCheckouts },
+        // The owner's rules go by a checkout's remotes, and there is no checkout to ask.
+        pause: wasCheckouts ? "no checkout uses this directory any more" : undefined,
+      };
+    });
+  return [...ofCheckouts, ...byHand].flatMap((open) => unlessItFails(open, cannotTell) ?? []);
+}
+
+/** The notes whose changes are only on this disk. */
+export function unsentIn({ workspace }: Directory, cannotTell: (error: Error) => void): string[] {
+  function find(): string[] {
+    // These are the server's notes that this disk has not taken, and so are safe.
+    const unwritten = workspace.folders.flatMap(
+      (folder) =>
+        savedFolder(workspace.env, folder)?.state.unwritten.map(({ path }) => shownPath(folder, path)) ?? [],
+    );
+    return statusOf(workspace).problems.flatMap((problem) => {
+      const isUnsent = problem.kind === "unshared" ? problem.hasEdits : UNSENT.includes(problem.kind);
+      const isIncoming = "cause" in problem && unwritten.includes(problem.path);
+      return isUnsent && !isIncoming ? pathsOf([problem], problem.kind) : [];
+    });
+  }
+  return unlessItFails(find, cannotTell) ?? [];
+}
+
+function unlessItFails<T>(look: () => T, onError: (error: Error) => void): T | undefined {
+  try {
+    return look();
+  } catch (error) {
+    onError(error as Error);
+    return undefined;
+  }
+}
+
+/** Has the server revoke the device, unless it has already. `otherwise` ends the message if that fails. */
+export async function revokeOwn(device: SavedDevice, otherwise: string): Promise<void> {
+  try {
+    await withClient({ ...device, credential: device }, ({ enrollment }) => enrollment.revokeOwnDevice({}));
+  } catch (cause) {
+    if (!(cause instanceof RecallError)) throw cause;
+    if (!ALREADY_GONE.includes(cause.reason)) throw new Error(`${cause.message}. ${otherwise}`, { cause });
+  }
+}
