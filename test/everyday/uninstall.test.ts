@@ -99,7 +99,7 @@ test.serial("a note of the server's that this disk cannot hold does not stop it"
 
 test.serial("where Recall's home is the owner's own, only Recall's files go", async (t) => {
   const { machine, home } = await setup(t, ".");
-  const theirs = ["cache/thumb.png", "hook/pre-commit", "state/app.json", `sessions/${"a".repeat(32)}.json`];
+  const theirs = ["cache/thumb.png", "hook/pre-commit", "state/app.db", `sessions/${"a".repeat(32)}.json`];
   theirs.push("devices/printer.json", "set-aside/note-1/lost.md", "taxes.pdf");
   for (const path of theirs) write(join(home, path), '{"theirs": true}');
   await machine.recall("uninstall", "--yes");

@@ -161,3 +161,44 @@ testOnWindows("without git, settings that only git can read pause the checkout",
   t.regex((await kiln.fire("SessionStart")).systemMessage, /it takes git to read .*\.gitconfig/);
   t.deepEqual(await server.notes(), {});
 });
+
+testOnWindows(
+  "the MCP server runs as it is registered, and refuses a name that Windows cannot hold",
+  async (t) => {
+    const { server, windows, kiln } = await setup(t, { "glaze.md": "Dip twice.\n" });
+    t.like(await kiln.recall("init", "--agent", "gemini", "--yes"), { code: 0 });
+    const { mcpServers } = JSON.parse(
+      readFileSync(onLinux(`${windows.home}\\.gemini\\settings.json`), "utf8"),
+    );
+    const save = (path) => ({
+      name: "save_note",
+      arguments: { path, description: "Firing", content: "Cone 6." },
+    });
+    const [read, ...saves] = await windows.callTools(mcpServers.recall, kiln.root, [
+      { name: "read_note", arguments: { path: "glaze.md" } },
+      ...["kiln/firing.md", "ab:c.md", "CON.md"].map(save),
+    ]);
+    t.regex(read.content[0].text, /Dip twice/);
+    t.deepEqual(
+      saves.map(({ isError = false }) => isError),
+      [false, true, true],
+    );
+    t.deepEqual(Object.keys(await server.notes()).sort(), ["MEMORY.md", "glaze.md", "kiln/firing.md"]);
+  },
+);
+
+testOnWindows("upgrade replaces the running command, and uninstall takes Recall off", async (t) => {
+  const { server, windows, kiln } = await setup(t, { "CON.md": "Text.\n" });
+  const client = readFileSync(onLinux(windows.client), "utf8");
+  write(onLinux(windows.client), `${client}// Another build.\n`);
+  t.regex((await windows.run(["upgrade"])).stdout, /Replaced/);
+  t.true(readFileSync(onLinux(windows.client), "utf8") === client);
+
+  await kiln.fire("SessionStart");
+  kiln.save("last.md", "Last.\n");
+  const { code, stderr } = await windows.run(["uninstall", "--yes"]);
+  t.is(code, 0, stderr);
+  t.deepEqual(await server.notes(), { "CON.md": "Text.\n", "last.md": "Last.\n" });
+  t.is(readFileSync(windows.settingsFile, "utf8"), "{}\n");
+  t.false(existsSync(onLinux(`${windows.home}\\.recall`)));
+});

@@ -66,15 +66,15 @@ export function createWindowsMachine(t) {
   fs.cpSync("dist/client/recall.mjs", onLinux(client));
 
   /** Node under Wine cannot use Linux's pipes, so its standard streams are files. */
-  function start(program, args, { cwd = home, env = {}, input = "" } = {}) {
-    const [stdin, stdout, stderr] = ["in", "out", "err"].map((name) => join(tempDir(t), name));
-    write(stdin, input);
-    const stdio = [fs.openSync(stdin, "r"), fs.openSync(stdout, "w"), fs.openSync(stderr, "w")];
+  function start(program, args, { cwd = home, env = {}, input = undefined } = {}) {
+    const [stdin, stdout, stderr] = ["in", "out", "err"].map((name) => write(join(tempDir(t), name), ""));
+    const stdio = [stdin, stdout, stderr].map((file) => fs.openSync(file, "r+"));
     // Wine sets USERPROFILE itself, so a first Node starts the program with the account's.
     const call = {
       program,
       args,
       cwd,
+      input,
       env: { USERPROFILE: home, Path: "C:\\Program Files\\nodejs", ...env },
     };
     const child = spawn(WINE || "", [NODE, "-e", START, JSON.stringify(call)], { env: wineEnv(), stdio });
@@ -128,15 +128,29 @@ export function createWindowsMachine(t) {
     return () => write(onLinux(flag), "") && holder.ended;
   }
 
-  return { home, client, settingsFile, start, run, clone, hold };
+  /** Starts an MCP server as an agent does, calls its tools in turn, and returns their results. */
+  async function callTools({ command, args }, cwd, calls) {
+    const { stdout, stderr } = await start(
+      NODE,
+      ["-e", CALL_TOOLS, JSON.stringify({ command, args, calls })],
+      { cwd },
+    ).ended;
+    if (!stdout) throw new Error(`the server did not answer: ${stderr}`);
+    return JSON.parse(stdout);
+  }
+
+  return { home, client, settingsFile, start, run, clone, hold, callTools };
 }
 
 const UV_FS_O_EXLOCK = 0x10000000;
 
+/** With an `input`, the program gets Windows's pipes, as a hook does from Claude Code. */
 const START = `
-  const { program, args, cwd, env } = JSON.parse(process.argv[1]);
-  const { status, error } = child_process.spawnSync(program, args, { cwd, env, stdio: "inherit" });
+  const { program, args, ...options } = JSON.parse(process.argv[1]);
+  const stdio = options.input ? ["pipe", "pipe", "inherit"] : "inherit";
+  const { status, stdout, error } = child_process.spawnSync(program, args, { ...options, stdio });
   if (error) throw error;
+  if (stdout) fs.writeSync(1, stdout);
   process.exit(status);`;
 
 const HOLD = `
@@ -144,3 +158,19 @@ const HOLD = `
   fs.openSync(path, Number(flags));
   console.log("held");
   setInterval(() => fs.existsSync(flag) && process.exit(), ${POLL_MS});`;
+
+const CALL_TOOLS = `
+  const { command, args, calls } = JSON.parse(process.argv[1]);
+  const server = child_process.spawn(command, args, { stdio: ["pipe", "pipe", "inherit"] });
+  const send = (message) => server.stdin.write(JSON.stringify({ jsonrpc: "2.0", ...message }) + "\\n");
+  const results = [];
+  readline.createInterface({ input: server.stdout }).on("line", (line) => {
+    const { id, result } = JSON.parse(line);
+    if (id === 0) send({ method: "notifications/initialized" });
+    else results.push(result);
+    if (id < calls.length) return send({ id: id + 1, method: "tools/call", params: calls[id] });
+    console.log(JSON.stringify(results));
+    server.stdin.end();
+  });
+  const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo: { name: "test", version: "1" } };
+  send({ id: 0, method: "initialize", params });`;

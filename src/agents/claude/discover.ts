@@ -1,4 +1,4 @@
-import { closeSync, existsSync, openSync, readSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { listDirectory } from "../../platform/files.js";
 import { findCheckout } from "./checkout.js";
@@ -7,9 +7,8 @@ import { claudeHome, foldPath, type Machine } from "./machine.js";
 import { explainPause } from "./pause.js";
 import { findProject, isOtherProject, type Project } from "./project.js";
 import { isObject, readJson } from "./settings.js";
+import { launchDirOf } from "./transcripts.js";
 
-/** A transcript names its directory within the first few records. */
-const TRANSCRIPT_HEAD_BYTES = 64 * 1024;
 /** Enough to meet each of the checkouts that share a folder, without reading years of sessions. */
 const MAX_TRANSCRIPTS = 50;
 
@@ -85,18 +84,5 @@ function launchDirs(folder: string): string[] {
   return listDirectory(folder)
     .filter((name) => name.endsWith(".jsonl"))
     .slice(0, MAX_TRANSCRIPTS)
-    .flatMap((name) => {
-      const cwd = /"cwd":\s*("(?:[^"\\]|\\.)*")/.exec(readHead(join(folder, name)))?.[1];
-      return cwd ? [JSON.parse(cwd)] : [];
-    });
-}
-
-function readHead(file: string): string {
-  const head = Buffer.alloc(TRANSCRIPT_HEAD_BYTES);
-  const descriptor = openSync(file, "r");
-  try {
-    return head.toString("utf8", 0, readSync(descriptor, head));
-  } finally {
-    closeSync(descriptor);
-  }
+    .flatMap((name) => launchDirOf(join(folder, name)) ?? []);
 }

@@ -29,8 +29,11 @@ export interface Start {
   args?: string[];
 }
 
-/** Memory may be in any directory, so only the hook itself can tell a note from other Markdown. */
-const TOOL_RULES = ["Write(//**/*.md)", "Edit(//**/*.md)", "Bash(*.md*)"];
+/**
+ * Memory may be in any directory, so only the hook itself can tell a note from other Markdown. A rule does not see
+ * where a command's output is redirected, so every command starts the hook, which ends at once unless it names a note.
+ */
+const TOOL_RULES = ["Write(//**/*.md)", "Edit(//**/*.md)", "Bash"];
 
 function hooksFor(start: Start): Record<string, JsonObject> {
   const run = (options = {}) => ({ type: "command", ...start, timeout: TIMEOUT, ...options });
