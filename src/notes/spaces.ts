@@ -4,7 +4,7 @@ import { isSamePlace, placeOf } from "../protocol/reach.js";
 import { invalid, Refusal } from "../protocol/refusal.js";
 import { eraseContents } from "../store/erase.js";
 import { findLiveFile, hasFiles } from "../store/files.js";
-import { findPerson, keysInUse, requirePerson, rosterOf } from "../store/people.js";
+import { dropUnusedAuthors, findPerson, keysInUse, requirePerson, rosterOf } from "../store/people.js";
 import { eraseProjectRows } from "../store/projects.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
@@ -46,6 +46,7 @@ export function eraseSpace(
   const dropped = keysInUse(tx, keyInSpace(name, "")).map((key) => eraseProjectRows(tx, key));
   const sum = (count: "files" | "versions") => dropped.reduce((total, project) => total + project[count], 0);
   tx.record({ action: "space_erase", subject: { person: name } });
+  dropUnusedAuthors(tx, name);
   eraseContents(tx, []);
   return {
     projects: dropped.filter(({ files }) => files > 0).length,

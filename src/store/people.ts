@@ -139,6 +139,14 @@ export function keysInUse(db: Reader, prefix: string): string[] {
   return db.values(tables.map(from).join(" UNION "), ...tables.flatMap(() => [prefix, end]));
 }
 
+/** Drops the sessions and credentials that no version names any longer. */
+export function dropUnusedAuthors(tx: Transaction, person: string): void {
+  tx.run(
+    "DELETE FROM authors WHERE person = ? AND NOT EXISTS (SELECT 1 FROM versions WHERE author_id = authors.author_id)",
+    person,
+  );
+}
+
 /** The projects that have a live note in a folder of this name, in any case. */
 export function projectsWithFolder(db: Reader, folder: string): string[] {
   return db.values(

@@ -51,7 +51,7 @@ const RULES = [
   [ADMINS, "InvitePerson ListPeople LimitPerson RemovePerson"],
   [ADMINS, "ListJobs RetryJob ListEntries FindEntries FollowEntries GetInclusionProof GetStats"],
   [WORKERS, "ClaimJobs ClaimJob SettleJob ReleaseJob"],
-  [ADMINS, "GetOverview"],
+  [ADMINS, "GetOverview ListClashes"],
   [EVERYONE, "GetSession StartSignIn FinishSignIn"],
   [["root token"], "StartBootstrap FinishBootstrap"],
   [["session"], "Admin.ListSessions SignOutOthers"],

@@ -114,7 +114,7 @@ const ACROSS_KEYS = {
 };
 
 /** An empty request shows all that these have to say of notes. */
-const UNAIMED = `GetStats GetOverview GetHealth GetDiscovery Health.Check Health.List Health.Watch
+const UNAIMED = `GetStats GetOverview ListClashes GetHealth GetDiscovery Health.Check Health.List Health.Watch
   ClaimJobs SettleJob ReleaseJob ListJobs GetCheckpoint FindEntries FollowEntries GetInclusionProof
   InvitePerson ListPeople LimitPerson RemovePerson GetMembership
   Enroll PollEnrollment GetEnrollment ListEnrollments ApproveEnrollment DenyEnrollment GetOwnDevice RevokeDevice SetLimits
@@ -209,50 +209,54 @@ test("no RPC shows anyone a marker from another person's space", async (t) => {
   ]);
 });
 
-test("no route does either", async (t) => {
-  t.timeout(120_000);
+async function routeRig(t) {
   const { server, spaces, callers } = await plantAll(t);
   const witness = createWitness(t, spaces);
   const send = async (where, [kind, caller], line, body) =>
     witness.see(where, kind, caller, (await server.http(line, body, caller)).text);
+  return { server, spaces, callers: Object.entries(callers), witness, send };
+}
 
+test("no route of protocol 1 does either", async (t) => {
+  t.timeout(120_000);
+  const { server, spaces, callers, witness, send } = await routeRig(t);
+  // Reversed, so that `POST /sync` changes the notes only once the rest have read them.
+  for (const { route, rpc, request: shape = "" } of PLAIN_ROUTES.toReversed()) {
+    const tries = callers.flatMap((entry) =>
+      requestsFor(server, rpc.name, entry[1], spaces).map((request) => {
+        const all = {
+          start: 0,
+          ...toJson(rpc.input, create(rpc.input, request), { useProtoFieldName: true }),
+        };
+        const fields = Object.fromEntries(Object.entries(all).filter(([key]) => shape.includes(key)));
+        const line = route.replace(/\{(\w+)\}/, (_, key) => all[key] || "none");
+        return route.startsWith("POST")
+          ? send(route, entry, line, fields)
+          : send(route, entry, `${line}?${new URLSearchParams(fields)}`);
+      }),
+    );
+    await Promise.all(tries);
+  }
+  witness.conclude([...byBoth(["GET /sync"]), "GET /admin/stats owner", "POST /v1/jobs/claim worker"]);
+});
+
+test("nor does any other route", async (t) => {
+  const { spaces, callers, witness, send } = await routeRig(t);
   const atNote = (method, body) =>
     spaces.map(({ projectKey }) => [
       `${method} /v1/note?${new URLSearchParams({ project_key: projectKey, file_path: filePath })}`,
       body,
     ]);
-  const others = {
-    "/v1/note": [...atNote("GET"), ...atNote("HEAD")],
+  const requests = {
+    "/v1/note": [...atNote("GET"), ...atNote("PUT", "mine\n"), ...atNote("DELETE")],
     "/metrics": [["GET /metrics"]],
   };
+  t.deepEqual(Object.keys(requests), OTHER_PATHS);
   for (const path of OTHER_PATHS) {
-    for (const entry of Object.entries(callers)) {
-      for (const [line, body] of others[path]) await send(path, entry, line, body);
-    }
+    for (const [line, body] of requests[path])
+      await Promise.all(callers.map((entry) => send(path, entry, line, body)));
   }
-
-  for (const { route, rpc, request: shape = "" } of PLAIN_ROUTES.toReversed()) {
-    const tries = Object.entries(callers).flatMap((entry) =>
-      requestsFor(server, rpc.name, entry[1], spaces).map((request) => {
-        const json = toJson(rpc.input, create(rpc.input, request), { useProtoFieldName: true });
-        const fields = Object.fromEntries(Object.entries(json).filter(([key]) => shape.includes(key)));
-        const line = route.replace(/\{(\w+)\}/, (_, key) => json[key] || "none");
-        return route.startsWith("POST")
-          ? send(route, entry, line, fields)
-          : send(
-              route,
-              entry,
-              `${line}?${new URLSearchParams({ ...(shape.includes("start") && { start: 0 }), ...fields })}`,
-            );
-      }),
-    );
-    await Promise.all(tries);
-  }
-  witness.conclude([
-    ...byBoth(["/v1/note", "GET /sync"]),
-    "GET /admin/stats owner",
-    "POST /v1/jobs/claim worker",
-  ]);
+  witness.conclude(byBoth(["/v1/note"]));
 });
 
 test("what a member writes changes no count or time that another person is told", async (t) => {
@@ -275,7 +279,12 @@ test("what a member writes changes no count or time that another person is told"
       sync.undoSession({ session, person: "ana", dryRun: true }),
       sync.getFile({ projectKey: ana.key("acme/app"), filePath }),
     ]);
-    const owners = [root.status.getStats({}), root.admin.getOverview({}), root.jobs.listJobs({})];
+    const owners = [
+      root.status.getStats({}),
+      root.admin.getOverview({}),
+      root.admin.listClashes({}),
+      root.jobs.listJobs({}),
+    ];
     return [lastSyncAt, merge, ...(await Promise.all([...perPerson, ...owners].map(settled)))];
   }
 

@@ -68,7 +68,8 @@ export const GrantSchema: GenMessage<Grant> = /*@__PURE__*/
   messageDesc(file_recall_v1_credential, 1);
 
 /**
- * Whose a credential is, and which projects have team notes for it.
+ * Whose a credential is, and which projects have team notes for it. On a server to which nobody has been invited, only
+ * a credential that is limited to some projects is told one, which holds just its limits.
  *
  * @generated from message recall.v1.Membership
  */
