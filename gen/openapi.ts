@@ -3965,7 +3965,7 @@ export const OPENAPI: object = {
       },
       "Membership": {
         "type": "object",
-        "description": "Whose a credential is, and which projects have team notes for it.",
+        "description": "Whose a credential is, and which projects have team notes for it. On a server to which nobody has been invited, only a credential that is limited to some projects is told one, which holds just its limits.",
         "properties": {
           "person": {
             "type": "string",

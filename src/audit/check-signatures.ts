@@ -15,6 +15,7 @@ import { must, Violation } from "./violation.js";
 const REPEATING: DescMethod[] = [
   SyncService.method.batchPush,
   SyncService.method.restoreProject,
+  SyncService.method.undoSession,
   JobService.method.claimJobs,
 ];
 

@@ -46,7 +46,7 @@ const RULES = [
   [READERS, "ListChanges WatchProjects Blame ListSessions DiffSession GetMembership"],
   [WRITERS, "Push BatchPush LinkProject RestoreFile RestoreProject UndoSession"],
   [MANAGERS, "GetEnrollment ListEnrollments ApproveEnrollment DenyEnrollment"],
-  [MANAGERS, "ListDevices RevokeDevice SetLimits"],
+  [MANAGERS, "ListDevices RenameDevice RevokeDevice SetLimits"],
   [MANAGERS, "CreateAuthkey ListAuthkeys RevokeAuthkey CreateToken ListTokens RevokeToken"],
   [ADMINS, "InvitePerson ListPeople LimitPerson RemovePerson"],
   [ADMINS, "ListJobs RetryJob ListEntries FindEntries FollowEntries GetInclusionProof GetStats"],

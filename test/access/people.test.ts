@@ -239,6 +239,11 @@ test("each person has their own names, and manages their own credentials", async
           ana.enrollment.setLimits({ id }),
     ),
     () => server.root.enrollment.setLimits({ id: token.id }),
+    ...[ana, server.root].map(
+      ({ enrollment }) =>
+        () =>
+          enrollment.renameDevice({ deviceId: bo.id, name: "mine" }),
+    ),
   ]) {
     await refused(t, attempt(), "not_found");
   }
@@ -268,6 +273,21 @@ test("notes are not carried between the team and a person, nor to a key beyond t
   const carryFor = async ({ sync }) =>
     (await sync.listChanges({ projects: [{ projectKey: TEAM }] })).projects[0].carriedTo;
   t.deepEqual([await carryFor(server.root), await carryFor(ana)], ["team:secret/app", undefined]);
+});
+
+test("an undo of a member's session reaches what the caller does, in a log that verifies", async (t) => {
+  const server = await startServer(t);
+  const [ana, bo] = [await addMember(server, "ana"), await addMember(server, "bo", { readOnly: true })];
+  const keys = [ana.key("acme/api"), ana.key("acme/app"), TEAM];
+  for (const projectKey of keys)
+    await ana.sync.push({ projectKey, filePath: "a.md", content: "bad\n", session: "s1" });
+  const undoneBy = async ({ sync }) =>
+    (await sync.undoSession({ session: "s1" })).diffs.map(({ projectKey }) => projectKey);
+
+  await refused(t, bo.sync.undoSession({ session: "s1", projectKey: TEAM }), "read_only");
+  t.deepEqual(await undoneBy(bo), []);
+  t.deepEqual(await undoneBy(server.root), [TEAM]);
+  t.deepEqual((await undoneBy(ana)).sort(), keys.slice(0, 2));
 });
 
 test("a narrower grant ends a stream at once, and a removal ends the rest", async (t) => {

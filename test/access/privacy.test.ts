@@ -117,8 +117,8 @@ const ACROSS_KEYS = {
 const UNAIMED = `GetStats GetOverview ListClashes GetHealth GetDiscovery Health.Check Health.List Health.Watch
   ClaimJobs SettleJob ReleaseJob ListJobs GetCheckpoint FindEntries FollowEntries GetInclusionProof
   InvitePerson ListPeople LimitPerson RemovePerson GetMembership
-  Enroll PollEnrollment GetEnrollment ListEnrollments ApproveEnrollment DenyEnrollment GetOwnDevice RevokeDevice SetLimits
-  CreateAuthkey ListAuthkeys RevokeAuthkey CreateToken ListTokens RevokeToken
+  Enroll PollEnrollment GetEnrollment ListEnrollments ApproveEnrollment DenyEnrollment GetOwnDevice
+  RenameDevice RevokeDevice SetLimits CreateAuthkey ListAuthkeys RevokeAuthkey CreateToken ListTokens RevokeToken
   GetSession StartBootstrap FinishBootstrap StartSignIn FinishSignIn Admin.ListSessions SignOutOthers
   ListPasskeys StartAddPasskey FinishAddPasskey RemovePasskey RevokeOwnDevice SignOut`.split(/\s+/);
 

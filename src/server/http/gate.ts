@@ -144,6 +144,8 @@ function createCall({ store }: Context, parts: CallParts): Call {
   function asCaller<T>(tx: Transaction, run: (tx: Transaction) => T): T {
     refuseLate(parts.signal, "its write could begin");
     caller = check();
+    // A device may have been renamed while this call waited.
+    origin.actor = caller.actor;
     parts.guard?.(tx);
     const value = run(tx);
     signed?.spend(tx, { inLeaf: tx.hasRecorded() });

@@ -173,7 +173,7 @@ function addDevice(tx: Transaction, { name, publicKey, agent }: Machine, terms: 
   if (findLookAlike(tx, name, terms.person)) {
     throw new Refusal(
       "name_taken",
-      "a device whose name reads the same already exists; revoke it, or connect under another name",
+      "a device whose name reads the same, or did before a rename, already exists; revoke it, or connect under another name",
     );
   }
   const device = { ...terms, name, publicKey, agent, createdAt: tx.at };
