@@ -38,6 +38,15 @@ test("sentences that differ in a word, a number or a negation are found", (t) =>
   for (const texts of [
     ["Always install with npm", "Always install with pnpm"],
     ["\uFEFF- Always install with **npm**.\r\n", "Some context. Always install with `pnpm`! It is faster.\n"],
+    [
+      "In this repository and in all of its packages, always install\nwith npm.",
+      "In this repository and in all of its packages,\nalways install with pnpm.",
+    ],
+    ["Retry failed jobs 3 times.", "Retry failed jobs 5 times."],
+    ["Cached responses expire after 5 minutes.", "Cached responses expire after 10 minutes."],
+    ["Jest is the test runner.", "Vitest is the test runner."],
+    ["Immer npm verwenden.", "Immer pnpm verwenden."],
+    ["The timeout is 30 seconds.\nThe timeout is 60 seconds."],
     ["Always use npm.", "Always use pnpm."],
     ["Use tabs for indentation.", "Use spaces for indentation."],
     ["Use Node 20.", "Use Node 22."],
@@ -97,6 +106,10 @@ test("sentences that are alike and agree are left alone", (t) => {
     ["More on this is in [[kilns]].", "More on this is in [[glazes]]."],
     ["# Web\nRuns on port 3000.", "# API\nRuns on port 8000."],
     ["**Current status:** in review", "**Current status:** in progress"],
+    [
+      "A renamed copy is set aside if it is unchanged. Any other copy\nstays.",
+      "Nothing else in that folder is read. Any other path\nis refused.",
+    ],
     ["Last updated: 2027-01-04", "Last updated: 2027-02-11"],
     ["The user confirmed this on 2027-01-04.", "The user confirmed this on 2027-02-11."],
     ["The code is in src/kiln.ts.", "The code is in src/glaze.ts."],

@@ -103,3 +103,12 @@ test.serial("review names the first index line that no session loads", async (t)
   });
   t.regex((await a.recall("review")).stdout, /past the 200 lines.*late.md.*\n {2}MEMORY.md:201 /);
 });
+
+test.serial("--fix removes the right line, whatever ends the lines", async (t) => {
+  const { a } = await twoClones(t, { "kiln.md": "Fire slowly.\n" });
+  for (const ending of ["\r", "\r\r\n"]) {
+    a.save("MEMORY.md", ["# Index", "", "- [Gone](gone.md)", "- [Kiln](kiln.md)"].join(ending));
+    await a.recall("review", "--fix", "--yes");
+    t.is(a.read("MEMORY.md"), ["# Index", "", "- [Kiln](kiln.md)"].join(ending));
+  }
+});

@@ -30,14 +30,28 @@ const NARROW_NEGATION = /^(?:without|except|unless|non|none|nor)$/;
 /** "Runs on port 80" is about whatever its note is about. */
 const NO_SUBJECT = /^(?:runs|listens|uses|needs|requires|lives|returns|takes|has|is|see|related|source)$/;
 
+/** A line of this length that does not end a sentence may have been broken to a width. */
+const MIN_WRAPPED_CHARACTERS = 40;
+const GOES_ON = /^[\s>]*(?:[\p{Ll}`(]|\d+[^\d.)])/u;
+
 export function claimsOf(note: ReadNote): Claim[] {
-  return note.lines.flatMap((line) => {
-    if ((line.kind !== "prose" && line.kind !== "description") || linkTarget(line.text)) return [];
+  const sentences: { text: string; line: Line }[] = [];
+  let above: Line | undefined;
+  for (const line of note.lines) {
     const text = line.text.replace(LEAD, "");
-    return FORM.test(text)
-      ? []
-      : text.split(SENTENCE_BREAK).flatMap((sentence) => claimOf(sentence, note, line));
-  });
+    if (!["prose", "description"].includes(line.kind) || linkTarget(line.text) || FORM.test(text)) continue;
+    const parts = text.split(SENTENCE_BREAK);
+    const last = sentences.at(-1);
+    if (last && above && isWrapped(above, line)) last.text += ` ${parts.shift()}`;
+    for (const part of parts) sentences.push({ text: part, line });
+    above = line;
+  }
+  return sentences.flatMap(({ text, line }) => claimOf(text, note, line));
+}
+
+function isWrapped({ line, text }: Line, below: Line): boolean {
+  const isOpen = text.length >= MIN_WRAPPED_CHARACTERS && !/[.!?:;]\W{0,3}$/.test(text);
+  return isOpen && below.line === line + 1 && GOES_ON.test(below.text);
 }
 
 function claimOf(sentence: string, note: ReadNote, line: Line): Claim[] {

@@ -14,12 +14,13 @@ const MAX_CLAIMS = 12;
 const MAX_DIFFERENCES = 3;
 
 /** The word after one of these says when a rule holds, and two rules for two cases agree. */
-const SCOPE = /^(?:for|before|after|when|whenever|if|while|during|of|about|step|phase|part|round)$/;
+const SCOPE = /^(?:for|before|after|when|whenever|if|while|during|of|about)$/;
 /** "Fixed in 1.2" and "Fixed in 1.3" are both true. */
 const PAST = /^(?:\w{2,}[^e]ed|was|were|had|did|ran|took|found|made|wrote|built|done)$/;
 const PRESENT = /^(?:is|are|be|get|gets)$/;
-/** The word after one of these names a thing, and is no value of it. */
-const REFERENCE = /^(?:pr|mr|issue|ticket|commit|session|sprint|task|chapter|section|adr)$/;
+/** The number after one of these names a thing, and is no value of it. */
+const REFERENCE =
+  /^(?:pr|mr|issue|ticket|commit|session|sprint|task|chapter|section|adr|step|phase|part|round)$/;
 const PATH = /\/|\.[a-z]{1,4}$/;
 const DATE = /\d{4}[-_/]?\d\d[-_/]?\d\d/;
 
@@ -126,19 +127,19 @@ function mayContradict(pair: Pair): boolean {
   const isValue = isNumber(first) && isNumber(second);
   const before = words[at - 1] ?? "";
   // "Never use npm" agrees with "use pnpm", and with "never use yarn".
-  if (one.negation || other.negation) {
-    if (!(one.negation && other.negation && isValue)) return false;
-  }
-  if (REFERENCE.test(before) || one.line.text.includes(`#${first}`) || areFormsOfOneWord(first, second))
-    return false;
-  if (isValue ? /^(?:step|phase|part|round)$/.test(before) : SCOPE.test(before)) return false;
-  if (isValue && claims.every(({ words }) => isPast(words))) return false;
+  const negations = claims.filter(({ negation }) => negation).length;
+  if (negations === 1 || (negations === 2 && !isValue)) return false;
+  const isReference = isValue && (REFERENCE.test(before) || one.line.text.includes(`#${first}`));
+  if (isReference || areFormsOfOneWord(first, second)) return false;
+  if (!isValue && SCOPE.test(before)) return false;
+  if (DATE.test(first) && isPast(words)) return false;
   // "The code is in a.ts" means the code that its note is about.
   if (PATH.test(first) && words.length <= 4) return false;
-  if (isOneNote) return at > 0 && isRule;
-  // The first word is the subject, or says what to do. Either way the two are about different things.
-  if (at === 0) return words.length > 3 && !isValue && (first.endsWith(second) || second.endsWith(first));
-  return words.length > 2 || isRule || (isValue && before === "use");
+  if (isOneNote) return at > 0 && (isRule || (isValue && PRESENT.test(before)));
+  if (at > 0) return words.length > 2 || isRule || (isValue && before === "use");
+  // Another first word is another subject or another task, unless both are said to be the one thing of its kind.
+  const areKin = !isValue && (first.endsWith(second) || second.endsWith(first));
+  return (isRule && areKin) || (words[1] === "is" && /\bis (?:the|our) /.test(one.line.text));
 }
 
 function areFormsOfOneWord(one: string, other: string): boolean {
@@ -149,7 +150,9 @@ function areFormsOfOneWord(one: string, other: string): boolean {
 /** Whether it tells what happened once, and so stays true whatever happens later. */
 function isRecord({ note, line, words }: Claim): boolean {
   if (DATE.test(note.filePath) || DATE.test(line.heading)) return true;
-  return isPast(words) && (PAST.test(words[0] ?? "") || words.includes("was") || words.includes("were"));
+  // "Failed jobs wait" only starts like "Fixed the build".
+  const startsInPast = PAST.test(words[0] ?? "") && !words[1]?.endsWith("s");
+  return isPast(words) && (startsInPast || words.includes("was") || words.includes("were"));
 }
 
 const isPast = (words: string[]) =>

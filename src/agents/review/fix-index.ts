@@ -20,6 +20,9 @@ import { linksOn, pathsMeantBy, WHOLE_LINK } from "./links.js";
 import { openingOf, type ReadNote } from "./note-lines.js";
 import { readNotes } from "./review.js";
 
+/** Where `normalizeEndings` ends a line, so that the numbers of the findings hold. */
+const LINE_END = /(?<=\n|\r(?!\r{0,7}\n))/;
+
 export interface IndexFix {
   index: LocalNote;
   /** Undefined if there is no index yet. */
@@ -51,7 +54,7 @@ export function planIndexFixes(workspace: Workspace, findings: Finding[]): Index
     );
     const unlisted = new Set(notes.filter((note) => note.folder === folder && unlistedPaths.has(note.path)));
     const byName = groupBy(unlisted, ({ filePath }) => spelling(posix.basename(filePath)));
-    const lines = index?.content.split(/(?<=\n|\r(?![\r\n]))/) ?? [];
+    const lines = index?.content.split(LINE_END) ?? [];
 
     for (const line of index?.lines ?? []) {
       const [link = "", ...others] = linksOn(line);
@@ -67,7 +70,7 @@ export function planIndexFixes(workspace: Workspace, findings: Finding[]): Index
         lines[line.line - 1] = text.startsWith("\uFEFF") ? "\uFEFF" : "";
     }
 
-    const ending = /\r\n?|\n/.exec(index?.content ?? "")?.[0] ?? "\n";
+    const ending = /\r{0,8}\n|\r/.exec(index?.content ?? "")?.[0] ?? "\n";
     const kept = lines.join("");
     const added = [...unlisted].map((note) => lineFor(note) + ending).join("");
     const after = kept + (added && !/(^\uFEFF?|[\r\n])$/.test(kept) ? ending : "") + added;
