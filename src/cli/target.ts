@@ -1,7 +1,7 @@
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import type { Checkout } from "../agents/claude/checkout.js";
-import { refreshHookProgram } from "../agents/claude/hooks.js";
+import { refreshHookProgram } from "../agents/claude/hook-program.js";
 import { firstHints } from "../agents/claude/local-key.js";
 import { thisMachine } from "../agents/claude/machine.js";
 import { explainPause } from "../agents/claude/pause.js";
