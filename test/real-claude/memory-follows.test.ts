@@ -77,15 +77,15 @@ test.serial("a change by Bash goes out in the middle of a turn, also after a cd"
   t.deepEqual(await server.notes(), { "before.md": "one\n", "after.md": "two\n" });
 });
 
-test.serial("edits outside the memory directory start no hook, and two installs run it once", async (t) => {
+test.serial("edits of anything but Markdown start no hook, and two installs run it once", async (t) => {
   const server = await startSyncServer(t);
   const settings = { permissions: { defaultMode: "acceptEdits" } };
   const { home, root, run, session } = await machineWithClaude(t, server, { settings });
   await run(["init", "--repo"], { cwd: root });
   write(join(home, ".recall/recall-hook.sh"), `grep -o '"hook_event_name":"[A-Za-z]*"' >> "$HOME/events"`);
 
-  await session([writes(join(root, "README.md"), "text"), writes(join(root, "src/memory/heap.md"), "text")]);
-  t.is(readFileSync(join(root, "src/memory/heap.md"), "utf8"), "text");
+  await session([writes(join(root, "main.c"), "text"), writes(join(root, "src/memory/heap.c"), "text")]);
+  t.is(readFileSync(join(root, "src/memory/heap.c"), "utf8"), "text");
   t.deepEqual(readFileSync(join(home, "events"), "utf8").match(/\w+(?="\n)/g), [
     "SessionStart",
     "UserPromptSubmit",
