@@ -1,10 +1,9 @@
 // Claude Code is not the only program that runs the hook.
-import { readIndex } from "../agents/claude/memory-index.js";
 import { GUIDANCE, SERVER_NAME } from "../agents/guidance.js";
 import { FOLDER_KINDS } from "../client/folder-kinds.js";
 import { type Folder, shownPath } from "../client/home/state-file.js";
 import { INDEX, type Workspace } from "../client/workspace/workspace.js";
-import { fitSections, type Section } from "./context.js";
+import { fitSections, indexLinesOf, type Section } from "./context.js";
 
 /** As much as Claude Code loads of an index. Codex's hook is registered with a limit above this. */
 const MAX_INDEX_CHARACTERS = 25_000;
@@ -30,12 +29,12 @@ export function contextForTools({ folders }: Workspace): string {
 }
 
 function sectionOf(folder: Folder): Section {
-  const { name, dir } = folder;
+  const { name } = folder;
   const { purpose = "this project", caution } = name ? FOLDER_KINDS[name] : {};
   const prefix = name && `Put ${name}/ before each of these paths.`;
   return {
     heading: [`Memory for ${purpose}.`, caution, prefix].filter(Boolean).join(" "),
-    lines: readIndex(dir),
+    lines: indexLinesOf(folder),
     rest: `(Call read_note with ${shownPath(folder, INDEX)} for the rest.)`,
   };
 }
