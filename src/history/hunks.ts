@@ -19,8 +19,11 @@ interface Stretch {
 
 /** What turns one text into another. Both end in a line feed or are empty, and `lines` are those of the first. */
 export function hunksBetween(before: string, lines: { text: string }[], after: string): Edit<string>[] {
-  let [at, offset] = [0, 0];
-  return differing({ offset: 0, before, after }).flatMap((stretch) => {
+  const stretches = differing({ offset: 0, before, after });
+  // Lines are counted from the nearer end, since many notes only ever grow there.
+  let [at, offset] = (stretches[0]?.offset ?? 0) * 2 > before.length ? [lines.length, before.length] : [0, 0];
+  return stretches.flatMap((stretch) => {
+    while (offset > stretch.offset) offset -= (lines[--at]?.text.length ?? 0) + 1;
     while (offset < stretch.offset) offset += (lines[at++]?.text.length ?? 0) + 1;
     const [was, now] = [splitLines(stretch.before), splitLines(stretch.after)];
     return editsBetween(match(was, now), was.length, now).map(({ start, end, items }) => ({

@@ -66,10 +66,9 @@ export class TooLong extends Error {}
 /** What a line says, whatever its indent, bullet, number or clash label. It is empty if the line has no words. */
 export function keyOf(text: string): string {
   if (!isWord(text) || isMarker(text)) return "";
-  return unlabelled(text)
-    .trim()
-    .replace(/^(?:[-*+]|\d{1,9}[.)])\s+/, "")
-    .replace(/\s+/g, " ");
+  const field =
+    text.includes("recall-clash") || text.includes("also") ? unlabelled(text.trim()) : text.trim();
+  return field.replace(/^(?:[-*+]|\d{1,9}[.)])\s+/, "").replace(/\s\s+|\t/g, " ");
 }
 
 /** Whether it has the very words of its one source. */

@@ -24,7 +24,8 @@ export interface Changed {
 
 interface Read<T> {
   line: T;
-  words: string[];
+  /** Its words, each between spaces. */
+  wording: string;
   distinct: Set<string>;
   runs: Set<string>;
   /** The note that it lists, or the field that it sets. */
@@ -54,22 +55,14 @@ export function findRewordings<R extends Changed, A extends Changed>(removed: R[
   for (const { old, now } of pairs) {
     const [heir, first] = [heirs.get(old), firsts.get(now)];
     if (heir === now || (heir && old.line.hunk !== now.line.hunk)) continue;
-    const passages =
-      old.line.hunk === now.line.hunk ? [old.words.join(" "), ...old.runs] : [old.words.join(" ")];
-    const isCarried = (passage: string) =>
-      passage.includes(" ") &&
-      has(now, passage) &&
-      !(first && has(first, passage)) &&
-      !(heir && has(heir, passage));
-    if (passages.some(isCarried)) sources.set(now.line, [...(sources.get(now.line) ?? []), old.line]);
+    const isNews = (holds: (line: Read<unknown>) => boolean) =>
+      holds(now) && !(first && holds(first)) && !(heir && holds(heir));
+    const isCarried =
+      (old.distinct.size > 1 && isNews(({ wording }) => wording.includes(old.wording))) ||
+      (old.line.hunk === now.line.hunk && [...old.runs].some((run) => isNews(({ runs }) => runs.has(run))));
+    if (isCarried) sources.set(now.line, [...(sources.get(now.line) ?? []), old.line]);
   }
   return sources;
-}
-
-function has({ words, runs }: Read<unknown>, passage: string): boolean {
-  return passage.split(" ").length === RUN_WORDS
-    ? runs.has(passage)
-    : ` ${words.join(" ")} `.includes(` ${passage} `);
 }
 
 function read<T extends Changed>(line: T): Read<T>[] {
@@ -78,7 +71,16 @@ function read<T extends Changed>(line: T): Read<T>[] {
   if (words.length === 0) return [];
   const runs = words.slice(RUN_WORDS - 1).map((_, at) => words.slice(at, at + RUN_WORDS).join(" "));
   const field = parseKey(text)?.name;
-  return [{ line, words, distinct: new Set(words), runs: new Set(runs), link: linkTarget(text), field }];
+  return [
+    {
+      line,
+      wording: ` ${words.join(" ")} `,
+      distinct: new Set(words),
+      runs: new Set(runs),
+      link: linkTarget(text),
+      field,
+    },
+  ];
 }
 
 /** Returns a function that finds the lines worth comparing with another, so that the work stays about linear. */

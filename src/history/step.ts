@@ -29,6 +29,8 @@ interface Added {
   line?: Line;
 }
 
+const nameInHunk = ({ text, hunk }: Added) => `${hunk} ${keyOf(text)}`;
+
 /** The difference between a text and the next. Each method accounts for some of the added lines. */
 export class Step {
   readonly removed: Removed[] = [];
@@ -63,21 +65,26 @@ export class Step {
   /** Finds the lines that only went elsewhere, or got another indent or bullet. */
   findMoves(): void {
     if (this.removed.length === 0 || this.added.length === 0) return;
-    for (const how of ["copied", "moved"] as const) {
-      const nameOf = ({ text, hunk }: Added) => {
-        const key = keyOf(text);
-        return key && (how === "copied" ? `${hunk} ${key}` : key);
-      };
-      const waiting = groupBy(this.dropped.reverse(), nameOf);
-      waiting.delete("");
-      for (const added of this.open) {
-        const removed = waiting.get(nameOf(added))?.pop();
-        if (!removed) continue;
-        removed.isKept = true;
-        added.line = this.carry(removed.line, how, added.text);
-        if (how === "moved") removed.line.place.movedBy.push(...this.maker.writers);
-      }
+    const waiting = groupBy(this.dropped.reverse(), ({ text }) => keyOf(text));
+    waiting.delete("");
+    const matches = this.open.flatMap((added) => {
+      const copies = waiting.get(keyOf(added.text));
+      return copies ? { added, copies } : [];
+    });
+    // A line that is still in its hunk has not moved, and has the first claim.
+    const inHunk = groupBy([...new Set(matches.map(({ copies }) => copies))].flat(), nameInHunk);
+    for (const { added } of matches) this.#keep(inHunk.get(nameInHunk(added))?.pop(), added, "copied");
+    for (const { added, copies } of matches) {
+      while (copies.at(-1)?.isKept) copies.pop();
+      if (!added.line) this.#keep(copies.pop(), added, "moved");
     }
+  }
+
+  #keep(removed: Removed | undefined, added: Added, how: "copied" | "moved"): void {
+    if (!removed) return;
+    removed.isKept = true;
+    added.line = this.carry(removed.line, how, added.text);
+    if (how === "moved") removed.line.place.movedBy.push(...this.maker.writers);
   }
 
   /** Takes open lines from another text, each at most once. Returns the lines that it took. */

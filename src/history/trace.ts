@@ -53,16 +53,16 @@ class Tracer {
   readonly #gone = new Map<string, Line>();
   /** The texts that a later version restores, by their hashes. */
   readonly #restored = new Map<string, Text>();
-  /** Finding what a line rewords is the slow part, and matters only from the base of the first watched version on. */
-  readonly #sourcesFrom: number;
+  /** The watched versions that are still to come, last first, each with the earliest base of those from it on. */
+  readonly #ahead: { id: number; baseId: number }[] = [];
+  #lastWatched = 0;
 
   constructor(
     private readonly history: History,
     private readonly watched: Set<number>,
   ) {
-    this.#sourcesFrom = history.versions
-      .filter(({ id }) => watched.has(id))
-      .reduce((first, { id, baseId }) => Math.min(first, baseId ?? id), Number.POSITIVE_INFINITY);
+    for (const { id, baseId = id } of history.versions.filter(({ id }) => watched.has(id)).reverse())
+      this.#ahead.push({ id, baseId: Math.min(baseId, this.#ahead.at(-1)?.baseId ?? baseId) });
   }
 
   run(wantedId: number): Text {
@@ -89,6 +89,7 @@ class Tracer {
       sent = kind === "sent" ? next : undefined;
       if (this.lines.length > MAX_LINES) throw new TooLong();
 
+      if (id === this.#ahead.at(-1)?.id) this.#lastWatched = this.#ahead.pop()?.id ?? 0;
       if (id === wantedId) wanted = next.text;
       if (lastUses.has(id)) this.#bases.set(id, next.text);
       if (lastUses.get(baseId) === id) this.#bases.delete(baseId);
@@ -141,7 +142,17 @@ class Tracer {
       const news = held.lines.filter((line) => !inBase.has(line) && (isSame || keyOf(line.text)));
       for (const { writers } of step.takeFrom(news)) if (isApplied && writers.length > 0) writers.push(id);
     }
-    step.write(id > this.#sourcesFrom);
+    step.write(this.#needsSources(id, step));
+  }
+
+  /**
+   * Finding what a line rewords is the slow part. It matters only for a watched version, for one that came between that
+   * and its base, and for one that drops a line which a watched version had, or what has become of such a line.
+   */
+  #needsSources(id: number, step: Step): boolean {
+    if (id > (this.#ahead.at(-1)?.baseId ?? id)) return true;
+    const isOfInterest = ({ madeIn, sources }: Line) => madeIn <= this.#lastWatched || sources.length > 0;
+    return this.#lastWatched > 0 && step.dropped.some(({ line }) => isOfInterest(line));
   }
 
   /** Such a text seems to have written all its lines, but only those that the note lacked are its own. */

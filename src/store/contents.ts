@@ -21,11 +21,14 @@ export function putContent(tx: Transaction, { content, sha256 }: Content): void 
   tx.run("INSERT INTO contents (sha256, content) VALUES (?, ?) ON CONFLICT DO NOTHING", sha256, content);
 }
 
-/** Reads a text, whole or packed. Only a forget takes away one that is still needed, so a missing one is refused. */
-export function readContent(db: Reader, sha256: string): string {
+/**
+ * Reads a text, whole or packed. Only a forget takes away one that is still needed, so a missing one is refused.
+ * `passed` is given the texts that had to be unpacked on the way.
+ */
+export function readContent(db: Reader, sha256: string, passed?: Map<string, Buffer>): string {
   const stored = db.value<string | Buffer>("SELECT content FROM contents WHERE sha256 = ?", sha256);
   if (typeof stored === "string") return stored;
-  const content = (stored ? unpackText(stored) : readPacked(db, sha256))?.toString();
+  const content = (stored ? unpackText(stored) : readPacked(db, sha256, undefined, passed))?.toString();
   if (content === undefined) throw forgotten();
   return content;
 }

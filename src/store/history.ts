@@ -1,6 +1,5 @@
 import { type History, TooLong } from "../history/model.js";
-import { forgotten } from "./contents.js";
-import { readPacked, readWhole } from "./deltas.js";
+import { readContent } from "./contents.js";
 import type { Reader } from "./sql.js";
 import { VERSIONS, type VersionRow } from "./versions.js";
 
@@ -20,13 +19,10 @@ export function historyOf(db: Reader, noteId: number): History<VersionRow> {
   // An old text is made from newer ones, which are the next to be asked for.
   const chain = new Map<string, Buffer>();
   function read(sha256: string): string {
-    let text = chain.get(sha256) ?? readWhole(db, sha256);
-    if (!text) {
-      chain.clear();
-      text = readPacked(db, sha256, undefined, chain);
-    }
-    if (!text) throw forgotten();
-    return text.toString();
+    const text = chain.get(sha256);
+    if (text) return text.toString();
+    chain.clear();
+    return readContent(db, sha256, chain);
   }
   return { versions, read };
 }
