@@ -3095,7 +3095,7 @@ export const OPENAPI: object = {
           "SyncService"
         ],
         "operationId": "Search",
-        "description": "Finds the notes that hold every word of a text, best match first, in the projects that the caller may read. Roles: operator, sync, admin.",
+        "description": "Finds the notes that hold every word of a text, or any, best match first, in the projects that the caller may read. Other projects have no effect on the order. Roles: operator, sync, admin.",
         "requestBody": {
           "required": true,
           "content": {
@@ -6731,7 +6731,7 @@ export const OPENAPI: object = {
           },
           "any_word": {
             "type": "boolean",
-            "description": "Finds the notes that hold any of the words, in place of all."
+            "description": "Finds the notes that hold any of the words, in any of their forms, in place of all. For a question in a sentence. Without it, a text has at most 32 words."
           },
           "project_keys": {
             "type": "array",

@@ -167,7 +167,8 @@ test("sessions are listed by their last edit, a page at a time, with what they c
 });
 
 test("an undo takes back writes, deletes and renames in every project, and can be undone", async (t) => {
-  const { root } = await startServer(t);
+  const server = await startServer(t);
+  const { root } = server;
   for (const name of ["a", "b", "c"]) await write(root, "good", `${name}.md`, `${name}\n`);
   await write(root, "bad", "b.md", undefined);
   await rename(root, "bad", "a.md", "b.md", "a\n");
@@ -179,7 +180,7 @@ test("an undo takes back writes, deletes and renames in every project, and can b
 
   const { diffs, undoSession } = await root.sync.undoSession({ session: "bad", dryRun: true });
   t.deepEqual([diffs.length, undoSession, await notesOf(root)], [5, "", before]);
-  const done = await root.sync.undoSession({ session: "bad" });
+  const done = await (await server.enroll()).sync.undoSession({ session: "bad" });
   t.deepEqual(done.diffs, diffs);
   t.deepEqual(await notesOf(root), { "a.md": "a\nlater\n", "b.md": "b\n", "c.md": "c\n" });
   t.deepEqual(await notesOf(root, "global:me"), {});

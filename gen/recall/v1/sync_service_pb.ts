@@ -1937,7 +1937,8 @@ export type SearchRequest = Message<"recall.v1.SearchRequest"> & {
   pageToken: string;
 
   /**
-   * Finds the notes that hold any of the words, in place of all.
+   * Finds the notes that hold any of the words, in any of their forms, in place of all. For a question in a sentence.
+   * Without it, a text has at most 32 words.
    *
    * @generated from field: bool any_word = 5;
    */
@@ -2247,7 +2248,8 @@ export const SyncService: GenService<{
     output: typeof UndoSessionResponseSchema;
   },
   /**
-   * Finds the notes that hold every word of a text, best match first, in the projects that the caller may read.
+   * Finds the notes that hold every word of a text, or any, best match first, in the projects that the caller may read.
+   * Other projects have no effect on the order.
    *
    * @generated from rpc recall.v1.SyncService.Search
    */
