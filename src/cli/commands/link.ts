@@ -11,13 +11,16 @@ import { withLastSettingsFile } from "../../agents/claude/session.js";
 import { describeClaim } from "../../agents/claude/settings.js";
 import { checkoutFor, checkoutOf, keyOf, workspaceOf } from "../../agents/claude/workspace.js";
 import { isReservedKey } from "../../client/folder-kinds.js";
+import { ALONE, readMembership } from "../../client/home/membership.js";
 import { oldKeysOf } from "../../client/home/old-keys.js";
 import { withServer } from "../../client/server.js";
 import { carryTo } from "../../client/workspace/carry-folder.js";
 import { announceCarry, askAbout, isOpenTo } from "../../client/workspace/other-projects.js";
 import { pairAfresh } from "../../client/workspace/pairing.js";
+import { isGranted } from "../../client/workspace/team-folder.js";
 import { shellWord } from "../../platform/text.js";
 import { checkProjectKey } from "../../protocol/names.js";
+import { TEAM_FOLDER } from "../../protocol/people.js";
 import { showRemote } from "../../protocol/remotes.js";
 import { examples } from "../options.js";
 import { notEmpty } from "../target.js";
@@ -78,7 +81,8 @@ export function define(command: Command): void {
 async function useKey(context: Context, key: string): Promise<void> {
   const { project, machine, ask } = context;
   checkProjectKey(key);
-  if (isReservedKey(key)) throw new Error(explainPause({ kind: "reserved", key }, project));
+  if (isReservedKey(key) || isGranted(readMembership(project.env) ?? ALONE, key))
+    throw new Error(explainPause({ kind: "reserved", key }, project));
   if (machine.env.RECALL_PROJECT_KEY) throw new Error("RECALL_PROJECT_KEY sets the key here; unset it first");
   const { pause } = project;
   const joinsOthers = pause?.kind === "shared" && pause.others.every((other) => other.key === key);
@@ -104,6 +108,8 @@ async function join({ project, ask }: Context): Promise<void> {
     throw new Error("this checkout has no origin; name the project with 'recall link KEY'");
   await ask(`Let ${showRemote(originOf(project))} share the notes of ${project.key}?`);
   await addRemote(project, project.key);
+  const team = workspaceOf(project).folders.find(({ name }) => name === TEAM_FOLDER);
+  if (team && !team.readOnly) await addRemote(project, team.projectKey);
 }
 
 async function separate(context: Context): Promise<void> {
