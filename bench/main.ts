@@ -5,12 +5,13 @@ import { history } from "./history.js";
 import { log } from "./log.js";
 import { merges } from "./merges.js";
 import { scale } from "./scale.js";
+import { search } from "./search.js";
 import { stalls } from "./stalls.js";
 import { streams } from "./streams.js";
 import { upgrade } from "./upgrade.js";
 import { writes } from "./writes.js";
 
-const PARTS = { merges, writes, commands, streams, history, stalls, log, scale, upgrade };
+const PARTS = { merges, writes, commands, streams, history, stalls, log, search, scale, upgrade };
 
 const asked = process.argv.slice(2);
 if (asked.some((name) => !Object.hasOwn(PARTS, name))) {

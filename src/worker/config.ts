@@ -12,23 +12,39 @@ import { DEFAULT_TIMEOUT_MS } from "./handle-job.js";
 /** How much longer a lease lasts than the model may take, so that a slow merge keeps its job. */
 const LEASE_MARGIN_SECONDS = 15;
 
-const SETTINGS = z.object({
-  RECALL_WORKER_SERVER: z.string("is required: set it, or --server, to the server's URL"),
-  RECALL_WORKER_DIR: z.string().optional(),
-  RECALL_WORKER_NAME: z.string().default("worker"),
-  RECALL_WORKER_LEASE_SECONDS: count(LEASE_SECONDS.usual, LEASE_SECONDS.min, LEASE_SECONDS.max),
-  RECALL_WORKER_MAX_LEASES: count(4, 1, MAX_LEASES),
-  RECALL_HOME: z.string().optional(),
-  RECALL_ALLOW_CLEARTEXT: flag(false),
-  RECALL_LOG_LEVEL: z.enum(["debug", "info", "warn", "error", "silent"]).default("info"),
-  RECALL_CLAUDE_BIN: z.string().default("claude"),
-  RECALL_CLAUDE_MODEL: z.string().default("haiku"),
+/** The descriptions are those of docs/commands.md. */
+export const SETTINGS = z.object({
+  RECALL_WORKER_SERVER: z
+    .string("is required: set it, or --server, to the server's URL")
+    .describe("The server's URL, which is required. `RECALL_URL` is not read"),
+  RECALL_WORKER_DIR: z
+    .string()
+    .optional()
+    .meta({ description: "Where the key is kept", default: "`worker/` in `RECALL_HOME`" }),
+  RECALL_WORKER_NAME: z
+    .string()
+    .default("worker")
+    .describe("The name to enroll under, which its merges carry"),
+  RECALL_WORKER_LEASE_SECONDS: count(LEASE_SECONDS.usual, LEASE_SECONDS.min, LEASE_SECONDS.max).describe(
+    "How long it holds a job: 30 to 600, and at least the timeout plus 15 s",
+  ),
+  RECALL_WORKER_MAX_LEASES: count(4, 1, MAX_LEASES).describe("Jobs at a time, up to 64"),
+  RECALL_HOME: z.string().optional().meta({ description: "Recall's own directory", default: "`~/.recall`" }),
+  RECALL_ALLOW_CLEARTEXT: flag(false).describe("Allows `http:` to another machine"),
+  RECALL_LOG_LEVEL: z
+    .enum(["debug", "info", "warn", "error", "silent"])
+    .default("info")
+    .describe("`debug`, `info`, `warn`, `error` or `silent`"),
+  RECALL_CLAUDE_BIN: z.string().default("claude").describe("Claude Code's executable"),
+  RECALL_CLAUDE_MODEL: z.string().default("haiku").describe("Passed as `--model`"),
   RECALL_MERGE_TIMEOUT_MS: count(
     DEFAULT_TIMEOUT_MS,
     1,
     (LEASE_SECONDS.max - LEASE_MARGIN_SECONDS) * SECOND_MS,
+  ).describe("The time for all of a job's questions to the model, up to 585000"),
+  RECALL_CLAUDE_STATUS_INTERVAL_MS: count(30 * MINUTE_MS).describe(
+    "How often an idle worker checks that `claude` is logged in",
   ),
-  RECALL_CLAUDE_STATUS_INTERVAL_MS: count(30 * MINUTE_MS),
 });
 
 export type WorkerConfig = ReturnType<typeof readWorkerConfig>;
