@@ -1,11 +1,13 @@
 // A session starts with every machine's notes, and with word of what has changed in those that steer it.
 import { mkdirSync } from "node:fs";
+import { isCloud } from "../agents/claude/machine.js";
 import { readIndex, warnOfLongIndex } from "../agents/claude/memory-index.js";
 import { likelyObstacle, MAYBE_IN_ACCOUNT } from "../agents/claude/obstacles.js";
 import { mayHaveOlderKeys, type Project } from "../agents/claude/project.js";
 import type { Survey } from "../agents/claude/survey.js";
 import { isSurveyed } from "../agents/claude/surveyed.js";
 import { keepSharedOutOfIndex, workspaceOf } from "../agents/claude/workspace.js";
+import { sayIfBehind } from "../client/home/behind.js";
 import { pathsOf } from "../client/problems.js";
 import { statusOf } from "../client/workspace/status.js";
 import type { Workspace } from "../client/workspace/workspace.js";
@@ -27,7 +29,10 @@ export async function startSession(call: HookCall, project: Project, hints: stri
   // Only a directory that exists can be watched.
   mkdirSync(dir, { recursive: true });
   const indexBefore = readIndex(dir);
-  const { workspace, report, failure, survey } = await syncAtStart(call, project);
+  const versions: string[] = [];
+  const { workspace, report, failure, survey } = await syncAtStart(call, project, (version) =>
+    versions.push(version),
+  );
   keepSharedOutOfIndex(workspace);
 
   forgetOldSessions(workspace.env);
@@ -49,6 +54,8 @@ export async function startSession(call: HookCall, project: Project, hints: stri
     ...(news.warnings ?? []),
     pathsOf(problems, "refilled").length > 0 ? MAYBE_IN_ACCOUNT : undefined,
     warnOfLongIndex(index),
+    // A cloud session's home is new each time, and its client comes from the setup script.
+    isCloud(call.machine.env) ? undefined : await sayIfBehind(workspace.env, versions[0], call.clock.now()),
     ...hints,
     ...((await survey)?.hints ?? []),
   ].filter((line) => line !== undefined);
@@ -72,16 +79,17 @@ export async function startSession(call: HookCall, project: Project, hints: stri
 async function syncAtStart(
   call: HookCall,
   project: Project,
+  onServerVersion: (version: string) => void,
 ): Promise<Outcome & { workspace: Workspace; survey?: Promise<Survey> }> {
   const signal = call.deadline(SYNC_DEADLINE_MS);
   if (isSurveyed(project)) {
     const { confirmQuiet } = await import("../client/workspace/quiet.js");
     const workspace = workspaceOf(project);
-    if (await confirmQuiet(workspace, signal)) return { workspace };
+    if (await confirmQuiet(workspace, signal, onServerVersion)) return { workspace };
   }
   const { trySync, surveyServer } = await call.loadSync(call.event);
   const survey = surveyServer(project, call.machine, { signal });
   // The notes matter more than any hint, so they wait only for a survey that may change them.
   const workspace = workspaceOf(mayHaveOlderKeys(project) ? (await survey).project : project);
-  return { workspace, survey, ...(await trySync(workspace, { signal })) };
+  return { workspace, survey, ...(await trySync(workspace, { signal, onServerVersion })) };
 }

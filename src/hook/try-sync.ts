@@ -18,6 +18,7 @@ interface Options {
   sendOnly?: boolean;
   /** Keeps trying until the deadline. */
   persistent?: boolean;
+  onServerVersion?(version: string): void;
 }
 
 export interface Outcome {
@@ -27,13 +28,16 @@ export interface Outcome {
 }
 
 /** The part of a hook that talks to the server. It ends by the deadline, and never throws. */
-export async function trySync(workspace: Workspace, { persistent, ...choices }: Options): Promise<Outcome> {
+export async function trySync(workspace: Workspace, options: Options): Promise<Outcome> {
+  const { persistent, onServerVersion, ...choices } = options;
   const { signal } = choices;
   const patience = persistent ? { retries: 0, timeoutMs: PERSISTENT_ATTEMPT_MS } : { retries: 1 };
   for (;;) {
     try {
       // An edit that no tool has claimed was made by hand, whatever RECALL_SESSION says.
-      return { report: await syncWorkspace(workspace, { ...choices, session: "" }, patience) };
+      return {
+        report: await syncWorkspace(workspace, { ...choices, session: "" }, { ...patience, onServerVersion }),
+      };
     } catch (error) {
       const isLate = signal.aborted && error instanceof RecallError;
       const failure = isLate

@@ -38,7 +38,11 @@ interface Answer {
 }
 
 /** Whether a sync would find nothing to do. If so, this has counted as one: the checkpoint is proved and saved. */
-export async function confirmQuiet({ env, folders }: Workspace, signal: AbortSignal): Promise<boolean> {
+export async function confirmQuiet(
+  { env, folders }: Workspace,
+  signal: AbortSignal,
+  onServerVersion?: (version: string) => void,
+): Promise<boolean> {
   try {
     const lastSyncAt = isoTime(systemClock.now());
     const membership = readMembership(env);
@@ -47,7 +51,8 @@ export async function confirmQuiet({ env, folders }: Workspace, signal: AbortSig
     const resting = folders.flatMap((folder) => atRest(env, folder) ?? []);
     if (resting.length < folders.length) return false;
     const oldKeys = folders.flatMap((folder) => oldKeysOf(env, folder));
-    const answer = await listChanges(env, membership.person, resting, oldKeys, signal);
+    const { answer, version } = await listChanges(env, membership.person, resting, oldKeys, signal);
+    onServerVersion?.(version);
     if (!isSameMembership(membership, membershipIn(answer))) return false;
     if (answer.projects.slice(resting.length).some(({ files, error }) => files || error)) return false;
 
@@ -118,7 +123,7 @@ async function listChanges(
   folders: Resting[],
   oldKeys: OldKey[],
   signal: AbortSignal,
-): Promise<Answer> {
+): Promise<{ answer: Answer; version: string }> {
   const origin = parseServerUrl(serverUrl(env), { allowCleartext: true });
   const [device, token, authkey] = [
     readDevice(env, origin),
@@ -153,7 +158,7 @@ async function listChanges(
       text += chunk;
       if (text.length > MAX_ANSWER_BYTES) break;
     }
-    return JSON.parse(text);
+    return { answer: JSON.parse(text), version: `${response.headers["recall-version"] ?? ""}` };
   } finally {
     agent.destroy();
   }
