@@ -45,8 +45,9 @@ testOnWindows("notes go both ways between Windows and Linux, through hooks that 
 testOnWindows("a drive letter in either case is one checkout, and so is its worktree", async (t) => {
   const { server, windows, kiln } = await setup(t, { "a.md": "A\n", "b.md": "B\n" });
   const lower = (path) => path.replace("C:", "c:");
-  const [dir] = (await kiln.fire("SessionStart", lower(kiln.root))).hookSpecificOutput.watchPaths;
-  t.regex(dir, /\\c--users-/);
+  const { systemMessage, hookSpecificOutput } = await kiln.fire("SessionStart", lower(kiln.root));
+  t.is(systemMessage, undefined);
+  t.regex(hookSpecificOutput.watchPaths[0], /\\c--users-/);
   // Windows has found the directory that init made under the other spelling.
   rmSync(kiln.file("a.md"));
   t.deepEqual(await kiln.fire("Stop"), {});

@@ -109,12 +109,15 @@ export function createWindowsMachine(t) {
       start: (...args) => start(NODE, [client, ...args], { cwd: checkout }),
 
       /** Runs the event's hook as the settings give it, and returns its answer. It must exit 0. */
-      async fire(event, launchDir = checkout) {
+      async fire(event, launchDir = checkout, triesLeft = 5) {
         const [{ command, args }] = JSON.parse(fs.readFileSync(settingsFile, "utf8")).hooks[event][0].hooks;
         const input = JSON.stringify({ hook_event_name: event, session_id: "one", cwd: launchDir });
         const options = { cwd: launchDir, env: { CLAUDE_PROJECT_DIR: launchDir }, input };
         const { code, stdout, stderr } = await start(command, args, options).ended;
         if (code !== 0) throw new Error(`the hook exited ${code}: ${stderr}`);
+        // Under Wine on a busy machine a hook can meet its deadline, and it then leaves the work to the next.
+        if (/in time|time ran out/.test(stdout) && triesLeft > 0)
+          return this.fire(event, launchDir, triesLeft - 1);
         return JSON.parse(stdout || "{}");
       },
     };

@@ -5,8 +5,6 @@ import { WINDOWS_LAUNCHER, windowsLauncher } from "./hook-program.js";
 import { type Machine, thisMachine } from "./machine.js";
 import { isObject, type JsonObject, readJson } from "./settings.js";
 
-export { refreshHookProgram } from "./hook-program.js";
-
 /**
  * The same on every machine, so that settings can be shared, and so that Claude Code runs it once when both the
  * user's and the repository's settings have it. Where Recall is not installed it does nothing.
