@@ -78,11 +78,13 @@ export async function syncWith(server: Server, target: Target, choices: SyncChoi
     }
   }
 
-  const syncs = folders.map(sync);
+  // The listing may have told of a wider grant, or a narrower one.
+  refreshFolders(target);
+  const syncs = target.folders.map(sync);
   // Each must have let go of its lock before the first failure is thrown.
   await Promise.allSettled(syncs);
   const first = await Promise.all(syncs);
-  // The listing may have told of a wider grant, or a narrower one.
+  // So may that of a folder which has listed by itself.
   refreshFolders(target);
   const found = await Promise.all(
     target.folders.map((folder) => first.find(([{ name }]) => name === folder.name) ?? sync(folder)),
