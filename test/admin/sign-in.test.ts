@@ -5,8 +5,6 @@ import { startCaddy } from "../support/caddy.js";
 import { findProgram, freePort, testWith } from "../support/programs.js";
 
 const caddy = findProgram("caddy");
-const domain = `recall.localhost:${await freePort()}`;
-const url = `https://${domain}`;
 
 browserTest(
   "a token that does not sign in is told why",
@@ -93,6 +91,9 @@ browserTest("a cookie that does not stick is said to be the cause", async (t, { 
 (caddy ? browserTest : testWith.bind(null, "caddy"))(
   "a passkey is made and signs in on an HTTPS address behind Caddy",
   async (t, { server, page }) => {
+    const domain = `recall.localhost:${await freePort()}`;
+    const url = `https://${domain}`;
+    await server.restart(undefined, { RECALL_PUBLIC_URL: url });
     await startCaddy(t, caddy, server, domain);
     const tab = await openTab(page.context(), { url, token: server.token, context: server.context });
     await tab.signIn("#/audit");
@@ -102,5 +103,5 @@ browserTest("a cookie that does not stick is said to be the cause", async (t, { 
     await tab.heading("Sign in");
     t.deepEqual(tab.faults, []);
   },
-  { env: { RECALL_PUBLIC_URL: url }, context: { ignoreHTTPSErrors: true } },
+  { context: { ignoreHTTPSErrors: true } },
 );
