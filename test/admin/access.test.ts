@@ -57,9 +57,13 @@ browserTest(
     t.deepEqual(await tab.barriers(), []);
 
     await tab.fill("Name", "nightly");
+    // A new dialog ignores taps for the length of an animation. Stopping it makes the second tap a quick one.
+    const devtools = await page.context().newCDPSession(page);
+    await devtools.send("Animation.setPlaybackRate", { playbackRate: 0 });
     await tab.confirm("Create");
     const done = await page.getByRole("button", { name: "Done" }).boundingBox();
     await page.touchscreen.tap(done.x + 9, done.y + 9);
+    await devtools.send("Animation.setPlaybackRate", { playbackRate: 1 });
     for (let times = 0; times < 3; times++) await page.keyboard.press("Escape");
     await tab.visit("#/jobs");
     await tab.heading("Copy your new token");

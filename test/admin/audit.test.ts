@@ -76,6 +76,7 @@ browserTest(
     await tab.sees("71 leaves");
     await page.reload();
     await tab.sees(`"seq": 20`);
+    await tab.isOnScreen(page.getByRole("button", { name: "Leaf 20" }));
     t.regex((await sentences(page))[0], /n29\.md in many/);
     t.deepEqual(await tab.barriers(), []);
 

@@ -66,6 +66,8 @@ browserTest(
   async (t, { server, page, ...tab }) => {
     const other = await openTab(page.context(), server);
     await other.signInWithToken();
+    // Only the tab in front may ask for a passkey.
+    await page.bringToFront();
     await tab.signIn();
     await other.press("Sign out");
     await other.heading("Sign in");
@@ -78,6 +80,7 @@ browserTest(
 browserTest("a cookie that does not stick is said to be the cause", async (t, { page, ...tab }) => {
   await tab.signIn();
   await tab.press("Sign out");
+  await tab.heading("Sign in");
   const session = await tab.hold("GetSession");
   await tab.press("Sign in with a passkey");
   await session.asked;

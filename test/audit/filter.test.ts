@@ -176,6 +176,13 @@ test("leaves are found by their session, and by the member that they are by or a
   });
 });
 
+test("an entry does not lead into a member's space", async (t) => {
+  const server = await startServer(t);
+  const ana = await addMember(server, "ana");
+  await ana.sync.push({ projectKey: ana.key("app"), filePath: "a.md", content: "a\n" });
+  t.like(await find(server, { filePath: "a.md" }), [{ projectKey: "", filePath: "", versionId: undefined }]);
+});
+
 test("a filter that cannot be met as written is refused", async (t) => {
   const { root } = await startServer(t);
   for (const filter of [

@@ -259,7 +259,7 @@ export type FoundEntry = Message<"recall.v1.FoundEntry"> & {
   leaf: string;
 
   /**
-   * Where the note that the leaf names is today, live or deleted. Empty if it names none, or the server has none.
+   * Where the note that the leaf names is today, live or deleted. Empty if there is none that you may read.
    *
    * @generated from field: string project_key = 3;
    */

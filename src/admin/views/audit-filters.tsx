@@ -48,7 +48,7 @@ export function FilterForm() {
   const devices = useLoad(["device names"], () => api.enrollment.listDevices({ everyone: true }), {
     pollMs: false,
   });
-  const people = usePeople().value?.map(({ name }) => name) ?? [];
+  const people = usePeople({ pollMs: false }).value?.map(({ name }) => name) ?? [];
 
   const set = (name: keyof Filters, value: string) => setDraft((draft) => ({ ...draft, [name]: value }));
 

@@ -1,3 +1,4 @@
+import { useEffect, useRef } from "preact/hooks";
 import type { FoundEntry } from "../../../gen/recall/v1/audit_service_pb.js";
 import type { Checkpoint } from "../../../gen/recall/v1/checkpoint_pb.js";
 import { api } from "../api.js";
@@ -69,8 +70,12 @@ export function Audit() {
 function Entry({ entry, isOpen, toggle }: { entry: FoundEntry; isOpen: boolean; toggle(seq: number): void }) {
   const leaf: Leaf = JSON.parse(entry.leaf);
   const { session } = leaf.subject;
+  const item = useRef<HTMLLIElement>(null);
+  useEffect(() => {
+    if (isOpen) item.current?.scrollIntoView({ block: "nearest" });
+  }, [isOpen]);
   return (
-    <li class="leaf">
+    <li class="leaf" ref={item}>
       <div class="row">
         <div class="row-text">
           <p>

@@ -29,9 +29,11 @@ function secretFor(variable: string, what: string, text: string): Secret {
 }
 
 export function Authkeys() {
-  const devices = useDevices().value ?? [];
+  const [authkeys, devices] = [useAuthkeys(), useDevices()];
+  // A row says how many of its devices still work, so none is shown until that is known.
+  const load = { value: devices.value && authkeys.value, error: authkeys.error ?? devices.error };
   const liveDevicesOf = ({ id }: Authkey) =>
-    devices.filter(({ authkeyId, revokedAt }) => authkeyId === id && !revokedAt).length;
+    devices.value?.filter(({ authkeyId, revokedAt }) => authkeyId === id && !revokedAt).length ?? 0;
 
   async function create(fields: Fields) {
     const { key } = await api.enrollment.createAuthkey({
@@ -74,7 +76,7 @@ export function Authkeys() {
     >
       <AccessLists
         noun="authkeys"
-        load={useAuthkeys()}
+        load={load}
         titles={TITLES}
         hasEnded={endOf}
         textsOf={(authkey) => [authkey.tag, ...textsOf(authkey)]}

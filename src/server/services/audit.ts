@@ -7,6 +7,7 @@ import { invalid } from "../../protocol/refusal.js";
 import { readLeaves } from "../../store/audit-log.js";
 import { noteOfLeaf } from "../../store/leaf-links.js";
 import { filterLog, type LogFilter } from "../../store/log-filter.js";
+import { mayRead } from "../auth/access.js";
 import type { Context } from "../context.js";
 import { type Operation, operationsOf } from "../operation.js";
 import { pageSize, tokenNumber } from "./paging.js";
@@ -54,7 +55,10 @@ export function auditService({ store, checkpoints, wakeups }: Context): Operatio
           nextPageToken = String(leaf.seq + 1);
           break;
         }
-        const { versionId, ...note } = noteOfLeaf(store.db, leaf) ?? {};
+        // The log names a member's notes, but what has become of them is theirs alone.
+        const found = noteOfLeaf(store.db, leaf);
+        const { versionId, ...note } =
+          (found && mayRead(call.caller, found.projectKey) ? found : undefined) ?? {};
         entries.push({
           seq: BigInt(leaf.seq),
           leaf: text,
