@@ -3803,7 +3803,7 @@ export const OPENAPI: object = {
           },
           "project_key": {
             "type": "string",
-            "description": "Where the note that the leaf names is today, live or deleted. Empty if it names none, or the server has none."
+            "description": "Where the note that the leaf names is today, live or deleted. Empty if there is none that you may read."
           },
           "file_path": {
             "type": "string"

@@ -8,7 +8,7 @@ import { reload } from "./load.js";
 /** Two missed heartbeats, and some slack. A connection that dies on the way, as in a tunnel, gives no other sign. */
 const SILENCE_MS = 2 * HEARTBEAT_MS + 5 * SECOND_MS;
 const RECONNECT_MS = 3 * SECOND_MS;
-/** However fast the log grows, the page loads no more often than this. */
+/** However fast the log grows, the list loads no more often than this. */
 const RELOAD_MS = SECOND_MS;
 
 interface LogStream {
@@ -17,7 +17,7 @@ interface LogStream {
   checkpoint?: Checkpoint;
 }
 
-/** Follows the end of the log, and has the page load again when it has grown. */
+/** Follows the end of the log, and has the list of entries load again when it has grown. */
 export function useLogStream(): LogStream {
   const [stream, setStream] = useState<LogStream>({ state: "connecting" });
   const size = stream.checkpoint?.treeSize;
@@ -25,7 +25,8 @@ export function useLogStream(): LogStream {
   const isBehind = size !== loadedSize;
 
   useEffect(() => {
-    if (isBehind) void Promise.all([reload(), sleep(systemClock, RELOAD_MS)]).then(() => setLoadedSize(size));
+    if (isBehind)
+      void Promise.all([reload("audit"), sleep(systemClock, RELOAD_MS)]).then(() => setLoadedSize(size));
   }, [isBehind, loadedSize]);
 
   useEffect(() => {

@@ -35,9 +35,9 @@ const client = new QueryClient({
   },
 });
 
-/** Has everything on the page load again, and resolves once it has. It never rejects. */
-export function reload(): Promise<void> {
-  return client.invalidateQueries();
+/** Has everything on the page, or what has this name, load again, and resolves once it has. It never rejects. */
+export function reload(name?: string): Promise<void> {
+  return client.invalidateQueries({ queryKey: name ? [name] : undefined });
 }
 
 /** Loads a value and follows the server: by polling, when the tab comes back into view, and after every form. */
