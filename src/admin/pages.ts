@@ -1,5 +1,4 @@
 import { useEffect } from "preact/hooks";
-import { allItems } from "../sdk/pages.js";
 import { type Key, type Load, type LoadOptions, useLoad } from "./load.js";
 import { go, hrefWith, replace, useParam } from "./route.js";
 
@@ -78,9 +77,12 @@ export function usePagesOf<Item>(
 }
 
 /** Reads every page of a list, for a view that filters or counts it. */
-export function loadAll<
+export async function loadAll<
   Field extends string,
   Answer extends Record<Field, unknown[]> & { nextPageToken: string },
 >(field: Field, load: (page: { pageToken: string }) => Promise<Answer>): Promise<Answer[Field][number][]> {
-  return allItems(field, (pageToken) => load({ pageToken }));
+  const answers = [await load({ pageToken: "" })];
+  for (const { nextPageToken } of answers)
+    if (nextPageToken) answers.push(await load({ pageToken: nextPageToken }));
+  return answers.flatMap((answer) => answer[field]);
 }
