@@ -6098,6 +6098,10 @@ export const OPENAPI: object = {
             "type": "string",
             "pattern": "^[0-9]+$",
             "description": "Only versions with a higher id."
+          },
+          "with_texts": {
+            "type": "boolean",
+            "description": "Also reads the versions' texts. `page_size` is then at most 200, which is the default."
           }
         },
         "additionalProperties": false
@@ -6114,6 +6118,13 @@ export const OPENAPI: object = {
           "next_page_token": {
             "type": "string",
             "description": "Empty on the last page."
+          },
+          "texts": {
+            "type": "array",
+            "items": {
+              "$ref": "#/components/schemas/ListVersionsResponse.Text"
+            },
+            "description": "If they were asked for: one for each version, in order."
           }
         }
       },
@@ -6174,6 +6185,16 @@ export const OPENAPI: object = {
           "person": {
             "type": "string",
             "description": "Whose credential wrote it. Empty for the owner's."
+          }
+        }
+      },
+      "ListVersionsResponse.Text": {
+        "type": "object",
+        "description": "What a version holds.",
+        "properties": {
+          "content": {
+            "type": "string",
+            "description": "Absent for a delete, and for a version that was erased."
           }
         }
       },

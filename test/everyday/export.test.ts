@@ -7,6 +7,7 @@ import { sha256 } from "../../src/protocol/sha256.js";
 import { write } from "../claude/checkouts.js";
 import { cloneOn, startSyncServer } from "../claude/sessions.js";
 import { createMachine } from "../support/cli.js";
+import { hostOf } from "../support/host.js";
 
 async function serverAndMachine(t) {
   const server = await startSyncServer(t);
@@ -130,4 +131,27 @@ test("with --git each version is a commit, by its machine and at its time", asyn
   t.is(git("show", "HEAD~:acme/kiln/clay.md"), "Stoneware.\r\n");
   t.deepEqual(filesIn(out), { "acme/kiln/kiln.md": merged });
   t.is(git("status", "--porcelain"), "");
+});
+
+test("a history of many pages and large texts is whole, but for what was erased", async (t) => {
+  const { server, machine, push, out, git } = await serverAndMachine(t);
+  const files = Array.from({ length: 250 }, (_, at) => ({
+    filePath: "a.md",
+    content: `${at}\n`,
+    replace: true,
+  }));
+  await server.root.sync.batchPush({ projectKey: "acme/kiln", files });
+  for (const letter of "xyz")
+    await push("acme/kiln", "large.md", letter.repeat(2_000_000), { replace: true });
+  await push("acme/kiln", "leak.md", "A secret.\n");
+  await hostOf(t, server).succeeds("forget", "acme/kiln", "leak.md", "--yes");
+  const page = await server.root.sync.listVersions({ projectKey: "acme/kiln", withTexts: true });
+  t.deepEqual(
+    page.texts.map(({ content }) => content?.[0]),
+    [undefined, undefined, "z", "y"],
+  );
+
+  t.regex(await machine.recall("export", out, "--all", "--git"), /2 notes of 1 project .* with 255 commits/);
+  t.is(git("show", "HEAD~254:acme/kiln/a.md"), "0\n");
+  t.regex(git("log", "-2", "--patch"), /^(?!.*A secret).*Text: erased/s);
 });

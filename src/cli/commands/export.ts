@@ -4,7 +4,7 @@ import { exportNotes } from "../../client/workspace/export/export.js";
 import { count } from "../../platform/text.js";
 import { examples } from "../options.js";
 import { findTarget, notEmpty, type TargetOptions } from "../target.js";
-import { printJson, progress, say } from "../terminal.js";
+import { printJson, say } from "../terminal.js";
 
 export function define(command: Command): void {
   examples(command, "recall export notes", "recall export everything --all --git")
@@ -22,8 +22,7 @@ export function define(command: Command): void {
 async function run(given: string, options: TargetOptions & { git?: boolean }): Promise<void> {
   const dir = resolve(given);
   const { env, projectKey } = options.all ? { env: process.env, projectKey: undefined } : findTarget(options);
-  const onProgress = progress("Committed", "versions");
-  const exported = await exportNotes(env, dir, { projectKey, git: options.git, onProgress });
+  const exported = await exportNotes(env, dir, { projectKey, git: options.git });
   if (options.json) return printJson({ dir, ...exported });
   const { notes, projects, commits, moved } = exported;
   for (const { projectKey, filePath, place } of moved) say(`${filePath} of ${projectKey} is at ${place}`);

@@ -45,6 +45,11 @@ export class PageRoom {
     private bytes = MAX_PAGE_BYTES,
   ) {}
 
+  /** Counts a text that will go with the item that is being made. */
+  reserve(bytes: number): void {
+    this.bytes -= 2 * FIELD_BYTES + bytes;
+  }
+
   /** Takes items, in order, until one does not fit. It reads no row after that one. */
   fill<Row, Item>(
     rows: Iterable<Row>,

@@ -15,6 +15,7 @@ import { readVersion } from "../../store/contents.js";
 import { listFiles } from "../../store/files.js";
 import { findBase } from "../../store/note-ids.js";
 import { PROJECT_STATS, projectKeys } from "../../store/projects.js";
+import { VERSION_TEXTS } from "../../store/version-texts.js";
 import { findVersion, listVersions } from "../../store/versions.js";
 import { authorize, mayRead, ruleOf } from "../auth/access.js";
 import type { Context } from "../context.js";
@@ -23,6 +24,9 @@ import { cursorAt, positionOf } from "./cursors.js";
 import { readFile, toFile, toVersion } from "./messages.js";
 import { cutPage, PageRoom, pageSize, tokenNumber } from "./paging.js";
 import { checkProjectRequest, parseSender, parseTime, writeInProject } from "./project-request.js";
+
+/** An old text may take some milliseconds to unpack, so a page of them is short. */
+const MAX_TEXTS = 200;
 
 /** Projects, their files and their history. */
 export function projectHandlers(context: Context) {
@@ -66,7 +70,7 @@ export function projectHandlers(context: Context) {
       return { remotes: await call.write((tx) => linkProject(tx, request)) };
     },
 
-    listVersions(request) {
+    async listVersions(request) {
       checkProjectKey(request.projectKey);
       if (request.filePath !== "") checkFilePath(request.filePath);
       // A token is a version's id, and a cursor that ties it to this history.
@@ -74,14 +78,25 @@ export function projectHandlers(context: Context) {
       const before = tokenNumber(id, Number.MAX_SAFE_INTEGER);
       store.refresh();
       positionOf(store, BigInt(cursor));
-      const size = pageSize(request.pageSize);
+      const { withTexts } = request;
+      const size = pageSize(request.pageSize, withTexts ? { usual: MAX_TEXTS, max: MAX_TEXTS } : {});
       const since = request.since && parseTime("since", request.since);
-      const { items, nextPageToken } = new PageRoom(size).page(
+      const room = new PageRoom(size);
+      const { items, nextPageToken } = room.page(
         listVersions(db, request, { before, size: size + 1, after: Number(request.afterVersionId), since }),
-        toVersion,
+        (row) => {
+          if (withTexts) room.reserve(row.sizeBytes);
+          return toVersion(row);
+        },
         ({ id, seq }) => `${id}.${cursorAt(store, Math.min(seq + 1, store.tree.size))}`,
       );
-      return { versions: items, nextPageToken };
+      const texts = withTexts
+        ? await store.read(
+            VERSION_TEXTS,
+            items.map(({ id }) => Number(id)),
+          )
+        : [];
+      return { versions: items, nextPageToken, texts };
     },
 
     getVersion({ projectKey, versionId }) {

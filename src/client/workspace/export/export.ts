@@ -6,19 +6,16 @@ import { listDirectory } from "../../../platform/files.js";
 import { sha256 } from "../../../protocol/sha256.js";
 import type { RecallClient } from "../../../sdk/client.js";
 import { allItems } from "../../../sdk/pages.js";
-import { hasReason } from "../../../sdk/recall-error.js";
 import { withServer } from "../../server.js";
 import { diskOf, type Target } from "../workspace.js";
 import { createLayout } from "./layout.js";
-import { type Commit, writeRepository } from "./repository.js";
+import { type Entry, writeRepository } from "./repository.js";
 
 type Env = NodeJS.ProcessEnv;
 type Sync = RecallClient["sync"];
 type Layout = ReturnType<typeof createLayout>;
 
-/** How many texts are read at once. */
-const AT_ONCE = 8;
-/** A long history is a request for each version, and so meets the server's rate limit many times. */
+/** A long history may meet the server's rate limit more than once. */
 const PATIENTLY = { retries: 20 };
 
 const allProjects = (sync: Sync) => allItems("projects", (pageToken) => sync.listProjects({ pageToken }));
@@ -41,7 +38,6 @@ export interface ExportChoices {
   /** Missing for every project that this machine may read. */
   projectKey?: string;
   git?: boolean;
-  onProgress?(done: number, total: number): void;
 }
 
 export interface Exported {
@@ -55,7 +51,7 @@ export interface Exported {
 /** Writes the notes under `dir`, which must be empty, so that nothing is overwritten and no link leads out of it. */
 export async function exportNotes(env: Env, dir: string, choices: ExportChoices): Promise<Exported> {
   if (listDirectory(dir).length > 0) throw new Error(`${dir} is not empty; name a new or empty directory`);
-  const { projectKey, git, onProgress } = choices;
+  const { projectKey, git } = choices;
   if (projectKey) await listNotes({ env, projectKey, folders: [], idle: [] });
   return withServer(
     env,
@@ -74,12 +70,7 @@ export async function exportNotes(env: Env, dir: string, choices: ExportChoices)
         }
       }
       if (!git) return exported;
-      const count = (done: number, total: number) => {
-        exported.commits = done;
-        onProgress?.(done, total);
-      };
-      await writeRepository(dir, env, readHistory(sync, keys, layout, count));
-      return { commits: 0, ...exported };
+      return { ...exported, commits: await writeRepository(dir, env, readHistory(sync, keys, layout)) };
     },
     PATIENTLY,
   );
@@ -107,35 +98,30 @@ async function readNotes(sync: Sync, projectKey: string): Promise<Map<string, st
   return notes;
 }
 
-/** Every version of those projects, oldest first. */
-async function* readHistory(
-  sync: Sync,
-  keys: string[],
-  layout: Layout,
-  onProgress: (done: number, total: number) => void,
-) {
-  const listed = [];
+/** Every version of those projects, in no order. */
+async function* readHistory(sync: Sync, keys: string[], layout: Layout): AsyncIterable<Entry> {
   for (const projectKey of keys) {
-    const versions = await allItems("versions", (pageToken) => sync.listVersions({ projectKey, pageToken }));
-    // The delete that a rename leaves at the old path is part of the rename's commit.
-    for (const version of versions) if (!version.renamedTo) listed.push({ projectKey, version });
-  }
-  listed.sort((one, other) => Number(one.version.id - other.version.id));
-
-  for (let at = 0; at < listed.length; at += AT_ONCE) {
-    const commits = listed.slice(at, at + AT_ONCE).map(async ({ projectKey, version }): Promise<Commit> => {
-      const { id: versionId, filePath, renamedFrom } = version;
-      const [place, movedFrom] = [
-        layout(projectKey, filePath),
-        renamedFrom && layout(projectKey, renamedFrom),
-      ];
-      const content = await sync.getVersion({ projectKey, versionId }).then(
-        ({ content }) => checked(content, version),
-        (error) => (hasReason(error, "forgotten") ? undefined : Promise.reject(error)),
-      );
-      return { version, place, movedFrom, content };
-    });
-    yield* await Promise.all(commits);
-    onProgress(at + commits.length, listed.length);
+    let pageToken = "";
+    do {
+      const { versions, texts, nextPageToken } = await sync.listVersions({
+        projectKey,
+        pageToken,
+        withTexts: true,
+      });
+      if (texts.length < versions.length)
+        throw new Error("the server is too old for this; upgrade the server");
+      for (const [at, version] of versions.entries()) {
+        const { filePath, renamedFrom, renamedTo } = version;
+        // The delete that a rename leaves at the old path is part of the rename's commit.
+        if (renamedTo) continue;
+        const [place, movedFrom] = [
+          layout(projectKey, filePath),
+          renamedFrom && layout(projectKey, renamedFrom),
+        ];
+        const text = texts[at]?.content;
+        yield { version, place, movedFrom, content: text === undefined ? undefined : checked(text, version) };
+      }
+      pageToken = nextPageToken;
+    } while (pageToken !== "");
   }
 }

@@ -9,7 +9,7 @@ import { SECOND_MS } from "../../../platform/clock.js";
 import { printable } from "../../../platform/text.js";
 
 /** One version, and what it does to the tree. */
-export interface Commit {
+export interface Entry {
   version: Version;
   place: string;
   /** Missing for a delete, and for a text that was erased. */
@@ -18,8 +18,17 @@ export interface Commit {
   movedFrom?: string;
 }
 
-/** Makes `dir`, which already holds the notes as they are, a repository with these commits. */
-export async function writeRepository(dir: string, env: NodeJS.ProcessEnv, commits: AsyncIterable<Commit>) {
+/** `blob` is the mark by which git knows its text. */
+type Commit = Omit<Entry, "content"> & { blob?: number };
+
+const data = (content: string) => `data ${Buffer.byteLength(content)}\n${content}\n`;
+
+/** Makes `dir`, which already holds the notes as they are, a repository with these versions, and counts them. */
+export async function writeRepository(
+  dir: string,
+  env: NodeJS.ProcessEnv,
+  entries: AsyncIterable<Entry>,
+): Promise<number> {
   // GIT_DIR and its like, as in a git hook, would send all this to another repository.
   const ownEnv = Object.fromEntries(Object.entries(env).filter(([name]) => !name.startsWith("GIT_")));
   async function git(args: string[], input: AsyncIterable<string> | string[] = []): Promise<void> {
@@ -41,22 +50,33 @@ export async function writeRepository(dir: string, env: NodeJS.ProcessEnv, commi
   mkdirSync(join(dir, ".git/info"), { recursive: true });
   // Whatever the user's settings say about line endings, a note stays byte for byte what was stored.
   writeFileSync(join(dir, ".git/info/attributes"), "* -text\n");
-  await git(["fast-import", "--quiet", "--done"], inImportFormat(commits));
+  const commits: Commit[] = [];
+  // The texts go as they come, so that only the list of versions has to be held and put in order.
+  async function* inImportFormat() {
+    for await (const { content, ...entry } of entries) {
+      const blob = content === undefined ? undefined : commits.length + 1;
+      commits.push({ ...entry, blob });
+      if (content !== undefined) yield `blob\nmark :${blob}\n${data(content)}`;
+    }
+    yield* asCommands(commits.sort((one, other) => Number(one.version.id - other.version.id)));
+    yield "done\n";
+  }
+  await git(["fast-import", "--quiet", "--done"], inImportFormat());
   await git(["reset", "--quiet"]);
+  return commits.length;
 }
 
 /**
  * A `sent` version never was the note, so it goes on a branch of its own, which the next commit on `main` names as its
  * second parent.
  */
-async function* inImportFormat(commits: AsyncIterable<Commit>): AsyncIterable<string> {
-  const data = (content: string) => `data ${Buffer.byteLength(content)}\n${content}\n`;
-  let [mark, main, unmerged] = [0, 0, 0];
-  for await (const { version, place, content, movedFrom } of commits) {
+function* asCommands(commits: Commit[]): Iterable<string> {
+  let [mark, main, unmerged] = [commits.length, 0, 0];
+  for (const { version, place, blob, movedFrom } of commits) {
     const { id, kind, sourceEnv, createdAt, session, person } = version;
     const name = printable(sourceEnv).replace(/[<>]/g, "").trim() || "unknown";
     const seconds = Math.max(0, Math.floor(Date.parse(createdAt) / SECOND_MS) || 0);
-    const isErased = content === undefined && kind !== "delete";
+    const isErased = !blob && kind !== "delete";
     const trailers = Object.entries({
       Version: id,
       Session: session,
@@ -72,11 +92,8 @@ async function* inImportFormat(commits: AsyncIterable<Commit>): AsyncIterable<st
       main ? `from :${main}\n` : "",
       unmerged ? `merge :${unmerged}\n` : "",
       movedFrom ? `D ${JSON.stringify(movedFrom)}\n` : "",
-      content === undefined
-        ? `D ${JSON.stringify(place)}\n`
-        : `M 644 inline ${JSON.stringify(place)}\n${data(content)}`,
+      blob ? `M 644 :${blob} ${JSON.stringify(place)}\n` : `D ${JSON.stringify(place)}\n`,
     ].join("");
     [main, unmerged] = kind === "sent" ? [main, mark] : [mark, 0];
   }
-  yield "done\n";
 }
