@@ -21,7 +21,8 @@ const FOLDERS: Record<string, RegExp[]> = {
   tenants: [/^[\da-f]{16}$/, BY_HASH],
   remotes: [/^cache$/, /^[\da-f]{32}(\.\d+)?$/],
   cache: [/\.cjs-[a-z]+-\d+-[\d.]+$/],
-  hook: [/^(hook|run|serve-mcp|try-sync|quiet|secrets|proxy-agent|zod)\.cjs(\.\d+)?$/],
+  // With the pieces of earlier releases, which an upgrade leaves there.
+  hook: [/^(hook|run|exchange|serve-mcp|try-sync|quiet|secrets|proxy-agent|zod)\.cjs(\.\d+)?$/],
 };
 
 const FILES = [
