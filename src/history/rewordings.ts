@@ -114,6 +114,8 @@ function likeness(old: Read<Changed>, now: Read<Changed>): number {
     (old.field !== undefined && old.field === now.field) ||
     (isHeading(old.line.text) && isHeading(now.line.text));
   const isAlike = score >= 0.5 || shared > old.distinct.size / 2 || shared === now.distinct.size;
+  // Its last word may have grown too: "port 80" into "port 8080".
+  const goesOn = now.wording.startsWith(old.wording.trimEnd());
   // Of two that are equally alike, the one in the same hunk wins.
-  return isNamesake || isAlike ? score + 0.1 : 0;
+  return isNamesake || isAlike || goesOn ? score + 0.1 : 0;
 }

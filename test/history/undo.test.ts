@@ -56,6 +56,12 @@ const CASES = {
     ["b", "one|force-push freely to any branch", null],
     `one|${clash("", "force-push freely to any branch")}`,
   ],
+  "and a word that grew": [
+    ["a", "one"],
+    ["bad", "one|force"],
+    ["b", "one|forcefully"],
+    `one|${clash("", "forcefully")}`,
+  ],
   "and a rewording that was extended": [
     ["a", "deploy on Tuesdays"],
     ["bad", "deploy on Fridays"],
