@@ -1,5 +1,6 @@
 import { allItems } from "../../sdk/pages.js";
 import { type Server, withServer } from "../server.js";
+import { sessionIn } from "./credit.js";
 import { withNearName } from "./missing-note.js";
 import { pendingIn } from "./status.js";
 import { type Report, syncWith } from "./sync.js";
@@ -24,7 +25,14 @@ function restoreBetweenSyncs(target: Target, restore: (server: Server) => Promis
 export function restoreNote(target: Target, note: Note, { version = 0, at = "" } = {}) {
   const { path, projectKey, filePath } = note;
   return restoreBetweenSyncs(target, async (server) => {
-    const request = { projectKey, filePath, sourceEnv: server.sourceEnv, versionId: BigInt(version), at };
+    const request = {
+      projectKey,
+      filePath,
+      sourceEnv: server.sourceEnv,
+      session: sessionIn(target.env),
+      versionId: BigInt(version),
+      at,
+    };
     const { file, restored } = await withNearName(
       server,
       target,
@@ -61,7 +69,7 @@ export function previewRestore(target: Target, at: string): Promise<Restore> {
 /** Makes the project what it was at a time. With `mayDelete`, it refuses to delete any note that is not listed there. */
 export function restoreProject(target: Target, at: string, mayDelete?: string[]) {
   return restoreBetweenSyncs(target, async ({ client: { sync }, sourceEnv }) => {
-    const request = { projectKey: target.projectKey, sourceEnv, at };
+    const request = { projectKey: target.projectKey, sourceEnv, session: sessionIn(target.env), at };
     const { deleted } = await sync.restoreProject({ ...request, dryRun: true });
     const unlisted = deleted.find((path) => mayDelete?.includes(path) === false);
     if (unlisted)
