@@ -76,8 +76,13 @@ test("listings and search show nothing of other projects, and an empty key is no
     nextPageToken: "",
   });
 
-  const byProject = SyncService.methods.filter(({ input }) => input.field.projectKey);
-  for (const method of byProject) await refused(t, call(t, client, method, {}), "invalid_argument");
+  await server.root.sync.push({ projectKey: "corp/payroll", filePath: "b.md", content: "", session: "s" });
+  t.deepEqual((await client.sync.listSessions({})).sessions, []);
+
+  const needsKey = ({ name, input }) => input.field.projectKey && name !== "ListSessions";
+  for (const method of SyncService.methods.filter(needsKey)) {
+    await refused(t, call(t, client, method, {}), "invalid_argument");
+  }
 });
 
 test("another project's version ids, hashes and push ids reveal nothing through one's own", async (t) => {
