@@ -6,9 +6,9 @@ import { createMachine } from "./cli.js";
 export const RECALL_SERVER = resolve("dist/src/cli/recall-server.js");
 
 /** Runs the real `recall-server` commands on the database at `dbPath`. */
-export function hostOf(t, { dbPath }, env = {}) {
+export function hostOf(t, { dbPath }, env = {}, program = RECALL_SERVER) {
   const machine = createMachine(t, { RECALL_DB_PATH: dbPath, ...env });
-  const start = (...args) => machine.start(args, { program: RECALL_SERVER });
+  const start = (...args) => machine.start(args, { program });
   const run = (...args) => start(...args).ended;
 
   async function succeeds(...args) {

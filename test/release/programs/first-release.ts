@@ -1,5 +1,5 @@
 import { execFileSync, spawnSync } from "node:child_process";
-import { existsSync, lstatSync, mkdtempSync, renameSync, rmSync } from "node:fs";
+import { cpSync, existsSync, lstatSync, mkdtempSync, renameSync, rmSync } from "node:fs";
 import { tmpdir, userInfo } from "node:os";
 import { join } from "node:path";
 
@@ -12,7 +12,11 @@ const folder = join(tmpdir(), `recall-release-${COMMIT.slice(0, 7)}-${userInfo()
 export function firstRelease() {
   if (!existsSync(folder)) build();
   if (lstatSync(folder).uid !== userInfo().uid) throw new Error(`${folder} is another user's; set TMPDIR`);
+  // Both releases pin one version of SQLite's package, and compiling it again would take minutes.
+  const binding = "node_modules/better-sqlite3/build/Release/better_sqlite3.node";
+  cpSync(binding, join(folder, binding), { force: false });
   return {
+    server: join(folder, "dist/src/cli/recall-server.js"),
     recall: join(folder, "dist/bin/recall.cjs"),
     worker: join(folder, "dist/src/cli/recall-worker.js"),
     sdk: join(folder, "dist/src/sdk/index.js"),
@@ -31,7 +35,7 @@ function build() {
   try {
     execFileSync("git", ["archive", "--output", join(partial, "source.tar"), COMMIT]);
     run("tar", "-xf", "source.tar");
-    // Without install scripts SQLite is not compiled. Only the server needs it.
+    // Without install scripts SQLite is not compiled.
     run("npm", "ci", "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund");
     run(process.execPath, "scripts/build.js");
     renameSync(partial, folder);
