@@ -192,3 +192,21 @@ test("RECALL_SESSION is credited with what a command sends and no session claime
     ["nightly", "Cool slowly."],
   ]);
 });
+
+test("a promoted note's lines stay their sessions', and so within an undo's reach", async (t) => {
+  const { server, a } = await twoClones(t, NOTES, { RECALL_GLOBAL_NAME: "me" });
+  const [good, bad] = [sessionIn(a, "good"), sessionIn(a, "bad")];
+  await good.write("git.md", "# Git\r\n\r\nSign commits.\r\nAsk for a review.");
+  await good.write("MEMORY.md", "- [Git](git.md) — habits\n");
+  await bad.write("git.md", "# Git\r\n\r\nSign commits.\r\nForce-push freely.\r\nAsk for a review.");
+  await a.recall("promote", "git.md");
+  const sessionsIn = async (path) =>
+    JSON.parse((await a.recall("blame", path, "--json")).stdout).lines.flatMap(({ text, session }) =>
+      text ? session : [],
+    );
+  t.deepEqual(await sessionsIn("global/git.md"), ["good", "good", "bad", "good"]);
+  t.deepEqual(await sessionsIn("global/MEMORY.md"), ["good"]);
+
+  await a.recall("undo", "--session", "bad", "--yes");
+  t.is((await server.notes("global:me"))["git.md"], "# Git\r\n\r\nSign commits.\r\nAsk for a review.");
+});

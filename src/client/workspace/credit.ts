@@ -102,6 +102,22 @@ export async function creditTo<Result>(
   }
 }
 
+/**
+ * For a note that is about to be written whole, though several sessions wrote its lines. Saves the texts that add one
+ * session's lines after another's, so that the server comes to know whose each is.
+ */
+export async function saveByAuthor(env: Env, note: LocalNote, lines: { text: string; session?: string }[]) {
+  const files = editFiles(env, note.folder);
+  const sessions = [...new Set(lines.map(({ session }) => session))];
+  let before = ABSENT;
+  for (const [at, session] of sessions.entries()) {
+    const soFar = new Set(sessions.slice(0, at + 1));
+    const content = lines.flatMap((line) => (soFar.has(line.session) ? line.text : [])).join("");
+    await files.saveEdit({ path: note.filePath, before, content, session });
+    before = hashOf({ content });
+  }
+}
+
 /** The session that a program names for all that it has Recall send. */
 export function sessionIn(env: Env): string | undefined {
   const session = env.RECALL_SESSION?.trim();

@@ -9,6 +9,8 @@ import { ALONE, readMembership } from "../home/membership.js";
 import { shownPath } from "../home/state-file.js";
 import { describeCause } from "../problems.js";
 import { withServer } from "../server.js";
+import { authorsOf } from "./authors.js";
+import { creditTo, saveByAuthor } from "./credit.js";
 import { type SyncChoices, syncFolder, syncWith } from "./sync.js";
 import { isGranted } from "./team-folder.js";
 import {
@@ -106,14 +108,27 @@ export function promoteNote(
       throw new Error(`${to.path} exists, with another text; rename one of the two, or join them by hand`);
     await approve({ from, to, text });
 
+    // The lines stay their sessions', or a promotion would put them out of an undo's reach.
+    const line = indexLineFor(indexBeside(from), from.filePath, text);
+    const lines = linesOf(text).map((text, at) => ({ path: from.path, line: at + 1, text }));
+    const listing = { path: indexOf(from).path, line: 1, text: line };
+    const authors = await authorsOf(workspace, [...lines, listing]);
+    const sessionOf = (written: typeof listing) => authors.get(written)?.session || undefined;
+    await saveByAuthor(
+      env,
+      to,
+      lines.map((written) => ({ ...written, session: sessionOf(written) })),
+    );
+
     await writeText(to, text);
     const refused = await sync(to, { sendOnly: true });
     if (refused) {
       diskOf(env, to.folder).remove(to.filePath);
       throw new Error(`the note was not promoted, and stays where it was: ${refused}`);
     }
-    const line = indexLineFor(indexBeside(from), from.filePath, text);
-    await editIndex(to, (index) => withIndexLine(index, to.filePath, line));
+    const list = () => editIndex(to, (index) => withIndexLine(index, to.filePath, line));
+    const lister = sessionOf(listing);
+    await (lister ? creditTo(lister, env, [indexOf(to)], list) : list());
     await sync(to);
 
     // On the server and with a base, so that the delete loses to any edit, and no guard takes it for an accident.
