@@ -5,11 +5,13 @@ const MIN_PART_LETTERS = 4;
 
 /** The end of a message about a note that is not among `paths`: "; did you mean kiln.md?", or nothing. */
 export function didYouMean(typed: string, paths: Iterable<string>): string {
-  const wanted = spelling(typed.replace(/\.(?:[md]{0,3}|txt|markdown)$/i, ""));
+  // What follows the last dot is a part of the name, or else an extension that may be wrong in any way.
+  const [whole, bare] = [spelling(typed), spelling(typed.replace(/(?<=[^/])(?:[.,]+[a-z\d]{0,8}|md)$/i, ""))];
+  const slipsTo = (path: string) => Math.min(slipsBetween(whole, path), slipsBetween(bare, path) + 0.25);
   const [near] = [...paths]
     .map((path) => ({
       path,
-      slips: path === typed ? Infinity : slipsBetween(wanted, spelling(path)),
+      slips: path === typed ? Infinity : slipsTo(spelling(path)),
     }))
     .filter(({ slips }) => slips < Infinity)
     .sort((one, other) => one.slips - other.slips || one.path.length - other.path.length);

@@ -123,6 +123,8 @@ test("the near name is the one that takes the fewest slips, and a far one is nev
     "ops/deploys.md",
     "global/tabs.md",
     "ci.md",
+    "node-1.md",
+    "node-1.2.md",
     "部署.md",
   ];
   const meant = {
@@ -134,6 +136,14 @@ test("the near name is the one that takes the fewest slips, and a far one is nev
     "tabs.md": "global/tabs.md",
     "ci.mdd": "ci.md",
     "tabs.txt": "global/tabs.md",
+    "ci.mb": "ci.md",
+    "ci,md": "ci.md",
+    "ci..md": "ci.md",
+    cimd: "ci.md",
+    "tbas.nd": "global/tabs.md",
+    "MEMORY.json": "MEMORY.md",
+    "node-1.2": "node-1.2.md",
+    "db.mb": undefined,
     部署: "部署.md",
     "db.md": undefined,
     "kiln.md": undefined,
