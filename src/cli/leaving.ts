@@ -90,12 +90,26 @@ function unlessItFails<T>(look: () => T, onError: (error: Error) => void): T | u
   }
 }
 
-/** Has the server revoke the device, unless it has already. `otherwise` ends the message if that fails. */
-export async function revokeOwn(device: SavedDevice, otherwise: string): Promise<void> {
+/** The device's name on the server, where it may have been renamed. The saved one if the server does not say. */
+export async function currentName(device: SavedDevice): Promise<string> {
   try {
-    await withClient({ ...device, credential: device }, ({ enrollment }) => enrollment.revokeOwnDevice({}));
+    const address = { ...device, credential: device };
+    return (await withClient(address, ({ enrollment }) => enrollment.getOwnDevice({}))).name;
+  } catch (error) {
+    if (!(error instanceof RecallError)) throw error;
+    return device.name;
+  }
+}
+
+/** Has the server revoke the device, unless it has already, and returns its name. `otherwise` ends the message if that fails. */
+export async function revokeOwn(device: SavedDevice, otherwise: string): Promise<string> {
+  try {
+    const address = { ...device, credential: device };
+    const revoked = await withClient(address, ({ enrollment }) => enrollment.revokeOwnDevice({}));
+    return revoked.device?.name ?? device.name;
   } catch (cause) {
     if (!(cause instanceof RecallError)) throw cause;
     if (!ALREADY_GONE.includes(cause.reason)) throw new Error(`${cause.message}. ${otherwise}`, { cause });
+    return device.name;
   }
 }

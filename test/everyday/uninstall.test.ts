@@ -98,10 +98,11 @@ test.serial("a note of the server's that this disk cannot hold does not stop it"
 });
 
 test.serial("where Recall's home is the owner's own, only Recall's files go", async (t) => {
-  const { machine, home } = await setup(t, ".");
+  const { machine, kiln, home } = await setup(t, ".");
   const theirs = ["cache/thumb.png", "hook/pre-commit", "state/app.db", `sessions/${"a".repeat(32)}.json`];
-  theirs.push("devices/printer.json", "set-aside/note-1/lost.md", "taxes.pdf");
+  theirs.push("devices/printer.json", "state/window.json", "set-aside/note-1/lost.md", "taxes.pdf");
   for (const path of theirs) write(join(home, path), '{"theirs": true}');
+  t.like(await kiln.recall("sync"), { code: 0, stderr: "" });
   await machine.recall("uninstall", "--yes");
   const left = readdirSync(home, { recursive: true, withFileTypes: true })
     .filter((entry) => entry.isFile())
@@ -113,3 +114,12 @@ test.serial("where Recall's home is the owner's own, only Recall's files go", as
   await machine.run(["uninstall", "--yes", "--force"], { env: { RECALL_HOME: join(home, "editor") } });
   t.true(existsSync(other));
 });
+
+for (const command of ["uninstall", "disconnect"]) {
+  test.serial(`${command} calls a renamed device by its new name`, async (t) => {
+    const { server, machine } = await setup(t);
+    const [{ id }] = (await server.root.enrollment.listDevices({})).devices;
+    await server.root.enrollment.renameDevice({ deviceId: id, name: "attic" });
+    t.regex(await machine.recall(command, "--yes"), /(Revoked|Disconnected) attic /);
+  });
+}

@@ -5,7 +5,7 @@ import { removeAccess } from "../../client/home/access.js";
 import { readDevice, removeDevice, serverUrl } from "../../client/home/settings.js";
 import { count, someOf } from "../../platform/text.js";
 import { parseServerUrl } from "../../sdk/server-url.js";
-import { allDirectories, revokeOwn, unsentIn } from "../leaving.js";
+import { allDirectories, currentName, revokeOwn, unsentIn } from "../leaving.js";
 import { type CommonOptions, examples } from "../options.js";
 import { flagsFor } from "../target.js";
 import { confirm, note, printJson, say, warn } from "../terminal.js";
@@ -33,7 +33,8 @@ async function disconnect(options: Options): Promise<void> {
   if (!device)
     return options.json ? printJson({ disconnected: false }) : say("This machine is not connected.");
 
-  const { url, deviceId, name } = device;
+  const { url, deviceId } = device;
+  const name = options.local ? device.name : await currentName(device);
   const machine = thisMachine();
   const unsent = findUnsent(machine);
   for (const { dir, projectKey, paths } of unsent) {

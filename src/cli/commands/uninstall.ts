@@ -124,13 +124,13 @@ async function revokeAll({ env }: Machine, { force }: Options) {
       const device = url && readDevice(env, decodeURIComponent(url));
       if (!device) continue;
       const byHand = `from another machine: recall devices revoke ${device.deviceId}`;
-      await revokeOwn(
+      const name = await revokeOwn(
         device,
         force
           ? `The server was not told; ${byHand}`
           : "Nothing was removed; for a server that is gone, add --force",
       );
-      revoked.push({ url: device.url, name: device.name, deviceId: device.deviceId });
+      revoked.push({ url: device.url, name, deviceId: device.deviceId });
     } catch (error) {
       if (!force) throw error;
       warn((error as Error).message);

@@ -197,6 +197,9 @@ export function removeState(env: NodeJS.ProcessEnv, folder: Folder): void {
     rmSync(statePath(env, folder, kind), { force: true, recursive: true });
 }
 
+/** As `statePath` gives it. RECALL_HOME may hold the files of other programs too. */
+const STATE_NAME = /^[\da-f]{32}\.json$/;
+
 /** Every folder that has a state. A file that cannot be read throws, unless `onDamaged` takes the error. */
 export function savedFolders(env: NodeJS.ProcessEnv, onDamaged?: (error: Error) => void): SavedFolder[] {
   const dir = recallHome(env, "state");
@@ -209,7 +212,7 @@ export function savedFolders(env: NodeJS.ProcessEnv, onDamaged?: (error: Error) 
       return [];
     }
   }
-  const all = listDirectory(dir).flatMap((name) => (name.endsWith(".json") ? read(name) : []));
+  const all = listDirectory(dir).flatMap((name) => (STATE_NAME.test(name) ? read(name) : []));
   const order = ({ folder }: SavedFolder) => `${folder.projectKey}\0${folder.dir}`;
   return all.sort((a, b) => (order(a) < order(b) ? -1 : 1));
 }
