@@ -1,6 +1,6 @@
 import { execFile } from "node:child_process";
 import { once } from "node:events";
-import { cpSync, existsSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, mkdirSync, symlinkSync } from "node:fs";
 import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { promisify } from "node:util";
@@ -10,8 +10,8 @@ import { cloneOn, startSyncServer, withHooks } from "./sessions.js";
 
 const CLOUD = { CLAUDE_CODE_REMOTE: "true", CLAUDE_CODE_DISABLE_AUTO_MEMORY: "0" };
 
-test.serial("the printed script sets up an image, and each start of it is a device of its own", async (t) => {
-  const server = await startSyncServer(t);
+/** Runs the script that `init --repo` prints on a new machine, whose Node is in a folder with `mode`. */
+async function setUpImage(t, server, mode) {
   const { key } = await server.root.enrollment.createAuthkey({
     tag: "cloud",
     expiresInDays: 1,
@@ -21,7 +21,30 @@ test.serial("the printed script sets up an image, and each start of it is a devi
   const [, script] = /setup script:\n((?: {2}.*\n)+)/.exec(stdout);
 
   const image = createMachine(t, { ...CLOUD, RECALL_URL: server.url, RECALL_AUTHKEY: key });
-  await promisify(execFile)("/bin/sh", ["-c", script], { cwd: image.home, env: image.env });
+  // The script writes beside Node, which must not be in the real one's folder.
+  const tools = join(image.home, "node tools");
+  mkdirSync(tools);
+  symlinkSync(process.execPath, join(tools, "node"));
+  image.env.PATH = `${tools}:/usr/bin:/bin`;
+  const shell = (line) => promisify(execFile)("/bin/sh", ["-c", line], { cwd: image.home, env: image.env });
+  chmodSync(tools, mode);
+  await shell(script).finally(() => chmodSync(tools, 0o755));
+  return { image, shell };
+}
+
+// No folder is closed to root.
+(process.getuid() === 0 ? test.serial.skip : test.serial)(
+  "the printed script puts recall in ~/.local/bin if it may not write beside Node",
+  async (t) => {
+    const { shell } = await setUpImage(t, await startSyncServer(t), 0o555);
+    t.regex((await shell("~/.local/bin/recall --help")).stdout, /^Usage: recall/);
+  },
+);
+
+test.serial("the printed script sets up an image, and each start of it is a device of its own", async (t) => {
+  const server = await startSyncServer(t);
+  const { image, shell } = await setUpImage(t, server, 0o755);
+  t.regex((await shell("recall --help")).stdout, /^Usage: recall/);
   t.false(existsSync(join(image.home, ".recall/devices")));
 
   for (const start of [1, 2, 3, 4, 5]) {

@@ -191,7 +191,10 @@ function printCloudSetup(project: Project, server = "https://recall.example.com"
   say("and this setup script:");
   say("  mkdir -p ~/.recall && cd ~/.recall &&");
   say(`    curl -fsS -O ${source} -O ${source}.sha256 &&`);
-  say("    sha256sum -c recall.mjs.sha256 && node recall.mjs init --yes");
+  say("    sha256sum -c recall.mjs.sha256 && node recall.mjs init --yes &&");
+  // The script cannot change a session's PATH, so the command goes beside Node, which is on it.
+  say(`    bin=$(dirname "$(command -v node)") && { [ -w "$bin" ] || bin=~/.local/bin; } &&`);
+  say(`    mkdir -p "$bin" && chmod +x recall.mjs && ln -sf "$PWD/recall.mjs" "$bin/recall"`);
   say(`It reaches only the domains that it lists, so ${allowDomain(url)}.`);
   if (isLoopback(new URL(url)))
     say(`No other machine can reach ${url}: use the server's public address instead.`);
