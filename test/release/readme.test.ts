@@ -11,13 +11,14 @@ testWith("curl", "the README's examples run in order, and print what they say", 
   const server = machine.start(["--port", "0"], { program: RECALL_SERVER });
   const [, port] = await server.printed(/serving at \S+:(\d+),/);
   const readme = readFileSync("README.md", "utf8").replaceAll(":8787", `:${port}`);
-  const blocks = (language) =>
-    [...readme.matchAll(new RegExp(`^\`\`\`${language}\n(.*?)^\`\`\``, "gms"))].map(([, code]) => code);
+  const [start, ...blocks] = readme.matchAll(/^```(sh|js)\n(.*?)^```/gms);
+  t.is(start[2], "npm start\n");
 
-  const [start, ...commands] = blocks("sh");
-  t.is(start, "npm start\n");
-  const script = `${commands.join("")}cd "$CHECKOUT" && node --input-type=module --eval "$PROGRAM"`;
-  const env = { ...machine.env, CHECKOUT: process.cwd(), PROGRAM: blocks("js").join("") };
+  const runInCheckout = (program) => `(cd "$CHECKOUT" && node --input-type=module) <<'END'\n${program}END\n`;
+  const script = blocks
+    .map(([, language, code]) => (language === "js" ? runInCheckout(code) : code))
+    .join("");
+  const env = { ...machine.env, CHECKOUT: process.cwd() };
   const printed = await output("/bin/sh", ["-ec", script], { env, cwd: machine.home });
 
   const promises = [...readme.matchAll(/ prints: (.*)/g)].map(([, text]) => text);
