@@ -10,6 +10,7 @@ import type { Workspace } from "../client/workspace/workspace.js";
 import { DAY_MS } from "../platform/clock.js";
 import { listDirectory, readText } from "../platform/files.js";
 import { sha256 } from "../protocol/sha256.js";
+import type { HookEvent } from "./event.js";
 
 /** A session's file outlives it, so that a resumed session hears what it missed. Past this many, the old ones go. */
 const MAX_SESSIONS = 200;
@@ -30,25 +31,26 @@ export function writeNumbers(path: string, numbers: Record<string, number>): voi
   writeFileSync(path, JSON.stringify(numbers), { mode: 0o600 });
 }
 
-export function heardBy(session: string, { env, dir }: Workspace) {
+export function heardBy({ sessionId: session, caller }: HookEvent, { env, dir }: Workspace) {
   const file = recallHome(env, "heard", `${sha256(`${session}\0${dir}`).slice(0, 32)}.json`);
   const heard = readNumbers(file);
   const announced = (folder: Folder) => statePath(env, folder, "announced");
   return {
     /**
      * A new session has read the notes as they are, and so has nothing to hear. But of an announced folder it hears
-     * all that no session on this machine was told.
+     * all that no session of its agent on this machine was told.
      */
     upTo(folder: Folder): number {
       heard[folder.projectKey] ??= folder.isAnnounced
-        ? (readNumbers(announced(folder)).upTo ?? 0)
+        ? (readNumbers(announced(folder))[caller] ?? 0)
         : lastChangeIn(env, folder);
       return heard[folder.projectKey] ?? 0;
     },
     advance(folder: Folder, upTo: number): void {
       heard[folder.projectKey] = upTo;
     },
-    markAnnounced: (folder: Folder, upTo: number) => writeNumbers(announced(folder), { upTo }),
+    markAnnounced: (folder: Folder, upTo: number) =>
+      writeNumbers(announced(folder), { ...readNumbers(announced(folder)), [caller]: upTo }),
     save: () => writeNumbers(file, heard),
   };
 }

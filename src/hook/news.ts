@@ -5,6 +5,7 @@ import { type News, newsIn } from "../client/workspace/news.js";
 import type { Workspace } from "../client/workspace/workspace.js";
 import type { Writer, Writers } from "../client/workspace/writers.js";
 import { count, printable, someOf } from "../platform/text.js";
+import { TEAM_FOLDER } from "../protocol/people.js";
 import type { HookAnswer, HookCall } from "./event.js";
 import type { heardBy } from "./heard.js";
 
@@ -18,7 +19,7 @@ const SESSION_CHARACTERS = 8;
 
 type Item = News["notes"][number] & Partial<Writers> & { folder: Folder };
 
-/** Tells what is new in those folders. If the server does not say in time who wrote it, the news goes without that. */
+/** Tells what is new in those folders. If the server does not list the writers in time, only the last is named. */
 export async function tellNews(
   call: HookCall,
   workspace: Workspace,
@@ -45,7 +46,7 @@ export async function tellNews(
     async onTold() {
       for (const { folder, upTo, notes } of news) {
         heard.advance(folder, upTo);
-        // The next session is told again, if this one could not learn who it was.
+        // The next session is told again, if this one could not learn all the writers.
         if (folder.isAnnounced && notes.length > 0 && named[0]?.writers) heard.markAnnounced(folder, upTo);
       }
       heard.save();
@@ -87,21 +88,25 @@ function quoted(name: string): string {
 }
 
 function lineFor(
-  { folder, path, from, isGone, writers = [], hasMore, renamedFrom }: Item,
+  { folder, path, from, isGone, writers, lastWriter, hasMore, renamedFrom }: Item,
   session: string,
 ): string {
   const moved =
     renamedFrom && !isGone && !from && `was renamed from ${quoted(shownPath(folder, renamedFrom))}`;
   const gone = renamedFrom === path ? "was renamed" : "was deleted";
   const what = moved || (isGone ? gone : from ? "was changed" : "was added");
-  const names = writers.filter((writer) => writer.session !== session).map(nameOf);
-  const who =
-    names.length > 0 ? ` by ${someOf(names, MAX_WRITERS)}${hasMore ? " and earlier writers" : ""}` : "";
+  const names = (writers ?? (lastWriter ? [lastWriter] : []))
+    .filter((writer) => writer.session !== session)
+    .map((writer) => nameOf(writer, folder));
+  const by = `${writers ? "" : ", last"} by ${someOf(names, MAX_WRITERS)}${hasMore ? " and earlier writers" : ""}`;
+  const who = names.length > 0 ? by : "";
   return `${quoted(shownPath(folder, path))} ${what}${who}`;
 }
 
-function nameOf({ person, sourceEnv, session }: Writer): string {
-  const machine = sourceEnv ? quoted(sourceEnv) : "an unnamed machine";
-  const where = person ? `${quoted(person)} on ${machine}` : machine;
-  return session ? `${where} (session ${quoted(session.slice(0, SESSION_CHARACTERS))})` : where;
+function nameOf({ person, sourceEnv, session }: Writer, { name }: Folder): string {
+  // Two people may each have a machine of that name.
+  const isOwner = name === TEAM_FOLDER && !person && sourceEnv !== "";
+  const where = [isOwner ? "owner" : person, sourceEnv].filter(Boolean).map(quoted).join(" on ");
+  const run = session && `session ${quoted(session.slice(0, SESSION_CHARACTERS))}`;
+  return where && run ? `${where} (${run})` : where || run || "an unnamed writer";
 }

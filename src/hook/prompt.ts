@@ -14,7 +14,7 @@ const DEADLINE_MS = 900;
 
 /** It says nothing of a failure: the turn's end does, if there is something to send. */
 export async function answerPrompt(call: HookCall, workspace: Workspace): Promise<HookAnswer> {
-  const heard = heardBy(call.sessionId, workspace);
+  const heard = heardBy(call, workspace);
   // A session that started without the hooks hears from here on.
   for (const folder of workspace.folders) heard.upTo(folder);
   heard.save();

@@ -30,15 +30,19 @@ export async function startSession(call: HookCall, project: Project, hints: stri
   mkdirSync(dir, { recursive: true });
   const indexBefore = readIndex(dir);
   const versions: string[] = [];
-  const { workspace, report, failure, survey } = await syncAtStart(call, project, (version) =>
+  const { workspace, report, failure, isFinal, survey } = await syncAtStart(call, project, (version) =>
     versions.push(version),
   );
   keepSharedOutOfIndex(workspace);
 
   forgetOldSessions(workspace.env);
-  const heard = heardBy(call.sessionId, workspace);
+  const heard = heardBy(call, workspace);
   for (const folder of workspace.folders) heard.upTo(folder);
-  const folders = workspace.folders.filter(({ isAnnounced }) => isAnnounced);
+  const isClaude = call.caller === "claude";
+  // The folders outside the memory directory are Claude Code's, and steer no other agent.
+  const folders = workspace.folders.filter(
+    ({ isAnnounced, isOutside }) => isAnnounced && (isClaude || !isOutside),
+  );
   const news = await tellNews(call, workspace, heard, { folders, signal: call.deadline(DEADLINE_MS) });
 
   const { problems } = report ?? statusOf(workspace);
@@ -48,7 +52,8 @@ export async function startSession(call: HookCall, project: Project, hints: stri
     : "edits will go later";
   const index = readIndex(dir);
   const warnings = [
-    failure && `this session may lack other machines' notes, and ${edits}: ${failure}`,
+    failure &&
+      `this session may lack other machines' notes, and ${isFinal ? "its edits stay here" : edits}: ${failure}`,
     failure && likelyObstacle(project),
     ...inBrief(toTell(problems)).filter((line) => line !== failure),
     ...(news.warnings ?? []),
@@ -59,7 +64,6 @@ export async function startSession(call: HookCall, project: Project, hints: stri
     ...hints,
     ...((await survey)?.hints ?? []),
   ].filter((line) => line !== undefined);
-  const isClaude = call.caller === "claude";
   const room = MAX_CONTEXT_CHARACTERS - (news.context?.length ?? 0);
   const indexes = isClaude
     ? contextFor(workspace, newIndexLines(indexBefore, index, call.machine.env), room)

@@ -3,7 +3,7 @@ import { ProblemError } from "../client/problems.js";
 import { type Report, syncWorkspace } from "../client/workspace/sync.js";
 import type { Workspace } from "../client/workspace/workspace.js";
 import { SECOND_MS, sleep, systemClock } from "../platform/clock.js";
-import { isPassing, RecallError } from "../sdk/recall-error.js";
+import { hasReason, isPassing, RecallError } from "../sdk/recall-error.js";
 
 export { surveyServer } from "../agents/claude/survey.js";
 export { findWriters } from "../client/workspace/writers.js";
@@ -25,6 +25,8 @@ export interface Outcome {
   report?: Report;
   /** Why there is no report. */
   failure?: string;
+  /** No later sync will work either. */
+  isFinal?: boolean;
 }
 
 /** The part of a hook that talks to the server. It ends by the deadline, and never throws. */
@@ -44,7 +46,8 @@ export async function trySync(workspace: Workspace, options: Options): Promise<O
         ? `${serverUrl(workspace.env)} did not answer in time`
         : (error as Error).message;
       const isSlow = error instanceof ProblemError && error.problem.kind === "slow";
-      if (!(persistent && (isSlow || isPassing(error)))) return { failure };
+      if (!(persistent && (isSlow || isPassing(error))))
+        return { failure, isFinal: hasReason(error, "person_removed") };
       await sleep(systemClock, RETRY_MS, signal);
       if (signal.aborted) return { failure };
     }

@@ -17,7 +17,7 @@ export const pageSizeFor = (bytes: number) => Math.min(MAX_PAGE_ITEMS, Math.ceil
 
 /** A file is believed only if it is plainly a delete or plainly not. */
 export function toServerFile(file: File): ServerFile {
-  const { deleted, sha256, sizeBytes: size, renamedTo, forgottenAt } = file;
+  const { deleted, sha256, sizeBytes: size, renamedTo, forgottenAt, person, sourceEnv, session } = file;
   const isClear = deleted === (sha256 === ABSENT);
   return {
     sha256: isClear ? sha256 : DAMAGED,
@@ -25,6 +25,7 @@ export function toServerFile(file: File): ServerFile {
     size,
     renamedTo,
     forgottenAt,
+    writer: { person, sourceEnv, session },
     ...clashesOf(file),
   };
 }

@@ -30,7 +30,7 @@ export function recordListed(state: SyncState, path: string, server: ServerFile)
   // The disk took this very version before states recorded sizes and erasings.
   if (file.server?.size === undefined && file.server?.seq === server.seq && baseOf(file) === server.sha256)
     file.forgottenAt = server.forgottenAt;
-  file.server = server;
+  file.server = baseOf(file) === server.sha256 ? { ...server, writer: undefined } : server;
 }
 
 export function recordBases(state: SyncState, found: Map<string, string[]>): void {
@@ -149,7 +149,9 @@ export function recordApplied(state: SyncState, changes: Incoming[]): void {
 function recordRecent(state: SyncState, changed: { path: string }[], session?: string): void {
   const last = state.recent.at(-1)?.number ?? 0;
   const changes = changed.map(({ path }, at) => {
-    return { number: last + at + 1, path, from: baseOf(state.files[path]).slice(0, SHORT_HASH), session };
+    const file = state.files[path];
+    const writer = session ? undefined : file?.server?.writer;
+    return { number: last + at + 1, path, from: baseOf(file).slice(0, SHORT_HASH), session, writer };
   });
   state.recent = [...state.recent, ...changes].slice(-MAX_RECENT);
 }

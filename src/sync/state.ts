@@ -29,7 +29,16 @@ export interface Author {
   createdAt: string;
 }
 
+/** `person` is empty for the owner, and `session` for an edit by hand. */
+export interface Writer {
+  person: string;
+  sourceEnv: string;
+  session: string;
+}
+
 export interface ServerFile {
+  /** Who wrote it last. It is kept only until the disk has caught up. */
+  writer?: Writer;
   sha256: string;
   /** A pull from this cursor returns the file. */
   seq: number;
@@ -162,6 +171,8 @@ export interface RecentChange {
   from: string;
   /** The session on this machine that made it. Missing if it arrived from the server. */
   session?: string;
+  /** For one that arrived: who had written the note last. */
+  writer?: Writer;
 }
 
 /** What one folder remembers of one project. It is always saved whole. */
@@ -252,6 +263,7 @@ export function setBases(state: SyncState, agreed: { path: string; sha256: strin
     const file = fileState(state, path);
     if (baseOf(file) !== sha256) file.bases = [sha256, ...file.bases].slice(0, MAX_BASES);
     file.held = file.damage = file.withheld = undefined;
+    if (file.server?.sha256 === sha256) file.server.writer = undefined;
   }
 }
 

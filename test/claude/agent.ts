@@ -7,9 +7,9 @@ const NOWHERE = "http://127.0.0.1:1";
 
 /**
  * One session of Claude Code in a clone, whose hooks run in this process. While `clone.isOffline` is set, they find no
- * server. `clone.clock` says when a prompt may sync again.
+ * server. `clone.clock` says when a prompt may sync again. With `isSlow`, no time is left once it has synced.
  */
-export function sessionIn(clone, sessionId) {
+export function sessionIn(clone, sessionId, { caller = "claude", isSlow = false } = {}) {
   const { home, env } = clone.machine;
   clone.clock ??= createTestClock();
   let tools = 0;
@@ -20,11 +20,12 @@ export function sessionIn(clone, sessionId) {
       env: { ...env, RECALL_HOME: `${home}/.recall`, ...(clone.isOffline && { RECALL_URL: NOWHERE }) },
     };
     const answer = await answerHook({
-      ...{ caller: "claude", event, sessionId, tool, machine, directory: clone.root },
+      ...{ caller, event, sessionId, tool, machine, directory: clone.root },
       clock: { ...clone.clock, after: (_ms, callback) => systemClock.after(0, callback) },
       // None, so that a busy machine changes no result.
       deadline: () => new AbortController().signal,
-      loadSync: async () => sync,
+      loadSync: async () =>
+        isSlow ? { ...sync, findWriters: () => Promise.reject(new Error("late")) } : sync,
     });
     await answer.onTold?.();
     return answer;

@@ -53,7 +53,7 @@ test("a merge names every other writer, though the session wrote last", async (t
   await here.write("firing.md", "# Firing\n\nFire to cone 6.\n");
   await here.write("firing.md", "# The kiln\n\nFire to cone 6.\n");
   t.deepEqual(linesOf(await here.prompt()), [
-    '- "firing.md" was changed by "script", "b" (session "there-01")',
+    '- "firing.md" was changed by "b" (session "there-01"), "script"',
   ]);
   t.is(a.read("firing.md"), "# The kiln\n\nFire to cone 6.\nVent until 600.\nCool slowly.\n");
 });
@@ -104,4 +104,30 @@ test("news is a few lines however much has changed, and names stay text", async 
 
   await push(numbered(100, 150), "script");
   t.is(linesOf(await here.prompt())[8], "- at least 92 other notes: 'recall log' lists them");
+});
+
+test("with no time left to list a note's writers, the last is named", async (t) => {
+  const { a, b, there } = await running(t);
+  const slow = sessionIn(a, "slow", { isSlow: true });
+  await slow.fire("SessionStart");
+  await there.add("firing.md", "Vent until 600.");
+  b.remove("clay.md");
+  await b.recall("sync");
+  await sessionIn(a, "beside").write("glaze.md", "Dip twice.\n");
+  t.deepEqual(linesOf(await slow.prompt()), [
+    '- "glaze.md" was added, last by session "beside"',
+    '- "clay.md" was deleted, last by "b"',
+    '- "firing.md" was changed, last by "b" (session "there-01")',
+  ]);
+});
+
+test("changed instructions are announced at Claude Code's next start, whichever agent started before", async (t) => {
+  const { server, a } = await twoClones(t, NOTES, { RECALL_GLOBAL_NAME: "me" });
+  await a.recall("init", "--also", "instructions", "--yes");
+  const rule = { projectKey: "instructions:me", filePath: "CLAUDE.md", sourceEnv: "desktop" };
+  await server.root.sync.push({ ...rule, content: "Be brief.\n" });
+  const warningsAt = async (...session) => (await sessionIn(a, ...session).fire("SessionStart")).warnings;
+  t.deepEqual(await warningsAt("codex", { caller: "other" }), []);
+  t.deepEqual(await warningsAt("first"), ['"instructions/CLAUDE.md" was added by "desktop"']);
+  t.deepEqual(await warningsAt("second"), []);
 });

@@ -47,9 +47,10 @@ const SECRETS = v.array(v.strictObject({ line: whole, rule: text }));
 const CAUSE = { reason: text, secrets: v.optional(SECRETS), busy: flag };
 const SIDES = v.array(v.array(v.strictObject({ sourceEnv: text, createdAt: text })));
 const ARRIVALS = v.optional(v.strictObject({ count: whole, lines: whole, sample: text }));
+const WRITER = v.optional(v.strictObject({ person: text, sourceEnv: text, session: text }));
 const SERVER_FILE = v.object({
   ...{ sha256: text, seq: whole, size: v.optional(whole), clash: flag, sides: v.optional(SIDES) },
-  ...{ renamedTo: maybeText, forgottenAt: maybeText },
+  ...{ renamedTo: maybeText, forgottenAt: maybeText, writer: WRITER },
 });
 const FILE = v.strictObject({
   bases: v.array(text),
@@ -75,7 +76,9 @@ const WRITE = v.strictObject({
   remark: v.optional(v.picklist(REMARKS)),
 });
 const INCOMING = { path: text, sha256: text, stagedId: maybeText, replacedId: maybeText, arrivals: ARRIVALS };
-const RECENT = v.array(v.strictObject({ number: whole, path: text, from: text, session: maybeText }));
+const RECENT = v.array(
+  v.strictObject({ number: whole, path: text, from: text, session: maybeText, writer: WRITER }),
+);
 const SAVED = v.strictObject({
   target: v.strictObject({
     dir: text,

@@ -1,5 +1,5 @@
 // Which notes have changed on this disk since a session last heard. It makes no request and loads no SDK.
-import { baseOf, type RecentChange } from "../../sync/state.js";
+import { baseOf, type RecentChange, type Writer } from "../../sync/state.js";
 import { type Folder, stateFile } from "../home/state-file.js";
 
 type Env = NodeJS.ProcessEnv;
@@ -10,7 +10,7 @@ export interface News {
   /** The number of the folder's last change. Whoever is told this news has heard up to there. */
   upTo: number;
   /** Oldest first, each with the start of the hash that the session may still take it to have. */
-  notes: { path: string; from: string; isGone: boolean }[];
+  notes: { path: string; from: string; isGone: boolean; lastWriter?: Writer }[];
   /** So much has changed that the earliest changes are no longer known. */
   hasMore: boolean;
 }
@@ -26,9 +26,10 @@ export function newsIn(env: Env, folder: Folder, heard: number, session: string)
   // A state that was removed counts from 1 again.
   const since = heard > upTo ? 0 : heard;
   const notes = new Map<string, News["notes"][number]>();
-  for (const { number, path, from, session: writer } of recent) {
-    if (number > since && writer !== session && !notes.has(path))
-      notes.set(path, { path, from, isGone: !baseOf(files[path]) });
+  for (const { number, path, from, writer, session: madeBy } of recent) {
+    if (number <= since || madeBy === session) continue;
+    const lastWriter = madeBy ? { person: "", sourceEnv: "", session: madeBy } : writer;
+    notes.set(path, { path, from: notes.get(path)?.from ?? from, isGone: !baseOf(files[path]), lastWriter });
   }
   // A note that came and went is nothing to a session that never saw it.
   const changed = [...notes.values()].filter(({ from, isGone }) => from || !isGone);

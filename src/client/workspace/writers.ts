@@ -1,10 +1,11 @@
 import type { Version } from "../../../gen/recall/v1/file_pb.js";
+import type { Writer } from "../../sync/state.js";
 import { withServer } from "../server.js";
 
 /** Of a note that changed more often than this since a session last heard, the earlier writers are left out. */
 const MAX_VERSIONS = 100;
 
-export type Writer = Pick<Version, "person" | "sourceEnv" | "session">;
+export type { Writer };
 
 export interface ChangedNote {
   projectKey: string;
@@ -14,7 +15,7 @@ export interface ChangedNote {
 }
 
 export interface Writers {
-  /** Each once, and the latest first. */
+  /** Each once, and the earliest first. */
   writers: Writer[];
   /** There may be earlier ones. */
   hasMore: boolean;
@@ -35,7 +36,9 @@ export function findWriters(
           const asked = { projectKey, filePath, pageSize: MAX_VERSIONS };
           const { versions, nextPageToken } = await client.sync.listVersions(asked, { signal });
           const since = versionsSince(versions, from);
-          const writers = since.map(({ person, sourceEnv, session }) => ({ person, sourceEnv, session }));
+          const writers = since
+            .toReversed()
+            .map(({ person, sourceEnv, session }) => ({ person, sourceEnv, session }));
           return {
             writers: [...new Map(writers.map((writer) => [JSON.stringify(writer), writer])).values()],
             hasMore: nextPageToken !== "" && since.length === versions.length,
