@@ -12,12 +12,14 @@ const NOWHERE = "http://127.0.0.1:1";
 export function sessionIn(clone, sessionId, { caller = "claude", isSlow = false } = {}) {
   const { home, env } = clone.machine;
   clone.clock ??= createTestClock();
+  // Without these, this process would fall back on the home of whoever runs the tests.
+  const homes = { RECALL_HOME: `${home}/.recall`, CLAUDE_CONFIG_DIR: `${home}/.claude` };
   let tools = 0;
 
   async function fire(event, tool) {
     const machine = {
       ...{ home, name: "test", platform: "linux", policyFile: `${home}/no-policy.json` },
-      env: { ...env, RECALL_HOME: `${home}/.recall`, ...(clone.isOffline && { RECALL_URL: NOWHERE }) },
+      env: { ...env, ...homes, ...(clone.isOffline && { RECALL_URL: NOWHERE }) },
     };
     const answer = await answerHook({
       ...{ caller, event, sessionId, tool, machine, directory: clone.root },

@@ -123,7 +123,7 @@ test("with no time left to list a note's writers, the last is named", async (t) 
 
 test("changed instructions are announced at Claude Code's next start, whichever agent started before", async (t) => {
   const { server, a } = await twoClones(t, NOTES, { RECALL_GLOBAL_NAME: "me" });
-  await a.recall("init", "--also", "instructions", "--yes");
+  t.like(await a.recall("init", "--also", "instructions", "--yes"), { code: 0 });
   const rule = { projectKey: "instructions:me", filePath: "CLAUDE.md", sourceEnv: "desktop" };
   await server.root.sync.push({ ...rule, content: "Be brief.\n" });
   const warningsAt = async (...session) => (await sessionIn(a, ...session).fire("SessionStart")).warnings;

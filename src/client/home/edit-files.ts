@@ -7,7 +7,7 @@ import { listDirectory } from "../../platform/files.js";
 import { sha256 } from "../../protocol/sha256.js";
 import type { SavedEdit } from "../../sync/state.js";
 import { readSaved, writeSaved } from "./saved-file.js";
-import { type Folder, statePath } from "./state-file.js";
+import { editsPath, type Folder } from "./state-file.js";
 
 /** Every sync reads them all. Past this, a folder's further edits go with no session until it has synced. */
 export const MAX_SAVED_EDITS = 1000;
@@ -36,7 +36,7 @@ export const claimId = (session: string, tool: string) =>
   `${sha256(`${session}\0${tool}`).slice(0, 32)}.claim`;
 
 export function editFiles(env: NodeJS.ProcessEnv, folder: Folder) {
-  const dir = statePath(env, folder, "edits");
+  const dir = editsPath(env, folder);
   const idsOf = (kind: string) => listDirectory(dir).filter((id) => id.endsWith(kind));
   const discard = (files: { id: string }[]) => {
     for (const { id } of files) rmSync(join(dir, id), { force: true });

@@ -178,6 +178,10 @@ export function statePath(env: NodeJS.ProcessEnv, { dir, projectKey }: Folder, k
   return recallHome(env, kind, `${sha256(`${placeOf(dir)}\0${projectKey}`).slice(0, 32)}.json`);
 }
 
+/** The directory of a folder's saved edits. */
+export const editsPath = (env: NodeJS.ProcessEnv, folder: Folder) =>
+  statePath(env, folder, "edits").replace(/\.json$/, "");
+
 export function stateFile(env: NodeJS.ProcessEnv, folder: Folder): StateStore {
   const path = statePath(env, folder);
   return {
@@ -196,8 +200,9 @@ const hasSynced = ({ state }: SavedFolder) =>
   state.lastSyncAt !== undefined || Object.keys(state.files).length > 0;
 
 export function removeState(env: NodeJS.ProcessEnv, folder: Folder): void {
-  for (const kind of ["state", "told", "surveyed", "edits", "announced", "prompted"])
-    rmSync(statePath(env, folder, kind), { force: true, recursive: true });
+  for (const kind of ["state", "told", "surveyed", "announced", "prompted"])
+    rmSync(statePath(env, folder, kind), { force: true });
+  rmSync(editsPath(env, folder), { force: true, recursive: true });
 }
 
 /** As `statePath` gives it. RECALL_HOME may hold the files of other programs too. */
