@@ -1,5 +1,6 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
+import { pathToFileURL } from "node:url";
 import test from "ava";
 import { findCheckout } from "../../src/agents/claude/checkout.js";
 import { findContradictions } from "../../src/agents/review/contradictions.js";
@@ -47,6 +48,7 @@ test("sentences that differ in a word, a number or a negation are found", (t) =>
     ["Jest is the test runner.", "Vitest is the test runner."],
     ["Immer npm verwenden.", "Immer pnpm verwenden."],
     ["The timeout is 30 seconds.\nThe timeout is 60 seconds."],
+    ["The release manager is Zoe\u0308.", "The release manager is Rene\u0301."],
     ["Always use npm.", "Always use pnpm."],
     ["Use tabs for indentation.", "Use spaces for indentation."],
     ["Use Node 20.", "Use Node 22."],
@@ -131,6 +133,82 @@ test("sentences that are alike and agree are left alone", (t) => {
     t.deepEqual(compare(texts), [], JSON.stringify(texts).slice(0, 200));
 });
 
+const DISPUTES = [
+  ["Always install with npm.", "Always install with pnpm."],
+  ["Node version is 20.", "Node version is 22."],
+  ["Use 20 workers.", "Use 22 workers."],
+  ["Deploy on Tuesdays.", "Deploy on Fridays."],
+  ["Squash commits before merging.", "Don't squash commits before merging."],
+  ["Mock the clock in tests.", "Don't mock the clock in tests."],
+  ["The default branch is main.", "The default branch is release."],
+  ["Bugs are tracked in Shortcut.", "Bugs are tracked in YouTrack."],
+  ["Always deploy with kamal.", "Always deploy with capistrano."],
+  ["Use Celery for background jobs.", "Use Dramatiq for background jobs."],
+  ["Use single quotes.", "Use double quotes."],
+  ["Release tags are signed.", "Release tags are unsigned."],
+];
+const sideOf = (side, count = DISPUTES.length) =>
+  DISPUTES.slice(0, count)
+    .map((pair) => pair[side])
+    .join("\n");
+
+test("more disagreement never means fewer findings", (t) => {
+  for (const titles of [
+    ["", ""],
+    ["# Team process", "# How the team works"],
+    ["# Database setup", "# Database tips"],
+  ]) {
+    for (let count = 1; count <= DISPUTES.length; count++) {
+      const texts = titles.map((title, side) => `${title}\n${sideOf(side, count)}`);
+      t.deepEqual(compare(texts), Array(count).fill("contradiction"), texts[0]);
+    }
+  }
+  const countIn = (texts) => compare(texts).filter((kind) => kind === "contradiction").length;
+  t.is(countIn(["npm", "pnpm", "yarn", "bun"].map((tool) => `Always install with ${tool}.`)), 6);
+  t.is(countIn([...Array(20).fill("Always install with npm."), "Always install with pnpm."]), 1);
+  t.is(countIn([...Array(20).fill("Always sign commits."), "Never sign commits."]), 1);
+});
+
+test("notes about two things of a kind are left alone, however little or much they differ", (t) => {
+  for (const openings of [
+    { "staging.md": "", "production.md": "" },
+    { "dev/db.md": "", "prod/db.md": "" },
+    { "billing-service.md": "", "search-service.md": "" },
+    { "a.md": "# Customer Acme", "b.md": "# Customer Globex" },
+    { "a.md": "# Tools\n## On macOS", "b.md": "# Setup\n## Windows" },
+    { "a.md": saved("a", "Web package", ""), "b.md": saved("b", "API package", "") },
+    { "acme.md": "Acme pays by card.", "globex.md": "We signed Globex in the spring." },
+  ]) {
+    for (const count of [1, DISPUTES.length]) {
+      const notes = Object.entries(openings).map(([path, text], side) => [
+        path,
+        `${text}\n${sideOf(side, count)}`,
+      ]);
+      t.deepEqual(compare(Object.fromEntries(notes)), [], JSON.stringify(openings));
+    }
+  }
+});
+
+test("two words that do not exclude each other are no rivals", (t) => {
+  for (const [form, ...words] of [
+    ["Always run the _ before committing.", "tests", "linter"],
+    ["The tests need _ running.", "Redis", "Docker"],
+    ["**How to apply:** whenever writing a _ message.", "commit", "log"],
+    ["Run `pnpm _` before pushing.", "build", "lint"],
+    ["Run the _ tests before a release.", "e2e", "a11y"],
+    ["The library supports Python _.", "3.11", "3.12"],
+    ["The user prefers _ answers.", "concise", "direct"],
+    ["Always use _.", "pathlib", "dataclasses"],
+    ["Use _ for tests.", "Docker", "Vitest"],
+    ["Check the layout in _.", "Safari", "Firefox"],
+    ["Always start subjects with a _.", "verb", "capital"],
+    ["Log errors with _.", "context", "structlog"],
+    ["Review _ changes twice.", "public", "private"],
+    ["The importer is _.", "slow", "fragile"],
+  ])
+    t.deepEqual(compare(words.map((word) => form.replace("_", word))), [], form);
+});
+
 test("an index lists a note by a link, a mention or a smaller index, and a link in code is none", (t) => {
   const notes = read({
     "MEMORY.md": [
@@ -155,16 +233,26 @@ test("an index lists a note by a link, a mention or a smaller index, and a link 
   ]);
 });
 
-test("a path is stale if the checkout should have it, and the note does not know that it is gone", (t) => {
+test("a path is stale if the checkout once had it, and the note does not know that it is gone", (t) => {
   const [home, top] = [tempDir(t), tempDir(t)];
   const [kept, gone] = [
     ["src/app.ts", "packages/web/src/page.ts", "dist/.keep", "lib/moved.ts"],
-    ["scripts/déploy.sh", "webpack.config.js", "src/moved.ts"],
+    [
+      "scripts/déploy.sh",
+      "webpack.config.js",
+      "src/moved.ts",
+      "src/auth/session.ts",
+      "src/old/gone.ts",
+      "src/main.ts",
+      "src/tool.js",
+      "src/index.ts",
+      "dist/bundle.js",
+    ],
   ];
   for (const path of [...kept, ...gone, "Makefile.inc"]) write(join(top, path), path);
   write(join(top, ".gitignore"), "dist/*.js\n");
   git(home, top, "init");
-  git(home, top, "add", ".");
+  git(home, top, "add", "--force", ".");
   git(home, top, "commit", "-m", "first");
   git(home, top, "rm", ...gone);
   git(home, top, "commit", "-m", "second");
@@ -197,6 +285,18 @@ test("a path is stale if the checkout should have it, and the note does not know
     "The parser will live in src/parser.ts.",
     "The logic is in `moved.ts`.",
     "Do not add a src/index.ts barrel.",
+    "Imports say `src/app.js`, and your own settings go in `src/local.json`.",
+    "The infra repo (acme/infra) has `scripts/déploy.sh`.",
+    "Releases use `scripts/déploy.sh` in the acme/ops repository.",
+    "## Upstream\nThe bug is in src/main.ts.",
   ])
     t.deepEqual(staleIn(text), [], text);
+  t.deepEqual(staleIn("From the repo root, add routes to src/main.ts in this repo."), ["src/main.ts"]);
+
+  git(home, home, "clone", "--depth=1", pathToFileURL(top).href, "shallow");
+  const limitsIn = (dir) =>
+    findStalePaths(read({ "a.md": "See src/main.ts." }), findCheckout(dir)).limits.join();
+  t.is(limitsIn(top), "");
+  t.regex(limitsIn(join(home, "shallow")), /this clone is shallow/);
+  t.regex(limitsIn(tempDir(t)), /no git history/);
 });

@@ -1,7 +1,7 @@
-import { writeFileSync } from "node:fs";
+import { rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
-import { write } from "../claude/checkouts.js";
+import { git, write } from "../claude/checkouts.js";
 import { twoClones } from "../claude/sessions.js";
 
 const HEALTHY = {
@@ -19,7 +19,10 @@ test.serial("review names both places and their authors, and does without the se
   await a.recall("sync");
   // The lines move on this disk, and one is new to the server.
   a.save("tools.md", `Start at src/gone.ts\u001b[2J or src/lost.ts.\n${a.read("tools.md")}`);
-  write(join(a.root, "src/app.ts"), "");
+  write(join(a.root, "src/lost.ts"), "");
+  git(a.machine.home, a.root, "init");
+  git(a.machine.home, a.root, "add", "src");
+  rmSync(join(a.root, "src/lost.ts"));
   const { code, stdout } = await a.recall("review");
   t.is(code, 1);
   t.regex(

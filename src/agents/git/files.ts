@@ -4,7 +4,9 @@ import { SECOND_MS } from "../../platform/clock.js";
 import { type Asking, NoAnswer, run } from "./ask.js";
 
 /** What git knows of a working tree's files. A path may start at any folder, as a note about one package writes it. */
-export interface GitFiles {
+interface GitFiles {
+  /** The clone lacks older commits, and what they deleted. */
+  isShallow: boolean;
   isPresent(path: string): boolean;
   /** In a commit of any branch, or since the last. */
   wasDeleted(path: string): boolean;
@@ -32,6 +34,7 @@ export function readGitFiles(top: string, { env, home }: Omit<Asking, "deadline"
   const staged = git("diff", "--cached", ...DELETES);
   const committed = git("log", "--all", "--format=", ...DELETES);
   return {
+    isShallow: git("rev-parse", "--is-shallow-repository")[0] === "true",
     isPresent: finderIn(files.filter((file) => !uncommitted.has(file))),
     wasDeleted: finderIn([...committed, ...staged, ...uncommitted]),
     ignored(paths) {

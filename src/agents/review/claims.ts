@@ -7,6 +7,7 @@ import type { Line, ReadNote } from "./note-lines.js";
 export interface Claim {
   note: ReadNote;
   line: Line;
+  sentence: string;
   /** Without those that only say yes or no, so that "always push" and "do not push" have the same. */
   words: string[];
   /** The word that turns it into its opposite, if it has one. */
@@ -46,7 +47,7 @@ export function claimsOf(note: ReadNote): Claim[] {
     for (const part of parts) sentences.push({ text: part, line });
     above = line;
   }
-  return sentences.flatMap(({ text, line }) => claimOf(text, note, line));
+  return sentences.flatMap(({ text, line }) => claimOf(text.normalize(), note, line));
 }
 
 function isWrapped({ line, text }: Line, below: Line): boolean {
@@ -56,7 +57,7 @@ function isWrapped({ line, text }: Line, below: Line): boolean {
 
 function claimOf(sentence: string, note: ReadNote, line: Line): Claim[] {
   if (POINTS_BACK.test(sentence) || /[?？]\s*$/.test(sentence)) return [];
-  const claim: Claim = { note, line, words: [], negation: undefined, emphasis: undefined };
+  const claim: Claim = { note, line, sentence, words: [], negation: undefined, emphasis: undefined };
   for (const word of wordsOf(sentence.replace(WHOLE_LINK, " ").replace(/[`*]/g, ""))) {
     if (isNegation(word) && !NARROW_NEGATION.test(word) && !claim.negation) claim.negation = word;
     else if (EMPHASIS.test(word)) claim.emphasis = word;

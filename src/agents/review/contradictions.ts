@@ -1,20 +1,18 @@
 // Most sentences that differ in one word do not contradict each other: they are about two things, or fill in one
 // template. So finding the pairs is the small part of this file, and setting the harmless ones aside is the rest.
-import { posix } from "node:path";
 import { groupBy } from "../../merge/match.js";
-import { isNumber, wordsOf } from "../../merge/words/language.js";
+import { isNumber } from "../../merge/words/language.js";
+import { CHOICES } from "./alternatives.js";
 import { type Claim, claimsOf } from "./claims.js";
 import type { Finding } from "./findings.js";
 import { placeOf, type ReadNote } from "./note-lines.js";
+import { areValues, type Rivalry, rivalryOf } from "./rivals.js";
+import { areSiblings, areSiblingTitles } from "./siblings.js";
 
-/** A sentence with more values than this, or in more notes, is a template. */
+/** A sentence with more values than this, or in more notes, is a template, unless it is a rule ("always"). */
 const MAX_VALUES = 3;
 const MAX_CLAIMS = 12;
-/** Two notes that differ in more values than this describe two things in one form. */
-const MAX_DIFFERENCES = 3;
 
-/** The word after one of these says when a rule holds, and two rules for two cases agree. */
-const SCOPE = /^(?:for|before|after|when|whenever|if|while|during|of|about)$/;
 /** "Fixed in 1.2" and "Fixed in 1.3" are both true. */
 const PAST = /^(?:\w{2,}[^e]ed|was|were|had|did|ran|took|found|made|wrote|built|done)$/;
 const PRESENT = /^(?:is|are|be|get|gets)$/;
@@ -46,13 +44,30 @@ export function findContradictions(notes: ReadNote[]): { findings: Finding[]; di
   const distinct = new Set<string>();
   for (const [key, between] of byNotes) {
     const [{ note: one }, { note: other }] = (between[0] as Pair).claims;
-    // A note often says the same in its description and its text.
-    const rivals = groupBy(between.filter(mayContradict), (pair) => differencesOf(pair).sort().join(" "));
-    const areTwoThings = rivals.size > MAX_DIFFERENCES || (one !== other && areSiblings(one, other, between));
-    if (!areTwoThings) findings.push(...[...rivals.values()].map((same) => findingOf(same.at(-1) as Pair)));
-    if (areTwoThings || rivals.size > 0 || between.some(setsNotesApart)) distinct.add(key);
+    const rivals = between.flatMap((pair) => {
+      const why = whyRivals(pair);
+      return why ? { ...pair, why } : [];
+    });
+    // "The tenant is acme" in acme.md takes no side: it says what the note is about.
+    const disputed = new Set(rivals.filter(({ why }) => why !== "identity").flatMap(differencesOf));
+    const areTwoThings = one !== other && areSiblings(one, other, disputed);
+    if (areTwoThings || rivals.length > 0 || between.some(setsNotesApart)) distinct.add(key);
+    if (areTwoThings) continue;
+    const inOneSetting = rivals.filter(
+      ({ claims: [a, b] }) => !areSiblingTitles(a.line.heading, b.line.heading, disputed),
+    );
+    findings.push(...withoutEchoes(inOneSetting).map(findingOf));
   }
   return { findings, distinct };
+}
+
+/** A note often says the same in its description and its text. The pair that is all text stands for the others. */
+function withoutEchoes(pairs: Pair[]): Pair[] {
+  const isText = ({ claims }: Pair) => claims.every(({ line }) => line.kind === "prose");
+  return [...groupBy(pairs, (pair) => differencesOf(pair).sort().join(" ")).values()].flatMap((same) => {
+    const bySentence = new Map(same.filter(isText).map((pair) => [pair.claims[0].words.join(" "), pair]));
+    return bySentence.size > 0 ? [...bySentence.values()] : same.slice(-1);
+  });
 }
 
 /** In a long note, one other word may be mere wording. As the subject, or in most of the note, it is another fact. */
@@ -67,7 +82,8 @@ function opposites(claims: Claim[]): Pair[] {
     claims.findLast(({ negation }) => !negation),
     claims.findLast(({ negation }) => negation),
   ];
-  return yes && no && claims.length <= MAX_CLAIMS ? [{ claims: [yes, no] }] : [];
+  const isTemplate = claims.length > MAX_CLAIMS && !claims.some(({ emphasis }) => emphasis);
+  return yes && no && !isTemplate ? [{ claims: [yes, no] }] : [];
 }
 
 /**
@@ -77,9 +93,13 @@ function opposites(claims: Claim[]): Pair[] {
 function oneWordApart(groups: Claim[][], from: number, to: number): Pair[] {
   if (groups.length < 2) return [];
   if (to - from === 1) {
-    if (groups.length > MAX_VALUES || groups.flat().length > MAX_CLAIMS) return [];
-    return groups.flatMap((group, nth) =>
-      groups
+    const isTemplate = groups.length > MAX_VALUES || groups.flat().length > MAX_CLAIMS;
+    const isChosenRule = ({ emphasis, words }: Claim) => emphasis && CHOICES.has(words[from] ?? "");
+    const kept = isTemplate
+      ? groups.map((group) => group.filter(isChosenRule).slice(-1)).filter(({ length }) => length > 0)
+      : groups;
+    return kept.flatMap((group, nth) =>
+      kept
         .slice(nth + 1)
         .flat()
         .flatMap((other) => group.map((one): Pair => ({ claims: [one, other], at: from }))),
@@ -110,36 +130,33 @@ function findingOf(pair: Pair): Finding {
   };
 }
 
-function mayContradict(pair: Pair): boolean {
+function whyRivals(pair: Pair): Rivalry | "negation" | undefined {
   const { claims, at } = pair;
   const [one, other] = claims;
   const { words } = one;
-  const isRule = claims.some(({ emphasis }) => emphasis);
-  if (one.line === other.line || isRecord(one) || isRecord(other)) return false;
+  if (one.line === other.line || isRecord(one) || isRecord(other)) return undefined;
   // Within a note, a heading or the line above says what each is about.
   const isOneNote = one.note === other.note;
   const areUnderOneHead =
     one.line.heading === other.line.heading && !claims.some(({ line }) => /^\s/.test(line.text));
-  if (isOneNote && !areUnderOneHead) return false;
-  if (at === undefined) return true;
+  if (isOneNote && !areUnderOneHead) return undefined;
+  if (at === undefined) return "negation";
 
   const [first, second] = differencesOf(pair);
-  const isValue = isNumber(first) && isNumber(second);
+  const isValue = areValues(first, second);
   const before = words[at - 1] ?? "";
   // "Never use npm" agrees with "use pnpm", and with "never use yarn".
   const negations = claims.filter(({ negation }) => negation).length;
-  if (negations === 1 || (negations === 2 && !isValue)) return false;
+  if (negations === 1 || (negations === 2 && !isValue)) return undefined;
   const isReference = isValue && (REFERENCE.test(before) || one.line.text.includes(`#${first}`));
-  if (isReference || areFormsOfOneWord(first, second)) return false;
-  if (!isValue && SCOPE.test(before)) return false;
-  if (DATE.test(first) && isPast(words)) return false;
+  if (isReference || areFormsOfOneWord(first, second)) return undefined;
+  if (DATE.test(first) && isPast(words)) return undefined;
   // "The code is in a.ts" means the code that its note is about.
-  if (PATH.test(first) && words.length <= 4) return false;
-  if (isOneNote) return at > 0 && (isRule || (isValue && PRESENT.test(before)));
-  if (at > 0) return words.length > 2 || isRule || (isValue && before === "use");
-  // Another first word is another subject or another task, unless both are said to be the one thing of its kind.
-  const areKin = !isValue && (first.endsWith(second) || second.endsWith(first));
-  return (isRule && areKin) || (words[1] === "is" && /\bis (?:the|our) /.test(one.line.text));
+  if (PATH.test(first) && words.length <= 4) return undefined;
+  // One author who writes two such lines in a row mostly means a list.
+  const isRule = claims.some(({ emphasis }) => emphasis);
+  if (isOneNote && !(at > 0 && (isRule || (isValue && PRESENT.test(before))))) return undefined;
+  return rivalryOf(claims, at);
 }
 
 function areFormsOfOneWord(one: string, other: string): boolean {
@@ -157,32 +174,3 @@ function isRecord({ note, line, words }: Claim): boolean {
 
 const isPast = (words: string[]) =>
   words.some((word) => PAST.test(word)) && !words.some((word) => PRESENT.test(word));
-
-/** Whether two notes are about two things of a kind, such as staging and production. */
-function areSiblings(one: ReadNote, other: ReadNote, pairs: Pair[]): boolean {
-  const [first, second] = [nameWords(one), nameWords(other)];
-  const own = [
-    first.filter((word) => !second.includes(word)),
-    second.filter((word) => !first.includes(word)),
-  ];
-  // The same sentence about each one's own subject: "The staging database is …" in staging-db.md.
-  const namesSubject = pairs.some(
-    (pair) =>
-      pair.at === 0 && !mayContradict(pair) && differencesOf(pair).every((word) => own.flat().includes(word)),
-  );
-  if (namesSubject) return true;
-  if (own.some(({ length }) => length !== 1) || first.length < 2) return false;
-  // The names differ in one word. If that is not what the sentences differ in, it says where each holds.
-  const differing = new Set(pairs.flatMap(differencesOf));
-  return [one, other].every((note, nth) => {
-    const word = own[nth]?.[0] ?? "";
-    const isSaid = note.lines.some(({ kind, text }) => kind !== "heading" && wordsOf(text).includes(word));
-    return isSaid && !differing.has(word);
-  });
-}
-
-/** The words of a note's name, without the type that Claude Code puts before it. */
-function nameWords({ filePath }: ReadNote): string[] {
-  const name = posix.basename(filePath, ".md").replace(/^(?:user|feedback|project|reference)[-_]/, "");
-  return wordsOf(name.replace(/[-_]/g, " "));
-}

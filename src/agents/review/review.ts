@@ -85,7 +85,8 @@ export function readNotes(workspace: Workspace): { notes: ReadNote[]; folders: F
   const inside = workspace.folders.filter(({ isOutside }) => !isOutside);
   const notes = inside.flatMap((folder) =>
     [...readTexts(workspace, folder)].map(([filePath, content]) => {
-      const path = shownPath(folder, filePath);
+      // Links are resolved against this path, so it has no leading "./".
+      const path = shownPath({ name: folder.name }, filePath);
       return { folder, filePath, path, content, lines: linesOf(path, content) };
     }),
   );
