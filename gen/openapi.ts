@@ -4604,6 +4604,10 @@ export const OPENAPI: object = {
           "limits": {
             "$ref": "#/components/schemas/Limits",
             "description": "Absent or empty lifts every limit."
+          },
+          "expected_limits": {
+            "$ref": "#/components/schemas/Limits",
+            "description": "The limits that the caller saw, which is an empty message if it saw none. Refused with `stale_limits` if they have changed, unless to `limits`: that is taken for a repeat, and changes nothing. Absent replaces whatever is there."
           }
         },
         "additionalProperties": false
@@ -5004,6 +5008,10 @@ export const OPENAPI: object = {
           "grant": {
             "$ref": "#/components/schemas/Grant",
             "description": "Absent or empty leaves them their own space only."
+          },
+          "expected_grant": {
+            "$ref": "#/components/schemas/Grant",
+            "description": "The grant that the caller saw. Refused with `stale_limits` if it has changed, unless to `grant`: that is taken for a repeat, and changes nothing. Absent replaces whatever is there."
           }
         },
         "additionalProperties": false

@@ -55,9 +55,15 @@ const SESSION_ENDS: Record<string, string> = {
   unknown: "You were signed out, in another tab or because this browser dropped its cookie.",
 };
 
+/** Checks are numbered, so that a late answer about an ended session is not taken for news of the next. */
+const checks = { asked: 0, heard: 0 };
+
 /** Asks the server about this browser's session. */
 export async function checkSession(): Promise<void> {
+  const number = ++checks.asked;
   const status = await signInApi.getSession({});
+  if (number < checks.heard) return;
+  checks.heard = number;
   const lost = status.session ? undefined : sessionStatus.get()?.session;
   // The browser drops the cookie at that very time, so the server cannot say so.
   const hasExpired = lost && Date.parse(lost.expiresAt) <= Date.now();
@@ -66,7 +72,9 @@ export async function checkSession(): Promise<void> {
   sessionStatus.set(status);
 }
 
-function dropToken(refusal: unknown): void {
+function dropToken(refused: string, refusal: unknown): void {
+  // The refusal may come after the reader has signed in with another.
+  if (token.get() !== refused) return;
   if (sessionStatus.get()?.session)
     notify(`${explain(refusal)} Until then, this tab uses your passkey's session.`);
   else signedOutBecause.set(explain(refusal));
@@ -82,7 +90,7 @@ const withCredential: Interceptor = (next) => async (request) => {
   } catch (error) {
     if (ConnectError.from(error).code !== Code.Unauthenticated && reasonOf(error) !== "csrf_mismatch")
       throw error;
-    if (bearer) dropToken(error);
+    if (bearer) dropToken(bearer, error);
     // The refusal is what the caller must hear of, even if this call fails too.
     else await checkSession().catch(() => {});
     // A sign-in in another tab replaces the cookie, and with it the CSRF token.

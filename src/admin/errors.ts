@@ -6,6 +6,7 @@ import { type Reason, Refusal } from "../protocol/refusal.js";
 
 const BY_REASON: Partial<Record<Reason, string>> = {
   stale_base: "The note has changed since you opened it. Look at what it holds now, then decide again.",
+  stale_limits: "This was changed elsewhere after you opened it. Look at what it is now, then decide again.",
   forgotten: "The owner has erased that text from the note's history.",
   csrf_mismatch: "This browser has signed in again elsewhere. Reload the page.",
   job_not_failed: "That job has been retried already.",

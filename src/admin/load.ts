@@ -40,6 +40,11 @@ export function reload(name?: string): Promise<void> {
   return client.invalidateQueries({ queryKey: name ? [name] : undefined });
 }
 
+/** Gives up on every answer that is still awaited. A view that opens later would otherwise take it for its own. */
+export function abandonLoads(): void {
+  void client.cancelQueries();
+}
+
 /** Loads a value and follows the server: by polling, when the tab comes back into view, and after every form. */
 export function useLoad<Value>(
   key: Key,

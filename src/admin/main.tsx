@@ -8,7 +8,7 @@ import { Notices, Toast } from "./components/notices.js";
 import { Loaded } from "./components/states.js";
 import { signOut } from "./credentials.js";
 import { keepFocusInPlace } from "./focus.js";
-import { useLoad } from "./load.js";
+import { abandonLoads, useLoad } from "./load.js";
 import { route } from "./route.js";
 import { SECTIONS, View } from "./sections.js";
 import { SignIn } from "./views/sign-in.js";
@@ -36,6 +36,8 @@ function Starting() {
 function Frame() {
   const here = route.use();
   useEffect(() => signedOutBecause.set(undefined), []);
+  // What was asked with one credential is no answer for the next.
+  useEffect(() => abandonLoads, []);
   return (
     <div class="frame">
       <header class="masthead">

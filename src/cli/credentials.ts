@@ -140,7 +140,7 @@ function defineLimit<Item extends Credential>(parent: Command, kind: Kind<Item>)
           project: options.allProjects ? [] : (options.project ?? old?.projects),
           readOnly: options.readWrite ? false : (options.readOnly ?? old?.readOnly),
         });
-        await client.enrollment.setLimits({ id, limits });
+        await client.enrollment.setLimits({ id, limits, expectedLimits: old ?? {} });
         if (json) printJson({ id, limits });
         else say(`The ${kind.noun} ${wanted} now reaches ${describeLimits(limits)}.`);
       });

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { AuditEvent } from "../audit/actions/index.js";
 import { DAY_MS, isoTime } from "../platform/clock.js";
 import { newId } from "../protocol/ids.js";
@@ -115,10 +116,13 @@ function refuseCapture(db: Reader, name: string, grant: Grant): void {
   }
 }
 
-export function limitPerson(tx: Transaction, name: string, grant: Grant): void {
+/** `expected` is the grant that the caller saw. A repeat finds its own in that one's place, and is not refused. */
+export function limitPerson(tx: Transaction, name: string, grant: Grant, expected?: Grant): void {
   const person = requirePerson(tx, name);
   if (person.removedAt)
     throw notFound(`${name} was removed, and so has no grant; invite them under another name`);
+  if (expected && ![expected, grant].some((known) => isDeepStrictEqual(known, person.grant)))
+    throw new Refusal("stale_limits", "the grant has changed since you saw it; look at it again");
   refuseCapture(tx, name, grant);
   setGrant(tx, person, grant);
 }

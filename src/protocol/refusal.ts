@@ -47,6 +47,7 @@ export const REASONS = {
   authkey_full: [Code.PermissionDenied, 403],
   invitation_invalid: [Code.Unauthenticated, 401],
   keys_in_use: [Code.FailedPrecondition, 409],
+  stale_limits: [Code.Aborted, 409],
 
   passkeys_off: [Code.FailedPrecondition, 503],
   bootstrap_refused: [Code.PermissionDenied, 403],

@@ -162,3 +162,16 @@ test("limits can be set on live credentials with the sync scope only", async (t)
   await refused(t, setLimits({ id: admin.id, limits: ACME }), "invalid_argument");
   await refused(t, setLimits({ id: gone.id, limits: ACME }), "not_found");
 });
+
+test("a repeated change of an authkey's limits does not widen a device that was narrowed since", async (t) => {
+  const server = await startServer(t);
+  const { enrollment } = server.root;
+  const { id, key } = await createAuthkey(server);
+  const device = await enrollWith(server, key);
+  const request = { id, limits: ACME, expectedLimits: {} };
+  await enrollment.setLimits(request);
+  await enrollment.setLimits({ id: device.id, limits: { ...ACME, readOnly: true }, expectedLimits: ACME });
+  await enrollment.setLimits(request);
+  await refused(t, enrollment.setLimits({ ...request, limits: {} }), "stale_limits");
+  t.like((await enrollment.listDevices({})).devices, [{ limits: { readOnly: true } }]);
+});

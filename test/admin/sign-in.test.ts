@@ -108,3 +108,41 @@ browserTest("a cookie that does not stick is said to be the cause", async (t, { 
   },
   { context: { ignoreHTTPSErrors: true } },
 );
+
+browserTest(
+  "a late refusal of an old token leaves the new one signed in",
+  async (t, { server, page, ...tab }) => {
+    const { enrollment } = server.root;
+    const old = await enrollment.createToken({ name: "old", scope: "admin", expiresInDays: 1 });
+    await tab.signInWithToken("#/jobs", old.secret);
+    await tab.settled();
+    const late = await tab.holdAnswer("ListTokens");
+    await enrollment.revokeToken({ tokenId: old.token.id });
+    await tab.visit("#/tokens");
+    await late.answered;
+    await tab.visit("#/people");
+    await tab.sees("This token was revoked.");
+    await tab.signInWithToken("#/tokens");
+    await page.locator(".row", { hasText: "old" }).waitFor();
+    await late.release();
+    t.is(await page.getByText("This token was revoked.").count(), 0);
+    t.true(await page.getByRole("button", { name: "Sign out" }).isVisible());
+  },
+);
+
+browserTest(
+  "late word that a session has ended leaves the next one signed in",
+  async (t, { page, ...tab }) => {
+    await tab.signIn("#/jobs");
+    await tab.settled();
+    const late = await tab.holdAnswer("GetSession");
+    await page.context().clearCookies();
+    await tab.refresh();
+    await late.answered;
+    await tab.visit("#/people");
+    await tab.press("Sign in with a passkey");
+    await tab.heading("People");
+    await late.release();
+    t.true(await page.getByRole("button", { name: "Sign out" }).isVisible());
+  },
+);

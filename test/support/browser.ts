@@ -115,15 +115,34 @@ export async function openTab(context, server) {
 
     /** Keeps every call of an RPC from the server until `release`. `asked` resolves once there is one. */
     async hold(rpc) {
-      let [release, arrive] = [];
-      const released = new Promise((resolve) => (release = resolve));
-      const asked = new Promise((resolve) => (arrive = resolve));
+      const [asked, released] = [signal(), signal()];
       await page.route(callsOf(rpc), async (route) => {
-        arrive();
-        await released;
+        asked.resolve();
+        await released.promise;
         await route.fallback();
       });
-      return { asked, release };
+      return { asked: asked.promise, release: released.resolve };
+    },
+
+    /** The server answers the next call of an RPC, which resolves `answered`. The page hears of it on `release`. */
+    async holdAnswer(rpc) {
+      const [answered, released] = [signal(), signal()];
+      await page.route(
+        callsOf(rpc),
+        async (route) => {
+          const response = await route.fetch({ headers: await route.request().allHeaders() });
+          answered.resolve(route.request());
+          await released.promise;
+          await route.fulfill({ response });
+        },
+        { times: 1 },
+      );
+      async function release() {
+        released.resolve();
+        await (await (await answered.promise).response()).finished();
+        await tab.settled();
+      }
+      return { answered: answered.promise, release };
     },
 
     /** Waits until the view that was last asked for has been drawn, and has loaded. */
@@ -178,6 +197,12 @@ export async function openTab(context, server) {
   };
   await tab.newAuthenticator();
   return tab;
+}
+
+function signal() {
+  let resolve;
+  const promise = new Promise((settle) => (resolve = settle));
+  return { promise, resolve };
 }
 
 const callsOf = (rpc) => new RegExp(`Service/${rpc}$`);

@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import type { Limits } from "../../../gen/recall/v1/credential_pb.js";
 import { parsePatterns } from "../../protocol/project-patterns.js";
 import { api } from "../api.js";
-import { Ask } from "./dialog.js";
+import { ChangeAccess } from "./change-access.js";
 import { Choice } from "./fields.js";
 import type { Fields } from "./form.js";
 import { PatternsField } from "./patterns-field.js";
@@ -69,12 +69,21 @@ interface EditLimitsProps {
 }
 
 export function EditLimits({ id, name, limits, also }: EditLimitsProps) {
-  const title = `Change the limits of ${name}`;
-  const run = (fields: Fields) => api.enrollment.setLimits({ id, limits: limitsFrom(fields) });
   return (
-    <Ask label="Limits" name={title} title={title} submit="Save" done="Limits changed" run={run}>
-      {also && <p>{also}</p>}
-      <LimitFields limits={limits} />
-    </Ask>
+    <ChangeAccess
+      label="Limits"
+      title={`Change the limits of ${name}`}
+      current={limits}
+      save={(fields, seen) =>
+        api.enrollment.setLimits({ id, limits: limitsFrom(fields), expectedLimits: seen ?? {} })
+      }
+    >
+      {(seen) => (
+        <>
+          {also && <p>{also}</p>}
+          <LimitFields limits={seen} />
+        </>
+      )}
+    </ChangeAccess>
   );
 }

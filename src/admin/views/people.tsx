@@ -3,7 +3,8 @@ import type { Person } from "../../../gen/recall/v1/people_service_pb.js";
 import { parsePatterns } from "../../protocol/project-patterns.js";
 import { api, SERVER_URL } from "../api.js";
 import { AccessLists, AccessPage, Activity } from "../components/access-page.js";
-import { Ask, AskToEnd } from "../components/dialog.js";
+import { ChangeAccess } from "../components/change-access.js";
+import { AskToEnd } from "../components/dialog.js";
 import { Choice, Field } from "../components/fields.js";
 import type { Fields } from "../components/form.js";
 import { Badge, Time } from "../components/layout.js";
@@ -125,19 +126,18 @@ function PersonRow(person: Person) {
 }
 
 function PersonActions({ name, grant }: Person) {
-  const title = `Change the grant of ${name}`;
   return (
     <>
-      <Ask
+      <ChangeAccess
         label="Grant"
-        name={title}
-        title={title}
-        submit="Save"
-        done="Grant changed"
-        run={(fields) => api.people.limitPerson({ name, grant: grantFrom(fields) })}
+        title={`Change the grant of ${name}`}
+        current={grant}
+        save={(fields, seen) =>
+          api.people.limitPerson({ name, grant: grantFrom(fields), expectedGrant: seen ?? {} })
+        }
       >
-        <GrantFields grant={grant} />
-      </Ask>
+        {(seen) => <GrantFields grant={seen} />}
+      </ChangeAccess>
       <AskToEnd verb="Remove" name={name} done="Person removed" run={() => api.people.removePerson({ name })}>
         <p>
           Their invitation, devices, authkeys and tokens stop working at once. What they wrote for the team

@@ -89,7 +89,11 @@ function limit(wanted: string, options: Options): Promise<void> {
     const { name, grant: before } = await findPerson(client, wanted);
     const team = (options.team ?? before?.team) || [];
     const readOnly = options.readOnly ?? (!options.readWrite && before?.readOnly);
-    const limited = await client.people.limitPerson({ name, grant: { team, readOnly } });
+    const limited = await client.people.limitPerson({
+      name,
+      grant: { team, readOnly },
+      expectedGrant: before ?? {},
+    });
     if (options.json) printJson(limited);
     else say(`${name} has notes of their own, and ${describeGrant(limited.person?.grant)}.`);
   });

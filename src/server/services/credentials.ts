@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Limits as LimitsMessage } from "../../../gen/recall/v1/credential_pb.js";
 import type { EnrollmentService } from "../../../gen/recall/v1/enrollment_service_pb.js";
 import { DAY_MS, isoTime } from "../../platform/clock.js";
@@ -180,9 +181,14 @@ export function credentialHandlers(context: Context) {
       return { token };
     },
 
-    setLimits: ({ id, ...request }, call) =>
+    setLimits: ({ id, expectedLimits, ...request }, call) =>
       call.write((tx) => {
-        setLimits(tx, id, parseLimits(request.limits, liveScopeOf(tx, id, call.caller.person)));
+        const { scope, limits: held } = ownLiveCredential(tx, id, call.caller.person);
+        const limits = parseLimits(request.limits, scope);
+        if (!expectedLimits || areSame(held, expectedLimits)) setLimits(tx, id, limits);
+        // A repeat sets nothing, since one of an authkey's devices may have been narrowed after the first try.
+        else if (!areSame(held, limits))
+          throw new Refusal("stale_limits", "the limits have changed since you saw them; look at them again");
         return {};
       }),
   } satisfies Partial<Handlers<typeof EnrollmentService>>;
@@ -203,9 +209,9 @@ export function toDevice(device: DeviceRow) {
 }
 
 /** An authkey's scope is that of the devices that it enrolls. */
-function liveScopeOf(db: Reader, id: string, person: string | undefined): string {
+function ownLiveCredential(db: Reader, id: string, person: string | undefined) {
   const found = findDevice(db, id) ?? findToken(db, id) ?? findAuthkey(db, id);
-  if (found && !found.revokedAt && found.person === person) return "scope" in found ? found.scope : "sync";
+  if (found && !found.revokedAt && found.person === person) return { scope: "sync", ...found };
   throw notFound("no live device, authkey or token of yours has that id; list them to see their ids");
 }
 
@@ -225,6 +231,11 @@ export function parseLimits(limits: LimitsMessage | undefined, scope: string): L
   if (scope !== "sync") throw invalid("limits apply to the sync scope only; drop them, or use that scope");
   checkPatterns(limits.projects);
   return { projects: limits.projects, readOnly: limits.readOnly };
+}
+
+function areSame(a: Limits | undefined, b: Limits | undefined): boolean {
+  const valuesOf = (limits?: Limits) => [limits?.projects ?? [], limits?.readOnly ?? false];
+  return isDeepStrictEqual(valuesOf(a), valuesOf(b));
 }
 
 function parseExpiry(days: number, from: string): string {

@@ -38,7 +38,7 @@ export function peopleService({ store: { db } }: Context): Operation[] {
     limitPerson(request, call) {
       const [name, grant] = [visibleName("name", request.name), parseGrant(request.grant)];
       return call.write((tx) => {
-        limitPerson(tx, name, grant);
+        limitPerson(tx, name, grant, request.expectedGrant && normalGrant(request.expectedGrant));
         return { person: toPerson(tx, requirePerson(tx, name)) };
       });
     },
