@@ -10,6 +10,7 @@ import { type Plan, planSync } from "./plan.js";
 import { type Preview, preview } from "./preview.js";
 import { recordApplied, recordBases, recordCaughtUp, recordFork } from "./record.js";
 import { findApplied, findBases } from "./recover.js";
+import { relistSurvivors } from "./relist.js";
 import { lookAtReplaced } from "./replaced.js";
 import type { Run, SyncOptions } from "./run.js";
 import { tidyEdits } from "./saved-edits.js";
@@ -141,6 +142,7 @@ async function syncOnce(run: Run) {
     ...vacated,
     ...early,
     ...(dryRun ? state.outbox.map(asIfAnswered) : await sendOutbox(run, local)),
+    ...(dryRun ? [] : await relistSurvivors(run, local)),
   ];
   // Before a base changes again, and makes a sent edit look like a new one.
   await tidyEdits(run);

@@ -107,7 +107,7 @@ async function sendEarlier(run: Run, chains: Chain[], scan: Scan) {
 }
 
 /** A write is saved before it goes, so that after a crash it goes again under the same id. */
-async function addToOutbox({ state, save }: Run, writes: Write[]): Promise<void> {
+export async function addToOutbox({ state, save }: Run, writes: Write[]): Promise<void> {
   state.outbox = inSendingOrder([...state.outbox, ...writes], ({ filePath }) => filePath, sizeOf);
   if (writes.length > 0) await save();
 }

@@ -71,6 +71,65 @@ test("a delete loses to an edit that it did not see, in either order", async (t)
   t.is(a.read("note-2.md"), "The text of note-2.md\nedit\n");
 });
 
+const LINES = ["# Notes\n", "- [A](a.md)\n", "- [Our kiln](my%20kiln.md) — cone 6\n", "- [B](b.md)\n"];
+const [LISTED, UNLISTED] = [LINES.join(""), LINES.toSpliced(2, 1).join("")];
+
+/** Two machines with a note that the first is about to delete, and that the second has edited. */
+async function rivals(t, index = LISTED, folder = "") {
+  const [note, indexPath] = [`${folder}my kiln.md`, `${folder}MEMORY.md`];
+  const notes = { [indexPath]: index, [note]: "Cone 6\n", "a.md": "a\n", "b.md": "b\n" };
+  const [a, b] = await syncedPair(await startServer(t), notes);
+  b.append(note, "edit\n");
+  const steps = {
+    delete: () => a.remove(note),
+    unlist: () => a.write(indexPath, UNLISTED),
+    send: () => a.sync({ sendOnly: true }),
+    sync: () => a.sync(),
+    edit: () => b.sync(),
+  };
+  async function indexesAfter(order) {
+    for (const step of order.split(" ")) await steps[step]();
+    await b.sync();
+    return [a.read(indexPath), b.read(indexPath)];
+  }
+  return { a, b, note, indexesAfter };
+}
+
+for (const order of [
+  "edit delete unlist sync",
+  "edit delete send unlist send sync",
+  "edit unlist send delete send sync",
+  "edit delete sync unlist sync",
+  "delete unlist sync edit sync",
+]) {
+  test(`a note that outlives its delete gets its index line back: ${order}`, async (t) => {
+    for (const folder of ["", "critic/"])
+      t.deepEqual(await (await rivals(t, LISTED, folder)).indexesAfter(order), [LISTED, LISTED]);
+  });
+}
+
+test("the line is back for other machines even if the one that deleted only ever sends", async (t) => {
+  const { indexesAfter } = await rivals(t);
+  t.deepEqual(await indexesAfter("edit delete send unlist send"), [UNLISTED, LISTED]);
+});
+
+test("a line that has come back can be removed for good", async (t) => {
+  const { a, indexesAfter } = await rivals(t);
+  await indexesAfter("edit delete unlist sync");
+  // As when the owner has been told.
+  await a.store.save({ ...a.store.load(), notices: [] });
+  t.deepEqual(await indexesAfter("unlist sync sync"), [UNLISTED, UNLISTED]);
+});
+
+test("no line comes back for a note that had none, or for a new note under the old name", async (t) => {
+  t.deepEqual(await (await rivals(t, UNLISTED)).indexesAfter("edit delete sync"), [UNLISTED, UNLISTED]);
+  const { b, note, indexesAfter } = await rivals(t);
+  b.write(note, "Cone 6\n");
+  await indexesAfter("delete unlist sync");
+  b.write(note, "Another topic\n");
+  t.deepEqual(await indexesAfter("edit sync"), [UNLISTED, UNLISTED]);
+});
+
 test("a note that is deleted and made again, with the same text, comes back everywhere", async (t) => {
   const notes = numberedNotes(2);
   const [a, b] = await syncedPair(await startServer(t), notes);
