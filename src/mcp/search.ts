@@ -4,6 +4,7 @@ import { searchNotes } from "../client/workspace/history.js";
 import { INDEX, onServer, readTexts } from "../client/workspace/workspace.js";
 import { summaryOf } from "../merge/summary.js";
 import { printable } from "../platform/text.js";
+import { fold } from "../protocol/terms.js";
 import { type Call, foldersOf, withCaveat } from "./call.js";
 
 const MAX_MATCHES = 10;
@@ -47,8 +48,6 @@ async function searchServer(call: Call, text: string): Promise<Match[]> {
     return { heading: `${filePath} in the project ${projectKey}, which read_note cannot open`, lines };
   });
 }
-
-const fold = (text: string) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase();
 
 /** Stands in while the server is away. It knows no stems, and counts a word for more the fewer notes hold it. */
 function searchDisk(call: Call, question: string): Match[] {

@@ -33,8 +33,10 @@ const PLAIN: Record<string, string> = {
   æ: "ae",
   œ: "oe",
   ς: "σ",
+  // The Armenian և comes apart into these two, and in capitals is written with the other two.
+  եւ: "եվ",
 };
-const NOT_PLAIN = new RegExp(`[${Object.keys(PLAIN).join("")}]`, "g");
+const NOT_PLAIN = new RegExp(Object.keys(PLAIN).join("|"), "g");
 
 /** A text without its case, accents and width. It has the same lines. */
 export function fold(text: string): string {

@@ -124,6 +124,8 @@ test("case and accents are ignored in every script, and different letters stay d
     ["İstanbul", "istanbul"],
     ["ışık", "ISIK"],
     ["Straße", "STRASSE"],
+    ["երևան", "ԵՐԵՎԱՆ"],
+    ["երևան", "ԵՐԵՒԱՆ"],
     ["Łódź", "lodz"],
     ["résumé".normalize("NFD"), "RÉSUMÉ"],
     ["ＡＰＩ２", "api2"],
