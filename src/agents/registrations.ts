@@ -7,7 +7,7 @@ import { isHookProgramCurrent } from "./claude/hook-program.js";
 import type { Machine } from "./claude/machine.js";
 import { codex } from "./codex/codex.js";
 import { gemini } from "./gemini/gemini.js";
-import { applyRewrite, type Rewrite } from "./rewrite.js";
+import { applyRemoval, applyRewrite, type Rewrite } from "./rewrite.js";
 
 export const AGENTS = { codex, gemini };
 export type AgentName = keyof typeof AGENTS;
@@ -62,14 +62,17 @@ export function registeredAgents(machine: Machine): AgentName[] {
   });
 }
 
-function applyAll(rewrites: Rewrite[]): string[] {
-  rewrites.forEach(applyRewrite);
+function applyAll(rewrites: Rewrite[], apply = applyRewrite): string[] {
+  rewrites.forEach(apply);
   return rewrites.map(({ file }) => file);
 }
 
 /** Takes out the agents' servers and hooks, and returns the files that changed. */
 export function removeAgents(machine: Machine, names = AGENT_NAMES): string[] {
-  return applyAll(names.flatMap((name) => planRemoval(name, machine)));
+  return applyAll(
+    names.flatMap((name) => planRemoval(name, machine)),
+    applyRemoval,
+  );
 }
 
 /** Brings the entries of the agents that are set up to this release and this Node, and returns the files that changed. */

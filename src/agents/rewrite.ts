@@ -1,4 +1,4 @@
-import { existsSync, lstatSync, mkdirSync, readFileSync } from "node:fs";
+import { existsSync, lstatSync, mkdirSync, readFileSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import writeFileAtomic from "write-file-atomic";
 import { withPath } from "../client/home/saved-file.js";
@@ -8,6 +8,9 @@ export interface Rewrite {
   file: string;
   text: string;
 }
+
+/** What a JSON file is made from. */
+export const EMPTY_JSON = "{}\n";
 
 /** The file's text with its BOM, or nothing if there is no file. Throws if writing it back could do harm. */
 export function textToRewrite(file: string): string {
@@ -25,4 +28,11 @@ export function applyRewrite({ file, text }: Rewrite): void {
     mkdirSync(dirname(file), { recursive: true });
     writeFileAtomic.sync(file, text);
   });
+}
+
+/** The same, except that a file which is left as bare as Recall would have made it goes too. */
+export function applyRemoval(rewrite: Rewrite): void {
+  const { file, text } = rewrite;
+  if (["", EMPTY_JSON].includes(text) && lstatSync(file).isFile()) withPath(file, () => rmSync(file));
+  else applyRewrite(rewrite);
 }

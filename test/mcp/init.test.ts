@@ -39,6 +39,12 @@ const FILES = [
     SETTINGS,
     `{\n  "mcpServers": {\n    "o": {} // o\n  },\n  "hooks": { "SessionStart": [${THEIRS}] }\n}\n`,
   ],
+  ["gemini", SETTINGS, "{\n  // only comment\n}\n"],
+  ["gemini", SETTINGS, "{ // only comment\n}\n"],
+  ["gemini", SETTINGS, "{ /* only comment */ }\n"],
+  ["gemini", SETTINGS, "{\n  /* a */\n\n  // b\n}\n"],
+  ["gemini", SETTINGS, "// Mine\n{}\n"],
+  ["gemini", SETTINGS, '{\n\t"mcpServers": {"o":{"command":"o"} /* k */}\n}\n'],
 ];
 
 test("settings keep every line, and are as they were once Recall is taken out", (t) => {
@@ -69,6 +75,48 @@ test("comments that were put in or beside Recall's entries outlast them", (t) =>
   t.is(textAt(machine, CONFIG).trim(), "# One\n# Two");
 });
 
+test("comments keep their places when an entry that the owner has added to is taken out", (t) => {
+  const [above, below] = ['model = "x"  # Why\n', '\n# About p\n[profiles.p]\nmodel="y"\n'];
+  const ours = 'command = "recall"\nargs = [\n  "mcp",\n]\n';
+  for (const [entry, left] of [
+    [`\n[mcp_servers.recall]\n${ours}\n[mcp_servers.recall.env]\nA="#b"\n`, ""],
+    [
+      `\n# One\n[mcp_servers."recall"] # Two\n${ours}# Three\nn = 3 # Four\n`,
+      "\n# One\n# Two\n# Three\n# Four\n",
+    ],
+    [`[mcp_servers.recall]\n${ours.replace('"mcp",', '"mcp", # One')}`, "# One\n"],
+    ['# One\nmcp_servers.recall.command = "recall"\nmcp_servers.recall.args = ["mcp"]\n', "# One\n"],
+    [
+      '[mcp_servers]\n# One\nrecall = { command = "recall mcp" }\no.command = "o"\n',
+      '[mcp_servers]\n# One\no.command = "o"\n',
+    ],
+    ['[mcp_servers]\n# One\nrecall = { command = "recall mcp" }\n', "# One\n"],
+  ]) {
+    for (const [at, text] of asSaved(above + entry + below).entries()) {
+      const machine = fakeMachine(t);
+      write(join(machine.home, CONFIG), text);
+      removeAgents(machine);
+      t.is(textAt(machine, CONFIG), asSaved(above + left + below)[at]);
+    }
+  }
+});
+
+test("a comment in a list of hooks outlasts a change of Recall's", (t) => {
+  const machine = fakeMachine(t);
+  register("gemini", machine);
+  const old = textAt(machine, SETTINGS).replace('"SessionStart": [', "$& // Mine").replace("10000", "1");
+  write(join(machine.home, SETTINGS), old);
+  register("gemini", machine);
+  t.is(textAt(machine, SETTINGS), old.replace('"timeout": 1', "$&0000"));
+});
+
+test("the files that were made for Recall go with it", (t) => {
+  const machine = fakeMachine(t);
+  for (const name of ["codex", "gemini"]) register(name, machine);
+  removeAgents(machine);
+  for (const file of [CONFIG, HOOKS, SETTINGS]) t.false(existsSync(join(machine.home, file)), file);
+});
+
 test("an entry made by hand is brought up to date, and keeps the owner's choices", (t) => {
   const machine = fakeMachine(t);
   const entry =
@@ -89,7 +137,7 @@ test("an entry made by hand is brought up to date, and keeps the owner's choices
   register("codex", machine, false);
   t.is(server().args.at(-1), "mcp");
   removeAgents(machine);
-  t.is(textAt(machine, CONFIG).trim(), "");
+  t.false(existsSync(join(machine.home, CONFIG)));
 });
 
 test("the agents' own variables and symlinks are followed, and Windows needs no POSIX shell", (t) => {
@@ -109,6 +157,7 @@ test("the agents' own variables and symlinks are followed, and Windows needs no 
     /^[^"]+ \S+\\"My home"\\\S+hook\.cjs --agent gemini$/,
   );
   t.is(removeAgents(machine).length, 3);
+  t.is(textAt(machine, "c/config.toml"), "");
 });
 
 test.serial("a file that cannot be edited stops init before it changes any", async (t) => {
@@ -187,7 +236,7 @@ test.serial("init previews and asks, what it registers runs, and --remove takes 
   await machine.recall("init", "--agent", "codex", "--remove");
   t.regex(await doctor(), /ok +agents +Gemini CLI/);
   await machine.recall("init", "--remove");
-  t.deepEqual([textAt(machine, CONFIG).trim(), JSON.parse(textAt(machine, SETTINGS))], ["", {}]);
+  t.notRegex(await doctor(), /Codex|Gemini CLI/);
   t.false(existsSync(join(machine.env.RECALL_HOME, "hook")));
 });
 

@@ -13,7 +13,7 @@ import {
   visit,
 } from "jsonc-parser";
 import { readText } from "../../platform/files.js";
-import { applyRewrite, type Rewrite, textToRewrite } from "../rewrite.js";
+import { applyRewrite, EMPTY_JSON, type Rewrite, textToRewrite } from "../rewrite.js";
 import { isObject, type JsonObject, readJson } from "./settings.js";
 
 /**
@@ -37,7 +37,7 @@ export function planJson(
   if (isDeepStrictEqual(before, after)) return undefined;
 
   const old = textToRewrite(file);
-  const text = differences(before, after, []).reduce(setValue, old.trim() ? old : "{}\n");
+  const text = differences(before, after, []).reduce(setValue, old.trim() ? old : EMPTY_JSON);
   // The editor changes the first value of a name, and a reader takes the last.
   if (!isDeepStrictEqual(structuredClone(parse(text)), after))
     throw new Error(`${file} gives one name twice; mend it by joining the two`);
@@ -60,7 +60,7 @@ export function readCommentedJson(file: string): JsonObject {
 /** The smallest values to set, or with `undefined` to remove. */
 function differences(before: unknown, after: unknown, path: JSONPath): [JSONPath, unknown][] {
   if (isDeepStrictEqual(before, after)) return [];
-  if (isObject(before) && isObject(after) && Object.keys(after).length > 0) {
+  if (isObject(before) && isObject(after)) {
     const names = Object.keys({ ...before, ...after });
     return names.flatMap((name) => differences(before[name], after[name], [...path, name]));
   }
@@ -68,7 +68,9 @@ function differences(before: unknown, after: unknown, path: JSONPath): [JSONPath
   // The items that keep their order stay. The others go, the last first, and the new ones are added at the end.
   let kept = 0;
   const gone = [...before.keys()].filter((at) => !(isDeepStrictEqual(before[at], after[kept]) && ++kept));
-  if (kept === 0 && before.length > 0) return [[path, after]];
+  // Each item takes another's place, so what lies between them stays.
+  if (kept === 0 && before.length === after.length)
+    return after.flatMap((item, at) => differences(before[at], item, [...path, at]));
   const removals = gone.reverse().map((at): [JSONPath, unknown] => [[...path, at], undefined]);
   return [...removals, ...after.slice(kept).map((item): [JSONPath, unknown] => [[...path, -1], item])];
 }
@@ -93,8 +95,9 @@ function setValue(text: string, [path, value]: [JSONPath, unknown]): string {
   const rest = text.slice(edit.offset);
   const comment = /^[ \t]*(\/\/.*|\/\*.*?\*\/)/.exec(rest)?.[0];
   const added = laidOut.slice(edit.offset, -rest.length);
-  if (!comment || !/^,\r?\n/.test(added)) return laidOut;
-  return `${text.slice(0, edit.offset)},${comment}${added.slice(1)}${rest.slice(comment.length)}`;
+  if (!comment || !/^,?\r?\n/.test(added)) return laidOut;
+  const withComment = added.replace(/^,?/, (comma) => comma + comment);
+  return text.slice(0, edit.offset) + withComment + rest.slice(comment.length);
 }
 
 /** Takes out a member with one comma. `modify` would take space and comments too, and cuts a compact list short. */
@@ -102,7 +105,9 @@ function removalOf(value: Node, text: string): Edit {
   const member = value.parent?.type === "property" ? value.parent : value;
   const members = member.parent?.children ?? [];
   const [previous, next] = [members[members.indexOf(member) - 1], members[members.indexOf(member) + 1]];
-  const offset = previous && !next ? previous.offset + previous.length : member.offset;
+  // The last member goes with the space before it, and any other with the space after it.
+  const start = previous ? previous.offset + previous.length : (member.parent?.offset ?? 0) + 1;
+  const offset = next ? member.offset : start;
   const end = next ? next.offset : member.offset + member.length;
 
   let content = "";
@@ -110,10 +115,13 @@ function removalOf(value: Node, text: string): Edit {
     onComment(at, length) {
       if (at < offset || at >= end) return;
       const [before, after] = [text.slice(offset, at), text.slice(at + length)];
-      // The space that follows a comment ends its line, unless the text after the member does.
-      const space = next || !/^\r?\n/.test(text.slice(end)) ? after.slice(0, -after.trimStart().length) : "";
+      // The space that follows a `//` comment ends its line, unless the text after the member does.
+      const needsEnd = text.startsWith("//", at) && !/^\r?\n/.test(text.slice(end));
+      const space = next || needsEnd ? after.slice(0, -after.trimStart().length) : "";
       content += (next ? "" : before.slice(before.trimEnd().length)) + text.slice(at, at + length) + space;
     },
   });
-  return { offset, length: end - offset, content };
+  // Brackets with nothing left between them close up.
+  const rest = previous || next || content ? "" : (/^\s*(?=[\]}])/.exec(text.slice(end))?.[0] ?? "");
+  return { offset, length: end + rest.length - offset, content };
 }

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { parse, patch, stringify } from "@decimalturn/toml-patch";
+import { parse, parseDocument, patch, stringify } from "@decimalturn/toml-patch";
 import { readText } from "../../platform/files.js";
 import { objectAt } from "../agent.js";
 import { endingOf } from "../claude/note-format.js";
@@ -29,11 +29,12 @@ export function planToml(
   if (isSame(before, after)) return undefined;
 
   const old = textToRewrite(file);
-  const [was, is] = [before, after].map((tables) => objectAt(tables[outer])[inner]);
-  const lines = (table: unknown) => ["", `[${outer}.${inner}]`, ...linesOf(stringify(table).trim())];
+  const table = objectAt(after[outer])[inner];
   // The patcher would put a new table on one line at the top, where neither the owner nor Codex could add to it. It also
-  // tidies the spaces of other lines. So it is used only for a table that is not simply added, or taken out as it was.
-  const simple = is ? withLines(old, lines(is)) : old.replace(["", ...lines(was)].join(endingOf(old)), "");
+  // tidies the spaces of other lines, and drops comments. So it is used only where whole lines cannot be added or removed.
+  const simple = table
+    ? withLines(old, ["", `[${outer}.${inner}]`, ...linesOf(stringify(table).trim())])
+    : withoutKey(old, outer in after ? [outer, inner] : [outer]);
   if (holds(simple, after)) return { file, text: simple };
 
   const patched = patch(old, after);
@@ -48,6 +49,26 @@ export function planToml(
 }
 
 const linesOf = (text: string) => text.split(/\r?\n/);
+
+/** Takes out the lines that give the key or anything under it, and the blank line above each such table. Comments stay. */
+function withoutKey(old: string, key: string[]): string {
+  const text = old.replace(/^\uFEFF/, "");
+  const lines = text.split(/(?<=\n)/);
+  const rows = parseDocument(text).cst.flatMap((block) =>
+    "items" in block
+      ? [block.key, ...block.items].map((row) => ({ row, table: block.key.item.value }))
+      : [{ row: block, table: [] }],
+  );
+  for (const { row, table } of rows) {
+    const path = "key" in row ? [...table, ...row.key.value] : table;
+    if ("raw" in row || key.some((name, at) => path[at] !== name)) continue;
+    const [first, last] = [row.loc.start.line - 1, row.loc.end.line];
+    lines.fill("", "item" in row && lines[first - 1]?.trim() === "" ? first - 1 : first, last);
+  }
+  for (const { row } of rows) if ("raw" in row) lines[row.loc.start.line - 1] ||= row.raw + endingOf(old);
+  const kept = old.slice(0, old.length - text.length) + lines.join("");
+  return old.endsWith("\n") ? kept : kept.replace(/\r?\n$/, "");
+}
 
 /** A file without a final newline stays one. */
 function withLines(text: string, lines: string[]): string {
