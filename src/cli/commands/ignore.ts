@@ -54,7 +54,7 @@ function without({ ignore, only }: Rules, patterns: string[]): Rules {
 
 /** With the checkouts that each rule matches, which is how a mistyped one shows. */
 function printRules(rules: Rules, machine: Machine): void {
-  const { projects } = discoverProjects(machine);
+  const { projects } = discoverProjects(machine, { cwd: process.cwd() });
   function row(kind: keyof Rules, pattern: string): string[] {
     const alone = { ignore: [], only: [], [kind]: [pattern] };
     const isExcluded = ({ checkout, remotes }: Project) => excludedBy(alone, checkout, remotes);
