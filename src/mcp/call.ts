@@ -6,12 +6,21 @@ import { findProject, type Project, recordCheckout } from "../agents/claude/proj
 import { surveyServer } from "../agents/claude/survey.js";
 import { isSurveyed } from "../agents/claude/surveyed.js";
 import { checkoutFor, keepSharedOutOfIndex, workspaceOf } from "../agents/claude/workspace.js";
+import { FOLDER_KINDS, FOLDER_NAMES, type FolderName } from "../client/folder-kinds.js";
 import { type Folder, shownPath } from "../client/home/state-file.js";
 import { didYouMean } from "../client/near-name.js";
+import { ofKind, type Problem } from "../client/problems.js";
 import { checkSyncs } from "../client/workspace/edit.js";
 import { withOwnKey } from "../client/workspace/pairing.js";
+import { clearNotices } from "../client/workspace/status.js";
 import { type Report, syncWorkspace } from "../client/workspace/sync.js";
-import { findNote, type LocalNote, scanFolder, type Workspace } from "../client/workspace/workspace.js";
+import {
+  couldHold,
+  findNote,
+  type LocalNote,
+  scanFolder,
+  type Workspace,
+} from "../client/workspace/workspace.js";
 import { SECOND_MS } from "../platform/clock.js";
 import { expandHome, pathInside } from "../platform/files.js";
 import { printable } from "../platform/text.js";
@@ -35,10 +44,29 @@ export interface Call extends Scope {
   workspace: Workspace;
   /** Why the sync before this call failed, if it did. The disk then stands in for the server. */
   failure?: string;
+  /** What the latest sync has left. */
+  problems: Problem[];
+}
+
+/** Runs a tool. Its answer, or its refusal, starts with word of the deletes that have not held. */
+export async function runCall(scope: Scope, session: string, run: (call: Call) => Promise<string>) {
+  const call = await startCall(scope, session);
+  const withNews = async (answer: string) => {
+    const declined = ofKind(call.problems, "declined");
+    await clearNotices(call.workspace, declined);
+    const lines = declined.map(
+      ({ path }) =>
+        `[${printable(path)} was not deleted, because another machine had edited it. Call read_note, and delete it again if you still mean to.]`,
+    );
+    return [...lines, answer].join("\n");
+  };
+  return run(call).then(withNews, async (cause) => {
+    throw new Error(await withNews(cause.message), { cause });
+  });
 }
 
 /** The project is found afresh each time, so that a rule that the owner adds holds from the next call on. */
-export async function startCall(scope: Scope, session: string): Promise<Call> {
+async function startCall(scope: Scope, session: string): Promise<Call> {
   const machine = thisMachine();
   let project = findProject(checkoutFor(scope.directory, machine), machine);
   await recordCheckout(project, machine);
@@ -50,11 +78,11 @@ export async function startCall(scope: Scope, session: string): Promise<Call> {
   const signal = AbortSignal.timeout(SYNC_MS);
   if (!isSurveyed(project) && !isSilent()) ({ project } = await surveyServer(project, machine, { signal }));
   const workspace = workspaceOf(project);
-  const { failure } = await trySync(workspace, signal);
+  const { report, failure } = await trySync(workspace, signal);
   // The failure may be that these notes are another project's.
   if (failure) withOwnKey(workspace);
   keepSharedOutOfIndex(workspace);
-  return { ...scope, session, project, workspace, failure };
+  return { ...scope, session, project, workspace, failure, problems: report?.problems ?? [] };
 }
 
 interface Outcome {
@@ -85,6 +113,7 @@ export async function send(call: Call): Promise<Outcome> {
   const { workspace, failure } = call;
   const outcome = failure ? { failure } : await trySync(workspace, AbortSignal.timeout(SYNC_MS));
   if (outcome.failure) retryLater(call);
+  call.problems = outcome.report?.problems ?? call.problems;
   return outcome;
 }
 
@@ -103,7 +132,7 @@ export const foldersOf = ({ workspace }: Call): Folder[] =>
 
 /** The note that a model means. It forgives what cannot change the meaning, and refuses whatever leads elsewhere. */
 export function locate(call: Call, given: string): LocalNote {
-  const { dir, folders, idle } = call.workspace;
+  const { dir, idle } = call.workspace;
   const refuse = (why: string) =>
     new Error(
       `${JSON.stringify(given.slice(0, 200))} ${why}; give a note's path as the index lists it, such as deploy.md`,
@@ -120,26 +149,42 @@ export function locate(call: Call, given: string): LocalNote {
   const path = names.join("/").replace(/(?<!\.md)$/i, ".md");
   // An index writes a space or a bracket in a link as %20 or %28, and its links end in a small ".md".
   const tidy = path.replace(/%(20|23|25|28|29)/g, decodeURIComponent).replace(/\.md$/i, ".md");
-  const holds = ({ name }: { name?: string }) => name !== undefined && path.startsWith(`${name}/`);
-  // It would become a note of the project's, and the model would believe that it had changed the real thing.
-  if (folders.some((folder) => folder.isOutside && holds(folder)) && !pathsOf(call).includes(path))
-    throw refuse("is outside this project's notes");
-  const unused = idle.find((folder) => !folder.isOutside && holds(folder));
+  const unused = idle.find((folder) => !folder.isOutside && couldHold(folder, path));
   if (unused)
     throw new Error(
       `${unused.name}/ cannot be used here, so give a path without it, or tell the user: ${unused.reason}`,
     );
-  const note = findNote(
-    call.workspace,
-    join(dir, tidy === path || pathsOf(call).includes(path) ? path : tidy),
-  );
+  const spelled = tidy === path || pathsOf(call).includes(path) ? path : tidy;
+  const note = findNote(call.workspace, join(dir, spelled));
   checkSyncs(note);
-  return note;
+
+  const name = namesakeOf(note);
+  if (!name || belongsThere(note, name, pathsOf(call))) return note;
+  // It would become a note of the project's, and the model would believe that it had changed the real thing.
+  if (FOLDER_KINDS[name].isOutside) throw refuse("is outside this project's notes");
+  throw new Error(
+    `this project has no team notes, so no teammate would read ${note.path}; give a path without ${name}/, and tell the user that the note is not shared`,
+  );
 }
 
+/** A project that has a folder of that name may add to it, but not a file that the real one is known by, like CLAUDE.md. */
+function belongsThere({ filePath }: LocalNote, name: FolderName, paths: string[]): boolean {
+  const only = FOLDER_KINDS[name].only?.map((each) => each.toLowerCase());
+  if (only && couldHold({ name, only }, filePath.toLowerCase())) return paths.includes(filePath);
+  return paths.some((other) => other.toLowerCase().startsWith(`${name}/`));
+}
+
+/** The kind of folder that a note seems by its path to be in, though it is the project's own. */
+export function namesakeOf({ folder, filePath }: LocalNote): FolderName | undefined {
+  return folder.name ? undefined : FOLDER_NAMES.find((name) => filePath.toLowerCase().startsWith(`${name}/`));
+}
+
+/** As an index would link to them. */
 const pathsOf = (call: Call) =>
   foldersOf(call).flatMap((folder) =>
-    [...scanFolder(call.workspace.env, folder).notes.keys()].map((path) => shownPath(folder, path)),
+    [...scanFolder(call.workspace.env, folder).notes.keys()].map((path) =>
+      shownPath({ name: folder.name }, path),
+    ),
   );
 
 export function noSuchNote(call: Call, { path }: LocalNote): Error {

@@ -2,7 +2,7 @@ import { plainText } from "../agents/claude/note-format.js";
 import { describeFinding } from "../agents/review/findings.js";
 import { checkNotes, reviewNotes } from "../agents/review/review.js";
 import { textOf } from "../client/workspace/edit.js";
-import { listVersions, sidesOf } from "../client/workspace/history.js";
+import { listVersions, OtherNotesVersion, sidesOf } from "../client/workspace/history.js";
 import { INDEX } from "../client/workspace/workspace.js";
 import { hasClash } from "../merge/clash.js";
 import { count, printable } from "../platform/text.js";
@@ -56,7 +56,12 @@ export async function history(
     return `${note.path} has not reached the server yet, so it has no history.`;
   }
   if (input.version) {
-    const [{ label, text }] = await sidesOf(workspace, note, input.version, input.version);
+    const [{ label, text }] = await sidesOf(workspace, note, input.version, input.version).catch((error) => {
+      if (!(error instanceof OtherNotesVersion) && error.reason !== "not_found") throw error;
+      throw new Error(
+        `version ${input.version} is not one of ${note.path}; call note_history without a version for those that are`,
+      );
+    });
     return `[${note.path}, ${printable(label)}]\n${pageOf(text, input.offset ?? 0).page}`;
   }
   const lines = items.map(({ id, kind, createdAt, person, sourceEnv, session, renamedFrom }) => {

@@ -38,12 +38,12 @@ export function serveMcp({ directory: given = ".", searchAll = false }: Partial<
           inTurn(async () => {
             mcpReq.signal.throwIfAborted();
             // Loaded here, so that an agent's first request does not wait for the engine and the SDK.
-            const [{ startCall }, { sessionOf }] = await Promise.all([
+            const [{ runCall }, { sessionOf }] = await Promise.all([
               import("./call.js"),
               import("./session.js"),
             ]);
             const session = sessionOf(mcpReq._meta?.sessionId, client?.name);
-            return run(await startCall({ directory, searchAll }, session), input);
+            return runCall({ directory, searchAll }, session, (call) => run(call, input));
           }),
         );
       });

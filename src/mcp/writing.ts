@@ -8,6 +8,7 @@ import {
   plainText,
   stamped,
 } from "../agents/claude/note-format.js";
+import { FOLDER_KINDS } from "../client/folder-kinds.js";
 import { shownPath } from "../client/home/state-file.js";
 import { explain, pathsOf } from "../client/problems.js";
 import { editNote } from "../client/workspace/edit.js";
@@ -16,7 +17,7 @@ import { summaryOf } from "../merge/summary.js";
 import { isoTime, systemClock } from "../platform/clock.js";
 import { count } from "../platform/text.js";
 import { checkText } from "../protocol/names.js";
-import { type Call, locate, noSuchNote, send } from "./call.js";
+import { type Call, locate, namesakeOf, noSuchNote, send } from "./call.js";
 import { howSeen, markSeen } from "./session.js";
 
 /** Far more than a model writes in one go, and well within what can be sent. */
@@ -51,12 +52,21 @@ export async function save(call: Call, input: Omit<NewText, "session" | "modifie
   });
   markSeen(call, note, after.note ?? "");
   const lost = [...linesLost(before.note, after.note), ...linesLost(before.index, after.index)];
-  return finish(
-    call,
-    note,
-    before.note === undefined ? `Saved ${note.path}.` : `Replaced ${note.path}.`,
-    lost,
-  );
+  const done = `${before.note === undefined ? "Saved" : "Replaced"} ${note.path}.`;
+  return finish(call, note, [done, ...whoMisses(call, note)].join("\n"), lost);
+}
+
+/** Says so where a note reaches fewer readers than the model would think. */
+function whoMisses({ project }: Call, note: LocalNote): string[] {
+  const name = namesakeOf(note);
+  return [
+    name &&
+      `Here ${name}/ is a folder of this project's own, and not memory for ${FOLDER_KINDS[name].purpose}.`,
+    project.keySource === "local" &&
+      !note.folder.name &&
+      "Other machines will not get this note, because this directory is in no repository with an origin. " +
+        "If it is for all of the user's projects, save it under global/. Otherwise tell the user, who can start you in a checkout, or run 'recall link KEY' here.",
+  ].filter((line) => typeof line === "string");
 }
 
 export async function edit(
@@ -78,7 +88,8 @@ export async function edit(
     return { note: text, index: index && isRedescribed(old, text) ? listing(index, note, old, text) : index };
   });
   if (howSeen(call, note, before.note ?? "") === "whole") markSeen(call, note, after.note ?? "");
-  return finish(call, note, `Edited ${note.path}.`, linesLost(before.index, after.index));
+  const done = [`Edited ${note.path}.`, ...whoMisses(call, note)].join("\n");
+  return finish(call, note, done, linesLost(before.index, after.index));
 }
 
 export async function remove(call: Call, { path }: { path: string }): Promise<string> {
@@ -170,8 +181,8 @@ async function finish(
   const index = shownPath(folder, INDEX);
   // A shared folder that the server refuses is one problem, under the folder's name.
   const concerns = (other: string) => [path, index, shownPath(folder, "")].includes(other);
-  const problems = (report?.problems ?? []).filter((problem) =>
-    pathsOf([problem], problem.kind).some(concerns),
+  const problems = (report?.problems ?? []).filter(
+    (problem) => problem.kind !== "declined" && pathsOf([problem], problem.kind).some(concerns),
   );
   const quoted = lost
     .slice(0, MAX_QUOTED_LINES)

@@ -127,8 +127,14 @@ test.serial("two different instructions lose no line, and commands can name them
   t.regex((await b.recall("log", b.at("CLAUDE.md"))).stdout, /CLAUDE.md/);
 
   b.save("instructions/CLAUDE.md", "The project's own.\n");
-  await b.recall("sync");
-  t.is((await b.recall("rm", "instructions/CLAUDE.md")).code, 0);
+  b.save("MEMORY.md", "- [Own](instructions/CLAUDE.md)\n");
+  write(b.at("CLAUDE.md"), "The owner's.\n");
+  const { sent } = JSON.parse((await b.recall("sync", "--json")).stdout);
+  t.deepEqual(sent.sort(), ["./instructions/CLAUDE.md", "MEMORY.md", "instructions/CLAUDE.md"]);
+  t.regex((await b.recall("blame", "instructions/CLAUDE.md")).stdout, /The owner's/);
+  t.regex((await b.recall("blame", "./instructions/CLAUDE.md")).stdout, /The project's own/);
+  t.is((await b.recall("review")).code, 0);
+  t.is((await b.recall("rm", "./instructions/CLAUDE.md")).code, 0);
   t.deepEqual([b.has("instructions/CLAUDE.md"), existsSync(b.at("CLAUDE.md"))], [false, true]);
 });
 

@@ -167,3 +167,23 @@ test.serial("team notes are shared as far as each member's grant goes", async (t
   t.regex(await bo.refused("delete_note", { path: "team-notes/firing" }), /read/);
   t.true(members[1].has("team-notes/firing.md"));
 });
+
+test.serial("a save is never taken for one to a folder that is not there", async (t) => {
+  const { server, machine, kiln, agent } = await withAgent(t);
+  const refusal = (path) => agent.refused("save_note", { path, description: "d", content: "c" });
+  for (const path of ["instructions/CLAUDE.md", "./Instructions/rules/a", "subagents/critic/a"])
+    t.regex(await refusal(path), /is outside/);
+  for (const path of ["team-notes/t", "Team-Notes/t"]) t.regex(await refusal(path), /no team notes/);
+  t.deepEqual(await server.notes(), {});
+
+  for (const folder of ["team-notes", "instructions", "subagents"]) {
+    await server.put(`${folder}/old.md`, "The project's own\n");
+    t.regex(await agent.save(`${folder}/new`, "Text"), /^Saved .*\n.* is a folder of this project's own/);
+  }
+  t.regex(await refusal("instructions/CLAUDE.md"), /is outside/);
+
+  const homeless = await startMcp(t, machine, machine.home);
+  t.regex(await homeless.save("a", "Text"), /^Saved a.md.\nOther machines will not get/);
+  t.is(await homeless.save("global/a", "Text"), "Saved global/a.md.");
+  t.true((await machine.recall("ignore", kiln.root)).split("\n")[1].endsWith(`  ${kiln.root}`.repeat(2)));
+});

@@ -40,7 +40,11 @@ test.serial("the tools are listed with annotations, and a note makes the round t
   t.regex(history, /version \d+: delete at \S+ on laptop in session /);
   const version = Number([...history.matchAll(/version (\d+)/g)].at(-1)[1]);
   t.regex(await agent.call("note_history", { path: "firing.md", version }), /Fire to cone 6/);
-  t.regex(await agent.refused("note_history", { path: "MEMORY.md", version }), /is not one of MEMORY.md/);
+  for (const wrong of [version, 999])
+    t.is(
+      await agent.refused("note_history", { path: "MEMORY.md", version: wrong }),
+      `version ${wrong} is not one of MEMORY.md; call note_history without a version for those that are`,
+    );
 });
 
 test.serial("no save or delete takes a line that the model has not seen", async (t) => {
@@ -158,6 +162,17 @@ test.serial("with the server away the disk answers, and edits go later under the
   t.regex(await agent.read("glaze"), /^---/);
   t.deepEqual(Object.keys(await server.notes()).sort(), ["MEMORY.md", "clay.md", "glaze.md"]);
   t.deepEqual(await sessionsOf(server, "glaze.md"), ["away"]);
+});
+
+test.serial("a delete that loses to an edit is told once, and the note is listed again", async (t) => {
+  const { server, agent } = await withAgent(t);
+  await agent.save("clay", "Use stoneware.");
+  const before = await server.notes();
+  await server.restart(() => agent.call("delete_note", { path: "clay" }));
+  await server.put("clay.md", `${before["clay.md"]}Wedge it.\n`);
+  t.regex(await agent.refused("read_note", { path: "other" }), /^\[clay.md was not deleted.*\]\nthere is no/);
+  t.is(await agent.read("MEMORY.md"), before["MEMORY.md"]);
+  t.is((await server.notes())["MEMORY.md"], before["MEMORY.md"]);
 });
 
 test.serial("calls at once wait for a silent server only once", async (t) => {

@@ -28,15 +28,21 @@ export interface Folder extends Pick<FolderKind, "isOutside" | "isAnnounced" | "
   skipFolders?: readonly string[];
   /** For any folder but the project's own: its kind, with which the paths of its notes are shown. */
   name?: FolderName;
+  /** For the project's own: whether a note of a folder outside its directory could be shown with this path too. */
+  isAmbiguous?(filePath: string): boolean;
   /** Why this machine may not send to it, and what to do with an edit. */
   readOnly?: string;
   /** A sync has made sure that no other key has these notes. */
   isChecked?: boolean;
 }
 
-/** A note's path as the owner knows it: from the project's directory. */
-export function shownPath({ name }: Pick<Folder, "name">, filePath: string): string {
-  return name ? `${name}/${filePath}` : filePath;
+/** A note's path as the owner knows it: from the project's directory. `./` tells the project's from an outside folder's. */
+export function shownPath(
+  { name, isAmbiguous }: Pick<Folder, "name" | "isAmbiguous">,
+  filePath: string,
+): string {
+  if (name) return `${name}/${filePath}`;
+  return isAmbiguous?.(filePath) ? `./${filePath}` : filePath;
 }
 
 // The file's format. Its names are fixed, whatever the code calls these things.

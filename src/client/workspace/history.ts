@@ -75,6 +75,8 @@ async function versionsOf(server: Server, target: Target, note: Note): Promise<V
   return versions;
 }
 
+export class OtherNotesVersion extends Error {}
+
 /** With `of`, it must be one of that note, whose newest versions those are. */
 async function readVersion(
   { client }: Server,
@@ -87,7 +89,9 @@ async function readVersion(
   const isOfNote = ({ filePath, renamedFrom }: Version) =>
     [filePath, renamedFrom].includes(version?.filePath);
   if (!version || (of && version.filePath !== of[0].filePath && !of[1].some(isOfNote)))
-    throw new Error(`${name} is not one of ${of?.[0].filePath}; 'recall log FILE' lists those that are`);
+    throw new OtherNotesVersion(
+      `${name} is not one of ${of?.[0].filePath}; 'recall log FILE' lists those that are`,
+    );
   if ((content === undefined ? "" : sha256(content)) !== version.sha256)
     throw new Error(`${name} does not match its hash; run 'recall-server check' on the server`);
   return {

@@ -108,8 +108,20 @@ export function untold({ env, folders }: Workspace, problems: Problem[]): Proble
  * Records that somebody has been told these problems, which are all that there are now. Until then they stay saved,
  * however often a hook in the background has met them.
  */
-export async function markTold({ env, folders }: Target, problems: Problem[], maxWaitMs?: number) {
-  const isEvent = ({ kind }: Problem) => ["declined", "setAside", "movedOut", ...REMARKS].includes(kind);
+export async function markTold(target: Target, problems: Problem[], maxWaitMs?: number) {
+  const { env, folders } = target;
+  await clearNotices(target, problems, maxWaitMs);
+  // If the same thing happens again it is news again, so only what still stands is remembered.
+  const standing = problems.filter((problem) => !isEvent(problem)).map(digest);
+  const [project] = folders;
+  if (project && standing.join() !== readTold(env, project).join())
+    await writeSaved(statePath(env, project, "told"), { sha256: standing });
+}
+
+const isEvent = ({ kind }: Problem) => ["declined", "setAside", "movedOut", ...REMARKS].includes(kind);
+
+/** Drops the saved notices of those problems that are told only once. */
+export async function clearNotices({ env, folders }: Target, problems: Problem[], maxWaitMs?: number) {
   const isHealed = ofKind(problems, "fork").some(({ isNew }) => isNew);
   const isTold = (notice: Notice) =>
     notice.kind === "healed" ? isHealed : pathsOf(problems, notice.kind).includes(notice.path);
@@ -122,9 +134,4 @@ export async function markTold({ env, folders }: Target, problems: Problem[], ma
       if (notices.length < state.notices.length) await store.save({ ...state, notices });
     });
   }
-  // If the same thing happens again it is news again, so only what still stands is remembered.
-  const standing = problems.filter((problem) => !isEvent(problem)).map(digest);
-  const [project] = folders;
-  if (project && standing.join() !== readTold(env, project).join())
-    await writeSaved(statePath(env, project, "told"), { sha256: standing });
 }

@@ -68,7 +68,8 @@ export function openWorkspace(env: Env, project: Folder, sharing?: Sharing): Wor
   const others = isReservedKey(project.projectKey) ? [] : otherFolders(env, project, sharing);
   const apart = others.flatMap(({ name, isOutside }) => (name && !isOutside ? name : []));
   const skipFolders = [...(project.skipFolders ?? []), ...apart];
-  const own = { ...project, skipFolders, only: kindOfKey(project.projectKey)?.only };
+  const isAmbiguous = (path: string) => others.some((folder) => folder.isOutside && couldHold(folder, path));
+  const own = { ...project, skipFolders, isAmbiguous, only: kindOfKey(project.projectKey)?.only };
   return {
     ...{ env, projectKey: project.projectKey, dir: project.dir },
     folders: [own, ...others.flatMap((folder) => (isIdle(folder) ? [] : folder))],
@@ -136,16 +137,22 @@ export function findNote(target: Target, file: string): Note {
 
   const filePath = path.slice(path.indexOf("/") + 1);
   function holds(folder: Folder | IdleFolder): boolean {
-    if (!folder.name || !path.startsWith(`${folder.name}/`)) return false;
+    if (!couldHold(folder, path)) return false;
     if (!folder.isOutside) return true;
-    // The project may have a folder of that name itself, and its notes keep their paths.
-    const isProjects = inside !== undefined || existsSync(join(dir ?? "", path));
-    return !isProjects && isAmong(folder.only, filePath);
+    // The project may have a folder of that name itself. Its note needs the `./` only if both are there.
+    const isOnlyProjects = existsSync(join(dir ?? "", path)) && !existsSync(join(folder.dir, filePath));
+    return inside === undefined && !file.replaceAll(sep, "/").startsWith("./") && !isOnlyProjects;
   }
   const folder = outside ?? others.find(holds);
-  if (!folder) return { path, projectKey, filePath: path, folder: folders[0] };
+  if (!folder)
+    return { path: shownPath(folders[0] ?? {}, path), projectKey, filePath: path, folder: folders[0] };
   if (isIdle(folder)) throw new Error(folder.reason);
   return { path, projectKey: folder.projectKey, filePath, folder };
+}
+
+/** Whether a note of that folder could be shown with this path. */
+export function couldHold({ name, only }: Pick<Folder, "name" | "only">, path: string): boolean {
+  return name !== undefined && path.startsWith(`${name}/`) && isAmong(only, path.slice(name.length + 1));
 }
 
 function leadsInto({ dir, isOutside, only }: Folder | IdleFolder, file: string): boolean {
