@@ -1,6 +1,6 @@
 import { splitNote } from "../merge/fields.js";
 import { splitLines } from "../merge/lines.js";
-import type { Fates } from "./fates.js";
+import type { Fate, Fates } from "./fates.js";
 import { isHeading, keyOf, type Line, type Place, type Removal } from "./model.js";
 import type { Text } from "./step.js";
 
@@ -35,6 +35,24 @@ export class Draft {
   ) {
     for (const line of text.lines)
       this.slots.push(this.#insert(this.#slotFor(line), this.slots.at(-1) ?? this.#start));
+    this.#widenClashes(this.slots);
+    this.#widenClashes(this.slots.toReversed());
+  }
+
+  /** Where a passage was split or wrapped anew, a clash takes in all of it. Otherwise a side would be half a sentence. */
+  #widenClashes(slots: Slot[]): void {
+    for (const [at, slot] of slots.entries()) {
+      const [last, fate] = [slots[at - 1], this.fates.of(slot.line)];
+      if (!last?.isClash || slot.isClash || !fate) continue;
+      const texts = fate.whole ?? fate.texts;
+      if (!texts.some((text) => keyOf(text) && last.texts.includes(text))) continue;
+      Object.assign(slot, { texts, isClash: true });
+      this.#count(texts.filter((text) => !last.texts.includes(text)));
+    }
+  }
+
+  #count(texts: string[]): void {
+    for (const text of texts) this.#counts.set(keyOf(text), (this.#counts.get(keyOf(text)) ?? 0) + 1);
   }
 
   *[Symbol.iterator](): Generator<Slot> {
@@ -58,6 +76,7 @@ export class Draft {
     const hasMoved = (line: Line) => this.fates.hasMoved(line, version.baseId ?? 0);
 
     let last: { at: number; slot: Slot } | undefined;
+    const moves = new Map<Slot, Slot>();
     for (const at of indices) {
       const line = from[at] as Line;
       const returns = keyOf(line.text) ? isDue(line) : needsLayout && this.fates.mayReturn(line);
@@ -65,10 +84,26 @@ export class Draft {
       const isMisplaced = line.place.movedBy.includes(version.id) && !hasMoved(line);
       if (!slot || isMisplaced) {
         const above = last?.at === at - 1 ? last.slot : this.#anchorFor(from, at, hasMoved);
-        slot = this.#insert({ ...(slot ?? emptySlot(line)), isChanged: true }, above, slot);
+        const vacated = slot;
+        slot = this.#insert({ ...(vacated ?? emptySlot(line)), isChanged: true }, above, vacated);
+        if (vacated) moves.set(vacated, slot);
       }
       if (returns && !isShown(slot)) this.#fill(slot, line);
       last = { at, slot };
+    }
+    const known = new Set(moves.size > 0 ? from.map(({ place }) => place) : []);
+    for (const vacated of moves.keys())
+      if (isHeading(vacated.line.text)) this.#bringSection(vacated, moves, known);
+  }
+
+  /** A heading that goes back to its place takes along the lines that others have since written under it. */
+  #bringSection(heading: Slot, moves: Map<Slot, Slot>, known: Set<Place>): void {
+    const section: Slot[] = [];
+    for (let slot = heading.next; slot && !isHeading(slot.line.text); slot = slot.next) section.push(slot);
+    let above = moves.get(heading) as Slot;
+    for (const slot of section.slice(0, section.findLastIndex(({ line }) => keyOf(line.text)) + 1)) {
+      const isNew = isShown(slot) && !known.has(slot.line.place);
+      above = isNew ? this.#insert({ ...slot }, above, slot) : (moves.get(slot) ?? above);
     }
   }
 
@@ -98,9 +133,11 @@ export class Draft {
   }
 
   #slotFor(line: Line): Slot {
-    const fate = this.fates.isTheirs(line) ? { texts: [], isClash: false } : this.fates.of(line);
-    const { texts = [line.text], isClash = false } = fate ?? {};
-    for (const text of texts) this.#counts.set(keyOf(text), (this.#counts.get(keyOf(text)) ?? 0) + 1);
+    const fate: Fate | undefined = this.fates.isTheirs(line)
+      ? { texts: [], isClash: false }
+      : this.fates.of(line);
+    const { texts = [line.text], isClash = false, whole = [] } = fate ?? {};
+    this.#count([...texts, ...whole]);
     return { line, texts, isClash, isChanged: fate !== undefined };
   }
 

@@ -42,7 +42,9 @@ function absorb(step: Step, lines: Line[], spare: Line[], baseId: number): void 
   const parts = new Map<number, Line[]>();
   const waiting = new Set(spare.map((line) => ({ text: line.text, hunk: 0, line })));
   for (let round = 0; round < MAX_PARTS; round++) {
-    for (const [{ at }, [part]] of findRewordings([...waiting], heirs))
+    // A few shared words must not take a part from the line that has nearly all of it.
+    const findsPieces = round === MAX_PARTS - 1;
+    for (const [{ at }, [part]] of findRewordings([...waiting], heirs, findsPieces))
       if (part && waiting.delete(part)) parts.set(at, [...(parts.get(at) ?? []), part.line]);
   }
 

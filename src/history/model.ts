@@ -13,6 +13,7 @@ export interface Version {
   baseId?: number;
   /** Missing for what a worker or the host wrote. */
   authorId?: number;
+  session?: string;
   renamedFrom?: string;
   renamedTo?: string;
   forgotten?: boolean;
@@ -31,7 +32,7 @@ export interface Line {
   text: string;
   /**
    * `written`: its words are new, or changed from those of `sources`. `copied`: its one source was given another indent
-   * or bullet. `moved`: its source was put elsewhere. `returned`: a restore or an undo brought its source back.
+   * or bullet. `moved`: its source was put elsewhere. `returned`: a restore, an undo or the session that deleted it brought its source back.
    * `merged`: the server or a worker made it of its sources.
    */
   how: "written" | "copied" | "moved" | "returned" | "merged";
@@ -42,6 +43,8 @@ export interface Line {
   sources: Line[];
   /** The earlier line that first had its words, if there is one. */
   origin?: Line;
+  /** The other side of a clash that was settled for this line. */
+  rivals?: Line[];
   place: Place;
   /** The versions that deleted or reworded it. */
   droppedBy: number[];

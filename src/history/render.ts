@@ -1,25 +1,15 @@
-import { findClashes, MARKER } from "../merge/clash.js";
+import { MARKER } from "../merge/clash.js";
 import { parseKey, unlabelled } from "../merge/fields.js";
-import { joinLines, splitLines } from "../merge/lines.js";
+import { joinLines } from "../merge/lines.js";
+import { clashesOf } from "./choices.js";
 import { type Draft, frontmatterLines, isShown, type Slot } from "./draft.js";
 import type { Fates } from "./fates.js";
 import { isBlank, isHeading, keyOf } from "./model.js";
 
 /** Settles each of the note's clashes of which one side was the work of the versions that are taken back. */
 export function settleClashes({ slots, text: { content } }: Draft, fates: Fates): void {
-  let [offset, at] = [0, 0];
-  for (const clash of findClashes(content)) {
-    at += splitLines(content.slice(offset, clash.start)).length;
-    offset = clash.start;
-    const passage = slots.slice(at, at + splitLines(content.slice(clash.start, clash.end)).length);
-    // A clash in frontmatter has a label in place of markers.
-    const marks = Number(content.startsWith("[recall-clash", clash.start));
-    const middle = marks + splitLines(clash.stored).length;
-    const [first, second] = [
-      passage.slice(marks, middle),
-      passage.slice(middle + marks, passage.length - marks),
-    ];
-
+  for (const { passage, sides } of clashesOf(content, slots)) {
+    const [first, second] = sides;
     const isSpent = (side: Slot[], other: Slot[]) => {
       const shared = new Set(["", ...other.flatMap(({ texts }) => texts.map(keyOf))]);
       const isOwn = ({ line, texts, isClash }: Slot) =>

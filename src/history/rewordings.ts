@@ -1,7 +1,7 @@
 import { countShared, overlap } from "../merge/body/similar.js";
 import { parseKey } from "../merge/fields.js";
 import { linkTarget } from "../merge/index-line.js";
-import { groupBy } from "../merge/match.js";
+import { groupBy, match } from "../merge/match.js";
 import { wordsOf } from "../merge/words/language.js";
 import { isHeading, keyOf } from "./model.js";
 
@@ -24,6 +24,7 @@ export interface Changed {
 
 interface Read<T> {
   line: T;
+  words: string[];
   /** Its words, each between spaces. */
   wording: string;
   distinct: Set<string>;
@@ -33,8 +34,15 @@ interface Read<T> {
   field: string | undefined;
 }
 
-/** For each added line that has any: the removed lines whose words it carries on. The one that it replaces is first. */
-export function findRewordings<R extends Changed, A extends Changed>(removed: R[], added: A[]): Map<A, R[]> {
+/**
+ * For each added line that has any: the removed lines whose words it carries on. The one that it replaces is first, and
+ * without `findsPieces` is the only one.
+ */
+export function findRewordings<R extends Changed, A extends Changed>(
+  removed: R[],
+  added: A[],
+  findsPieces = true,
+): Map<A, R[]> {
   const sources = new Map<A, R[]>();
   if (removed.length === 0 || added.length === 0) return sources;
   const [olds, news] = [removed.flatMap(read), added.flatMap(read)];
@@ -51,18 +59,72 @@ export function findRewordings<R extends Changed, A extends Changed>(removed: R[
     firsts.set(now, old);
     sources.set(now.line, [old.line]);
   }
+  if (!findsPieces) return sources;
   // Lines that were joined or split. Words that the pairs above account for are no evidence.
   for (const { old, now } of pairs) {
     const [heir, first] = [heirs.get(old), firsts.get(now)];
-    if (heir === now || (heir && old.line.hunk !== now.line.hunk)) continue;
+    if (heir === now) continue;
+    const isNear = old.line.hunk === now.line.hunk;
     const isNews = (holds: (line: Read<unknown>) => boolean) =>
       holds(now) && !(first && holds(first)) && !(heir && holds(heir));
-    const isCarried =
-      (old.distinct.size > 1 && isNews(({ wording }) => wording.includes(old.wording))) ||
-      (old.line.hunk === now.line.hunk && [...old.runs].some((run) => isNews(({ runs }) => runs.has(run))));
-    if (isCarried) sources.set(now.line, [...(sources.get(now.line) ?? []), old.line]);
+    const isJoined =
+      (isNear || (!heir && old.distinct.size > 1)) && isNews(({ wording }) => wording.includes(old.wording));
+    const isSplitOff =
+      (isNear || now.distinct.size > 1) &&
+      old.wording.includes(now.wording) &&
+      isNews(({ wording }) => wording.includes(now.wording));
+    const goesOn = () =>
+      [...old.runs].some((run) => isNews(({ runs }) => runs.has(run))) || sharesRest(old, now, heir, first);
+    if (isJoined || isSplitOff || (isNear && goesOn()))
+      sources.set(now.line, [...(sources.get(now.line) ?? []), old.line]);
+  }
+  for (const [old, now] of rewrapped(olds, news)) {
+    const found = sources.get(now.line) ?? [];
+    if (!found.includes(old.line)) found.push(old.line);
+    sources.set(now.line, found);
   }
   return sources;
+}
+
+/** The lines that share words of a passage which is broken into lines at other places than it was. */
+function* rewrapped<R extends Changed, A extends Changed>(
+  olds: Read<R>[],
+  news: Read<A>[],
+): Generator<[Read<R>, Read<A>]> {
+  const wordsIn = <T>(lines: Read<T>[]) => lines.flatMap((of) => of.words.map((word) => ({ word, of })));
+  const newsIn = groupBy(news, ({ line }) => line.hunk);
+  for (const [hunk, removed] of groupBy(olds, ({ line }) => line.hunk)) {
+    const added = newsIn.get(hunk) ?? [];
+    if (added.length === 0 || added.length + removed.length < 3) continue;
+    const [was, now] = [wordsIn(removed), wordsIn(added)];
+    const pairs = match(
+      was.map(({ word }) => word),
+      now.map(({ word }) => word),
+    );
+    const lines = pairs.map(([old, at]) => [was[old]?.of, now[at]?.of] as [Read<R>, Read<A>]);
+    const isBrokenAnew = pairs.some(([old, to], at) => {
+      const [last, next] = [lines[at - 1], lines[at]];
+      const follows = pairs[at - 1]?.[0] === old - 1 && pairs[at - 1]?.[1] === to - 1;
+      return follows && (last?.[0] === next?.[0]) !== (last?.[1] === next?.[1]);
+    });
+    // Lines that merely have some words in common are not one passage.
+    if (!isBrokenAnew || pairs.length <= Math.min(was.length, now.length) / 2) continue;
+    yield* lines.filter(([old, now], at) => old !== lines[at - 1]?.[0] || now !== lines[at - 1]?.[1]);
+  }
+}
+
+/** Whether what one line lost is mostly what the other gained, leaving aside the lines that they are paired with. */
+function sharesRest(
+  old: Read<unknown>,
+  now: Read<unknown>,
+  heir?: Read<unknown>,
+  first?: Read<unknown>,
+): boolean {
+  if ((heir && first) || (old.link && now.link)) return false;
+  const restOf = ({ distinct }: Read<unknown>, paired?: Read<unknown>) =>
+    new Set([...distinct].filter((word) => !paired?.distinct.has(word)));
+  const [lost, gained] = [restOf(old, heir), restOf(now, first)];
+  return countShared(lost, gained) > Math.min(lost.size, gained.size) / 2;
 }
 
 function read<T extends Changed>(line: T): Read<T>[] {
@@ -74,6 +136,7 @@ function read<T extends Changed>(line: T): Read<T>[] {
   return [
     {
       line,
+      words,
       wording: ` ${words.join(" ")} `,
       distinct: new Set(words),
       runs: new Set(runs),

@@ -113,7 +113,8 @@ export class Step {
     });
     const places = new Map(longestRising(inPlace).map(([at, index]) => [index, this.from.lines[at]?.place]));
     for (const [index, added] of open.entries()) {
-      const reworded = isStamp(added.text) ? [] : (sources.get(added) ?? []).map(({ line }) => line);
+      const found = isStamp(added.text) ? [] : (sources.get(added) ?? []);
+      const reworded = found.toSorted((a, b) => a.at - b.at).map(({ line }) => line);
       added.line = this.make(added.text, "written", reworded, places.get(index));
     }
   }
@@ -143,6 +144,7 @@ export class Step {
       writers: [...writers],
       sources,
       origin: undefined,
+      rivals: undefined,
       place,
       droppedBy: [],
     };

@@ -1,11 +1,13 @@
 import { normalizeEndings } from "../merge/line-endings.js";
 import { containsInOrder } from "../merge/match.js";
 import { wordsOf } from "../merge/words/language.js";
+import { noteDuplicates, noteRivals } from "./choices.js";
 import { followMerge, type Sent } from "./merges.js";
 import {
   type History,
   isBlank,
   isCarried,
+  isStamp,
   keyOf,
   type Line,
   originOf,
@@ -13,7 +15,9 @@ import {
   TooLong,
   type Version,
 } from "./model.js";
+import { Relapses } from "./relapses.js";
 import { findRewordings } from "./rewordings.js";
+import type { Scope } from "./scope.js";
 import { Step, type Text } from "./step.js";
 
 // Follows a note's lines through its history. What a writer changed is the difference between its base and the text
@@ -31,13 +35,25 @@ export interface Trace {
   lines: Line[];
   /** What the watched versions took out, oldest first. */
   removals: Removal[];
+  /** The lines that an earlier undo of the watched versions left in the note, and those that a merge flagged since. */
+  spared: Set<Line>;
 }
 
-/** Traces a history, and gives the text of one version. Only an undo needs to know what `watched` versions removed. */
-export function trace(history: History, id: number, watched: Set<number> = new Set()): Trace {
-  const tracer = new Tracer(history, watched);
+/** Traces a history, and gives the text of one version. Only an undo needs to know what the versions of a `scope` removed. */
+export function trace(
+  history: History,
+  id: number,
+  scope: Scope = { ids: new Set(), again: new Set() },
+): Trace {
+  const tracer = new Tracer(history, scope);
   const text = tracer.run(id);
-  return { text, lines: tracer.lines, removals: tracer.removals };
+  const { lines, removals, relapses } = tracer;
+  return {
+    text,
+    lines,
+    removals: [...removals, ...relapses.removals].sort((a, b) => a.version.id - b.version.id),
+    spared: relapses.spared,
+  };
 }
 
 const isRestoring = ({ kind }: Version) => kind === "restore" || kind === "undo";
@@ -45,6 +61,10 @@ const isRestoring = ({ kind }: Version) => kind === "restore" || kind === "undo"
 class Tracer {
   readonly lines: Line[] = [];
   readonly removals: Removal[] = [];
+  readonly relapses: Relapses;
+  readonly #versions: Map<number, Version>;
+  /** The last line that was made with each text. */
+  readonly #latest = new Map<string, Line>();
   /** The texts that later versions have as their base. */
   readonly #bases = new Map<number | undefined, Text>();
   /** What each path holds. A note has two only before a rename joins another note to it. */
@@ -59,9 +79,12 @@ class Tracer {
 
   constructor(
     private readonly history: History,
-    private readonly watched: Set<number>,
+    private readonly scope: Scope,
   ) {
-    for (const { id, baseId = id } of history.versions.filter(({ id }) => watched.has(id)).reverse())
+    this.relapses = new Relapses(history.versions, scope);
+    this.#versions = new Map(history.versions.map((version) => [version.id, version]));
+    const watched = history.versions.filter(({ id }) => scope.ids.has(id) || scope.again.has(id));
+    for (const { id, baseId = id } of watched.reverse())
       this.#ahead.push({ id, baseId: Math.min(baseId, this.#ahead.at(-1)?.baseId ?? baseId) });
   }
 
@@ -119,7 +142,15 @@ class Tracer {
     else if (!isResult) this.#editWithoutBase(step);
     const text = isResult ? followMerge(step, sent, this.#gone) : step.finish();
 
-    for (const line of step.made) this.lines.push(line);
+    if (!isRestoring(version) && this.#lastWatched > 0) noteRivals(step, text.lines);
+    if (!isRestoring(version) && !isResult)
+      noteDuplicates(step, text.lines, (line) => this.#copyOf(line, version));
+    this.relapses.see(version, step, text);
+
+    for (const line of step.made) {
+      this.lines.push(line);
+      this.#latest.set(line.text, line);
+    }
     for (const { line } of step.dropped) if (!isBlank(line.text)) this.#gone.set(line.text, line);
     // A text without a base removes nothing, and neither does one that was sent for the history alone.
     const removes = !isResult && isApplied && base !== undefined;
@@ -133,7 +164,7 @@ class Tracer {
     };
   }
 
-  #edit(step: Step, { id }: Version, held: Text | undefined, isApplied: boolean): void {
+  #edit(step: Step, { id, authorId, session }: Version, held: Text | undefined, isApplied: boolean): void {
     step.findMoves();
     if (held) {
       // Someone else may have added the same line since the base. It is then theirs, and this writer's too.
@@ -142,7 +173,24 @@ class Tracer {
       const news = held.lines.filter((line) => !inBase.has(line) && (isSame || keyOf(line.text)));
       for (const { writers } of step.takeFrom(news)) if (isApplied && writers.length > 0) writers.push(id);
     }
+    // A session that types again what it has deleted writes no words, though it may choose another place for them.
+    for (const added of session ? step.open : []) {
+      const line = isStamp(added.text) ? undefined : this.#gone.get(added.text);
+      if (line && this.#authorOf(line.droppedBy.at(-1)) === authorId)
+        added.line = Object.assign(step.carry(line, "returned"), { place: { movedBy: [] } });
+    }
     step.write(this.#needsSources(id, step));
+  }
+
+  /** A copy of a line that someone else wrote later. Whoever writes a copy and then deletes the line has only moved it. */
+  #copyOf(line: Line, { id, authorId }: Version): Line | undefined {
+    const copy = this.#latest.get(line.text);
+    if (!copy || originOf(copy).madeIn <= originOf(line).madeIn || !keyOf(line.text)) return undefined;
+    return this.scope.ids.has(id) || this.#authorOf(originOf(copy).madeIn) === authorId ? undefined : copy;
+  }
+
+  #authorOf(id = 0): number | undefined {
+    return this.#versions.get(id)?.authorId;
   }
 
   /**
@@ -176,20 +224,20 @@ class Tracer {
   }
 
   #recordRemoval(version: Version, step: Step): void {
-    for (const dropped of step.dropped) {
+    for (const dropped of step.dropped.filter(({ line }) => !this.relapses.hasLost(version, line))) {
       // Whoever drops a line that was moved or restored drops it in its earlier form too. An undo only takes its copy back.
       for (let line: Line | undefined = dropped.line; line; ) {
         line.droppedBy.push(version.id);
         line = !version.reverts && isCarried(line) ? line.sources[0] : undefined;
       }
     }
-    if (this.watched.has(version.id) && step.removed.length > 0)
+    if (this.scope.ids.has(version.id) && step.removed.length > 0)
       this.removals.push({ version, from: step.from.lines, at: step.removed.map(({ at }) => at) });
   }
 
   /** A stale text that was stored as it came, as on a server that does not merge, also removes what it had not seen. */
   #recordDisplaced(version: Version, held: Text, text: Text): void {
-    if (!this.watched.has(version.id)) return;
+    if (!this.scope.ids.has(version.id)) return;
     const kept = new Set(text.lines.map(({ place }) => place));
     const at = [...held.lines.keys()].filter((index) => {
       const line = held.lines[index] as Line;

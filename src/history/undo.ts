@@ -8,6 +8,7 @@ import { Fates } from "./fates.js";
 import { keepFrames } from "./frames.js";
 import { type History, isStamp, keyOf, type Version } from "./model.js";
 import { render, settleClashes } from "./render.js";
+import { isState, owedIn, type Scope, scopeOf } from "./scope.js";
 import { type Trace, trace } from "./trace.js";
 
 /** What a note is without some of its versions. */
@@ -24,18 +25,30 @@ export interface Undone {
   kept: string[];
   /** The lines that they wrote, whether or not the note still had them. */
   written: string[];
+  /** The versions that it takes back. */
+  reverts: number[];
 }
 
 /**
  * Takes out the lines that blame gives to these versions, and puts back what they removed or reworded, newest first.
  * All else stays. Where someone has since changed their words, the result has a clash. None may be forgotten.
  */
-export function undo(history: History, ids: Set<number>): Undone {
+export function undo(history: History, wanted: Set<number>): Undone {
+  const { versions } = history;
+  const undone = takeBack(history, scopeOf(versions, wanted));
+  const revives = undone.content !== undefined && !versions.findLast(isState)?.sha256;
+  const owed = revives ? owedIn(versions) : [];
+  const all = new Set([...wanted, ...owed]);
+  return all.size > wanted.size ? takeBack(history, scopeOf(versions, all)) : undone;
+}
+
+function takeBack(history: History, scope: Scope): Undone {
   const { versions, read } = history;
+  const { ids, again } = scope;
   const textOf = (version?: Version) => (version?.sha256 ? read(version.sha256) : undefined);
   const last = versions.findLast(isState);
-  const traced = trace(history, last?.id ?? 0, ids);
-  const fates = new Fates(traced.lines, ids, versions);
+  const traced = trace(history, last?.id ?? 0, scope);
+  const fates = new Fates(traced, scope, versions);
 
   const pushes = new Set(versions.filter(({ id }) => ids.has(id)).map(({ seq }) => seq));
   const isTheirs = ({ seq }: Version) => pushes.has(seq);
@@ -50,17 +63,20 @@ export function undo(history: History, ids: Set<number>): Undone {
     written: traced.lines
       .filter((line) => line.how === "written" && fates.isTheirs(line))
       .map(({ text }) => text),
+    reverts: [...ids, ...again].sort((a, b) => a - b),
   };
 
-  const first = states.findIndex(isTheirs);
+  const earlier = new Set(versions.filter(({ id }) => again.has(id)).map(({ seq }) => seq));
+  const first = states.findIndex((state) => isTheirs(state) || earlier.has(state.seq));
   if (first < 0) return { ...noNote, content: textOf(last) };
   const deletion = states[states.findLastIndex(({ sha256 }) => sha256 !== "") + 1];
   if (deletion && !isTheirs(deletion)) return noNote;
   const before = states[first - 1];
-  if (!joinedPath && isOnlyTheirsSince(counted, before, isTheirs))
+  if (!joinedPath && again.size === 0 && isOnlyTheirsSince(counted, before, isTheirs))
     return { ...noNote, content: textOf(before) };
 
   const { content, kept } = withoutTheirs(traced, fates);
+  if (ids.size === 0 && content === traced.text.content) return { ...noNote, content: textOf(last) };
   const creation = states.findLast(({ sha256 }, at) => at <= first && sha256 && !states[at - 1]?.sha256);
   if (creation && !fates.stands(creation.id) && !saysAnything(content)) return noNote;
 
@@ -74,9 +90,6 @@ export function undo(history: History, ids: Set<number>): Undone {
     kept,
   };
 }
-
-/** Whether the note has been this version. A rename's tombstone is only about its old path. */
-const isState = ({ kind, renamedTo }: Version) => kind !== "sent" && !renamedTo;
 
 /** Whether the note can simply get back the very bytes of a version, since nothing else has happened to it. */
 function isOnlyTheirsSince(

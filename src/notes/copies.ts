@@ -31,7 +31,7 @@ export function findCopies(db: Reader, { first, written, steps }: Plan, projectK
       const content = step ? (step.text?.content ?? "") : readContent(db, file.sha256);
       const unflagged = resolveClashes(content, () => "").split(/[\r\n]+/);
       const held = new Set(unflagged.map(keyOf).filter((key) => wanted.has(key)));
-      const copy = held.size > 0 && newerLine(db, file, held, first.id);
+      const copy = held.size > 0 && newerLine(db, file, held, first.id, new Set(step?.reverts));
       if (!copy) return [];
       const message = `${JSON.stringify(copy.slice(0, 200))} stays, since someone else wrote it here too`;
       return { projectKey: file.projectKey, filePath: (step?.to ?? file).filePath, message };
@@ -39,11 +39,20 @@ export function findCopies(db: Reader, { first, written, steps }: Plan, projectK
 }
 
 /** A line that the note has had for longer is the original, and no copy. */
-function newerLine(db: Reader, file: FileRow, keys: Set<string>, firstId: number): string | undefined {
+function newerLine(
+  db: Reader,
+  file: FileRow,
+  keys: Set<string>,
+  firstId: number,
+  undone: Set<number>,
+): string | undefined {
   const last = lastVersionAt(db, file);
   try {
     const lines = last ? blame(historyOf(db, last.noteId), last.id) : [];
-    return lines.find(({ text, version }) => version && version.id >= firstId && keys.has(keyOf(text)))?.text;
+    return lines.find(
+      ({ text, version }) =>
+        version && version.id >= firstId && !undone.has(version.id) && keys.has(keyOf(text)),
+    )?.text;
   } catch (error) {
     if (error instanceof TooLong) return [...keys][0];
     throw error;

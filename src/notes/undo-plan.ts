@@ -1,4 +1,5 @@
 import { TooLong, undoneIn } from "../history/model.js";
+import { owedIn } from "../history/scope.js";
 import { undo } from "../history/undo.js";
 import { groupBy } from "../merge/match.js";
 import { MAX_APPENDED_BYTES } from "../protocol/limits.js";
@@ -65,11 +66,13 @@ export interface Plan {
 
 export function planUndo(db: Reader, query: UndoQuery): Plan {
   const plan: Plan = { who: whose(db, query), steps: [], unreached: [], written: [], preview: "" };
-  const versions = standing(db, writtenBy(db, plan.who, query.projectKeys, MAX_UNDO.versions + 1));
+  const versions = withoutOwnUndos(writtenBy(db, plan.who, query.projectKeys, MAX_UNDO.versions + 1));
   plan.first = versions[0];
   let bytes = 0;
   for (const [projectKey, inProject] of groupBy(versions, ({ projectKey }) => projectKey)) {
+    const byNote = groupBy(inProject, ({ noteId }) => noteId);
     if (!query.writable.includes(projectKey)) {
+      if ([...byNote].every(([noteId, own]) => areUndone(db, noteId, own))) continue;
       plan.unreached.push({
         projectKey,
         filePath: "",
@@ -77,7 +80,7 @@ export function planUndo(db: Reader, query: UndoQuery): Plan {
       });
       continue;
     }
-    for (const [noteId, own] of groupBy(inProject, ({ noteId }) => noteId)) {
+    for (const [noteId, own] of byNote) {
       bytes += planNote(db, plan, projectKey, noteId, own)?.text?.content.length ?? 0;
       if (bytes > MAX_UNDO.bytes) throw tooMuch();
     }
@@ -104,16 +107,16 @@ function whose(db: Reader, query: UndoQuery): SessionRef | DeviceRef {
   return { device, since, person: onePerson(people, "device") };
 }
 
-/** Those of the versions that no undo has taken back. */
-function standing(db: Reader, versions: Written[]): Written[] {
+/** A device that is told to undo its own edits must not, when it is told again, undo that undo. */
+function withoutOwnUndos(versions: Written[]): Written[] {
   if (versions.length > MAX_UNDO.versions) throw tooMuch();
   const ids = new Set(versions.map(({ id }) => id));
-  const noteIds = [...new Set(versions.map(({ noteId }) => noteId))];
-  const undone = new Set(noteIds.flatMap((noteId) => [...undoneIn(undosOf(db, noteId))]));
-  // A device that is told to undo its own edits must not, when it is told again, undo that undo.
-  return versions.filter(
-    ({ id, reverts }) => !undone.has(id) && !reverts?.every((reverted) => ids.has(reverted)),
-  );
+  return versions.filter(({ reverts }) => !reverts?.some((reverted) => ids.has(reverted)));
+}
+
+function areUndone(db: Reader, noteId: number, versions: { id: number }[]): boolean {
+  const undone = undoneIn(undosOf(db, noteId));
+  return versions.every(({ id }) => undone.has(id));
 }
 
 function tooMuch(): Refusal {
@@ -139,14 +142,21 @@ function planNote(
     const erased = new Set(history.versions.flatMap(({ id, forgotten }) => (forgotten ? id : [])));
     for (const { id } of history.versions.filter(({ baseId }) => baseId && erased.has(baseId)))
       erased.add(id);
-    const reverts = own.map(({ id }) => id).filter((id) => !erased.has(id));
+    const known = own.filter(({ id }) => !erased.has(id));
     const home = homeOf(db, projectKey, noteId);
     const from = home && findLiveFile(db, home);
-    if (reverts.length < own.length)
+    if (
+      !areUndone(
+        db,
+        noteId,
+        own.filter(({ id }) => erased.has(id)),
+      )
+    )
       leave("the owner erased texts of this note, so not all that was changed in it is known");
-    if (reverts.length === 0) return undefined;
+    if (known.length === 0) return undefined;
 
-    const { content, formerPath, joinedPath, makesClash, kept, written } = undo(history, new Set(reverts));
+    const undone = undo(history, new Set(known.map(({ id }) => id)));
+    const { content, formerPath, joinedPath, makesClash, kept, written, reverts } = undone;
     const text = content === undefined ? undefined : hashed(content);
     const to = { projectKey, filePath: (text && formerPath) || filePath };
     if (text && text.sha256 !== from?.sha256 && Buffer.byteLength(text.content) > MAX_APPENDED_BYTES)
@@ -160,6 +170,10 @@ function planNote(
     // A deleted note whose path another has taken has nowhere to record that nothing is left to do.
     if (!text && !home) return undefined;
     const step = { noteId, from, to, text, makesClash, reverts };
+    const owed = owedIn(history.versions);
+    const isOwed = known.some(({ id }) => owed.has(id));
+    if (!isChange(step) && areUndone(db, noteId, known) && !(text && isOwed)) return undefined;
+    if (!text && !from) leave("it is deleted; if you restore it, undo again");
     plan.steps.push(step);
     return step;
   } catch (error) {

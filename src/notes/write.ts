@@ -1,13 +1,16 @@
+import { hasClash } from "../merge/clash.js";
 import { merge } from "../merge/index.js";
 import { newId } from "../protocol/ids.js";
 import { Refusal } from "../protocol/refusal.js";
 import { type Content, hashed, readContent, sizeOfTexts } from "../store/contents.js";
 import { type FileRow, findFile, type PushAnswer, writeFile } from "../store/files.js";
 import { insertJob, sideOf } from "../store/jobs.js";
+import { noteIdAt } from "../store/note-ids.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
 import { addVersion, type FileRef, type Stamp } from "../store/versions.js";
 import { closeSettledJobs, hasRoomForJob } from "./jobs.js";
+import { afterMissedUndos } from "./late-edits.js";
 import { mergeCost } from "./merge-cost.js";
 import type { Push, Write } from "./push.js";
 import { spaceOf } from "./spaces.js";
@@ -41,10 +44,19 @@ interface Sides {
 /** Stores a write at its path, merged with the current text if it is stale. A clash is offered to a worker too. */
 export function storeWrite(tx: Transaction, push: Write, sides: Sides, policy: MergePolicy): ChangeOutcome {
   const { current, base, incoming = push.text, arrival } = sides;
-  const merged = mergeIfStale(tx, sides, incoming, policy);
+  const plain = mergeIfStale(tx, sides, incoming, policy);
+  const noteId = arrival?.noteId ?? noteIdAt(tx, push);
+  const isStale = policy.merges && current?.sha256 !== base && current?.sha256 !== incoming.sha256;
+  const undone =
+    isStale && base && noteId
+      ? afterMissedUndos(tx, { noteId, base, incoming, merged: plain?.text ?? incoming })
+      : undefined;
+  const merged = undone ? { text: undone, hasClash: hasClash(undone.content) } : plain;
   const text = merged?.text ?? incoming;
   const isQueued =
     merged?.hasClash &&
+    // A worker knows nothing of undos, and would put their lines back.
+    !undone &&
     // Workers are the owner's, and so are never shown a member's notes.
     !spaceOf(tx, push.projectKey) &&
     policy.hasWorker(tx) &&
@@ -59,19 +71,18 @@ export function storeWrite(tx: Transaction, push: Write, sides: Sides, policy: M
     renamed_from: arrival?.renamedFrom,
   });
   const { projectKey, filePath, sourceEnv, author } = push;
-  const { noteId, renamedFrom } = arrival ?? {};
   const stampOf = (stored: Content, renamedFrom?: string): Stamp => {
     // A text that has all that the note had was, for all we know, made from that and not from a guessed base.
     const isFromBase = stored.sha256 === push.text.sha256 && !(push.isBaseGuessed && stored === text);
     const base = isFromBase ? push.base : current?.sha256;
-    return { seq, sourceEnv, author, base, noteId, renamedFrom };
+    return { seq, sourceEnv, author, base, noteId: arrival?.noteId, renamedFrom };
   };
   // The sender's next base is what it sent, so that must be in the history too.
   for (const sent of new Set([push.text, incoming])) {
     if (sent.sha256 !== text.sha256) addVersion(tx, push, "sent", sent, stampOf(sent));
   }
   const kind = merged ? "merge" : push.mode === "append" ? "append" : "write";
-  const { clash } = writeFile(tx, push, kind, text, stampOf(text, renamedFrom));
+  const { clash } = writeFile(tx, push, kind, text, stampOf(text, arrival?.renamedFrom));
   if (current?.clash || arrival) closeSettledJobs(tx, push);
   if (mergeJob && current) {
     insertJob(tx, {

@@ -68,7 +68,7 @@ export function addVersion(
 }
 
 /** A writer can claim any hash as its base. If another note's text counted, a diff or an undo would show that text. */
-function idOfText(db: Reader, noteId: number, sha256: string): number | undefined {
+export function idOfText(db: Reader, noteId: number, sha256: string): number | undefined {
   return db.value(
     `SELECT id FROM versions INDEXED BY versions_by_text
      WHERE substr(sha256, 1, 8) = ? AND note_id = ? AND sha256 = ? AND NOT forgotten ORDER BY id DESC`,
@@ -77,7 +77,7 @@ function idOfText(db: Reader, noteId: number, sha256: string): number | undefine
 }
 
 /** The version that holds the note's text. A deleted note has none. */
-function currentId(db: Reader, noteId: number): number | undefined {
+export function currentId(db: Reader, noteId: number): number | undefined {
   return db.value(
     `SELECT iif(kind = 'delete', NULL, id) FROM versions
      WHERE note_id = ? AND kind != 'sent' AND renamed_to IS NULL ORDER BY id DESC`,

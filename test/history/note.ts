@@ -2,7 +2,7 @@ import { blameNote } from "../../src/notes/blame.js";
 import { applyChange } from "../../src/notes/changes.js";
 import { parseChange } from "../../src/notes/push.js";
 import { restoreFile } from "../../src/notes/restore.js";
-import { undoSession } from "../../src/notes/undo.js";
+import { previewUndo, undoSession } from "../../src/notes/undo.js";
 import { sha256 } from "../../src/protocol/sha256.js";
 import { hashed, readContent } from "../../src/store/contents.js";
 import { IN_MEMORY } from "../../src/store/database.js";
@@ -50,6 +50,11 @@ export function openNotes(t, { merges = true } = {}) {
       async undo(session) {
         const request = { session, projectKeys, writable: projectKeys, preview: "", ...senderOf("") };
         return (await write((tx) => undoSession(tx, request))).undoSession;
+      },
+      /** What a dry run says that it leaves. */
+      unreached(session) {
+        const request = { session, projectKeys, writable: projectKeys, outside: [], ...senderOf("") };
+        return previewUndo(store.db, request).unreached.map(({ message }) => message);
       },
       /** Each line, after its session. */
       blame: () =>
