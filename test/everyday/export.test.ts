@@ -67,6 +67,16 @@ test("whatever keys and paths are called, each note gets a place of its own insi
     "a",
     ".git",
     ".GIT/hooks",
+    ...[
+      ".gitattributes",
+      ".gitmodules",
+      ".GitModules. ",
+      ".gitmodules:x",
+      ".gitmod\u200cules",
+      ".gitignore",
+      ".mailmap",
+    ],
+    ...["GITMOD~1", "gitatt~4", "gi7eba~9", "gi7d2~10", "~1000000"],
     ".g\u200cit",
     "a\\..\\b",
     'q"\n',
@@ -74,7 +84,16 @@ test("whatever keys and paths are called, each note gets a place of its own insi
   ];
   const notes = [
     ...keys.map((key) => [key, "x.md"]),
-    ...["b/x.md", "c", "c/d.md", ".git/config", `${"n".repeat(300)}.md`].map((path) => ["a", path]),
+    ...[
+      "b/x.md",
+      "c",
+      "c/d.md",
+      ".git/config",
+      ".gitmodules/x.md",
+      ".gitattributes",
+      ".gitignore",
+      `${"n".repeat(300)}.md`,
+    ].map((path) => ["a", path]),
   ];
   for (const [at, [key, path]] of notes.entries()) await push(key, path, `Note ${at}\n`);
   const { moved } = JSON.parse(await machine.recall("export", out, "--all", "--git", "--json"));
@@ -92,6 +111,19 @@ test("whatever keys and paths are called, each note gets a place of its own insi
   t.is(files["a/b/x.md"], "Note 4\n");
   t.is(git("status", "--porcelain"), "");
   t.is(git("fsck", "--strict"), "");
+});
+
+test("no note gets a name that git obeys, and names that only look like one are kept", (t) => {
+  const layout = createLayout(["k"], { windowsNames: false, ignoresCase: true });
+  const places = {
+    ".gitignore": "%2egitignore",
+    ".MAILMAP": "%2eMAILMAP",
+    gitmod: "gitmod",
+    GITMOD: "%47ITMOD~2",
+  };
+  for (const [path, place] of Object.entries(places)) t.is(layout("k", path), `k/${place}`);
+  for (const path of [".github/a.md", ".gitignore.md", "backup~1", "m~2"])
+    t.is(layout("k", path), `k/${path}`);
 });
 
 test("on Windows, names that it cannot hold or tell apart are changed", (t) => {

@@ -7,8 +7,14 @@ import { unfitName } from "../../../sync/note-names.js";
 /** Disks allow 255 bytes in a name, and macOS 1,024 in a path. These leave room for a suffix, and for the directory. */
 const MAX_NAME_BYTES = 240;
 const MAX_PATH_BYTES = 400;
-/** The spellings of its own directory that git refuses, on any disk. */
-const GITS_OWN = /^(\.git|git~1)[. ]*(:|$)/i;
+/** The names that git refuses or obeys, and the short names that Windows may give them. */
+const GITS_NAMES = [
+  /\.(git(attributes|ignore|modules)?|mailmap)/,
+  /git~1|(gitatt|gitign|gitmod|mailma)~[1-4]/,
+  /(?=[\w~]{8}(?![\w~]))(g|gi[\da-f]{0,4}|m|ma[\da-f]{0,4})?~\d+/,
+];
+/** Windows ignores what may follow them here. */
+const GITS_OWN = new RegExp(`^(${GITS_NAMES.map(({ source }) => source).join("|")})[. ]*(:|$)`, "i");
 
 const escaped = (text: string) =>
   [...Buffer.from(text)].map((byte) => `%${Buffer.of(byte).toString("hex")}`).join("");
@@ -24,10 +30,13 @@ function fitName(name: string, rules: DiskRules): string {
     ? /[\p{Cc}\p{Cf}\\<>:"|?*]|[. ]$/gu
     : /[\p{Cc}\\]|(?<=^\.\w{0,3})\p{Cf}|^\p{Cf}/gu;
   const fit = name.replace(forbidden, escaped) || "%";
-  const isReserved =
-    /^\.\.?$/.test(fit) || GITS_OWN.test(fit) || unfitName(fit, rules)?.kind === "windowsName";
+  const isReserved = /^\.\.?$/.test(fit) || unfitName(fit, rules)?.kind === "windowsName";
   return shortened(isReserved ? fit.replace(/^./u, escaped) : fit, MAX_NAME_BYTES);
 }
+
+/** macOS ignores invisible characters anywhere in a name, and so git does too. */
+const notGits = (name: string) =>
+  GITS_OWN.test(name.replace(/\p{Cf}/gu, "")) ? name.replace(/^./u, escaped) : name;
 
 /** Returns the function that gives a note's place, with `/`. Of two that want one place, the first to ask gets it. */
 export function createLayout(projectKeys: string[], rules: DiskRules) {
@@ -43,7 +52,7 @@ export function createLayout(projectKeys: string[], rules: DiskRules) {
       const owner = JSON.stringify([space, parent, name, end]);
       const [, stem, extension = ""] = /^(.+?)(\.\w+)?$/s.exec(fitName(name, rules)) ?? [];
       for (let rival = 1; ; rival++) {
-        const place = `${parent}${stem}${rival > 1 ? `~${rival}` : ""}${extension}`;
+        const place = parent + notGits(`${stem}${rival > 1 ? `~${rival}` : ""}${extension}`);
         if (!owners.has(fold(place))) owners.set(fold(place), owner);
         if (owners.get(fold(place)) === owner) return place + end;
       }
