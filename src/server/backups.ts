@@ -23,13 +23,18 @@ export interface OpenStore {
 /** A partial file that has not grown for this long was left by a crash. */
 const ABANDONED_MS = HOUR_MS;
 
+/** Removes the half-written snapshots, with SQLite's journals of them, that were last written before that time. */
+export function removePartials(dir: string, before = Number.POSITIVE_INFINITY): void {
+  for (const path of pathsIn(dir, (name) => name.replace(/-journal$/, "").endsWith(PARTIAL))) {
+    const partial = statSync(path, { throwIfNoEntry: false });
+    if (partial && partial.mtimeMs < before) rmSync(path, { force: true });
+  }
+}
+
 /** Takes a snapshot, and only then prunes this database's oldest beyond `keep`. */
 export async function backUp({ dbPath, backup }: Config, now: number) {
   const { dir, keep } = backup;
-  for (const path of pathsIn(dir, (name) => name.endsWith(PARTIAL))) {
-    const partial = statSync(path, { throwIfNoEntry: false });
-    if (partial && partial.mtimeMs < now - ABANDONED_MS) rmSync(path, { force: true });
-  }
+  for (const folder of [dir, adminDir(dir)]) removePartials(folder, now - ABANDONED_MS);
 
   const path = snapshotPath(dir, now);
   await takeSnapshot(dbPath, path);

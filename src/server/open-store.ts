@@ -11,7 +11,7 @@ import type { Reserve } from "../store/reserve.js";
 import { Store } from "../store/store.js";
 import { HOST } from "../store/transaction.js";
 import { skipVersionIds } from "../store/version-ids.js";
-import { backUpBeforeChange } from "./backups.js";
+import { backUpBeforeChange, removePartials } from "./backups.js";
 import type { Config } from "./config.js";
 import { adminDir, snapshotsIn } from "./snapshots.js";
 
@@ -49,6 +49,8 @@ async function upgrade(config: Config, clock: Clock, tell: (news: string) => voi
     stopRepeating = clock.after(PROGRESS_MS, () => announce(step));
   }
 
+  // Left by an upgrade that was killed. Nobody else writes one there until this database is upgraded.
+  removePartials(adminDir(config.backup.dir));
   announce("taking a snapshot");
   let snapshot: string | undefined;
   try {

@@ -46,6 +46,16 @@ test("a format 1 database opens with its notes, history and credentials", async 
   t.is(context.store.db.value("SELECT count(*) FROM passkeys"), 2);
 });
 
+test("an upgrade removes the half snapshot of one that was killed", async (t) => {
+  const dir = tempDir(t);
+  copyFileSync(join(FIXTURES, "recall.db"), join(dir, "recall.db"));
+  const files = ["a.db.1.partial", "a.db.1.partial-journal", "mine.db"].map((name) =>
+    write(join(dir, "backups/admin", name), "half"),
+  );
+  await startServer(t, { dir, clock: systemClock });
+  t.deepEqual(files.map(existsSync), [false, false, true]);
+});
+
 test("format 1 client state goes on with its key, bases, checkpoint and choices", async (t) => {
   const server = await startOnFixture(t);
   const machine = createMachine(t);
