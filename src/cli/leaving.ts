@@ -1,10 +1,11 @@
 // What `disconnect` and `uninstall` share: finding what the server lacks, and giving up a device.
 import { existsSync } from "node:fs";
-import { discoverProjects } from "../agents/claude/discover.js";
+import { type Discovery, discoverProjects } from "../agents/claude/discover.js";
 import type { Machine } from "../agents/claude/machine.js";
 import { explainPause } from "../agents/claude/pause.js";
 import { allRecords } from "../agents/claude/records.js";
 import { workspaceAt, workspaceOf } from "../agents/claude/workspace.js";
+import { allSetups } from "../agents/setups.js";
 import type { SavedDevice } from "../client/home/settings.js";
 import { savedFolder, savedFolders, shownPath } from "../client/home/state-file.js";
 import { type Problem, pathsOf } from "../client/problems.js";
@@ -14,6 +15,7 @@ import { statusOf } from "../client/workspace/status.js";
 import type { Workspace } from "../client/workspace/workspace.js";
 import { isInside, isSamePlace } from "../platform/files.js";
 import { type ErrorReason, RecallError } from "../sdk/recall-error.js";
+import { countNotes } from "./all-projects.js";
 
 /** Edits and deletes that wait for a sync, for the owner's word, or for a note to be put right. */
 const UNSENT: Problem["kind"][] = ["waiting", "postponed", "held", "damaged", "skipped"];
@@ -27,10 +29,35 @@ export interface Directory {
   pause?: string;
 }
 
+/** Looks under each of Claude Code's directories that Recall was set up in. */
+function discoverAll(machine: Machine): Discovery {
+  const roots = allRecords(machine).map(({ root }) => root);
+  const found = allSetups(machine)
+    .filter(({ agent }) => agent === "claude")
+    .map((setup) => discoverProjects(setup.machine, { roots }));
+  return {
+    projects: found.flatMap(({ projects }) => projects),
+    orphans: found.flatMap(({ orphans }) => orphans),
+    problems: [...new Set(found.flatMap(({ problems }) => problems))],
+  };
+}
+
+/** The memory directories with notes that nothing has synced or would, unless the owner keeps them off the server. */
+export function neverSynced(machine: Machine): { dir: string; root?: string }[] {
+  const { projects, orphans } = discoverAll(machine);
+  const unmet = projects.filter(
+    (project) => !project.records.before && project.pause?.kind !== "ignored" && countNotes(project) > 0,
+  );
+  const taken = [...ownFolders(machine.env, () => {}), ...projects.filter(({ records }) => records.before)];
+  return [...unmet.map(({ dir, root }) => ({ dir, root })), ...orphans.map((dir) => ({ dir }))].filter(
+    ({ dir }, at, all) => ![...taken, ...all.slice(0, at)].some((other) => isSamePlace(other.dir, dir)),
+  );
+}
+
 /** Each directory that has synced, or that the hooks would sync, except those of checkouts that are kept off the server. */
 export function allDirectories(machine: Machine, cannotTell: (error: Error) => void): Directory[] {
   const records = allRecords(machine);
-  const { projects, problems } = discoverProjects(machine, { roots: records.map(({ root }) => root) });
+  const { projects, problems } = discoverAll(machine);
   for (const problem of problems) cannotTell(new Error(problem));
   const known = projects.filter(({ records }) => records.before);
   const saved = savedFolders(machine.env, () => {});

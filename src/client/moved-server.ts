@@ -1,7 +1,8 @@
 import { randomBytes } from "node:crypto";
 import { isKeyProof } from "../audit/signed-checkpoint.js";
+import { parseServerUrl } from "../sdk/server-url.js";
 import { readAccess, saveAccess } from "./home/access.js";
-import { readPin, type SavedDevice, saveDevice, savedDevices, savePin } from "./home/settings.js";
+import { readPin, type SavedDevice, saveDevice, savedDevices, savePin, serverUrl } from "./home/settings.js";
 import { withClient } from "./server.js";
 
 const CHALLENGE_BYTES = 32;
@@ -21,6 +22,17 @@ export async function deviceElsewhere(env: Env, address: Address): Promise<Saved
   return others.find(
     ({ url }) => keyProof && isKeyProof(keyProof, challenge, readPin(env, url)?.verifierKey ?? ""),
   );
+}
+
+/** Those of `saved` at whose address the device's server may be. If it is the server in use, only that address counts. */
+export function addressesOf(env: Env, device: SavedDevice, saved: SavedDevice[]): SavedDevice[] {
+  const key = readPin(env, device.url)?.verifierKey;
+  const same = saved.filter(
+    ({ url, deviceId }) => deviceId === device.deviceId || (key && readPin(env, url)?.verifierKey === key),
+  );
+  const written = serverUrl(env);
+  const inUse = same.find(({ url }) => written && url === parseServerUrl(written, { allowCleartext: true }));
+  return inUse ? [inUse] : same;
 }
 
 /** Makes it the device at the new address. Folders know a server by its key, so their state holds as it is. */

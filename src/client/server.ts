@@ -10,6 +10,7 @@ import { withLock } from "./home/lock.js";
 import type { Membership } from "./home/membership.js";
 import { devicePath, readDevice, type SavedDevice, saveDevice, serverUrl } from "./home/settings.js";
 import { asOwnPerson } from "./membership.js";
+import { refusingOlder } from "./older-server.js";
 
 /** The server that this machine uses, ready to call. */
 export interface Server {
@@ -74,7 +75,7 @@ export async function withServer<T>(
   const machine = env.RECALL_SOURCE_ENV?.trim() || hostname();
 
   const call = <R>(credential: Credential | undefined, use: (client: RecallClient) => Promise<R>) =>
-    withClient({ ...options, url, credential, allowCleartext }, use);
+    withClient(refusingOlder({ ...options, url, credential, allowCleartext }), use);
   const workWith = (credential: Credential, secret: string, more: Pick<Server, "device" | "sourceEnv">) =>
     call(credential, (client) =>
       asOwnPerson(env, { url, secret }, client, (known) => work({ env, url, ...known, ...more }), {

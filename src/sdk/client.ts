@@ -13,8 +13,8 @@ export interface RecallClientOptions extends ServiceOptions {
   ca?: string;
   /** Sent as `User-Agent`. */
   agent?: string;
-  /** Is told the version that each answer names. Only unary calls over `connect` do so. */
-  onServerVersion?(version: string): void;
+  /** Is told the version that each answer names, or "" for none. The call waits for it. Only unary calls over `connect` do so. */
+  onServerVersion?(version: string): unknown;
 }
 
 export type RecallClient = Services;

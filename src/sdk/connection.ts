@@ -11,7 +11,7 @@ interface Options {
   protocol: "connect" | "grpc";
   ca: string | undefined;
   identify: Identify;
-  onServerVersion?(version: string): void;
+  onServerVersion?(version: string): unknown;
 }
 
 /** Loads nothing until the first call, and then only what that kind of call needs. */

@@ -24,7 +24,7 @@ export function unaryPost(
   baseUrl: string,
   { request, agent, ca }: Route,
   identify: Identify,
-  onServerVersion?: (version: string) => void,
+  onServerVersion?: (version: string) => unknown,
 ): Transport["unary"] {
   return async (method, signal, timeoutMs, header, input) => {
     const url = new URL(`${baseUrl}/${method.parent.typeName}/${method.name}`);
@@ -67,8 +67,10 @@ export function unaryPost(
       outgoing.on("error", fail).end(body);
     }).finally(() => clearTimeout(timer));
 
-    const version = response.headers["recall-version"];
-    if (version) onServerVersion?.(`${version}`);
+    const version = `${response.headers["recall-version"] ?? ""}`;
+    // Any other answer without one is likely a proxy's, and says nothing of the server.
+    if (version || response.statusCode === 200 || response.statusCode === 404)
+      await onServerVersion?.(version);
     if (response.statusCode !== 200 || response.headers["content-type"] !== CONTENT_TYPE)
       throw errorOf(response, bytes);
     return {
@@ -124,8 +126,9 @@ function errorOf(response: IncomingMessage, bytes: Buffer): ConnectError {
   if (statusCode === 200) return bare;
   // This throws `bare` itself for a body that is not one of Connect's errors.
   const error = errorFromJsonBytes(bytes, metadata, bare);
-  // A gateway's own JSON can look like Connect's, with any code.
-  return statusCode === 413 && error.findDetails(ErrorDetailSchema).length === 0 ? bare : error;
+  // A gateway's own JSON can look like Connect's, with any code or with no message.
+  const isForeign = error.findDetails(ErrorDetailSchema).length === 0;
+  return isForeign && (statusCode === 413 || !error.rawMessage) ? bare : error;
 }
 
 function headersOf({ headers }: IncomingMessage): Headers {

@@ -1,9 +1,11 @@
-import { existsSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import test from "ava";
+import { slugOf } from "../../src/agents/claude/machine.js";
 import { write } from "../claude/checkouts.js";
 import { cloneOn, startSyncServer } from "../claude/sessions.js";
 import { createMachine } from "../support/cli.js";
+import { listenWith } from "../support/listener.js";
 
 const SETTINGS = '{\n  "model": "opus"\n}\n';
 
@@ -113,6 +115,64 @@ test.serial("where Recall's home is the owner's own, only Recall's files go", as
   const other = write(join(home, "editor/settings.json"), "{}");
   await machine.run(["uninstall", "--yes", "--force"], { env: { RECALL_HOME: join(home, "editor") } });
   t.true(existsSync(other));
+});
+
+for (const first of [[], ["disconnect"]]) {
+  test.serial(`a moved server is told at its new address alone, by ${first[0] ?? "uninstall"}`, async (t) => {
+    const [server, machine] = [await startSyncServer(t), createMachine(t)];
+    const former = await listenWith(t, server, {});
+    await machine.run(["connect", former.url], { env: { RECALL_TOKEN: server.token } });
+    await former.close();
+    await machine.recall("connect", server.url);
+    for (const command of [...first, "uninstall"]) t.like(await machine.run([command, "--yes"]), { code: 0 });
+    t.truthy((await server.root.enrollment.listDevices({})).devices[0].revokedAt);
+  });
+}
+
+test.serial("settings and notes that variables had moved are found without them", async (t) => {
+  const { server, machine, kiln, home } = await setup(t);
+  const dir = join(machine.home, "work");
+  const env = { CLAUDE_CONFIG_DIR: dir, CODEX_HOME: dir, GEMINI_CLI_HOME: dir };
+  const glaze = cloneOn(machine, "glaze", "https://git.example/acme/glaze");
+  await machine.run(["init", "--agent", "claude,codex,gemini", "--yes"], { env, cwd: glaze.root });
+  write(join(dir, "projects", slugOf(glaze.root), "memory/b.md"), "B\n");
+  t.regex(await machine.recall("init", "--remove"), /still in .*work.settings.json/);
+  t.true(existsSync(join(home, "hook")));
+
+  await machine.recall("uninstall", "--yes");
+  for (const file of ["settings.json", "config.toml", "hooks.json", ".gemini/settings.json"].map((name) =>
+    join(dir, name),
+  ))
+    t.notRegex(existsSync(file) ? readFileSync(file, "utf8") : "", /recall/);
+  t.deepEqual(await server.notes("acme/glaze"), { "b.md": "B\n" });
+  t.is(kiln.read("a.md"), "A\n");
+});
+
+test.serial("settings that cannot be edited stop it before the key is revoked, and are named", async (t) => {
+  const { machine, settings, isLive } = await setup(t);
+  const gemini = join(machine.home, ".gemini/settings.json");
+  const text = readFileSync(gemini, "utf8");
+  for (const damaged of ["{bad", `${text}}`, Buffer.from(`\ufeff${text}`, "utf16le")]) {
+    writeFileSync(gemini, damaged);
+    t.regex((await machine.run(["uninstall", "--yes"])).stderr, /gemini.settings.json.*Nothing was removed/);
+    t.true(await isLive());
+  }
+  const { stdout, stderr } = await machine.run(["uninstall", "--yes", "--force", "--json"]);
+  t.regex(stderr, /entries out of .*gemini.settings.json by hand/);
+  t.like(JSON.parse(stdout), { uninstalled: true, unedited: [gemini] });
+  t.is(readFileSync(settings, "utf8"), SETTINGS);
+});
+
+test.serial("notes that have never synced are named, whether or not their checkout is found", async (t) => {
+  const { machine } = await setup(t);
+  const [lost, found] = ["lost", "found"].map((name) =>
+    cloneOn(machine, name, `https://git.example/acme/${name}`),
+  );
+  for (const clone of [lost, found]) clone.save("a.md", "A\n");
+  write(join(machine.home, ".claude.json"), { projects: { [found.root]: {} } });
+  const { stdout, stderr } = await machine.run(["uninstall", "--yes", "--json"]);
+  t.regex(stderr, /found.memory has never synced.*\n.*no checkout was found for .*lost.memory/);
+  t.deepEqual(JSON.parse(stdout).never_synced, [found.dir, lost.dir]);
 });
 
 for (const command of ["uninstall", "disconnect"]) {

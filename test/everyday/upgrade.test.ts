@@ -1,8 +1,10 @@
 import { once } from "node:events";
 import { chmodSync, cpSync, lstatSync, readdirSync, readFileSync, statSync, symlinkSync } from "node:fs";
-import { createServer } from "node:http";
+import { createServer, request } from "node:http";
 import { join } from "node:path";
+import { create, toBinary } from "@bufbuild/protobuf";
 import test from "ava";
+import { GetDiscoveryResponseSchema as Discovery } from "../../gen/recall/v1/status_service_pb.js";
 import { sayIfBehind } from "../../src/client/home/behind.js";
 import { DAY_MS } from "../../src/platform/clock.js";
 import { sha256 } from "../../src/protocol/sha256.js";
@@ -13,6 +15,7 @@ import { createMachine } from "../support/cli.js";
 import { tempDir } from "../support/temp.js";
 
 const CLIENT = readFileSync("dist/client/recall.mjs", "utf8");
+const OLD_DISCOVERY = toBinary(Discovery, create(Discovery, { server: { version: "1.0.0" } }));
 const read = (...names) => readFileSync(join(...names), "utf8");
 
 /** Today's code under another version's number, in the hooks' copy too. */
@@ -68,6 +71,76 @@ test.serial("an older client is taken only when that is asked for", async (t) =>
   t.like(await recall("upgrade", "--allow-older"), { code: 0 });
   t.true(read(file) === CLIENT);
 });
+
+test.serial("no command puts an older copy in the place of the hooks' unasked", async (t) => {
+  const { machine, file, recall, snapshot } = await setup(t, (await startSyncServer(t)).env, "1.10.0");
+  write(file, CLIENT);
+  const before = snapshot();
+  t.regex((await recall("upgrade")).stderr, /hooks run Recall 1.10.0, and the server's .* is older/);
+  for (const args of [
+    ["upgrade", "--hooks-only"],
+    ["init", "--yes"],
+    ["init", "--repo"],
+  ])
+    t.regex((await recall(...args)).stderr, /hooks run Recall 1.10.0, and this command is the older/);
+  t.like(await cloneOn(machine).recall("sync"), { code: 0 });
+  t.deepEqual(snapshot(), before);
+
+  t.regex((await recall("upgrade", "--allow-older")).stdout, /^Changed the hooks/);
+  t.notDeepEqual(snapshot(), before);
+  t.regex((await recall("upgrade")).stdout, /up to date/);
+});
+
+test.serial("upgrade reaches settings that a variable had moved when they were set up", async (t) => {
+  const { machine, program, recall } = await setup(t, (await startSyncServer(t)).env, VERSION);
+  const env = { CLAUDE_CONFIG_DIR: join(machine.home, "work") };
+  await machine.run(["init"], { program, env });
+  const settings = join(env.CLAUDE_CONFIG_DIR, "settings.json");
+  const { hooks } = JSON.parse(read(settings));
+  write(settings, { hooks: { ...hooks, Stop: undefined } });
+  t.regex((await recall("upgrade")).stdout, /^Changed the hooks/);
+  t.deepEqual(JSON.parse(read(settings)), { hooks });
+});
+
+/** Stands before a server, and drops the header that release 1.0.0 lacks. As that release, it lacks the people too. */
+async function withoutVersion(t, server) {
+  const front = { isOld: false, url: "" };
+  const proxy = createServer((incoming, response) => {
+    const { url, method, headers } = incoming;
+    if (front.isOld && url.includes("PeopleService"))
+      return response.writeHead(404).end('{"error":"no such route"}');
+    if (front.isOld && url.endsWith("GetDiscovery"))
+      return response.writeHead(200, { "content-type": "application/proto" }).end(OLD_DISCOVERY);
+    const outgoing = request(server.url + url, { method, headers }, (answer) => {
+      const { "recall-version": _, ...others } = answer.headers;
+      answer.pipe(response.writeHead(answer.statusCode, others));
+    });
+    incoming.pipe(outgoing);
+  });
+  t.teardown(() => proxy.close());
+  await once(proxy.listen(0, "127.0.0.1"), "listening");
+  return Object.assign(front, { url: `http://127.0.0.1:${proxy.address().port}` });
+}
+
+test.serial(
+  "commands and hooks say that a server is older, and a missing header alone is no fault",
+  async (t) => {
+    const server = await startSyncServer(t);
+    const front = await withoutVersion(t, server);
+    const [known, fresh] = [0, 1].map(() => createMachine(t, { ...server.env, RECALL_URL: front.url }));
+    await known.recall("init");
+    const kiln = cloneOn(known);
+    t.like(await kiln.recall("sync"), { code: 0 });
+
+    front.isOld = true;
+    const OLDER = /is Recall 1\.0\.0, which is older .*; upgrade the server/;
+    t.regex((await kiln.fire("SessionStart")).systemMessage, OLDER);
+    t.regex((await kiln.recall("sync")).stderr, OLDER);
+    t.regex((await kiln.recall("doctor")).stdout, OLDER);
+    for (const command of ["projects", "connect"]) t.regex((await fresh.run([command])).stderr, OLDER);
+    t.deepEqual((await server.root.enrollment.listDevices({})).devices, []);
+  },
+);
 
 test.serial(
   "a client that is damaged, does not run or cannot set up the hooks changes nothing",

@@ -7,9 +7,10 @@ import writeFileAtomic from "write-file-atomic";
 import { removeOwnFiles } from "../../client/home/own-files.js";
 import { recallHome } from "../../client/home/saved-file.js";
 import { SECOND_MS } from "../../platform/clock.js";
-import { readText } from "../../platform/files.js";
+import { listDirectory, readText } from "../../platform/files.js";
 import { whenFree } from "../../platform/open-files.js";
 import { posixWord } from "../../platform/text.js";
+import { isEarlier, VERSION } from "../../protocol/version.js";
 import type { Env, Machine } from "./machine.js";
 
 const SHELL_LAUNCHER = "recall-hook.sh";
@@ -20,21 +21,53 @@ const TRIAL_MS = 10 * SECOND_MS;
 
 const programFiles = async () => Object.entries((await import("./hook-files.js")).HOOK_FILES);
 
-export async function installHookProgram(env: Env): Promise<void> {
-  function write(text: string, ...names: string[]): void {
-    const path = recallHome(env, ...names);
-    if (readText(path) !== text) whenFree(() => writeFileAtomic.sync(path, text));
-  }
+/** Returns whether anything changed. It replaces a later release too, so see `refuseOlderHooks` first. */
+export async function installHookProgram(env: Env): Promise<boolean> {
   mkdirSync(recallHome(env, "hook"), { recursive: true, mode: 0o700 });
-  // Nothing is removed first, since a session's hook may start at any moment.
-  for (const [name, code] of await programFiles()) write(code, "hook", name);
-  write(shellScript(process.execPath, recallHome(env, "hook", "hook.cjs")), SHELL_LAUNCHER);
-  if (process.platform === "win32") write(WINDOWS_SCRIPT, WINDOWS_LAUNCHER);
+  const files = (await programFiles()).map(([name, code]): File => [recallHome(env, "hook", name), code]);
+  const script = shellScript(process.execPath, recallHome(env, "hook", "hook.cjs"));
+  files.push([recallHome(env, SHELL_LAUNCHER), script]);
+  if (process.platform === "win32") files.push([windowsLauncher(env), WINDOWS_SCRIPT]);
+  return writeChanged(files);
+}
+
+type File = [path: string, text: string | undefined];
+
+/** Nothing is removed first, since a session's hook may start at any moment. */
+function writeChanged(files: File[]): boolean {
+  const changed = files.filter(([path, text]) => text !== undefined && readText(path) !== text);
+  for (const [path, text = ""] of changed) whenFree(() => writeFileAtomic.sync(path, text));
+  return changed.length > 0;
+}
+
+/** Returns the function that puts the program back as it is at this moment. */
+export function keepHookProgram(env: Env): () => void {
+  const pieces = listDirectory(recallHome(env, "hook")).map((name) => recallHome(env, "hook", name));
+  const paths = [...pieces, recallHome(env, SHELL_LAUNCHER), windowsLauncher(env)];
+  const files = paths.map((path): File => [path, readText(path)]);
+  return () => void writeChanged(files);
+}
+
+/** The release that the hooks run, if it is later than `version`. Every release rewrites the launcher that states it. */
+export function laterHookVersion(env: Env, version = VERSION): string | undefined {
+  const stated = /^# Recall (\d[\w.+-]*)\s/.exec(readText(recallHome(env, SHELL_LAUNCHER)) ?? "")?.[1];
+  return stated && isEarlier(version, stated) ? stated : undefined;
+}
+
+/** A later release may have saved what this one cannot read, so going back is the owner's decision. */
+export function refuseOlderHooks(env: Env): void {
+  const later = laterHookVersion(env);
+  if (later)
+    throw new Error(
+      `the hooks run Recall ${later}, and this command is the older ${VERSION}; nothing was changed, so run ` +
+        "'recall upgrade' first or, to take the hooks back, 'recall upgrade --hooks-only --allow-older'",
+    );
 }
 
 /** For a command that is about to save what the hooks of an earlier release could not read. */
 export async function refreshHookProgram(env: Env): Promise<void> {
-  if (hasHookProgram(env) && !(await isHookProgramCurrent(env))) await installHookProgram(env);
+  if (hasHookProgram(env) && !laterHookVersion(env) && !(await isHookProgramCurrent(env)))
+    await installHookProgram(env);
 }
 
 export function removeHookProgram(env: Env): void {
@@ -65,7 +98,8 @@ const CANNOT_START = "cannot start";
 const YIELD_TO_USERS_HOOKS = `grep -qs ${WINDOWS_LAUNCHER} "\${CLAUDE_CONFIG_DIR:-$HOME/.claude}/settings.json" && exit 0\n`;
 
 function shellScript(node: string, program: string): string {
-  return `# Written by 'recall init'. The agents' hooks run this, and for them it always succeeds.
+  return `# Recall ${VERSION}
+# Written by 'recall init'. The agents' hooks run this, and for them it always succeeds.
 [ "$RECALL_IN_WORKER" = 1 ] && exit 0
 ${process.platform === "win32" ? YIELD_TO_USERS_HOOKS : ""}
 # The Node that installed Recall comes first, since a project may have put an older one on the PATH.

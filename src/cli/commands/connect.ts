@@ -19,6 +19,7 @@ import {
 } from "../../client/home/settings.js";
 import { removeState, savedFolders } from "../../client/home/state-file.js";
 import { deviceElsewhere, moveDevice } from "../../client/moved-server.js";
+import { refusingOlder } from "../../client/older-server.js";
 import { type Server, withClient, withServer } from "../../client/server.js";
 import { handOver, othersFolders } from "../../client/workspace/pairing.js";
 import { pinKey } from "../../client/workspace/seen-log.js";
@@ -115,6 +116,8 @@ function parseUsage(written = serverUrl(process.env), options: Options) {
 async function connect(address: Address, options: Options): Promise<void> {
   const { env } = process;
   const { url } = address;
+  // First, so that no device is made and no invitation is spent there.
+  await withClient(refusingOlder(address), ({ status }) => status.getDiscovery({}));
   const { device, known } = await withLock(devicePath(env, url), undefined, () =>
     becomeDevice(address, options),
   );

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { hasHookProgram } from "../../agents/claude/hook-program.js";
 import { type Machine, thisMachine } from "../../agents/claude/machine.js";
 import { removeAccess } from "../../client/home/access.js";
-import { readDevice, removeDevice, serverUrl } from "../../client/home/settings.js";
+import { readDevice, removeDevice, savedDevices, serverUrl } from "../../client/home/settings.js";
 import { count, someOf } from "../../platform/text.js";
 import { parseServerUrl } from "../../sdk/server-url.js";
 import { allDirectories, currentName, revokeOwn, unsentIn } from "../leaving.js";
@@ -45,8 +45,11 @@ async function disconnect(options: Options): Promise<void> {
   }
   await confirm(`Disconnect ${name} from ${url}?`, options);
   if (!options.local) await revokeOwn(device, "The key was kept; --local removes it all the same");
-  await removeDevice(env, url);
-  removeAccess(env, url);
+  // A server that has moved has the same key saved under its former addresses.
+  for (const copy of savedDevices(env).filter((other) => other.deviceId === deviceId)) {
+    await removeDevice(env, copy.url);
+    removeAccess(env, copy.url);
+  }
 
   if (options.json) printJson({ disconnected: true, url, device_id: deviceId, name, unsent });
   else say(`Disconnected ${name} from ${url}. The notes are untouched.`);

@@ -11,6 +11,7 @@ import { summarize } from "../../agents/review/findings.js";
 import { checkNotes } from "../../agents/review/review.js";
 import { latestCheckpoint } from "../../client/audit-log.js";
 import { devicePath } from "../../client/home/settings.js";
+import { refusingOlder } from "../../client/older-server.js";
 import { authkeyProblems, explain, LABELS, needsPerson, ofKind } from "../../client/problems.js";
 import { requireServerUrl, type Server, withClient, withServer } from "../../client/server.js";
 import { withOwnKey } from "../../client/workspace/pairing.js";
@@ -115,7 +116,7 @@ async function checkServer(env: NodeJS.ProcessEnv, workspace: Workspace | undefi
 function checkWithoutKey(env: NodeJS.ProcessEnv): Promise<Finding[]> {
   const url = requireServerUrl(env);
   // These calls carry no secret.
-  return withClient({ ...QUICKLY, url, allowCleartext: true }, async (client) => {
+  return withClient(refusingOlder({ ...QUICKLY, url, allowCleartext: true }), async (client) => {
     let date: string | null = null;
     const onHeader = (headers: Headers) => (date = headers.get("date"));
     const { troubles } = await client.status.getHealth({}, { onHeader });

@@ -2,15 +2,16 @@ import { type Command, InvalidArgumentError, Option } from "commander";
 import { findCheckout } from "../../agents/claude/checkout.js";
 import { parsePattern, readChoices, saveChoices } from "../../agents/claude/choices.js";
 import { discoverProjects } from "../../agents/claude/discover.js";
-import { installHookProgram, removeHookProgram } from "../../agents/claude/hook-program.js";
+import { installHookProgram, refuseOlderHooks, removeHookProgram } from "../../agents/claude/hook-program.js";
 import { hasHooks, installHooks, removeHooks } from "../../agents/claude/hooks.js";
 import { type Machine, thisMachine } from "../../agents/claude/machine.js";
 import { allowDomain } from "../../agents/claude/obstacles.js";
 import { explainPause } from "../../agents/claude/pause.js";
 import { findProject, type Project, recordCheckout } from "../../agents/claude/project.js";
 import { isSecret, sharedSettingsFile, userSettingsFile } from "../../agents/claude/settings.js";
-import { AGENT_NAMES, planRegistration, registeredAgents, removeAgents } from "../../agents/registrations.js";
+import { AGENT_NAMES, planRegistration, removeAgents } from "../../agents/registrations.js";
 import { applyRewrite } from "../../agents/rewrite.js";
+import { ALL_AGENTS, allSetups, mayHaveEntries, recordSetups, settingsOf } from "../../agents/setups.js";
 import type { OutsideName } from "../../client/folder-kinds.js";
 import { missedGlobalNotes } from "../../client/global-hint.js";
 import { serverUrl } from "../../client/home/settings.js";
@@ -27,7 +28,7 @@ import { confirm, say, warn } from "../terminal.js";
 const QUICKLY = { timeoutMs: 3 * SECOND_MS, retries: 0 };
 
 /** `other` stands for any MCP client whose settings Recall does not edit. */
-const CHOICES = ["claude", ...AGENT_NAMES, "other"] as const;
+const CHOICES = [...ALL_AGENTS, "other"] as const;
 type Choice = (typeof CHOICES)[number];
 
 type Options = CommonOptions & {
@@ -72,6 +73,7 @@ export function define(command: Command): void {
         command.error("error: --search-all is about the MCP server; name its agents with --agent");
       if (options.remove && options.also) return removeAlso(machine, options.also);
       if (options.remove) return options.repo ? removeFromRepository() : remove(options, machine);
+      refuseOlderHooks(machine.env);
       return options.repo ? initRepository(machine) : initUser(options, machine);
     });
 }
@@ -109,6 +111,11 @@ async function initUser(options: Options, machine: Machine): Promise<void> {
   for (const project of discovery.projects) await recordCheckout(project, machine);
   await installHookProgram(machine.env);
   await turnOnAlso();
+  await recordSetups(
+    machine,
+    ALL_AGENTS.filter((name) => chosen.includes(name)),
+    true,
+  );
 
   if (chosen.includes("claude")) {
     installHooks(file, "user");
@@ -149,7 +156,7 @@ async function initRepository(machine: Machine): Promise<void> {
   printCloudSetup(project, serverUrl(machine.env));
 }
 
-function remove({ agent: chosen = [...CHOICES] }: Options, machine: Machine): void {
+async function remove({ agent: chosen = [...CHOICES] }: Options, machine: Machine): Promise<void> {
   const claudeFile = userSettingsFile(machine);
   const agents = AGENT_NAMES.filter((name) => chosen.includes(name));
   const files = removeAgents(machine, agents);
@@ -157,8 +164,16 @@ function remove({ agent: chosen = [...CHOICES] }: Options, machine: Machine): vo
     say(`Removed the hooks from ${claudeFile}.`);
   else if (files.length === 0) say("No agent's settings had anything of Recall's to take out.");
   for (const file of files) say(`Removed Recall from ${file}.`);
+  await recordSetups(
+    machine,
+    ALL_AGENTS.filter((name) => chosen.includes(name)),
+    false,
+  );
+  const left = allSetups(machine).filter(mayHaveEntries);
+  for (const file of left.filter(({ agent }) => chosen.includes(agent)).flatMap(settingsOf))
+    say(`Recall is still in ${file}; to take it out there, run this with the variables that set it up.`);
   // Without the program, the hooks that repositories hold stop too.
-  if (!hasHooks(claudeFile) && registeredAgents(machine).length === 0) removeHookProgram(machine.env);
+  if (left.length === 0) removeHookProgram(machine.env);
   say("No note was touched.");
 }
 

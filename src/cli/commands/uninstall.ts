@@ -1,17 +1,16 @@
 import { sep } from "node:path";
 import type { Command } from "commander";
-import { hasHooks, removeHooks } from "../../agents/claude/hooks.js";
 import { type Machine, thisMachine } from "../../agents/claude/machine.js";
-import { userSettingsFile } from "../../agents/claude/settings.js";
-import { removeAgents } from "../../agents/registrations.js";
+import { allSetups, hasEntries, removeEntries, type Setup, settingsOf } from "../../agents/setups.js";
 import { removeIfEmpty, removeOwnFiles } from "../../client/home/own-files.js";
 import { recallHome } from "../../client/home/saved-file.js";
 import { readDevice, type SavedDevice } from "../../client/home/settings.js";
+import { addressesOf } from "../../client/moved-server.js";
 import { syncWorkspace } from "../../client/workspace/sync.js";
 import { listDirectory, readText } from "../../platform/files.js";
 import { count, someOf } from "../../platform/text.js";
 import { thisInstall } from "../install.js";
-import { allDirectories, type Directory, revokeOwn, unsentIn } from "../leaving.js";
+import { allDirectories, type Directory, neverSynced, revokeOwn, unsentIn } from "../leaving.js";
 import { type CommonOptions, examples } from "../options.js";
 import { flagsFor } from "../target.js";
 import { confirm, note, printJson, say, warn } from "../terminal.js";
@@ -19,6 +18,7 @@ import { confirm, note, printJson, say, warn } from "../terminal.js";
 const MAX_NAMED = 20;
 
 type Options = CommonOptions & { force?: boolean };
+type Revoked = Pick<SavedDevice, "url" | "name" | "deviceId">;
 
 export function define(command: Command): void {
   examples(command, "recall uninstall")
@@ -26,7 +26,10 @@ export function define(command: Command): void {
       "Sends what is unsent, or stops and names it. Then it revokes this machine's device, takes Recall out of " +
         "every agent's settings, and removes its own files. The notes stay, here and on the server.",
     )
-    .option("--force", "go on even if changes cannot be sent, or a server cannot be told")
+    .option(
+      "--force",
+      "go on even if changes cannot be sent, a server cannot be told, or an agent's settings cannot be edited",
+    )
     .option("-y, --yes", "do not ask")
     .option("--json", "print JSON")
     .action(uninstall);
@@ -35,9 +38,16 @@ export function define(command: Command): void {
 async function uninstall(options: Options): Promise<void> {
   const machine = thisMachine();
   const { env } = machine;
-  const settings = userSettingsFile(machine);
   // First, so that a file that cannot be edited stops this before anything is asked or changed.
-  const isInClaude = /recall-hook/.test(readText(settings) ?? "") && hasHooks(settings);
+  const { setups, unedited } = findEntries(machine, options);
+  const unsynced = neverSynced(machine);
+  for (const { dir, root } of unsynced)
+    warn(
+      root
+        ? `${dir} has never synced, so its notes are not sent; to send them first, run 'recall sync' in ${root}`
+        : `no checkout was found for ${dir}, so its notes are not sent; to send them first, run: recall sync${flagsFor({ dir, project: "KEY" })}`,
+    );
+  const left = { neverSynced: unsynced.map(({ dir }) => dir), unedited };
   await confirm(
     "Send what is unsent, revoke this machine's key, and take Recall off it? The notes stay.",
     options,
@@ -45,16 +55,13 @@ async function uninstall(options: Options): Promise<void> {
 
   const { sent, unsent, isSure } = await sendAll(machine);
   if (!options.force && (unsent.length > 0 || !isSure)) {
-    if (options.json) printJson({ uninstalled: false, sent, unsent });
+    if (options.json) printJson({ uninstalled: false, sent, unsent, ...left });
     throw new Error(
       "nothing was removed; settle that and run this again, or add --force to leave those changes on this disk alone",
     );
   }
   const revoked = await revokeAll(machine, options);
-  const edited = [
-    ...(isInClaude && removeHooks(settings, "user") ? [settings] : []),
-    ...removeAgents(machine),
-  ];
+  const edited = setups.flatMap(removeEntries);
 
   // Or the cache of compiled code would be written again as this process ends.
   process.removeAllListeners("exit");
@@ -63,7 +70,7 @@ async function uninstall(options: Options): Promise<void> {
   removeIfEmpty(home);
   const kept = listDirectory(home);
 
-  if (options.json) printJson({ uninstalled: true, sent, unsent, revoked, edited, kept });
+  if (options.json) printJson({ uninstalled: true, sent, unsent, revoked, edited, kept, ...left });
   else {
     if (sent > 0) say(`Sent ${count(sent, "change")}.`);
     for (const { name, url } of revoked) say(`Revoked ${name} on ${url}.`);
@@ -80,6 +87,27 @@ async function uninstall(options: Options): Promise<void> {
   if (packageDir?.split(sep).includes("node_modules"))
     note("To remove the command too: npm uninstall --global recall-sync");
   else if (!packageDir && readText(file)) note(`To remove the command too, delete ${file}`);
+}
+
+/** Where Recall has entries to take out, and the files that cannot be edited, which only `force` goes past. */
+function findEntries(machine: Machine, { force }: Options) {
+  const [setups, unedited]: [Setup[], string[]] = [[], []];
+  for (const setup of allSetups(machine)) {
+    try {
+      if (hasEntries(setup)) setups.push(setup);
+    } catch (cause) {
+      const [{ message }, files] = [cause as Error, settingsOf(setup)];
+      if (!force)
+        throw new Error(`${message}. Nothing was removed; to leave Recall's entries there, add --force`, {
+          cause,
+        });
+      warn(
+        `${message}. Take Recall's entries out of ${files.join(" and ")} by hand: what they run is being removed`,
+      );
+      unedited.push(...files);
+    }
+  }
+  return { setups, unedited };
 }
 
 /** One directory's trouble does not stop the others. `isSure` is false if some could not be looked at. */
@@ -115,25 +143,43 @@ async function sendAll(machine: Machine) {
   return { sent, unsent, isSure };
 }
 
-/** A machine has a device for each server that it has connected to. */
+/** A machine has a device for each server that it has connected to, saved once for each address of that server. */
 async function revokeAll({ env }: Machine, { force }: Options) {
-  const revoked: Pick<SavedDevice, "url" | "name" | "deviceId">[] = [];
+  function failed(error: unknown): void {
+    if (!force) throw error;
+    warn((error as Error).message);
+  }
+  const saved: SavedDevice[] = [];
   for (const file of listDirectory(recallHome(env, "devices"))) {
     const url = /^(https?%3A%2F%2F.+)\.json$/.exec(file)?.[1];
     try {
       const device = url && readDevice(env, decodeURIComponent(url));
-      if (!device) continue;
-      const byHand = `from another machine: recall devices revoke ${device.deviceId}`;
-      const name = await revokeOwn(
-        device,
-        force
-          ? `The server was not told; ${byHand}`
-          : "Nothing was removed; for a server that is gone, add --force",
-      );
-      revoked.push({ url: device.url, name, deviceId: device.deviceId });
+      if (device) saved.push(device);
     } catch (error) {
-      if (!force) throw error;
-      warn((error as Error).message);
+      failed(error);
+    }
+  }
+
+  async function revokeAt(device: SavedDevice, [address, ...others]: SavedDevice[]): Promise<Revoked> {
+    const { deviceId } = device;
+    const { url, allowCleartext } = address ?? device;
+    const otherwise = force
+      ? `The server was not told; from another machine: recall devices revoke ${deviceId}`
+      : "Nothing was removed; for a server that is gone, add --force";
+    try {
+      return { url, name: await revokeOwn({ ...device, url, allowCleartext }, otherwise), deviceId };
+    } catch (error) {
+      if (others.length === 0) throw error;
+      return revokeAt(device, others);
+    }
+  }
+
+  const revoked: Revoked[] = [];
+  for (const device of new Map(saved.map((device) => [device.deviceId, device])).values()) {
+    try {
+      revoked.push(await revokeAt(device, addressesOf(env, device, saved)));
+    } catch (error) {
+      failed(error);
     }
   }
   return revoked;

@@ -3,11 +3,15 @@ import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, sep } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import writeFileAtomic from "write-file-atomic";
-import { hasHookProgram, installHookProgram } from "../../agents/claude/hook-program.js";
-import { hasHooks, installHooks } from "../../agents/claude/hooks.js";
+import {
+  hasHookProgram,
+  installHookProgram,
+  keepHookProgram,
+  laterHookVersion,
+  refuseOlderHooks,
+} from "../../agents/claude/hook-program.js";
 import { thisMachine } from "../../agents/claude/machine.js";
-import { userSettingsFile } from "../../agents/claude/settings.js";
-import { refreshAgents } from "../../agents/registrations.js";
+import { allSetups, hasEntries, recordSetups, refreshEntries } from "../../agents/setups.js";
 import { downloadClient } from "../../client/download.js";
 import { withPath } from "../../client/home/saved-file.js";
 import { readDevice } from "../../client/home/settings.js";
@@ -28,22 +32,17 @@ export function define(command: Command): void {
       "Replaces this command, and the copy that the hooks run, with the server's client. " +
         "For an install by npm, it says what to run instead.",
     )
-    .option("--allow-older", "take it even if it is older than this one")
+    .option("--allow-older", "take it even if it is older than this command, or than the hooks' copy")
     .option(
       "--sha256 <hash>",
       "take it only if it has this hash (default: the one that the server gives)",
       parseHash,
     )
     // Every release runs this on the one that replaces it, so it has to stay.
-    .addOption(
-      new Option("--hooks-only", "only make the hooks match this command").conflicts([
-        "allowOlder",
-        "sha256",
-      ]),
-    )
+    .addOption(new Option("--hooks-only", "only make the hooks match this command").conflicts("sha256"))
     .addOption(new Option("-y, --yes").hideHelp())
     .option("--json", "print JSON")
-    .action((options: Options) => (options.hooksOnly ? matchHooks() : upgrade(options)));
+    .action((options: Options) => (options.hooksOnly ? upgradeHooks(options) : upgrade(options)));
 }
 
 function parseHash(text: string): string {
@@ -51,16 +50,23 @@ function parseHash(text: string): string {
   return text;
 }
 
-/** Brings up to date whatever `init` has set up here, and sets up nothing else. */
-async function matchHooks(): Promise<void> {
+/** Brings up to date whatever `init` has set up here, sets up nothing else, and returns whether that changed anything. */
+async function matchHooks({ allowOlder }: Options): Promise<boolean> {
   const machine = thisMachine();
-  if (!hasHookProgram(machine.env)) return;
-  const file = userSettingsFile(machine);
+  if (!hasHookProgram(machine.env)) return false;
+  if (!allowOlder) refuseOlderHooks(machine.env);
   // First, so that a file that cannot be edited stops this before anything is changed.
-  const isInClaude = hasHooks(file);
-  refreshAgents(machine);
-  await installHookProgram(machine.env);
-  if (isInClaude) installHooks(file, "user");
+  const setups = allSetups(machine).filter(hasEntries);
+  for (const { machine, agent } of setups) await recordSetups(machine, [agent], true);
+  return [await installHookProgram(machine.env), ...setups.map(refreshEntries)].includes(true);
+}
+
+const HOOKS_CHANGED = `Changed the hooks to match this command, Recall ${VERSION}.`;
+
+async function upgradeHooks(options: Options): Promise<void> {
+  const hooksChanged = await matchHooks(options);
+  if (options.json) printJson({ hooksChanged });
+  else say(hooksChanged ? HOOKS_CHANGED : "There was nothing to change in the hooks.");
 }
 
 async function upgrade(options: Options): Promise<void> {
@@ -73,20 +79,24 @@ async function upgrade(options: Options): Promise<void> {
   const version = packageDir
     ? await checkPackage(packageDir, url, options)
     : await replace(file, url, options);
-  if (!version) await matchHooks();
+  const hooksChanged = version ? hasHookProgram(env) : await matchHooks(options);
   if (options.json)
-    printJson({ replaced: version !== undefined, from: VERSION, to: version ?? VERSION, file });
-  else if (!version) say(`Recall ${VERSION} is up to date.`);
+    printJson({ replaced: version !== undefined, hooksChanged, from: VERSION, to: version ?? VERSION, file });
+  else if (!version) say(hooksChanged ? HOOKS_CHANGED : `Recall ${VERSION} is up to date.`);
   else
     say(
-      `Replaced Recall ${VERSION} with the server's ${version}, in ${file}${hasHookProgram(env) ? " and the hooks" : ""}.`,
+      `Replaced Recall ${VERSION} with the server's ${version}, in ${file}${hooksChanged ? " and the hooks" : ""}.`,
     );
 }
 
 function refuseOlder(version: string, { allowOlder }: Options): void {
-  if (isEarlier(version, VERSION) && !allowOlder)
+  const ofHooks = laterHookVersion(process.env, version);
+  const later = isEarlier(version, VERSION)
+    ? `this is Recall ${VERSION}`
+    : ofHooks && `the hooks run Recall ${ofHooks}`;
+  if (later && !allowOlder)
     throw new Error(
-      `this is Recall ${VERSION}, and the server's ${version} is older; upgrade the server, or add --allow-older`,
+      `${later}, and the server's ${version} is older; upgrade the server, or add --allow-older`,
     );
 }
 
@@ -94,8 +104,8 @@ function refuseOlder(version: string, { allowOlder }: Options): void {
 async function checkPackage(dir: string, url: string, options: Options): Promise<undefined> {
   const { server } = await withClient({ url, allowCleartext: true }, ({ status }) => status.getDiscovery({}));
   const version = server?.version ?? "";
-  if (version === VERSION) return;
   refuseOlder(version, options);
+  if (version === VERSION) return;
   const steps = dir.split(sep).includes("node_modules")
     ? `npm installed this one, so run 'npm pack' in a clone of that version, then 'npm install --global ./recall-sync-${version}.tgz'`
     : `this one is built from the clone in ${dir}, so check out that version there and run 'npm install'`;
@@ -107,18 +117,20 @@ async function checkPackage(dir: string, url: string, options: Options): Promise
 /** Returns the version that `file` has become, or undefined if it was the server's client already. */
 async function replace(file: string, url: string, options: Options): Promise<string | undefined> {
   const [old, client] = [readFileSync(file), await downloadClient(url, options.sha256)];
-  if (client.equals(old)) return undefined;
-  const version = versionOf(client, dirname(file));
+  const isSame = client.equals(old);
+  const version = isSame ? VERSION : versionOf(client, dirname(file));
   refuseOlder(version, options);
+  if (isSame) return undefined;
 
   const write = (bytes: Buffer) => withPath(file, () => whenFree(() => writeFileAtomic.sync(file, bytes)));
+  const restoreHooks = keepHookProgram(process.env);
   write(client);
   try {
     // The hooks' copy is inside the new command, which alone knows how to install it.
-    run(file, "upgrade", "--hooks-only");
+    run(file, "upgrade", "--hooks-only", ...(options.allowOlder ? ["--allow-older"] : []));
   } catch (cause) {
     write(old);
-    if (hasHookProgram(process.env)) await installHookProgram(process.env);
+    restoreHooks();
     const problem = `Recall ${version} could not set up the hooks, so ${VERSION} stays`;
     throw new Error(`${problem}: ${(cause as Error).message}`, { cause });
   }

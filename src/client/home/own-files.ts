@@ -17,7 +17,7 @@ const each = (folders: string, ...levels: RegExp[]) =>
 const FOLDERS: Record<string, RegExp[]> = {
   ...each("state told surveyed carried person announced prompted sessions heard membership", BY_HASH),
   ...each("devices access pins", BY_SERVER),
-  edits: [/^[\da-f]{32}(\.json(\.(lock|pid))?)?$/, saved(".+", "edit|claim")],
+  edits: [/^[\da-f]{32}$/, saved(".+", "edit|claim")],
   tenants: [/^[\da-f]{16}$/, BY_HASH],
   remotes: [/^cache$/, /^[\da-f]{32}(\.\d+)?$/],
   cache: [/\.cjs-[a-z]+-\d+-[\d.]+$/],
@@ -26,7 +26,7 @@ const FOLDERS: Record<string, RegExp[]> = {
 };
 
 const FILES = [
-  saved("(settings|choices|allowed|also|behind)"),
+  saved("(settings|choices|allowed|also|behind|setups)"),
   /^recall-hook\.(sh|cjs)$/,
   /^recall\.mjs(\.sha256)?$/,
 ];

@@ -48,12 +48,14 @@ export async function confirmQuiet(
     const membership = readMembership(env);
     if (!membership || folders.some((folder) => (readPerson(env, folder) ?? "") !== membership.person))
       return false;
+    // A team's folder that is held after a lapse is let go by a real sync.
+    if (!membership.readOnly && folders.some(({ readOnly }) => readOnly)) return false;
     const resting = folders.flatMap((folder) => atRest(env, folder) ?? []);
     if (resting.length < folders.length) return false;
     const oldKeys = folders.flatMap((folder) => oldKeysOf(env, folder));
     const { answer, version } = await listChanges(env, membership.person, resting, oldKeys, signal);
     onServerVersion?.(version);
-    if (!isSameMembership(membership, membershipIn(answer))) return false;
+    if (!version || !isSameMembership(membership, membershipIn(answer))) return false;
     if (answer.projects.slice(resting.length).some(({ files, error }) => files || error)) return false;
 
     const { tree_size, root_hash, signed_note: signedNote, verifier_key: verifierKey } = answer.checkpoint;

@@ -1,7 +1,6 @@
 import type { AgentSession, NoteDiff } from "../../../gen/recall/v1/session_pb.js";
 import type { BlameResponse, UndoSessionRequest } from "../../../gen/recall/v1/sync_service_pb.js";
-import { hasReason, RecallError } from "../../sdk/recall-error.js";
-import { type Server, withServer } from "../server.js";
+import { withServer } from "../server.js";
 import { withNearName } from "./missing-note.js";
 import type { Note, Target } from "./workspace.js";
 
@@ -11,20 +10,10 @@ const MAX_SESSIONS_PAGE = 100;
 export type Whose = Pick<UndoSessionRequest, "projectKey" | "person">;
 export type UndoChoice = Whose & Partial<Pick<UndoSessionRequest, "session" | "device" | "since">>;
 
-function withSessions<T>({ env }: Target, work: (server: Server) => Promise<T>): Promise<T> {
-  return withServer(env, work).catch((cause) => {
-    if (!hasReason(cause, "unimplemented")) throw cause;
-    throw new RecallError(
-      "server_outdated",
-      "this server does not record who wrote each line; upgrade the server",
-    );
-  });
-}
-
 /** Who wrote each line of a note on the server, or of one of its versions. */
 export function blameNote(target: Target, note: Note, versionId = 0): Promise<BlameResponse> {
   const request = { projectKey: note.projectKey, filePath: note.filePath, versionId: BigInt(versionId) };
-  return withSessions(target, async (server) => {
+  return withServer(target.env, async (server) => {
     const blame = await withNearName(server, target, note, server.client.sync.blame(request));
     for (let pageToken = blame.nextPageToken; pageToken; ) {
       const page = await server.client.sync.blame({ ...request, pageToken });
@@ -37,7 +26,7 @@ export function blameNote(target: Target, note: Note, versionId = 0): Promise<Bl
 
 /** The sessions that wrote last. */
 export function listSessions(target: Target, request: { projectKey: string; since?: string }, limit: number) {
-  return withSessions(target, async ({ client }) => {
+  return withServer(target.env, async ({ client }) => {
     const sessions: AgentSession[] = [];
     for (let pageToken = ""; ; ) {
       const pageSize = Math.min(limit - sessions.length, MAX_SESSIONS_PAGE);
@@ -51,7 +40,7 @@ export function listSessions(target: Target, request: { projectKey: string; sinc
 
 /** All that a session changed. `session` may be the start of its id. */
 export function diffSession(target: Target, request: Whose & { session: string }) {
-  return withSessions(target, async ({ client }) => {
+  return withServer(target.env, async ({ client }) => {
     const diffs: NoteDiff[] = [];
     for (let pageToken = ""; ; ) {
       const page = await client.sync.diffSession({ ...request, pageToken });
@@ -68,7 +57,7 @@ export function undoOnServer(
   choice: UndoChoice,
   how: { dryRun?: boolean; preview?: string },
 ) {
-  return withSessions(target, ({ client, sourceEnv }) =>
+  return withServer(target.env, ({ client, sourceEnv }) =>
     client.sync.undoSession({ ...choice, ...how, sourceEnv }),
   );
 }
