@@ -75,11 +75,6 @@ export function removeAgents(machine: Machine, names = AGENT_NAMES): string[] {
   );
 }
 
-/** Brings the entries of the agents that are set up to this release and this Node, and returns the files that changed. */
-export function refreshAgents(machine: Machine): string[] {
-  return applyAll(registeredAgents(machine).flatMap((name) => planRegistration(name, machine)));
-}
-
 export interface AgentFinding {
   status: "ok" | "warning" | "problem";
   message: string;
