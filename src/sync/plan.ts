@@ -45,7 +45,7 @@ export function planSync(
   const moved = new Set(renames.values());
   const lost = missing.filter((path) => !moved.has(path));
   return {
-    ...planSending(state, scan, { changed, lost, renames }, policy),
+    ...planSending(state, scan, { changed, lost, remove, renames }, policy),
     ...withoutUnfitWrites(write, remove, scan, rules),
     adopt: adopt.filter((path) => !moved.has(path)),
     remove,
@@ -72,7 +72,12 @@ function compare({ files }: SyncState, scan: Scan) {
 function planSending(
   state: SyncState,
   scan: Scan,
-  { changed, lost, renames }: { changed: string[]; lost: string[]; renames: Map<string, string> },
+  {
+    changed,
+    lost,
+    remove,
+    renames,
+  }: Record<"changed" | "lost" | "remove", string[]> & { renames: Map<string, string> },
   policy: MissingNotes,
 ) {
   const baseFor = (path: string) => baseOf(state.files[path]);
@@ -90,9 +95,12 @@ function planSending(
   const hold = rest.filter(isHeld);
   const damaged = [...(found?.damaged ?? [])].map(([path, kind]) => ({ path, kind }));
 
+  // The server has deleted all that the index listed, as it has when a project's only note is promoted.
+  const isLastToGo = remove.length > 0 && remove.length === scan.notes.size - 1;
   function isJustEmptied(path: string): boolean {
     const note = scan.notes.get(path);
-    const isMeant = !found || state.files[path]?.wasEmpty || (path === INDEX && missing.length > 0);
+    const isMeant =
+      !found || state.files[path]?.wasEmpty || (path === INDEX && (missing.length > 0 || isLastToGo));
     return !isMeant && note?.size === 0 && note.isFresh && baseFor(path) !== ABSENT;
   }
   /** A text that was written over damage, or an index that was while notes were gone, lacks lines that nobody meant to remove. */

@@ -161,3 +161,10 @@ test.serial("a repository, even a trusted one, neither names nor reaches the sha
   }));
   t.deepEqual([elsewhere.code, elsewhere.has("global")], [0, false]);
 });
+
+test.serial("promoting a project's only note empties its index everywhere, with no warning", async (t) => {
+  const notes = { "tabs.md": "Use tabs.\n", "MEMORY.md": "- [Tabs](tabs.md)\n" };
+  const { server, a } = await twoClones(t, notes, { RECALL_GLOBAL_NAME: "me" });
+  t.like(await a.recall("promote", "tabs.md"), { code: 0, stderr: "" });
+  t.deepEqual(await server.notes(), { "MEMORY.md": "" });
+});
