@@ -17,7 +17,7 @@ export async function relistSurvivors(run: Run, scan: Scan): Promise<Outcome[]> 
   const byIndex = new Map<string, string[]>();
   for (const path of survivorsIn(run.state)) {
     const index = indexAbove(run.state, path);
-    if (index) byIndex.set(index, [...(byIndex.get(index) ?? []), path]);
+    if (index && index !== path) byIndex.set(index, [...(byIndex.get(index) ?? []), path]);
   }
   const drafts: Draft[] = [];
   for (const [index, paths] of byIndex) drafts.push(...(await draftIndex(run, index, paths)));
