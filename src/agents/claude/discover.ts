@@ -1,12 +1,11 @@
 import { existsSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { join } from "node:path";
 import { listDirectory } from "../../platform/files.js";
 import { findCheckout } from "./checkout.js";
 import { type Choices, readChoices } from "./choices.js";
 import { claudeHome, foldPath, type Machine } from "./machine.js";
 import { explainPause } from "./pause.js";
 import { findProject, isOtherProject, type Project } from "./project.js";
-import { allRecords } from "./records.js";
 import { isObject, readJson } from "./settings.js";
 import { launchDirOf } from "./transcripts.js";
 
@@ -23,8 +22,8 @@ export interface Discovery {
 }
 
 /**
- * Finds the checkouts that an agent has worked in on this machine, besides `roots` and the one around `cwd`. A folder's
- * name cannot be turned back into a path, so they come from Recall's records, and Claude Code's list and transcripts.
+ * Finds the checkouts that Claude Code has worked in on this machine, besides `roots` and the one around `cwd`. A
+ * folder's name cannot be turned back into a path, so they come from Claude Code's list of projects and its transcripts.
  */
 export function discoverProjects(
   machine: Machine,
@@ -37,20 +36,15 @@ export function discoverProjects(
   const projectsDir = join(claudeHome(machine), "projects");
   const folders = listDirectory(projectsDir).map((name) => join(projectsDir, name));
   const { projects: listed } = readJson(join(machine.env.CLAUDE_CONFIG_DIR || machine.home, ".claude.json"));
-  const problems = new Set<string>();
-  // A record of another directory may be that of another CLAUDE_CONFIG_DIR.
-  const recorded = allRecords(machine, ({ message }) => problems.add(message)).filter(({ dir }) =>
-    folders.includes(dirname(dir)),
-  );
   const directories = [
     ...(cwd && findCheckout(cwd).gitConfig ? [cwd] : []),
     ...roots,
-    ...recorded.map(({ root }) => root),
     ...Object.keys(isObject(listed) ? listed : {}),
     ...folders.flatMap(launchDirs),
   ];
 
   const found = new Map<string, Project>();
+  const problems = new Set<string>();
   for (const directory of [...new Set(directories)].filter(existsSync).sort()) {
     try {
       const project = findProject(directory, machine, choices);

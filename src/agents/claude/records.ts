@@ -76,17 +76,11 @@ export function readRecords(dir: string, machine: Machine): CheckoutRecord[] {
   return recordsFor(dir, "", machine).others;
 }
 
-/** This machine's records of every directory. One that cannot be read throws, unless `onDamaged` takes the error. */
-export function allRecords({ env }: Machine, onDamaged?: (error: Error) => void) {
-  return listDirectory(recallHome(env, "tenants")).flatMap((name): (CheckoutRecord & { dir: string })[] => {
-    try {
-      return readFolder(recallHome(env, "tenants", name));
-    } catch (error) {
-      if (!onDamaged) throw error;
-      onDamaged(error as Error);
-      return [];
-    }
-  });
+/** This machine's records of every directory. */
+export function allRecords({ env }: Machine): (CheckoutRecord & { dir: string })[] {
+  return listDirectory(recallHome(env, "tenants")).flatMap((name) =>
+    readFolder(recallHome(env, "tenants", name)),
+  );
 }
 
 /** Each checkout has a file of its own, so that two sessions that start at once cannot lose each other's record. */
