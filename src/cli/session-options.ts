@@ -4,14 +4,12 @@ import { parsePatch } from "diff";
 import type { NoteDiff } from "../../gen/recall/v1/session_pb.js";
 import type { Whose } from "../client/workspace/sessions.js";
 import { onServer, type Target } from "../client/workspace/workspace.js";
+import { OWNER } from "../protocol/people.js";
 import { printPatch } from "./patch.js";
 import { findTarget, notEmpty, projectAt, type TargetOptions } from "./target.js";
 import { say } from "./terminal.js";
 
 export type SessionOptions = TargetOptions & { person?: string };
-
-/** How a command names the owner, whose `person` is empty. */
-export const OWNER = "owner";
 
 export function sessionOptions(command: Command): Command {
   return command

@@ -21,6 +21,16 @@ export function hookOf(line: string): string {
     .trim();
 }
 
+/** A link to a note, with or without a heading, in Markdown's form or a wiki's. */
+const NOTE_LINK = /\[(?:[^[\]]|\[[^[\]]*\])*\]\([^:()]+\.md\b[^()]*\)|\[\[[^[\]]+\]\]/i;
+
+/** An index line from its second link to a note on, as a line of its own. Undefined if it has no second. */
+export function restOfIndexLine(line: string): string | undefined {
+  const [first = "", marker = ""] = parse(line) ?? [];
+  const at = line.slice(first.length).search(NOTE_LINK);
+  return first && at >= 0 ? `${/^\s*\S+ /.exec(marker)?.[0]}${line.slice(first.length + at)}` : undefined;
+}
+
 /** One index line for a note that two lines list: the first, followed by whatever only the second says. */
 export function joinIndexLines(first: string, second: string): string {
   const news = newsIn(second, first);

@@ -20,3 +20,9 @@ function fieldText(lines: string[], key: string): string {
     ? text.slice(1, -1).replaceAll("''", "'")
     : text.replace(/^[>|][+-]?(?: |$)/, "");
 }
+
+/** Whether its type is `user`, at the frontmatter's top or under `metadata`, in any of YAML's spellings. In doubt, it is. */
+export function isAboutUser(text: string): boolean {
+  const frontmatter = /^\s*---[ \t]*[\r\n](.*?)(?:[\r\n]---|$)/s.exec(text)?.[1] ?? "";
+  return /(?<![\w-])type["']?\s*:\s*(?:[>|][+-]?\s+)?["']?user(?![\w-])/i.test(frontmatter);
+}

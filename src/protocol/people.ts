@@ -37,6 +37,14 @@ export function teamProjectIn(key: string): string | undefined {
   return key.startsWith(TEAM_PREFIX) ? key.slice(TEAM_PREFIX.length) : undefined;
 }
 
+/** What the owner, whose `person` is empty, is called where others write too. */
+export const OWNER = "owner";
+
+/** Who wrote a version of that key's, by name. Empty where only one person writes, and if no machine is named. */
+export function writerIn(key: string, { person, sourceEnv }: { person: string; sourceEnv: string }): string {
+  return person || (teamProjectIn(key) !== undefined && sourceEnv ? OWNER : "");
+}
+
 export function grantCovers({ team }: Pick<Grant, "team">, project: string): boolean {
   return team.some((pattern) => matchesPattern(pattern, project));
 }

@@ -68,6 +68,8 @@ export interface NoteVersion
   path: string;
   /** Missing if its writer named none. */
   session?: string;
+  /** The member who wrote it. Missing for the server's owner. */
+  person?: string;
 }
 
 export function notesOf(project: OpenProject): ProjectNotes {
@@ -145,6 +147,7 @@ function toNoteVersion({
   createdAt,
   renamedFrom,
   session,
+  person,
 }: Version): NoteVersion {
   return {
     id: `${id}`,
@@ -155,5 +158,6 @@ function toNoteVersion({
     createdAt,
     ...(renamedFrom && { renamedFrom }),
     ...(session && { session }),
+    ...(person && { person }),
   };
 }

@@ -78,7 +78,7 @@ export async function screenWrites({ newId, screen, state, sendOnly }: Run, draf
     const isTooLarge = sizeOf(write) > MAX_WRITE_BYTES;
     const cause = isTooLarge
       ? { kind: "tooLarge" as const }
-      : write.content && (await screen?.(path, write.content));
+      : write.content !== undefined && (await screen?.(path, write.content));
     if (cause) withheld.push({ kind: "withheld", write, cause });
     else writes.push(write);
   }

@@ -120,6 +120,7 @@ test.serial("a read-only member's edits are held with the reason, and the rest g
   t.is(ben.read("team-notes/deploy.md"), "On Tuesdays.\n");
 
   await owner.machine.recall("people", "limit", "ben", "--read-write");
+  await handed(ben);
   ben.save("team-notes/deploy.md", "On Fridays.\n");
   t.is((await ben.recall("sync")).code, 0);
   t.is((await server.notes("team:acme/kiln"))["deploy.md"], "On Fridays.\n");
@@ -232,3 +233,39 @@ test.serial("a running watch follows the team's notes once it has heard of a gra
   await watching.printed(/received +team-notes\/live.md/);
   t.is(ana.read("team-notes/live.md"), "Live.\n");
 });
+
+test.serial("a line that lists other notes too stays behind with them", async (t) => {
+  const { server, join } = await startTeam(t);
+  const ana = await join("ana");
+  ana.save("ci.md", "---\ndescription: runs on push\n---\nCI.\n");
+  ana.save("health.md", "Private.\n");
+  ana.save("MEMORY.md", "- [CI](ci.md) — ci; [Health](health.md) — private words\r\n");
+  t.is((await ana.recall("promote", "ci.md", "--to", "team")).code, 0);
+  t.is((await server.notes("team:acme/kiln"))["MEMORY.md"], "- [ci](ci.md) — runs on push\n");
+  t.is(ana.read("MEMORY.md"), "- [Health](health.md) — private words\r\n");
+});
+
+test.serial(
+  "on team notes the owner is named, since a member's machine may have the same name",
+  async (t) => {
+    const { server, owner, join } = await startTeam(t);
+    const ana = await join("ana");
+    owner.save("team-notes/deploy.md", "See [the steps](gone.md).\n");
+    owner.save("own.md", "The owner's.\n");
+    await owner.recall("sync");
+    await ana.recall("sync");
+    for (const command of ["blame", "log"]) {
+      t.regex((await ana.recall(command, "team-notes/deploy.md")).stdout, /owner +laptop/, command);
+      t.notRegex((await owner.recall(command, "own.md")).stdout, /PERSON/, command);
+    }
+    t.regex((await ana.recall("review")).stdout, /owner, laptop/);
+
+    ana.save("team-notes/deploy.md", "Tag first.\n");
+    await ana.recall("sync");
+        const versions = await server.root.project("team:acme/kiln").history("deploy.md");
+    t.deepEqual(
+      versions.map(({ person }) => person),
+      ["ana", undefined],
+    );
+  },
+);

@@ -2,9 +2,9 @@ import type { Command } from "commander";
 import type { BlameResponse_Line as Line } from "../../../gen/recall/v1/sync_service_pb.js";
 import { blameNote } from "../../client/workspace/sessions.js";
 import { findNote, readText } from "../../client/workspace/workspace.js";
+import { OWNER, writerIn } from "../../protocol/people.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { examples, positiveInteger } from "../options.js";
-import { OWNER } from "../session-options.js";
 import { findTarget, type TargetOptions, targetOptions } from "../target.js";
 import { printJson, printTable, shortTime, warn } from "../terminal.js";
 
@@ -35,8 +35,8 @@ async function blame(file: string, versionId: number | undefined, options: Targe
   const { lines, version } = await blameNote(target, note, versionId);
   if (options.json) printJson({ lines: lines.map(lineJson) });
   else {
-    const hasMembers = lines.some(({ person }) => person);
-    const columns = Object.entries(COLUMNS).filter(([name]) => name !== "PERSON" || hasMembers);
+    const hasPeople = lines.some((line) => writerIn(note.projectKey, line));
+    const columns = Object.entries(COLUMNS).filter(([name]) => name !== "PERSON" || hasPeople);
     printTable(
       columns.map(([name]) => name),
       lines.map((line) => columns.map(([, cell]) => cell(line))),

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import type { Version } from "../../../gen/recall/v1/file_pb.js";
 import { listVersions, requireHistory } from "../../client/workspace/history.js";
 import { findNote, readText } from "../../client/workspace/workspace.js";
+import { writerIn } from "../../protocol/people.js";
 import { examples, positiveInteger, time } from "../options.js";
 import { findTarget, type TargetOptions, targetOptions } from "../target.js";
 import { note, printJson, printTable, shortTime } from "../terminal.js";
@@ -45,7 +46,9 @@ async function log(file: string | undefined, options: Options): Promise<void> {
     await requireHistory(target, wanted);
 
   // The delete that a rename leaves at the old path is told by the row of the new one.
-  const shown = versions.filter(({ renamedTo }) => !renamedTo);
+  const shown = versions
+    .filter(({ renamedTo }) => !renamedTo)
+    .map((version) => ({ ...version, person: writerIn((wanted ?? target).projectKey, version) }));
   const columns = Object.entries(COLUMNS).filter(
     ([name, cell]) => !OPTIONAL.includes(name) || shown.some(cell),
   );

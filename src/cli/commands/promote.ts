@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import { DESTINATIONS, type Destination, type Move, promoteNote } from "../../client/workspace/promote.js";
+import { isAboutUser } from "../../merge/summary.js";
 import { TEAM_FOLDER } from "../../protocol/people.js";
 import { examples } from "../options.js";
 import { endSync } from "../report.js";
@@ -56,10 +57,4 @@ async function approve({ from, to, text }: Move, options: Options): Promise<void
     );
   if (from.folder.name === TEAM_FOLDER)
     await confirm(`Take ${from.path} away from the whole team? Its history stays with them.`, options);
-}
-
-/** The type is at the top of the frontmatter or under `metadata`, in any of YAML's spellings. In doubt, it is asked. */
-function isAboutUser(text: string): boolean {
-  const frontmatter = /^\s*---[ \t]*[\r\n](.*?)(?:[\r\n]---|$)/s.exec(text)?.[1] ?? "";
-  return /(?<![\w-])type["']?\s*:\s*(?:[>|][+-]?\s+)?["']?user(?![\w-])/i.test(frontmatter);
 }

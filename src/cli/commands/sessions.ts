@@ -4,15 +4,9 @@ import { thisMachine } from "../../agents/claude/machine.js";
 import { findTranscript } from "../../agents/claude/transcripts.js";
 import { diffSession, listSessions } from "../../client/workspace/sessions.js";
 import { count, shellWord, someOf } from "../../platform/text.js";
+import { OWNER } from "../../protocol/people.js";
 import { examples, positiveInteger, time } from "../options.js";
-import {
-  OWNER,
-  printDiffs,
-  type SessionOptions,
-  serverOf,
-  sessionOptions,
-  whose,
-} from "../session-options.js";
+import { printDiffs, type SessionOptions, serverOf, sessionOptions, whose } from "../session-options.js";
 import { notEmpty } from "../target.js";
 import { note, printJson, printTable, say, shortTime } from "../terminal.js";
 

@@ -1,10 +1,14 @@
 // Whose credential this machine uses, and what that reaches, as the server last said. It is saved so that a hook knows a
 // directory's folders without asking.
 import * as v from "valibot";
+import { coversProject } from "../../protocol/pattern.js";
+import { grantCovers, teamProjectIn } from "../../protocol/people.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { parseServerUrl } from "../../sdk/server-url.js";
+import { recordLapse } from "./lapses.js";
 import { readSaved, recallHome, writeSaved } from "./saved-file.js";
 import { readDevice, serverUrl } from "./settings.js";
+import { savedFolders } from "./state-file.js";
 
 type Env = NodeJS.ProcessEnv;
 
@@ -24,6 +28,16 @@ const MEMBERSHIP = v.strictObject({
 
 /** As on a server that has one person. */
 export const ALONE: Membership = { person: "", team: [], readOnly: false, projects: [], heardAt: 0 };
+
+/** Whether the key is that of a repository's team notes, and this machine may read them. */
+export function isGranted(membership: Membership, key: string): boolean {
+  const project = teamProjectIn(key);
+  if (project === undefined || !grantCovers(membership, project)) return false;
+  return [key, project].some((spelling) => coversProject(membership.projects, spelling));
+}
+
+export const mayWrite = (membership: Membership, key: string) =>
+  isGranted(membership, key) && !membership.readOnly;
 
 /** A credential at one server. `secret` is a token, or a device's id. */
 export interface Holder {
@@ -69,8 +83,17 @@ export async function hearMembership(
 ): Promise<void> {
   const known = readMembership(env, holder);
   if (known && isSameMembership(known, heard)) return;
-  unsaved.set(pathOf(env, holder), { ...heard, heardAt: Date.now() });
+  const membership = { ...heard, heardAt: Date.now() };
+  unsaved.set(pathOf(env, holder), membership);
+  if (known && !dryRun) await recordLapses(env, known, membership);
   if (!dryRun && (known || heard.person || heard.team.length > 0)) await saveMembership(env, holder);
+}
+
+/** In every checkout, since access may be back before one of them next syncs. */
+async function recordLapses(env: Env, before: Membership, after: Membership): Promise<void> {
+  for (const { folder } of savedFolders(env, () => {}))
+    if (mayWrite(before, folder.projectKey) && !mayWrite(after, folder.projectKey))
+      await recordLapse(env, folder);
 }
 
 /** Writes what has been heard. A failure only means that the server is asked again, and a sync says what is wrong. */

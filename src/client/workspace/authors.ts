@@ -1,10 +1,11 @@
 import { SECOND_MS } from "../../platform/clock.js";
+import { writerIn } from "../../protocol/people.js";
 import { allItems } from "../../sdk/pages.js";
 import { hasReason } from "../../sdk/recall-error.js";
 import { withServer } from "../server.js";
 import { findNote, type Target } from "./workspace.js";
 
-/** Who wrote a line. `session` is empty for an edit by hand, and `person` for the owner. */
+/** Who wrote a line. `session` is empty for an edit by hand, and `person` on the owner's own notes. */
 export interface Author {
   sourceEnv: string;
   session: string;
@@ -39,7 +40,8 @@ export function authorsOf(target: Target, lines: LocalLine[]): Promise<Map<Local
             .filter(({ text, versionId }) => versionId > 0 && text.trim() === local.text.trim())
             .sort((one, other) => Math.abs(one.number - local.line) - Math.abs(other.number - local.line));
           if (!nearest) continue;
-          const { sourceEnv, session, person, createdAt, versionId } = nearest;
+          const { sourceEnv, session, createdAt, versionId } = nearest;
+          const person = writerIn(projectKey, nearest);
           authors.set(local, { sourceEnv, session, person, createdAt, versionId });
         }
       }

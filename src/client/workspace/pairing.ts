@@ -5,7 +5,7 @@ import { allItems } from "../../sdk/pages.js";
 import { isDenied, RecallError } from "../../sdk/recall-error.js";
 import { isAmong } from "../../sync/only.js";
 import { SHARED_FOLDERS, SHARED_NAMES } from "../folder-kinds.js";
-import { saveMembership } from "../home/membership.js";
+import { isGranted, saveMembership } from "../home/membership.js";
 import { readPerson, savePerson } from "../home/person.js";
 import {
   type Folder,
@@ -17,7 +17,6 @@ import {
 } from "../home/state-file.js";
 import { ProblemError } from "../problems.js";
 import type { Server } from "../server.js";
-import { isGranted } from "./team-folder.js";
 import { holdsNotes, type IdleFolder, NEEDS_SHARED, scanFolder, type Workspace } from "./workspace.js";
 
 type Env = NodeJS.ProcessEnv;

@@ -1,18 +1,17 @@
 import { join } from "node:path";
-import { linkTarget } from "../../merge/index-line.js";
+import { linkTarget, restOfIndexLine } from "../../merge/index-line.js";
 import { shellWord } from "../../platform/text.js";
 import { TEAM_FOLDER, teamKey } from "../../protocol/people.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { INDEX, isListedBy, isNotePath } from "../../sync/note-names.js";
 import { SHARED_NAMES } from "../folder-kinds.js";
-import { ALONE, readMembership } from "../home/membership.js";
+import { ALONE, isGranted, readMembership } from "../home/membership.js";
 import { shownPath } from "../home/state-file.js";
 import { describeCause } from "../problems.js";
 import { withServer } from "../server.js";
 import { authorsOf } from "./authors.js";
 import { creditTo, saveByAuthor } from "./credit.js";
 import { type SyncChoices, syncFolder, syncWith } from "./sync.js";
-import { isGranted } from "./team-folder.js";
 import {
   diskOf,
   findNote,
@@ -45,10 +44,12 @@ function findMove(workspace: Workspace, file: string, destination: Destination) 
   if ((to.folder.name ?? "") !== name) throw new Error(whyMissing(workspace, destination, to));
   if (to.folder === from.folder)
     throw new Error(`${from.path} is in ${name ? `${name}/` : "the project"} already`);
-  if (from.folder.readOnly || to.folder.readOnly)
+  if ((from.folder.readOnly || to.folder.readOnly) && readMembership(workspace.env)?.readOnly)
     throw new Error(
       "you may only read the team's notes; ask the server's owner for more, or have a teammate move it",
     );
+  const held = from.folder.readOnly ?? to.folder.readOnly;
+  if (held) throw new Error(held);
   return { from, to };
 }
 
@@ -90,6 +91,9 @@ export function promoteNote(
   return withServer(env, async (server) => {
     // The grant may be newer than this machine's last sync.
     await server.client.people.getMembership({});
+    refreshFolders(workspace);
+    // A folder that is held after a lapse may need no more than a sync.
+    for (const folder of workspace.folders) if (folder.readOnly) await syncFolder(server, folder);
     refreshFolders(workspace);
     const { from, to } = findMove(workspace, file, destination);
 
@@ -147,7 +151,7 @@ export function promoteNote(
     }
     await editIndex(from, (index) =>
       linesOf(index)
-        .filter((other) => !lists(other, filePath))
+        .map((other) => (lists(other, filePath) ? (restOfIndexLine(other) ?? "") : other))
         .join(""),
     );
     return { from, to, report: await syncWith(server, workspace) };
@@ -158,10 +162,10 @@ const linesOf = (text: string) => text.split(/(?<=\n)/);
 
 const lists = (line: string, path: string) => isListedBy(linkTarget(line), path);
 
-/** The line that lists a note in an index or, if there is none, one as Claude Code would write it. */
+/** The line that lists a note and no other, whose words must stay behind, or else one as Claude Code would write it. */
 function indexLineFor(index: string, path: string, note: string): string {
   const line = linesOf(index).find((line) => lists(line, path));
-  if (line) return line.trim();
+  if (line && !restOfIndexLine(line)) return line.trim();
   const description = /^description: *["']?(.+?)["']?\r?$/m.exec(note)?.[1];
   return `- [${path.replace(/\.md$/, "")}](${path})${description ? ` — ${description}` : ""}`;
 }

@@ -1,5 +1,6 @@
 import { systemClock } from "../../platform/clock.js";
 import { checkProjectKey } from "../../protocol/names.js";
+import { TEAM_FOLDER } from "../../protocol/people.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { hasReason, isDenied, RecallError } from "../../sdk/recall-error.js";
 import { uniqueId } from "../../signing/unique-id.js";
@@ -8,7 +9,8 @@ import type { Disk } from "../../sync/disk.js";
 import { type Changes, SlowLinkError, type SyncReport, syncNotes } from "../../sync/engine.js";
 import type { Preview } from "../../sync/preview.js";
 import type { SyncChoices as EngineChoices } from "../../sync/run.js";
-import { type Cause, newState, standingOf } from "../../sync/state.js";
+import { type Cause, newState, type StateStore, standingOf } from "../../sync/state.js";
+import { recordLapse } from "../home/lapses.js";
 import { withLock } from "../home/lock.js";
 import { oldKeysOf } from "../home/old-keys.js";
 import { readAllowed, readPin, savePin } from "../home/settings.js";
@@ -20,7 +22,7 @@ import { savedEditsOf, sessionIn } from "./credit.js";
 import { type ListedAhead, listAhead } from "./list-ahead.js";
 import { checkKey, checkPerson, copiesOfShared } from "./pairing.js";
 import { type Findings, joinFindings, pendingIn, type Status } from "./status.js";
-import { markIfTeams } from "./team-folder.js";
+import { settleIfTeams, wasRemoved } from "./team-folder.js";
 import { diskOf, type IdleFolder, refreshFolders, type Target } from "./workspace.js";
 
 export { PREFERENCES, type Preference } from "../../sync/run.js";
@@ -126,24 +128,31 @@ export async function syncFolder(server: Server, folder: Folder, choices: SyncCh
 
   async function sync(signal?: AbortSignal, requireLock = () => {}): Promise<SyncReport> {
     const [store, pin] = [stateFile(env, { ...folder, isChecked: true }), readPin(env, url)];
+    const edits = choices.dryRun ? undefined : savedEditsOf(env, folder);
+    if (folder.readOnly) edits?.clear();
+    // Where nothing may be sent, removing a file is how an edit that is held gets taken back.
+    const isRefilled = folder.readOnly || (choices.missingNotes !== "delete" && wasRemoved(env, folder));
     const report = await syncNotes({
       ...folder,
       ...choices,
       ...choices.ahead?.of(folder),
-      // A delete could never be sent, and removing a file is how an edit that is held gets taken back.
-      ...(folder.readOnly && { missingNotes: "restore" }),
+      ...(isRefilled && { missingNotes: "restore" }),
       ...{ signal, pin, sourceEnv, client: client.sync, clock: systemClock, newId: uniqueId },
       session: choices.session ?? sessionIn(env),
-      edits: choices.dryRun ? undefined : savedEditsOf(env, folder),
-      store: checkingFirst(store, ["save"], requireLock),
+      edits: folder.readOnly ? undefined : edits,
+      store: checkingFirst(folder.readOnly ? withNothingQueued(store) : store, ["save"], requireLock),
       disk: checkingFirst<Disk>(
         diskOf(env, folder),
         ["commit", "remove", "setAside", "discard"],
         requireLock,
       ),
       screen: (filePath, content) => screen({ server, folder, filePath, content, signal }),
-    }).catch((error) => Promise.reject(asProblem(error)));
-    if (!choices.dryRun) markIfTeams(folder);
+    }).catch(async (error) => {
+      // A sync that only sends is not told the grant.
+      if (folder.name === TEAM_FOLDER && isDenied(error) && !choices.dryRun) await recordLapse(env, folder);
+      throw asProblem(error);
+    });
+    if (!choices.dryRun) await settleIfTeams(env, folder);
     const verifierKey = !pin && !choices.dryRun && store.load().checkpoint?.verifierKey;
     if (verifierKey) await savePin(env, url, { verifierKey });
     return report;
@@ -151,6 +160,11 @@ export async function syncFolder(server: Server, folder: Folder, choices: SyncCh
 
   // A dry run writes nothing, not even a lock.
   return choices.dryRun ? sync(choices.signal) : withLock(statePath(env, folder), choices.signal, sync);
+}
+
+/** Writes that are queued have passed the screen already. Their texts are on the disk, where they meet it again. */
+function withNothingQueued(store: StateStore): StateStore {
+  return { ...store, load: () => ({ ...store.load(), outbox: [], heldIndexEdits: [] }) };
 }
 
 /** The same object, except that each of those methods first calls `check`. */

@@ -3,12 +3,14 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { readText } from "../../platform/files.js";
-import { coversProject } from "../../protocol/pattern.js";
-import { grantCovers, TEAM_FOLDER, teamProjectIn } from "../../protocol/people.js";
+import { TEAM_FOLDER } from "../../protocol/people.js";
 import { keyOfRemote } from "../../protocol/remotes.js";
-import { ALONE, type Membership, readMembership } from "../home/membership.js";
-import { type Folder, savedFolder } from "../home/state-file.js";
-import { type IdleFolder, namedFolder, scanFolder } from "./folders.js";
+import { planSync } from "../../sync/plan.js";
+import { scan } from "../../sync/scan.js";
+import { forgetLapse, hasLapsed, recordLapse } from "../home/lapses.js";
+import { ALONE, isGranted, mayWrite, readMembership } from "../home/membership.js";
+import { type Folder, savedFolder, stateFile } from "../home/state-file.js";
+import { diskOf, type IdleFolder, namedFolder, scanFolder } from "./folders.js";
 
 type Env = NodeJS.ProcessEnv;
 
@@ -17,13 +19,11 @@ const MARK = ".recall-team";
 
 const READ_ONLY =
   "you may only read the team's notes; move your text out of the folder, and the team's comes back";
+const LAPSED =
+  `${TEAM_FOLDER}/ was changed while this machine could not write to it, and that is not shared unasked; move the ` +
+  "changed files out, and 'recall sync' brings the team's back. Then share what you mean to with: recall promote FILE --to team";
 
-/** Whether the key is that of a repository's team notes, and this machine may read them. */
-export function isGranted(membership: Membership, key: string): boolean {
-  const project = teamProjectIn(key);
-  if (project === undefined || !grantCovers(membership, project)) return false;
-  return [key, project].some((spelling) => coversProject(membership.projects, spelling));
-}
+const markIn = (dir: string) => readText(join(dir, MARK))?.trim();
 
 /** The project's team folder, or why it is idle. Undefined if the name is the project's. `closed` keeps it from syncing. */
 export function teamFolderOf(env: Env, project: Folder, closed?: string): Folder | IdleFolder | undefined {
@@ -31,7 +31,7 @@ export function teamFolderOf(env: Env, project: Folder, closed?: string): Folder
   const folder = namedFolder(TEAM_FOLDER, join(project.dir, TEAM_FOLDER), project.projectKey);
   const { dir, projectKey } = folder;
   const idle = (reason: string): IdleFolder => ({ name: TEAM_FOLDER, dir, reason });
-  const markedKey = readText(join(dir, MARK))?.trim();
+  const markedKey = markIn(dir);
   const hasSynced = savedFolder(env, folder) !== undefined;
   const isTeams = hasSynced || markedKey !== undefined;
 
@@ -57,11 +57,31 @@ export function teamFolderOf(env: Env, project: Folder, closed?: string): Folder
   // The server then keeps out another repository that has this name. A key that was chosen is shared on purpose.
   const { remote, remoteHost } = project;
   const claim = remote && keyOfRemote({ path: remote }) === project.projectKey ? { remote, remoteHost } : {};
-  return { ...folder, ...claim, ...(membership.readOnly && { readOnly: READ_ONLY }) };
+  const readOnly = membership.readOnly ? READ_ONLY : hasLapsed(env, folder) && LAPSED;
+  return { ...folder, ...claim, ...(readOnly && { readOnly }) };
 }
 
-/** Call it after a folder has synced. */
-export function markIfTeams({ name, dir, projectKey }: Folder): void {
-  if (name === TEAM_FOLDER && existsSync(dir) && readText(join(dir, MARK))?.trim() !== projectKey)
-    writeFileSync(join(dir, MARK), `${projectKey}\n`);
+/** Whether it is the team's folder, and has been removed since it last synced. That is no delete of the team's notes. */
+export function wasRemoved(env: Env, folder: Folder): boolean {
+  if (folder.name !== TEAM_FOLDER || markIn(folder.dir) !== undefined) return false;
+  return Object.values(stateFile(env, folder).load().files).some(({ bases }) => bases[0]);
+}
+
+/** Call it after a folder has synced, with its lock still held. */
+export async function settleIfTeams(env: Env, folder: Folder): Promise<void> {
+  const { name, dir, projectKey } = folder;
+  if (name !== TEAM_FOLDER) return;
+  if (!mayWrite(readMembership(env) ?? ALONE, projectKey)) await recordLapse(env, folder);
+  else if (folder.readOnly && changesIn(env, folder) === "none") forgetLapse(env, folder);
+
+  if (!existsSync(dir) || markIn(dir) === projectKey) return;
+  // A sync that only sends has not refilled it, and with the mark the next would take the gaps for deletes.
+  if (changesIn(env, folder) !== "missing") writeFileSync(join(dir, MARK), `${projectKey}\n`);
+}
+
+function changesIn(env: Env, folder: Folder): "missing" | "edited" | "none" {
+  const [disk, state] = [diskOf(env, folder), stateFile(env, folder).load()];
+  const { refill, send, damaged, wait } = planSync(state, scan(disk, state, []), disk.rules, "restore");
+  if (refill.length > 0) return "missing";
+  return send.length + damaged.length + wait.length > 0 ? "edited" : "none";
 }
