@@ -7,6 +7,7 @@ import { INDEX } from "../client/workspace/workspace.js";
 import { hasClash } from "../merge/clash.js";
 import { count, printable } from "../platform/text.js";
 import { cutToBytes } from "../protocol/names.js";
+import { writerIn } from "../protocol/people.js";
 import { type Call, locate, noSuchNote, withCaveat } from "./call.js";
 import { markSeen } from "./session.js";
 
@@ -65,8 +66,9 @@ export async function history(
     return `[${note.path}, ${printable(label)}]\n${pageOf(text, input.offset ?? 0).page}`;
   }
   const lines = items.map(({ id, kind, createdAt, person, sourceEnv, session, renamedFrom }) => {
+    const writer = writerIn(note.projectKey, { person, sourceEnv });
     const facts = [
-      person && `by ${person}`,
+      writer && `by ${writer}`,
       sourceEnv && `on ${sourceEnv}`,
       session && `in session ${session}`,
     ];

@@ -13,10 +13,11 @@ import { shownPath } from "../client/home/state-file.js";
 import { explain, pathsOf } from "../client/problems.js";
 import { editNote } from "../client/workspace/edit.js";
 import { INDEX, type LocalNote, readTexts } from "../client/workspace/workspace.js";
-import { summaryOf } from "../merge/summary.js";
+import { isAboutUser, summaryOf } from "../merge/summary.js";
 import { isoTime, systemClock } from "../platform/clock.js";
 import { count } from "../platform/text.js";
 import { checkText } from "../protocol/names.js";
+import { TEAM_FOLDER } from "../protocol/people.js";
 import { type Call, locate, namesakeOf, noSuchNote, send } from "./call.js";
 import { howSeen, markSeen } from "./session.js";
 
@@ -38,6 +39,7 @@ export async function save(call: Call, input: Omit<NewText, "session" | "modifie
   const { before, after } = await editNote(workspace, session, note, ({ note: old, index }) => {
     const modified = now();
     const text = formatNote({ ...input, path: note.filePath, session, modified }, old);
+    checkShareable(note, old, text);
     const lost = linesLost(old, text);
     const seen = old === undefined || lost.length === 0 ? "whole" : howSeen(call, note, old);
     if (seen !== "whole") {
@@ -54,6 +56,15 @@ export async function save(call: Call, input: Omit<NewText, "session" | "modifie
   const lost = [...linesLost(before.note, after.note), ...linesLost(before.index, after.index)];
   const done = `${before.note === undefined ? "Saved" : "Replaced"} ${note.path}.`;
   return finish(call, note, [done, ...whoMisses(call, note)].join("\n"), lost);
+}
+
+/** `recall promote` asks before it shares such a note, and a tool has nobody to ask. */
+function checkShareable({ folder, filePath }: LocalNote, old: string | undefined, text: string): void {
+  if (folder.name !== TEAM_FOLDER || !isAboutUser(text) || isAboutUser(old ?? "")) return;
+  throw new Error(
+    `nothing was saved: a note of type user is about your user, and the whole team reads ${TEAM_FOLDER}/. ` +
+      `Save it as ${filePath}, outside that folder. If the user wants it shared, they can run 'recall promote FILE --to team'.`,
+  );
 }
 
 /** Says so where a note reaches fewer readers than the model would think. */
@@ -83,6 +94,7 @@ export async function edit(
   const { before, after } = await editNote(call.workspace, call.session, note, ({ note: old, index }) => {
     if (old === undefined) throw noSuchNote(call, note);
     const text = stamped(replaced(old, passage, replacement, note.path), now());
+    checkShareable(note, old, text);
     if (note.filePath === INDEX) return { note: text, index };
     if (!text.trim()) throw new Error(`that would leave ${note.path} empty; remove it with delete_note`);
     return { note: text, index: index && isRedescribed(old, text) ? listing(index, note, old, text) : index };

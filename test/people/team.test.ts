@@ -2,6 +2,7 @@ import { cpSync, rmSync } from "node:fs";
 import { join as joinPath } from "node:path";
 import test from "ava";
 import { cloneOn } from "../claude/sessions.js";
+import { startMcp } from "../mcp/client.js";
 import { createMachine } from "../support/cli.js";
 import { requestsOf } from "../support/metrics.js";
 import { handed, pushedTo, startTeam } from "./teams.js";
@@ -262,10 +263,24 @@ test.serial(
 
     ana.save("team-notes/deploy.md", "Tag first.\n");
     await ana.recall("sync");
-        const versions = await server.root.project("team:acme/kiln").history("deploy.md");
+    const versions = await server.root.project("team:acme/kiln").history("deploy.md");
     t.deepEqual(
       versions.map(({ person }) => person),
       ["ana", undefined],
     );
   },
 );
+
+test.serial("the tools put no note about the user among the team's, and name the owner", async (t) => {
+  const { server, owner, invite } = await startTeam(t);
+  await invite("ana");
+  const mcp = await startMcp(t, owner.machine, owner.root);
+  const note = { path: "team-notes/me.md", description: "Me", content: "Shy." };
+  t.regex(await mcp.refused("save_note", { ...note, type: "user" }), /whole team reads.*Save it as me.md/);
+  t.deepEqual([owner.has(note.path), pushedTo(server, "team:acme/kiln")], [false, []]);
+
+  await mcp.call("save_note", { ...note, type: "project" });
+  const retyped = { path: note.path, old_text: "type: project", new_text: "type: user" };
+  t.regex(await mcp.refused("edit_note", retyped), /whole team reads/);
+  t.regex(await mcp.call("note_history", { path: note.path }), /by owner on laptop/);
+});
