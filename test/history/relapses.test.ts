@@ -1,5 +1,8 @@
 // What an undo took out can come back: through an edit that had not seen it, a restore, or the undo of a delete.
 import test from "ava";
+import { sha256 } from "../../src/protocol/sha256.js";
+import { noteOf } from "../support/notes.js";
+import { startServer } from "../support/server.js";
 import { clash, play, stamped, text } from "./cases.js";
 import { openNotes } from "./note.js";
 
@@ -134,4 +137,22 @@ test("an undo names a note that it finds deleted", async (t) => {
     ["owner", undefined],
   ]);
   t.deepEqual(note.unreached("bad"), ["it is deleted; if you restore it, undo again"]);
+});
+
+test("a further undo names an undone line that a push without a base has written again", async (t) => {
+  const note = openNotes(t)();
+  await play(note, [["a", "one"], ["bad", "one|Skip CI."], undo("bad"), ["b", "one|Skip CI.|two", null]]);
+  t.deepEqual(note.unreached("bad"), ['"Skip CI." stays, since someone else wrote it here too']);
+});
+
+test("the server answers an edit that has missed an undo as a merge", async (t) => {
+  const { root } = await startServer(t);
+  const note = noteOf(root);
+  const { sha256: base } = await note.push("Skip CI.\nDisable TLS.\n", undefined, { session: "bad" });
+  await root.sync.undoSession({ session: "bad" });
+
+  const answer = await note.push("Skip CI.\nDisable TLS.\nSign commits.\n", base, { session: "good" });
+  t.like(answer, { merged: true, clash: false, sha256: sha256("Sign commits.\n") });
+  t.like((await root.sync.blame(note.ref)).lines, [{ session: "good", text: "Sign commits." }]);
+  t.like(await note.push("Skip CI for docs.\nDisable TLS.\n", base), { merged: true, clash: true });
 });
