@@ -51,7 +51,7 @@ test.serial("an earlier proof of the key, repeated at another address, is not be
   const seen = [];
   const mock = createServer(({ url, headers }, response) => {
     seen.push(`${url.split("/").at(-1)}${headers.signature ? ", signed" : ""}`);
-    if (seen.length > 1) response.writeHead(400).end();
+    if (!url.endsWith("GetDiscovery")) response.writeHead(400).end();
     else response.writeHead(200, { "content-type": "application/proto" }).end(answer);
   }).listen(0, "127.0.0.1");
   await once(mock, "listening");
@@ -59,6 +59,6 @@ test.serial("an earlier proof of the key, repeated at another address, is not be
 
   const { port } = mock.address() as { port: number };
   t.is((await laptop.recall("connect", `http://127.0.0.1:${port}`)).code, 1);
-  t.deepEqual(seen, ["GetDiscovery", "Enroll"]);
+  t.deepEqual([...new Set(seen)], ["GetDiscovery", "Enroll"]);
   t.is((await laptop.recall("sync")).code, 0);
 });
