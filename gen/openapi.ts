@@ -4882,7 +4882,8 @@ export const OPENAPI: object = {
             "type": "string"
           },
           "error": {
-            "type": "string"
+            "type": "string",
+            "description": "Why the last attempt failed, or why a `done` job ended without a result."
           },
           "follow_up": {
             "type": "string",
@@ -6313,9 +6314,10 @@ export const OPENAPI: object = {
             "type": "string",
             "description": "In place of `version_id`: what the note was at this RFC 3339 time, under whatever name it had. If it was deleted then, it is deleted. A time before its first version is refused, with the earliest time that works."
           },
-          "expected_sha256": {
+          "expected_seq": {
             "type": "string",
-            "description": "The note's `File.sha256` as the caller saw it, which is empty for a deleted one. Refused with `stale_base` if the note has another."
+            "pattern": "^[0-9]+$",
+            "description": "The note's `File.seq` as the caller saw it. Refused with `stale_base` if the note has been written, deleted or renamed since."
           },
           "push_id": {
             "type": "string",

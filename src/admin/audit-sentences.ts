@@ -44,7 +44,9 @@ type Subject = Leaf["subject"];
 const device = (s: Subject) => say`the device ${credential(s.device_id, s.name)}${whose(s.person)}`;
 const token = (s: Subject) => say`the token ${credential(s.token_id, s.name)}`;
 const authkey = (s: Subject) => say`the authkey ${credential(s.authkey_id, s.tag)}`;
-const passkey = (s: Subject) => say`the passkey ${named(s.name, href(["passkeys"]))}`;
+/** The server calls one that was given no name "passkey". */
+const passkey = ({ name }: Subject, link?: string) =>
+  name === "passkey" ? say`${named("a passkey", link)}` : say`the passkey ${named(name, link)}`;
 
 const reach = (readOnly: boolean, patterns: string[], none: string) =>
   say`${readOnly ? "reading" : "reading and writing"} ${patterns.length > 0 ? named(patterns.join(", ")) : none}`;
@@ -78,85 +80,73 @@ const removedProject: Predicate = (s) => say`removed the project ${named(s.proje
 const restoredProject: Predicate = (s) =>
   say`restored the project ${project(s.project_key)} from ${named(s.source)}`;
 
-/** Every action, in the groups that the filter offers. */
-export const ACTION_GROUPS: Record<string, Record<string, Predicate>> = {
-  Notes: {
-    push: pushed,
-    delete: (s, note) =>
-      s.renamed_to ? say`moved ${note} away, to ${named(s.renamed_to)}` : say`deleted ${note}`,
-    restore: (s, note) =>
-      s.deleted
-        ? say`deleted ${note}, to go back to a time before it`
-        : say`restored an earlier text of ${note}`,
-    undo: (s, note) =>
-      say`took back ${count(s.reverts.length, "edit")} of ${note}${s.deleted && ", which deleted it"}`,
-    file_set: (s, note) => say`set ${note}${s.deleted && " as deleted"}`,
-    forget: (s) => say`erased ${count(s.erased.length, "text")} for good`,
-  },
-  Reads: { pull: (s) => say`read ${project(s.project_key)}` },
-  Projects: {
-    project_link: (s) => say`linked ${project(s.project_key)} to ${named(s.remote)}`,
-    project_carry: (s) =>
-      s.from === s.to
-        ? say`went back to using ${project(s.from)}`
-        : say`carried the notes of ${project(s.from)} on to ${project(s.to)}`,
-    project_rename: renamedProject,
-    project_remove: removedProject,
-    project_restore: restoredProject,
-    project_reopen: (s) => say`let the name ${project(s.project_key)} be used again`,
-    admin_rename: renamedProject,
-    admin_remove: removedProject,
-    admin_restore: restoredProject,
-  },
-  "Devices and keys": {
-    approve: (s) => say`approved ${device(s)} with the ${s.scope} scope${limits(s)}`,
-    enroll: (s) => say`enrolled ${device(s)}${limits(s)}`,
-    deny: (s) => say`denied the machine ${named(s.name)}`,
-    revoke: (s) => say`revoked ${device(s)}`,
-    device_rename: (s) =>
-      say`renamed the device ${named(s.former_name)} to ${credential(s.device_id, s.name)}`,
-    sweep: (s) => say`removed the idle device ${named(s.name)}`,
-    limits_set: (s) => say`changed the limits of ${credential(s.id)}${limits(s)}`,
-    authkey_create: (s) => say`created ${authkey(s)}${limits(s)}`,
-    authkey_revoke: (s) =>
-      say`revoked ${authkey(s)}${s.revoke_devices && ` and ${count(s.revoked_devices.length, "device")} that it had enrolled`}`,
-    token_create: (s) => say`created ${token(s)} with the ${s.scope} scope${limits(s)}`,
-    token_revoke: (s) => say`revoked ${token(s)}`,
-    root_token_rotate: () => say`replaced the root token`,
-    device_import: (s) => say`imported ${device(s)}`,
-    authkey_import: (s) => say`imported ${authkey(s)}`,
-  },
-  People: {
-    person_invite: (s) => say`invited ${person(s.person)}, for ${grant(s)}`,
-    person_join: (s) => say`let ${person(s.person)} join, with the device ${credential(s.device_id, s.name)}`,
-    person_limit: (s) => say`changed the grant of ${person(s.person)} to ${grant(s)}`,
-    person_remove: (s) => say`removed ${person(s.person)}, with all their devices, authkeys and tokens`,
-    space_erase: (s) => say`erased the notes of ${person(s.person)}`,
-  },
-  Jobs: {
-    job_claim: (s, note) => say`began try ${`${s.attempt}`} at the job for ${note}`,
-    job_result: settled,
-    job_release: (_, note) => say`handed back the job for ${note}`,
-    job_retry: (_, note) => say`retried the job for ${note}`,
-    job_import: (_, note) => say`imported a job for ${note}`,
-    evaluate: () => say`asked for an evaluation`,
-  },
-  Passkeys: {
-    passkey_add: (s) => say`added ${passkey(s)}`,
-    passkey_remove: (s) => say`removed the passkey ${named(s.name)}`,
-    passkey_reset: (s) => say`reset the passkeys, removing ${`${s.passkeys_removed}`}`,
-    bootstrap_code: () => say`issued a code for the first passkey`,
-    sessions_end: (s) => say`signed out ${count(s.ended, "other browser")}`,
-  },
-  Server: {
-    start: (s) => say`started, at version ${named(s.version)}`,
-    clock_correct: (s) => say`set its dates back to ${exactTime(s.now)}, after the clock had been ahead`,
-    database_restore: (s) => say`restored the database from ${named(s.source)}`,
-    import: (s) => say`imported ${named(s.source)}`,
-  },
-};
+const PREDICATES: Record<string, Predicate> = {
+  push: pushed,
+  delete: (s, note) =>
+    s.renamed_to ? say`moved ${note} away, to ${named(s.renamed_to)}` : say`deleted ${note}`,
+  restore: (s, note) =>
+    s.deleted
+      ? say`deleted ${note}, to go back to a time before it`
+      : say`restored an earlier text of ${note}`,
+  undo: (s, note) =>
+    say`took back ${count(s.reverts.length, "edit")} of ${note}${s.deleted && ", which deleted it"}`,
+  file_set: (s, note) => say`set ${note}${s.deleted && " as deleted"}`,
+  forget: (s) => say`erased ${count(s.erased.length, "text")} for good`,
 
-const PREDICATES = new Map(Object.values(ACTION_GROUPS).flatMap(Object.entries<Predicate>));
+  pull: (s) => say`read ${project(s.project_key)}`,
+  project_link: (s) => say`linked ${project(s.project_key)} to ${named(s.remote)}`,
+  project_carry: (s) =>
+    s.from === s.to
+      ? say`went back to using ${project(s.from)}`
+      : say`carried the notes of ${project(s.from)} on to ${project(s.to)}`,
+  project_rename: renamedProject,
+  project_remove: removedProject,
+  project_restore: restoredProject,
+  project_reopen: (s) => say`let the name ${project(s.project_key)} be used again`,
+  admin_rename: renamedProject,
+  admin_remove: removedProject,
+  admin_restore: restoredProject,
+
+  approve: (s) => say`approved ${device(s)} with the ${s.scope} scope${limits(s)}`,
+  enroll: (s) => say`enrolled ${device(s)}${limits(s)}`,
+  deny: (s) => say`denied the machine ${named(s.name)}`,
+  revoke: (s) => say`revoked ${device(s)}`,
+  device_rename: (s) => say`renamed the device ${named(s.former_name)} to ${credential(s.device_id, s.name)}`,
+  sweep: (s) => say`removed the idle device ${named(s.name)}`,
+  limits_set: (s) => say`changed the limits of ${credential(s.id)}${limits(s)}`,
+  authkey_create: (s) => say`created ${authkey(s)}${limits(s)}`,
+  authkey_revoke: (s) =>
+    say`revoked ${authkey(s)}${s.revoke_devices && ` and ${count(s.revoked_devices.length, "device")} that it had enrolled`}`,
+  token_create: (s) => say`created ${token(s)} with the ${s.scope} scope${limits(s)}`,
+  token_revoke: (s) => say`revoked ${token(s)}`,
+  root_token_rotate: () => say`replaced the root token`,
+  device_import: (s) => say`imported ${device(s)}`,
+  authkey_import: (s) => say`imported ${authkey(s)}`,
+
+  person_invite: (s) => say`invited ${person(s.person)}, for ${grant(s)}`,
+  person_join: (s) => say`let ${person(s.person)} join, with the device ${credential(s.device_id, s.name)}`,
+  person_limit: (s) => say`changed the grant of ${person(s.person)} to ${grant(s)}`,
+  person_remove: (s) => say`removed ${person(s.person)}, with all their devices, authkeys and tokens`,
+  space_erase: (s) => say`erased the notes of ${person(s.person)}`,
+
+  job_claim: (s, note) => say`began try ${`${s.attempt}`} at the job for ${note}`,
+  job_result: settled,
+  job_release: (_, note) => say`handed back the job for ${note}`,
+  job_retry: (_, note) => say`retried the job for ${note}`,
+  job_import: (_, note) => say`imported a job for ${note}`,
+  evaluate: () => say`asked for an evaluation`,
+
+  passkey_add: (s) => say`added ${passkey(s, href(["passkeys"]))}`,
+  passkey_remove: (s) => say`removed ${passkey(s)}`,
+  passkey_reset: (s) => say`reset the passkeys, removing ${`${s.passkeys_removed}`}`,
+  bootstrap_code: () => say`issued a code for the first passkey`,
+  sessions_end: (s) => say`signed out ${count(s.ended, "other browser")}`,
+
+  start: (s) => say`started, at version ${named(s.version)}`,
+  clock_correct: (s) => say`set its dates back to ${exactTime(s.now)}, after the clock had been ahead`,
+  database_restore: (s) => say`restored the database from ${named(s.source)}`,
+  import: (s) => say`imported ${named(s.source)}`,
+};
 
 const NAMELESS_ACTORS: Record<string, string> = {
   operator: "The root token",
@@ -175,5 +165,5 @@ export function sentenceOf({ action, actor, subject }: Leaf, found: FoundEntry):
   const path = named(subject.file_path, found.filePath ? noteHref(found) : undefined);
   const key = named(subject.project_key, found.projectKey ? href(["notes", found.projectKey]) : undefined);
   const note = subject.file_path ? say`${path} in ${key}` : say`an evaluation`;
-  return say`${actorOf(actor)} ${PREDICATES.get(action)?.(subject, note) ?? `recorded ${action}`}.`;
+  return say`${actorOf(actor)} ${PREDICATES[action]?.(subject, note) ?? `recorded ${action}`}.`;
 }

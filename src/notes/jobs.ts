@@ -114,7 +114,10 @@ export function settleJob(tx: Transaction, lease: Lease, report: Report): Settle
 export function settleWithoutWorker(tx: Transaction, job: JobRow): void {
   const verdict = judgeResult(tx, job);
   if (verdict.kind === "unsound")
-    finish(tx, job, { applied: findLiveFile(tx, job)?.sha256 === job.flaggedSha256 });
+    finish(tx, job, {
+      applied: findLiveFile(tx, job)?.sha256 === job.flaggedSha256,
+      error: "no worker was there to take it, so its clash was left in the note",
+    });
   else applyResult(tx, job, verdict, job.stored.sourceEnv);
 }
 
@@ -211,7 +214,7 @@ function failAttempt(tx: Transaction, job: JobRow, error: string): JobRow {
 }
 
 function finish(tx: Transaction, job: JobRow, changes: Partial<JobRow>, origin?: Origin): JobRow {
-  return endAttempt(tx, job, { ...changes, state: "done", error: undefined }, origin);
+  return endAttempt(tx, job, { error: undefined, ...changes, state: "done" }, origin);
 }
 
 /** Moves the job to a new state without writing the note. The leaf credits the caller, unless `origin` is given. */

@@ -59,8 +59,8 @@ interface FileRestore extends FileRef {
   /** Without this or `at`, it is the last version with another text. */
   versionId?: number;
   at?: string;
-  /** What the caller saw of the note. Empty for a deleted one. */
-  expectedSha256?: string;
+  /** The leaf that wrote the note as the caller saw it. A hash could not tell two deletes apart. */
+  expectedSeq?: number;
   pushId: string;
 }
 
@@ -70,14 +70,14 @@ export function restoreFile(
   request: FileRestore,
   sender: Sender,
 ): { file: FileRef; version: VersionRow } {
-  const { projectKey, filePath, versionId, at, expectedSha256 } = request;
+  const { projectKey, filePath, versionId, at, expectedSeq } = request;
   const fingerprint = () => digestOf(["restore", filePath, versionId, at]);
   const { answer } = once(tx, request, fingerprint, () => {
     const named = findFile(tx, request);
     if (!named) throw notFound("the project has never had that note; 'recall log' lists its notes");
     const version = chooseVersion(tx, named, request);
     const file = homeOf(tx, projectKey, version.noteId) ?? named;
-    if (expectedSha256 !== undefined && expectedSha256 !== (currentHash(findFile(tx, file)) ?? ""))
+    if (expectedSeq !== undefined && expectedSeq !== findFile(tx, file)?.seq)
       throw new Refusal("stale_base", "the note has changed since you saw it; look at it again");
     if (version.sha256) checkNewFilePath(file.filePath);
     bringBack(tx, { file, version: version.sha256 ? version : undefined }, sender);

@@ -125,3 +125,28 @@ browserTest("every action has its sentence", async (t, { server, page, ...tab })
       t.notRegex(sentence, /undefined|null|object|recorded| {2}| \.$/);
   }
 });
+
+browserTest(
+  "a name that is no credential's is told from one with no matches",
+  async (t, { server, page, ...tab }) => {
+    await server.enroll({ name: "desk" });
+    await noteOf(server.root).push("text\n", undefined, { sourceEnv: "laptop" });
+    await tab.signIn("#/audit?device=laptop", "");
+    await tab.sees("laptop is not a device or token");
+    await tab.sees("The log knows credentials only");
+    await tab.visit("#/audit?device=desk&action=push");
+    await tab.sees("Nothing matches");
+
+    await tab.visit("#/audit");
+    await tab.sees("added a passkey.");
+    const options = await page.locator("optgroup option").allTextContents();
+    t.deepEqual(
+      options.filter((label) => /^[a-z]|_/.test(label)),
+      [],
+    );
+    await page.getByLabel("Action").selectOption({ label: "Note written" });
+    await tab.press("Filter");
+    await page.locator(".leaf").nth(1).waitFor({ state: "detached" });
+    t.deepEqual(await sentences(page), ["The root token wrote note.md in acme/app."]);
+  },
+);

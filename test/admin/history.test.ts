@@ -18,6 +18,25 @@ browserTest("a deleted note that a machine has written again is not restored ove
   t.is(await note.read(), "written again\n");
 });
 
+browserTest(
+  "a deleted note that was written and deleted again is not restored to its older text",
+  async (t, tab) => {
+    const note = await noteWith(tab.server, "a.md", "old\n");
+    await note.remove();
+    await tab.signInWithToken(noteLink("a.md"));
+    const restore = await tab.hold("RestoreFile");
+    await tab.press("Restore it");
+    await note.edit("old\nimportant\n");
+    await note.remove();
+    restore.release();
+    await tab.sees(/has changed since you opened it.*Nothing was restored/);
+    await tab.sees("important");
+    await tab.press("Restore it");
+    await tab.sees("Note restored");
+    t.is(await note.read(), "old\nimportant\n");
+  },
+);
+
 browserTest("a restore whose answer is lost is repeated, not taken a step further", async (t, tab) => {
   const note = await noteWith(tab.server, "a.md", "v1\n", "v2\n");
   await note.remove();
@@ -43,8 +62,30 @@ browserTest("a restore whose answer is lost is repeated, not taken a step furthe
   t.is(await note.read(), "v1\n");
   await note.edit("v3\n");
   await tab.confirm("Restore");
-  await tab.sees("Version restored");
+  await tab.sees("a.md was restored, but has since been written again.");
   t.is(await note.read(), "v3\n");
+});
+
+browserTest("a repeat says when the note has moved on since the first try", async (t, tab) => {
+  const note = await noteWith(tab.server, "a.md", "v1\n");
+  await tab.signInWithToken(noteLink("a.md"));
+  await tab.press("Delete");
+  await tab.loseAnswer("Push");
+  await tab.confirm("Delete");
+  await tab.sees("This note is deleted");
+  await note.push("v2\n");
+  await tab.press("Try again");
+  await tab.sees("a.md was deleted, but has since been written again.");
+
+  await note.remove();
+  await tab.refresh();
+  await tab.loseAnswer("RestoreFile");
+  await tab.press("Restore it");
+  await tab.heading("Current text");
+  await note.remove();
+  await tab.press("Try again");
+  await tab.sees("a.md was restored, but has since been deleted.");
+  t.is(await tab.page.getByText("Note restored").count(), 0);
 });
 
 browserTest("the history follows the server, and restores only over what was seen", async (t, tab) => {

@@ -169,3 +169,12 @@ browserTest("a time goes on ageing in a view whose data stays the same", async (
   await tab.page.clock.fastForward("02:00:00");
   await t.notThrowsAsync(tab.sees("2 hours ago"));
 });
+
+browserTest("a job that ended for want of a worker says so", async (t, { server, page, ...tab }) => {
+  const worker = await server.enroll({ scope: "worker" });
+  await queueJob(server);
+  await server.root.enrollment.revokeDevice({ deviceId: worker.id });
+  await tab.signInWithToken("#/jobs");
+  await tab.sees("no worker was there to take it, so its clash was left in the note");
+  t.is(await page.locator(".row .badge").textContent(), "Ended");
+});

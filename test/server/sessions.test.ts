@@ -236,7 +236,8 @@ test("a restore does what its caller saw or nothing, and once", async (t) => {
   await server.advance(1000);
   await write(root, "", "note.md", "v2\n");
   await note.remove();
-  const request = { ...note.ref, expectedSha256: "", pushId: "press" };
+  const { file } = await root.sync.getFile(note.ref);
+  const request = { ...note.ref, expectedSeq: file.seq, pushId: "press" };
   for (const _ of [1, 2]) t.is((await root.sync.restoreFile(request)).file.content, "v2\n");
   await refused(t, root.sync.restoreFile({ ...request, pushId: "another" }), "stale_base");
 

@@ -66,6 +66,8 @@ export type Job = Message<"recall.v1.Job"> & {
   updatedAt: string;
 
   /**
+   * Why the last attempt failed, or why a `done` job ended without a result.
+   *
    * @generated from field: optional string error = 9;
    */
   error?: string | undefined;

@@ -1,7 +1,7 @@
 import { useEffect, useId, useState } from "preact/hooks";
 import { isoTime, MINUTE_MS } from "../../platform/clock.js";
 import { api } from "../api.js";
-import { ACTION_GROUPS } from "../audit-sentences.js";
+import { ACTION_GROUPS } from "../audit-actions.js";
 import { Field } from "../components/fields.js";
 import { useProjectKeys } from "../components/patterns-field.js";
 import { useLoad } from "../load.js";
@@ -110,8 +110,10 @@ export function FilterForm() {
             {Object.entries(ACTION_GROUPS).map(([group, actions]) => (
               <optgroup key={group} label={group}>
                 <option value={group}>{group}: all</option>
-                {Object.keys(actions).map((action) => (
-                  <option key={action}>{action}</option>
+                {Object.entries(actions).map(([action, label]) => (
+                  <option key={action} value={action}>
+                    {label}
+                  </option>
                 ))}
               </optgroup>
             ))}

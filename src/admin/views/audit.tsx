@@ -22,6 +22,14 @@ function useSeq(name: string): number | undefined {
   return /^\d{1,15}$/.test(text) ? Number(text) : undefined;
 }
 
+const CREDENTIALS_ONLY =
+  "The log knows credentials only, by their full names. History and Blame may also show a name that a machine gave itself while it used a token. To find its writes, filter by that token, or by project, note or session.";
+
+/** Every credential has at least the leaf that made it. */
+async function isInLog(device: string): Promise<boolean> {
+  return !device || (await api.audit.findEntries({ device, pageSize: 1 })).entries.length > 0;
+}
+
 export function Audit() {
   const { state, checkpoint } = useLogStream();
   const request = toRequest(useFilters());
@@ -29,9 +37,16 @@ export function Audit() {
   // Opening an entry pins the list, or new ones would push it away from its reader and out of a copied link. Later
   // pages stay put anyway.
   const top = pinned ?? (isFirstPage ? open : undefined);
-  const pages = usePages(["audit", request, top], "entries", (page) =>
-    api.audit.findEntries({ ...request, ...page, end: top === undefined ? undefined : BigInt(top + 1) }),
-  );
+  const pages = usePages(["audit", request, top], "entries", async (page) => {
+    const found = await api.audit.findEntries({
+      ...request,
+      ...page,
+      end: top === undefined ? undefined : BigInt(top + 1),
+    });
+    const isUnknown = found.entries.length === 0 && !(await isInLog(request.device));
+    return { ...found, unknownDevice: isUnknown && request.device };
+  });
+  const { unknownDevice } = pages.answer ?? {};
 
   function toggle(seq: number) {
     const isClosing = seq === open;
@@ -56,7 +71,11 @@ export function Audit() {
             <span role="status">{STATES[state]}</span>
           </>
         }
-        empty={["search", "Nothing matches", "The whole log was searched. A name must be given in full."]}
+        empty={
+          unknownDevice
+            ? ["search", `${unknownDevice} is not a device or token`, CREDENTIALS_ONLY]
+            : ["search", "Nothing matches", "The whole log was searched. A name must be given in full."]
+        }
       >
         {(entry) => (
           <Entry key={`${entry.seq}`} entry={entry} isOpen={Number(entry.seq) === open} toggle={toggle} />

@@ -191,7 +191,6 @@ function Restore({ note, file, version }: { note: NoteRef; file: File; version: 
       prominent
       title="Restore this version?"
       submit="Restore"
-      done="Version restored"
       notDone="Nothing was restored."
       run={run}
     >

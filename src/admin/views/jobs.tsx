@@ -3,7 +3,7 @@ import { api } from "../api.js";
 import { Form } from "../components/form.js";
 import { Badge, type Links, Page, Tabs, Time, type Tone } from "../components/layout.js";
 import { ListCard, Row } from "../components/list.js";
-import { toast } from "../components/notices.js";
+import { notify, toast } from "../components/notices.js";
 import { count } from "../format.js";
 import { usePages } from "../pages.js";
 import { href, noteHref, useParam } from "../route.js";
@@ -48,10 +48,10 @@ function JobList({ state }: { state?: string }) {
           icon="merge"
           title={job.filePath}
           href={noteHref(job, { view: "history" })}
-          badges={<Badge tone={STATES[job.state]?.[1]}>{STATES[job.state]?.[0]}</Badge>}
+          badges={<State {...job} />}
           details={[
             job.projectKey,
-            job.attempt > 0 && count(job.attempt, "attempt"),
+            job.attempt > 0 ? count(job.attempt, "attempt") : job.state === "done" && "No worker took it",
             <Time key="at" at={job.updatedAt} />,
           ]}
           actions={job.state === "failed" && <Retry {...job} />}
@@ -63,10 +63,17 @@ function JobList({ state }: { state?: string }) {
   );
 }
 
+/** The server also calls a job done that it has ended itself. */
+function State({ state, attempt, error }: Job) {
+  if (state === "done" && (error || attempt === 0)) return <Badge>Ended</Badge>;
+  return <Badge tone={STATES[state]?.[1]}>{STATES[state]?.[0]}</Badge>;
+}
+
 function Retry({ id, filePath }: Job) {
   async function run() {
     const { job } = await api.jobs.retryJob({ jobId: id });
-    toast(job?.state === "done" ? "Job retried, and done" : "Job retried");
+    if (job?.error) notify(`The job for ${filePath} was retried, but ${job.error}.`);
+    else toast(job?.state === "done" ? "Job retried, and done" : "Job retried");
   }
   return <Form submit="Retry" about={`Retry ${filePath}`} tone="plain" run={run} />;
 }

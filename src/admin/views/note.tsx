@@ -1,5 +1,5 @@
 import type { File } from "../../../gen/recall/v1/file_pb.js";
-import { api, SOURCE_ENV } from "../api.js";
+import { api } from "../api.js";
 import { Ask } from "../components/dialog.js";
 import { Form } from "../components/form.js";
 import { Card, Page, Tabs, Time } from "../components/layout.js";
@@ -11,7 +11,7 @@ import { writer } from "../format.js";
 import { useLoad } from "../load.js";
 import { href, type NoteRef, noteHref, useParam } from "../route.js";
 import { type Edit, startEdit } from "../saving.js";
-import { findVersion, restore, useFile } from "../versions.js";
+import { findVersion, remove, restore, useFile } from "../versions.js";
 import { Blame } from "./blame.js";
 import { Editor } from "./editor.js";
 import { trailTo } from "./files.js";
@@ -73,11 +73,6 @@ export function Note({ projectKey, filePath }: NoteRef) {
 }
 
 function Text({ note, file, onEdit }: Opened & { onEdit(text?: string): void }) {
-  function remove(_: unknown, pushId: string) {
-    const seen = { baseSha256: file.sha256, refuseStale: true };
-    return api.sync.push({ ...note, ...seen, deleted: true, pushId, sourceEnv: SOURCE_ENV });
-  }
-
   return (
     <>
       {file.clash && <Settle note={note} file={file} onEdit={onEdit} />}
@@ -93,9 +88,8 @@ function Text({ note, file, onEdit }: Opened & { onEdit(text?: string): void }) 
               title="Delete this note?"
               submit="Delete"
               tone="danger"
-              done="Note deleted"
               notDone="Nothing was deleted."
-              run={remove}
+              run={(_, pushId) => remove(note, file, pushId)}
             >
               <p>Each machine removes it at its next sync. Its history stays, so you can restore it.</p>
             </Ask>
@@ -135,7 +129,6 @@ function Deleted({ note, file }: Opened) {
               <Form
                 submit="Restore it"
                 about={`Restore ${note.filePath}`}
-                done="Note restored"
                 notDone="Nothing was restored."
                 run={(_, pushId) => restore(note, file, version, pushId)}
               />

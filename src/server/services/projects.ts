@@ -126,7 +126,7 @@ export function projectHandlers(context: Context) {
     },
 
     restoreFile(request, call) {
-      const { projectKey, filePath, pushId, expectedSha256: expected } = request;
+      const { projectKey, filePath, pushId, expectedSeq } = request;
       checkProjectKey(projectKey);
       checkFilePath(filePath);
       checkText("push_id", pushId, MAX_PUSH_ID_BYTES);
@@ -138,7 +138,7 @@ export function projectHandlers(context: Context) {
         pushId,
         versionId: Number(request.versionId),
         at: request.at && parseTime("at", request.at),
-        expectedSha256: expected && parseSha256("expected_sha256", expected),
+        expectedSeq: expectedSeq === undefined ? undefined : Number(expectedSeq),
       };
       const sender = parseSender(call, request);
       return writeInProject(call, request, (tx) => {
