@@ -18,9 +18,9 @@ export const ACTION_GROUPS: Record<string, Record<string, string>> = {
     project_remove: "Project removed",
     project_restore: "Project restored",
     project_reopen: "Project name reopened",
-    admin_rename: "Project renamed (imported log)",
-    admin_remove: "Project removed (imported log)",
-    admin_restore: "Project restored (imported log)",
+    admin_rename: "Project renamed (older form)",
+    admin_remove: "Project removed (older form)",
+    admin_restore: "Project restored (older form)",
   },
   "Devices and keys": {
     approve: "Device approved",
