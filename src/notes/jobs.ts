@@ -113,11 +113,10 @@ export function settleJob(tx: Transaction, lease: Lease, report: Report): Settle
  */
 export function settleWithoutWorker(tx: Transaction, job: JobRow): void {
   const verdict = judgeResult(tx, job);
+  const error = "no worker was there to take it, so its clash was left in the note";
   if (verdict.kind === "unsound")
-    finish(tx, job, {
-      applied: findLiveFile(tx, job)?.sha256 === job.flaggedSha256,
-      error: "no worker was there to take it, so its clash was left in the note",
-    });
+    finish(tx, job, { applied: findLiveFile(tx, job)?.sha256 === job.flaggedSha256, error });
+  else if (verdict.kind === "none" && job.depth === 0) finish(tx, job, { applied: verdict.applied, error });
   else applyResult(tx, job, verdict, job.stored.sourceEnv);
 }
 

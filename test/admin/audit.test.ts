@@ -115,7 +115,9 @@ browserTest("every action has its sentence", async (t, { server, page, ...tab })
   await addMember(server, "ana");
   await server.root.people.removePerson({ name: "ana" });
   await tab.signInWithToken("#/audit?action=all");
-  const offered = await page.locator("optgroup option:not([value])").allTextContents();
+  const offered = await page
+    .locator("optgroup option:not(:first-child)")
+    .evaluateAll((options) => options.map(({ value }) => value));
   t.deepEqual(offered.sort(), [...ACTIONS.keys()].sort());
 
   for (let seq = server.leaves().length - 1; seq >= 0; seq -= 25) {
