@@ -175,3 +175,13 @@ for (const [title, ...versions] of SETTLEMENTS) {
     t.deepEqual(merge({ base, stored, incoming }), { content, clashes: versions[4] });
   });
 }
+
+test("a clash stays settled when the sender's own line has since become a side of another", (t) => {
+  const [old, later] = [
+    text(...clash(["Fire to 6."], ["Fire to 7."])),
+    text(...clash(["Use grog."], ["Use sand."])),
+  ];
+  const [base, stored] = [`${old}\nVent.\n\nUse sand.\n`, `${old}\nVent.\n\n${later}`];
+  const { content } = merge({ base, stored, incoming: "Fire to 7.\n\nVent.\n\nUse sand.\n" });
+  t.is(content, `Fire to 7.\n\nVent.\n\n${later}`);
+});

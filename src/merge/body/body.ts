@@ -19,6 +19,8 @@ export function mergeBody(input: MergeInput): MergeResult {
   return isOffered(input, merged) ? { content: input.stored, clashes: 0 } : merged;
 }
 
+const identify = ({ stored, incoming }: Clash) => `${stored}\0${incoming}`;
+
 function mergeOnce(input: MergeInput): MergeResult {
   const trivial = mergeTrivially(input);
   if (trivial) return trivial;
@@ -29,7 +31,6 @@ function mergeOnce(input: MergeInput): MergeResult {
   if (!content.includes("[recall-clash")) return { content, clashes };
 
   const tidy = tidyClashes(content, [input.stored, input.incoming], clashes);
-  const identify = ({ stored, incoming }: Clash) => `${stored}\0${incoming}`;
   const earlier = new Set(SIDES.flatMap((side) => findClashes(input[side])).map(identify));
   return {
     content: tidy,
@@ -40,9 +41,13 @@ function mergeOnce(input: MergeInput): MergeResult {
 /** True if the incoming side has been merged before, and so is one of the choices that the stored clashes offer. */
 function isOffered({ base = "", stored, incoming }: MergeInput, merged: MergeResult): boolean {
   const clashes = merged.content === stored ? [] : findClashes(stored);
-  if (clashes.length === 0 || clashes.length <= findClashes(base).length) return false;
+  const inBase = findClashes(base).map(identify);
+  if (clashes.length <= inBase.length) return false;
   return SIDES.some((side) => {
-    const chosen = resolveClashes(stored, (clash) => clash[side]);
+    // The sender saw the clashes of its base, so to choose in one of those is to settle it.
+    const chosen = resolveClashes(stored, (clash) =>
+      inBase.includes(identify(clash)) ? undefined : clash[side],
+    );
     if (chosen === incoming && clashes.every((clash) => clash[side] !== "")) return true;
     // A clean merge may have removed a line from the text that is not chosen, which takes a base.
     const mayBeRepeat = merged.clashes > 0 || base === "";
