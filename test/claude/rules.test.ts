@@ -158,8 +158,8 @@ test.serial("a hook asks git and ssh again only when a file that they read has c
   kiln.save("glaze.md", "Dip twice.\n");
   write(at("later.inc"), '[url "https://github.com/employer/"]\ninsteadOf = git@git.example:acme/');
   t.deepEqual(await askedBy("Stop"), ["git"]);
-  rmSync(at("later.inc"));
   await machine.recall("ignore", "github.com/acme/*");
+  rmSync(at("later.inc"));
   write(at(".ssh/conf.d/work"), "Host git.example\n  HostName github.com\n");
   t.deepEqual(await askedBy("Stop"), ["git", "ssh"]);
   t.deepEqual(await server.notes(), {});
