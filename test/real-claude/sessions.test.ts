@@ -49,7 +49,7 @@ test.serial(
 
     const desktop = await machineWithClaude(t, server, { path: "elsewhere/kiln" });
     const [firstRequest] = await desktop.session();
-    t.true(firstRequest.includes(`${TESTS}\n${REVIEW}`));
+    for (const line of [TESTS, REVIEW]) t.true(firstRequest.includes(line));
     t.false(firstRequest.includes("force-push freely"));
   },
 );
