@@ -31,7 +31,7 @@ async function syncIfDue(call: HookCall, workspace: Workspace): Promise<boolean>
 
   const signal = call.deadline(SYNC_DEADLINE_MS);
   const { confirmQuiet } = await import("../client/workspace/quiet.js");
-  if (await confirmQuiet(workspace, signal)) return true;
+  if (await confirmQuiet(workspace, signal, { onlyLooks: true })) return true;
   const outcome = signal.aborted
     ? undefined
     : await (await call.loadSync(call.event)).trySync(workspace, { signal });

@@ -89,7 +89,7 @@ async function syncAtStart(
   if (isSurveyed(project)) {
     const { confirmQuiet } = await import("../client/workspace/quiet.js");
     const workspace = workspaceOf(project);
-    if (await confirmQuiet(workspace, signal, onServerVersion)) return { workspace };
+    if (await confirmQuiet(workspace, signal, { onServerVersion })) return { workspace };
   }
   const { trySync, surveyServer } = await call.loadSync(call.event);
   const survey = surveyServer(project, call.machine, { signal });

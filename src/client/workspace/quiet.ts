@@ -37,11 +37,14 @@ interface Answer {
   };
 }
 
-/** Whether a sync would find nothing to do. If so, this has counted as one: the checkpoint is proved and saved. */
+/**
+ * Whether a sync would find nothing to do. If so, this has counted as one: the checkpoint is proved and saved.
+ * With `onlyLooks` it is only proved, which spares a caller that asks every few seconds the locks and the wait for the disk.
+ */
 export async function confirmQuiet(
   { env, folders }: Workspace,
   signal: AbortSignal,
-  onServerVersion?: (version: string) => void,
+  { onServerVersion, onlyLooks }: { onServerVersion?(version: string): void; onlyLooks?: boolean },
 ): Promise<boolean> {
   try {
     const lastSyncAt = isoTime(systemClock.now());
@@ -75,7 +78,7 @@ export async function confirmQuiet(
         carriedTo: carried_to && withoutSpace(membership.person, carried_to),
       });
     }
-    await Promise.all(resting.map((each) => saveIfUntouched(env, each, signal)));
+    if (!onlyLooks) await Promise.all(resting.map((each) => saveIfUntouched(env, each, signal)));
     return true;
   } catch {
     return false;
