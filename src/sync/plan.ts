@@ -43,13 +43,26 @@ export function planSync(
   const movedAway = adopt.filter((path) => !scan.notes.has(path) && mayHaveMovedAway(state.files[path]));
   const renames = findRenames(state, scan, created, [...missing, ...movedAway]);
   const moved = new Set(renames.values());
-  const lost = missing.filter((path) => !moved.has(path));
+  const gone = missing.filter((path) => !moved.has(path));
+  const halfMoved = newNamesOfNotesHere(state, scan);
+  const lost = gone.filter((path) => !halfMoved.has(path));
+  const sending = planSending(state, scan, { changed, lost, remove, renames }, policy);
   return {
-    ...planSending(state, scan, { changed, lost, remove, renames }, policy),
+    ...sending,
+    refill: [...sending.refill, ...gone.filter((path) => halfMoved.has(path))],
     ...withoutUnfitWrites(write, remove, scan, rules),
     adopt: adopt.filter((path) => !moved.has(path)),
     remove,
   };
+}
+
+/**
+ * A sync that is cut off while it applies a rename leaves the note under both names. The old one is about to go, so
+ * whoever throws out the new one, or moves it over the old, would lose the note if that counted as a delete.
+ */
+function newNamesOfNotesHere({ files }: SyncState, { notes }: Scan): Set<string> {
+  const synced = [...notes.keys()].map((path) => files[path]).filter((file) => baseOf(file) !== ABSENT);
+  return new Set(synced.flatMap((file) => file?.server?.renamedTo ?? []));
 }
 
 function compare({ files }: SyncState, scan: Scan) {

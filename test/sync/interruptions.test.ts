@@ -1,5 +1,5 @@
 import test from "ava";
-import { syncedPair } from "../support/device.js";
+import { syncAll, syncedPair } from "../support/device.js";
 import { startServer } from "../support/server.js";
 
 /** Lets a sync take `steps` steps, and fails every one after, as if the process had died. */
@@ -51,6 +51,29 @@ test("wherever a sync dies, an edit made afterwards starts from what the disk th
     t.deepEqual(a.disk.staged(), []);
   }
 });
+
+const TIDYING = {
+  "throws out the old name": (device) => device.read("new.md") && device.remove("old.md"),
+  "throws out the new name": (device) => device.read("old.md") && device.remove("new.md"),
+  "gives it its old name back": (device) => device.read("new.md") && device.rename("new.md", "old.md"),
+};
+
+for (const [how, tidy] of Object.entries(TIDYING)) {
+  test(`wherever a sync dies in a rename, the note survives an owner who ${how}`, async (t) => {
+    for (let steps = 0, isWhole = false; !isWhole; steps++) {
+      const [a, b] = await syncedPair(await startServer(t), { "old.md": "base\n", "other.md": "x\n" });
+      b.rename("old.md", "new.md");
+      b.append("new.md", "theirs\n");
+      await b.sync();
+      isWhole = await a.sync({ around: dieAfter(steps) }).then(Boolean, () => false);
+
+      tidy(a);
+      await syncAll(a, b, a);
+      t.deepEqual(Object.values(a.notes()), ["base\ntheirs\n", "x\n"], `after ${steps} steps`);
+      t.deepEqual(b.notes(), a.notes());
+    }
+  });
+}
 
 test("an edit in the middle of a sync is neither overwritten nor removed", async (t) => {
   const [a, b] = await syncedPair(await startServer(t), { "n.md": "base\n", "gone.md": "x\n" });
