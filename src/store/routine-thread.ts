@@ -1,6 +1,6 @@
 // One of the threads of `threads.ts`. It opens the database for each order, so that it holds nothing between them.
 
-import { parentPort, workerData } from "node:worker_threads";
+import { parentPort } from "node:worker_threads";
 import { Refusal } from "../protocol/refusal.js";
 import { openDatabase, readDatabase, sqliteCode } from "./database.js";
 import { saveLatestTime } from "./dates.js";
@@ -9,9 +9,7 @@ import { createSql, type Reader } from "./sql.js";
 import type { Answer, WriteOrder } from "./threads.js";
 import { createTransaction, type Group } from "./transaction.js";
 
-const dbPath: string = workerData;
-
-function write({ origin, group: handed }: WriteOrder, run: (db: Reader) => unknown): unknown {
+function write(dbPath: string, { origin, group: handed }: WriteOrder, run: (db: Reader) => unknown): unknown {
   const db = openDatabase(dbPath, { upgrades: false });
   try {
     const sql = createSql(db);
@@ -31,11 +29,11 @@ function write({ origin, group: handed }: WriteOrder, run: (db: Reader) => unkno
   }
 }
 
-async function answer(order: Order | WriteOrder): Promise<Answer> {
+async function answer({ dbPath, order }: { dbPath: string; order: Order | WriteOrder }): Promise<Answer> {
   try {
     const routine = (await import(order.module))[order.name];
     const run = (db: Reader) => routine(db, order.input);
-    return { output: "origin" in order ? write(order, run) : await readDatabase(dbPath, run) };
+    return { output: "origin" in order ? write(dbPath, order, run) : await readDatabase(dbPath, run) };
   } catch (cause) {
     const { message, stack } = cause as Error;
     return {
@@ -46,4 +44,4 @@ async function answer(order: Order | WriteOrder): Promise<Answer> {
   }
 }
 
-parentPort?.on("message", async (order) => parentPort?.postMessage(await answer(order)));
+parentPort?.on("message", async (message) => parentPort?.postMessage(await answer(message)));

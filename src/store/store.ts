@@ -107,7 +107,6 @@ export class Store extends Writer {
       throw error;
     } finally {
       this.connection.close();
-      this.threads.close();
     }
   }
 }

@@ -22,56 +22,41 @@ export type Answer =
   | { output: unknown }
   | { error: Error; refusal?: { reason: Reason; details: RefusalDetails }; sqliteCode?: string };
 
+/** A thread holds nothing between orders, so any store of this process may use it, and none has to end it. */
+const idle = new Map<Worker, NodeJS.Timeout>();
+
 /** Runs orders on a database, each on a thread that has no other. Callers bound how many run at once. */
 export class Threads {
-  readonly #idle = new Map<Worker, NodeJS.Timeout>();
-  #isClosed = false;
-
   constructor(private readonly dbPath: string) {}
 
   async run<Output>(order: Order | WriteOrder): Promise<Output> {
-    const thread = this.#take();
-    thread.postMessage(order);
+    const thread = takeThread();
+    thread.postMessage({ dbPath: this.dbPath, order });
     // If the thread itself fails, this throws, and the thread is gone.
     const [answer] = (await once(thread, "message")) as [Answer];
-    this.#release(thread);
+    rest(thread);
     if ("output" in answer) return answer.output as Output;
 
     const { error, refusal, sqliteCode } = answer;
     if (refusal) throw new Refusal(refusal.reason, error.message, refusal.details);
     throw sqliteCode ? new Database.SqliteError(error.message, sqliteCode) : error;
   }
+}
 
-  /** A thread that is at work ends once it has answered. */
-  close(): void {
-    this.#isClosed = true;
-    for (const thread of this.#idle.keys()) this.#end(thread);
-  }
+function takeThread(): Worker {
+  const [thread] = idle.keys();
+  if (!thread) return new Worker(new URL("./routine-thread.js", import.meta.url));
+  clearTimeout(idle.get(thread));
+  idle.delete(thread);
+  thread.ref();
+  return thread;
+}
 
-  #take(): Worker {
-    const [thread] = this.#idle.keys();
-    if (!thread)
-      return new Worker(new URL("./routine-thread.js", import.meta.url), { workerData: this.dbPath });
-    this.#wake(thread);
-    return thread;
-  }
-
-  #release(thread: Worker): void {
-    thread.unref();
-    this.#idle.set(thread, setTimeout(() => this.#end(thread), IDLE_MS).unref());
-    if (this.#isClosed) this.#end(thread);
-  }
-
-  #wake(thread: Worker): void {
-    clearTimeout(this.#idle.get(thread));
-    this.#idle.delete(thread);
-    thread.ref();
-  }
-
-  #end(thread: Worker): void {
-    this.#wake(thread);
-    void thread.terminate();
-  }
+/** An idle thread does not keep the process alive. */
+function rest(thread: Worker): void {
+  const end = () => idle.delete(thread) && thread.terminate();
+  thread.unref();
+  idle.set(thread, setTimeout(end, IDLE_MS).unref());
 }
 
 /** Returns a function that runs its callers' work in the order that they came, `width` at a time. */
