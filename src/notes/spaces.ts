@@ -25,7 +25,7 @@ export function refuseTeamFolder(db: Reader, note: FileRef): void {
   if (isTeam || !grantCovers(grant, project) || !hasFiles(db, teamKey(project))) return;
   throw new Refusal(
     "team_folder",
-    `${TEAM_FOLDER}/ holds this project's team notes, which have a key of their own; upgrade Recall here, or use another path`,
+    `${TEAM_FOLDER}/ holds this project's team notes, whose key is ${JSON.stringify(teamKey(project))}; write there, upgrade Recall here, or use another path`,
   );
 }
 

@@ -1,5 +1,6 @@
 import type { File, Version } from "../../gen/recall/v1/file_pb.js";
 import { type Follower, type FollowOptions, follow } from "./follow.js";
+import { refuseUnknownOptions } from "./misspellings.js";
 import { checkName, findFile, noteAt, type OpenProject } from "./open-project.js";
 import { allItems } from "./pages.js";
 import { checkText, RecallError } from "./recall-error.js";
@@ -96,10 +97,10 @@ export function notesOf(project: OpenProject): ProjectNotes {
 
   return {
     read: async (path, { signal } = {}) => (await findFile(project, path, signal))?.content,
-    set: (path, text, { signal } = {}) => write("replace", path, text, signal),
-    append: (path, text, { signal } = {}) => write("append", path, text, signal),
-    update: (path, edit, { signal } = {}) => update(project, path, edit, signal),
-    remove: (path, { signal } = {}) => push(path, { deleted: true }, signal),
+    set: async (path, text, options) => write("replace", path, text, signalOf(options)),
+    append: async (path, text, options) => write("append", path, text, signalOf(options)),
+    update: async (path, edit, options) => update(project, path, edit, signalOf(options)),
+    remove: async (path, options) => push(path, { deleted: true }, signalOf(options)),
     follow: (options) => follow(project, options),
 
     async list({ signal } = {}) {
@@ -132,6 +133,12 @@ export function notesOf(project: OpenProject): ProjectNotes {
       return (await sync.getVersion({ projectKey, versionId: BigInt(id) }, { signal })).content;
     },
   };
+}
+
+/** A `session` that is given to one write would be dropped, and that write could then not be undone by it. */
+function signalOf({ signal, ...unknown }: Cancellable = {}): AbortSignal | undefined {
+  refuseUnknownOptions(unknown, ["signal"]);
+  return signal;
 }
 
 function toEntry({ filePath, sizeBytes, sourceEnv, updatedAt, clash }: File): NoteEntry {

@@ -1,6 +1,7 @@
 import type { CallOptions } from "@connectrpc/connect";
 import { type Clock, systemClock } from "../platform/clock.js";
 import type { Reason } from "../protocol/refusal.js";
+import { refuseUnknownOptions } from "./misspellings.js";
 import { notesOf, type ProjectNotes, type ProjectOptions } from "./project.js";
 import { RecallError } from "./recall-error.js";
 import type { Services } from "./services.js";
@@ -63,8 +64,10 @@ export function withProjects(
   const context = { sync: services.sync, clock, closed: closing.signal, requireWrites };
   return {
     ...(services as Omit<RecallClient, "project">),
-    project: (projectKey, { sourceEnv, session = usual } = {}) =>
-      notesOf({ ...context, projectKey, sourceEnv, session }),
+    project(projectKey, { sourceEnv, session = usual, ...unknown } = {}) {
+      refuseUnknownOptions(unknown, ["sourceEnv", "session"]);
+      return notesOf({ ...context, projectKey, sourceEnv, session });
+    },
     close() {
       closing.abort();
       services.close();

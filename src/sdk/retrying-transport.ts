@@ -2,7 +2,7 @@ import type { MessageInitShape } from "@bufbuild/protobuf";
 import { MethodOptions_IdempotencyLevel } from "@bufbuild/protobuf/wkt";
 import { Code, ConnectError, type Transport } from "@connectrpc/connect";
 import { createAsyncIterable } from "@connectrpc/connect/protocol";
-import { type Clock, MINUTE_MS, SECOND_MS, sleep } from "../platform/clock.js";
+import { type Clock, DAY_MS, MINUTE_MS, SECOND_MS, sleep } from "../platform/clock.js";
 import { HEARTBEAT_MS } from "../protocol/limits.js";
 import { refuseMisspellings } from "./misspellings.js";
 import { isPush, withPushIds } from "./pushes.js";
@@ -18,6 +18,9 @@ const STALL_MS = 3 * HEARTBEAT_MS;
 const NOT_RUN: ErrorReason[] = ["rate_limited", "overloaded"];
 /** After these the call may or may not have run. */
 const OUTCOME_UNKNOWN: ErrorReason[] = ["unreachable", "timeout", "shutting_down"];
+
+/** A day. A timer takes a far longer deadline, such as `Infinity`, for one that has passed. */
+const MAX_TIMEOUT_MS = DAY_MS;
 
 /** The part of a client that differs between Node and a browser. */
 export interface Connection {
@@ -63,19 +66,26 @@ export function retryingTransport(connection: Connection, { timeoutMs, retries, 
 
   return {
     async unary(method, signal, callTimeoutMs, header, input, values) {
-      refuseMisspellings(method.input, input);
+      refuseMisspellings(method, input);
       const message = withPushIds(method, input, connection.newPushId);
       const repeatable =
         isPush(method) || method.idempotency !== MethodOptions_IdempotencyLevel.IDEMPOTENCY_UNKNOWN;
       return withRetries(repeatable, signal, (transport) =>
-        transport.unary(method, signal, callTimeoutMs ?? timeoutMs, header, message, values),
+        transport.unary(
+          method,
+          signal,
+          Math.min(callTimeoutMs ?? timeoutMs, MAX_TIMEOUT_MS),
+          header,
+          message,
+          values,
+        ),
       );
     },
 
     async stream(method, signal, callTimeoutMs, header, input, values) {
       const inputs: MessageInitShape<typeof method.input>[] = [];
       for await (const request of input) inputs.push(request);
-      for (const request of inputs) refuseMisspellings(method.input, request);
+      for (const request of inputs) refuseMisspellings(method, request);
 
       return withRetries(true, signal, async (transport) => {
         const guard = guardStream(signal, translate);

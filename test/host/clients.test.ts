@@ -5,6 +5,7 @@ import { systemClock } from "../../src/platform/clock.js";
 import { createMachine } from "../support/cli.js";
 import { hostOf, isOnDisk } from "../support/host.js";
 import { noteOf, projectKey } from "../support/notes.js";
+import { refused } from "../support/refusal.js";
 import { startServer } from "../support/server.js";
 
 async function setup(t) {
@@ -28,6 +29,26 @@ async function setup(t) {
   t.is((await first.sync()).code, 0);
   return { server, host: hostOf(t, server), first, laptop };
 }
+
+test("a program that reads a renamed or removed key is told, and does not find it empty", async (t) => {
+  const { server, host } = await setup(t);
+  async function requireRefusals(key, reason) {
+    const notes = server.root.project(key);
+    for (const method of ["read", "search", "history"]) await refused(t, notes[method]("note.md"), reason);
+    await refused(t, notes.list(), reason);
+    await refused(t, notes.readVersion("1"), reason);
+    await refused(
+      t,
+      notes.update("note.md", (text) => text.replace("one", "two")),
+      reason,
+    );
+    t.regex((await server.http(`GET /v1/note?project_key=${key}&file_path=note.md`)).text, /the owner re/);
+  }
+  await host.succeeds("admin", "rename", projectKey, "acme/shop", "--yes");
+  await requireRefusals(projectKey, "project_renamed");
+  await host.succeeds("admin", "remove", "acme/shop", "--yes");
+  await requireRefusals("acme/shop", "project_removed");
+});
 
 test("a client of a renamed project is told, keeps its notes, and goes on under the new key", async (t) => {
   const { server, host, first } = await setup(t);

@@ -90,8 +90,37 @@ test("a misspelt field is refused before it is sent, and a program's own key is 
     [enrollment.createToken({ ...token, limit: { readOnly: true } }), "limit"],
     [enrollment.createToken({ ...token, limits: { project: ["a/*"] } }), "project"],
     [enrollment.createToken({ ...token, limits: { keys: ["a/*"] } }), "keys"],
+    [enrollment.createToken({ ...token, projects: ["a/*"] }), "projects"],
+    [enrollment.createAuthkey({ expiresInDays: 1, readOnly: true }), "readOnly"],
+    [sync.undoSession({ session: "bad", project: projectKey }), "project"],
+    [sync.undoSession({ session: "bad", onlyPreview: true }), "onlyPreview"],
+    [sync.search({ text: "word", project: projectKey }), "project"],
   ].map(([call, key]) => [call.catch((error) => error), key])) {
     t.regex((await call).message, new RegExp(`has no field "${key}"; write`));
   }
   t.like(await sync.push({ projectKey, filePath: "a.md", content: "", colour: "red" }), { filePath: "a.md" });
+});
+
+test("a text in place of a list, and an option that would be dropped, are refused", async (t) => {
+  const { root } = await startServer(t);
+  const token = { name: "ci", expiresInDays: 1, limits: { projects: "acme/*" } };
+  await t.throwsAsync(root.enrollment.createToken(token), {
+    message: 'projects is a list; write ["acme/*"]',
+  });
+  t.throws(() => root.project(projectKey, { sessionId: "s" }), { message: /"sessionId"; write .*session$/ });
+  await t.throwsAsync(root.project(projectKey).append("a.md", "x", { session: "s" }), {
+    message: /no option "session"/,
+  });
+  t.deepEqual(await root.project(projectKey).list(), []);
+});
+
+test("a deadline of Infinity does not end a call at once", async (t) => {
+  const server = await startServer(t);
+  for (const protocol of ["connect", "grpc"]) {
+    const { sync } = server.client(
+      { token: server.token },
+      { protocol, timeoutMs: Number.POSITIVE_INFINITY },
+    );
+    t.deepEqual((await sync.listProjects({})).projects, []);
+  }
 });

@@ -5,6 +5,7 @@ import { MAX_NAME_BYTES, MAX_SOURCE_ENV_BYTES } from "../../protocol/limits.js";
 import { checkProjectKey, checkSession, checkText } from "../../protocol/names.js";
 import { invalid } from "../../protocol/refusal.js";
 import type { Author } from "../../store/authors.js";
+import type { Reader } from "../../store/sql.js";
 import type { Transaction } from "../../store/transaction.js";
 import { mayWrite, sourceOf } from "../auth/access.js";
 import type { SignedCheckpoint } from "../checkpoints.js";
@@ -15,6 +16,12 @@ import type { Call } from "../operation.js";
 export interface ProjectRequest extends ProjectEntry {
   checkpoint?: SignedCheckpoint;
   dryRun?: boolean;
+}
+
+/** Refuses a bad key, and a retired one, whose reader would otherwise take the project for empty. */
+export function checkKeyInUse(db: Reader, projectKey: string): void {
+  checkProjectKey(projectKey);
+  refuseRetired(db, projectKey);
 }
 
 /** Refuses a bad name, a retired key, or a checkpoint that this server's log does not extend. */

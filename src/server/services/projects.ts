@@ -1,5 +1,5 @@
 import { SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
-import { linkProject, refuseRetired } from "../../notes/projects.js";
+import { linkProject } from "../../notes/projects.js";
 import { noSuchVersion, PREVIEW_RESTORE, RESTORE_PROJECT, restoreFile } from "../../notes/restore.js";
 import {
   MAX_BASE_CANDIDATES,
@@ -23,7 +23,13 @@ import type { Handlers } from "../operation.js";
 import { cursorAt, positionOf } from "./cursors.js";
 import { readFile, toFile, toVersion } from "./messages.js";
 import { cutPage, PageRoom, pageSize, tokenNumber } from "./paging.js";
-import { checkProjectRequest, parseSender, parseTime, writeInProject } from "./project-request.js";
+import {
+  checkKeyInUse,
+  checkProjectRequest,
+  parseSender,
+  parseTime,
+  writeInProject,
+} from "./project-request.js";
 
 /** An old text may take some milliseconds to unpack, so a page of them is short. */
 const MAX_TEXTS = 200;
@@ -34,13 +40,13 @@ export function projectHandlers(context: Context) {
   const { db } = store;
   return {
     getFile(request) {
-      checkProjectKey(request.projectKey);
+      checkKeyInUse(db, request.projectKey);
       checkFilePath(request.filePath);
       return { file: readFile(db, request) };
     },
 
     listFiles(request) {
-      checkProjectKey(request.projectKey);
+      checkKeyInUse(db, request.projectKey);
       const size = pageSize(request.pageSize);
       const rows = listFiles(db, request.projectKey, { after: request.pageToken, limit: size + 1 });
       const { items, nextPageToken } = new PageRoom(size).page(
@@ -71,7 +77,7 @@ export function projectHandlers(context: Context) {
     },
 
     async listVersions(request) {
-      checkProjectKey(request.projectKey);
+      checkKeyInUse(db, request.projectKey);
       if (request.filePath !== "") checkFilePath(request.filePath);
       // A token is a version's id, and a cursor that ties it to this history.
       const [id = "", cursor = "0"] = request.pageToken.split(/\.(?=\d{1,16}$)/);
@@ -100,7 +106,7 @@ export function projectHandlers(context: Context) {
     },
 
     getVersion({ projectKey, versionId }) {
-      checkProjectKey(projectKey);
+      checkKeyInUse(db, projectKey);
       const version = findVersion(db, projectKey, Number(versionId));
       if (!version) throw noSuchVersion();
       return {
@@ -149,7 +155,7 @@ export function projectHandlers(context: Context) {
 
     async restoreProject(request, call) {
       const { projectKey, preview } = request;
-      checkProjectKey(projectKey);
+      checkKeyInUse(db, projectKey);
       checkText("preview", preview, MAX_PUSH_ID_BYTES);
       const restore = {
         projectKey,
@@ -157,7 +163,6 @@ export function projectHandlers(context: Context) {
         sender: parseSender(call, request),
         preview,
       };
-      refuseRetired(db, projectKey);
       // Other writes wait for a restore. So a preview first refuses a bad one, and gets a thread started.
       const previewed = await store.read(PREVIEW_RESTORE, restore);
       if (request.dryRun) return previewed;

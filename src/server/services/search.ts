@@ -11,6 +11,7 @@ import { mayRead } from "../auth/access.js";
 import type { Context } from "../context.js";
 import type { Handlers } from "../operation.js";
 import { cutPage, pageSize, tokenNumber } from "./paging.js";
+import { checkKeyInUse } from "./project-request.js";
 
 const MAX_TEXT_BYTES = 1024;
 const MAX_WORDS = 32;
@@ -32,6 +33,7 @@ export function searchHandlers({ store }: Context) {
       if (words.length > MAX_WORDS && !anyWord)
         throw invalid(`text must hold at most ${MAX_WORDS} words, unless any_word is set`);
       const named = namedProjects(request);
+      if (request.projectKey) checkKeyInUse(store.db, request.projectKey);
       const size = pageSize(request.pageSize, { usual: 20, max: 100 });
       const offset = tokenNumber(request.pageToken, 0);
 

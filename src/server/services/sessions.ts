@@ -1,6 +1,5 @@
 import type { SyncService, UndoSessionRequest } from "../../../gen/recall/v1/sync_service_pb.js";
 import { BLAME } from "../../notes/blame.js";
-import { refuseRetired } from "../../notes/projects.js";
 import { DIFF_SESSION, LIST_SESSIONS } from "../../notes/sessions.js";
 import { PREVIEW_UNDO, UNDO_SESSION, type UndoRequest } from "../../notes/undo.js";
 import {
@@ -9,7 +8,7 @@ import {
   MAX_PUSH_ID_BYTES,
   MAX_SOURCE_ENV_BYTES,
 } from "../../protocol/limits.js";
-import { checkFilePath, checkProjectKey, checkSession, checkText } from "../../protocol/names.js";
+import { checkFilePath, checkSession, checkText } from "../../protocol/names.js";
 import { invalid, Refusal } from "../../protocol/refusal.js";
 import type { Routine } from "../../store/routine.js";
 import type { Reader } from "../../store/sql.js";
@@ -18,7 +17,7 @@ import type { Context } from "../context.js";
 import type { Call, Handlers } from "../operation.js";
 import { toVersion } from "./messages.js";
 import { encodedBytes, PageRoom, pageSize, tokenNumber } from "./paging.js";
-import { parseSender, parseTime } from "./project-request.js";
+import { checkKeyInUse, parseSender, parseTime } from "./project-request.js";
 
 /** Who wrote what, and taking it back. Each of these reads whole histories, and so runs on another thread. */
 export function sessionHandlers({ store }: Context) {
@@ -41,7 +40,7 @@ export function sessionHandlers({ store }: Context) {
 
   return {
     async blame({ projectKey, filePath, versionId, pageToken }, call) {
-      checkProjectKey(projectKey);
+      checkKeyInUse(store.db, projectKey);
       checkFilePath(filePath);
       // A token is the version of the first page, and how many of its lines have been given.
       const [id = "", given = ""] = pageToken.split(/\.(?=\d+$)/);
@@ -114,8 +113,7 @@ export function sessionHandlers({ store }: Context) {
 /** The projects that a request is about. The caller's right to one that it names has been checked already. */
 function scopeOf(db: Reader, caller: Caller, { projectKey }: { projectKey: string }): string[] {
   if (projectKey === "") return readableProjects(db, caller);
-  checkProjectKey(projectKey);
-  refuseRetired(db, projectKey);
+  checkKeyInUse(db, projectKey);
   return [projectKey];
 }
 
