@@ -110,7 +110,8 @@ browserTest(
     await tab.signInWithToken("#/devices");
     await tab.sees("Enrolled by the revoked authkey cloud");
     t.deepEqual(await tab.barriers(), []);
-    await tab.fill("Search devices", "ZOE");
+    // Three letters alone might be in a random fingerprint too.
+    await tab.fill("Search devices", "ZOE'S");
     await page.reload();
     await tab.sees("Zoë's laptop");
     t.deepEqual(await listed(page, "Enrolled"), ["Zoë's laptop"]);

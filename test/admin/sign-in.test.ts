@@ -82,8 +82,7 @@ browserTest("a cookie that does not stick is said to be the cause", async (t, { 
   await tab.press("Sign out");
   await tab.heading("Sign in");
   const session = await tab.hold("GetSession");
-  await tab.press("Sign in with a passkey");
-  await session.asked;
+  await Promise.all([page.waitForResponse(/FinishSignIn$/), tab.press("Sign in with a passkey")]);
   t.like(await page.context().cookies(), [{ secure: false, httpOnly: true }]);
   await page.context().clearCookies();
   session.release();
