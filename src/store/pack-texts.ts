@@ -1,8 +1,8 @@
-// Runs on a thread of its own, because making a delta of a large text can take seconds.
+// Runs on another thread, because making a delta of a large text can take seconds.
 
-import { parentPort } from "node:worker_threads";
 import { packText, unpackText } from "./delta-format.js";
 import type { Packed } from "./deltas.js";
+import type { Reader } from "./sql.js";
 
 export interface PackOrder {
   sha256: string;
@@ -26,4 +26,8 @@ function pack({ sha256, text, base }: PackOrder): Packed {
   };
 }
 
-parentPort?.on("message", (orders: PackOrder[]) => parentPort?.postMessage(orders.map(pack)));
+export function packTexts(_: Reader, orders: PackOrder[]): Packed[] {
+  return orders.map(pack);
+}
+
+export const PACK_TEXTS = { module: import.meta.url, run: packTexts };

@@ -1,9 +1,7 @@
-import { once } from "node:events";
 import { setImmediate, setTimeout } from "node:timers/promises";
-import { Worker } from "node:worker_threads";
 import { type Packed, putPacked, readWhole } from "./deltas.js";
 import { unfinishedJobs } from "./jobs.js";
-import type { PackOrder } from "./pack-thread.js";
+import { PACK_TEXTS, type PackOrder } from "./pack-texts.js";
 import type { Reader } from "./sql.js";
 import type { Store } from "./store.js";
 import { SERVER, type Transaction } from "./transaction.js";
@@ -34,24 +32,17 @@ interface PackOptions {
 /** Packs every old text that is still whole, and returns how many there were. Current texts are only compressed. */
 export async function packHistory(store: Store, { signal, onProgress }: PackOptions = {}): Promise<number> {
   const last = store.db.value<number>("SELECT max(rowid) FROM contents") ?? 0;
-  let thread: Worker | undefined;
   let packed = 0;
-  try {
-    for (let reached = 0; reached < last && !signal?.aborted; await setImmediate()) {
-      const [started, newest] = [performance.now(), lastVersionId(store.db)];
-      const step = planStep(store.db, reached);
-      reached = step.reached ?? last;
-      if (step.orders.length === 0) continue;
-      thread ??= new Worker(new URL("./pack-thread.js", import.meta.url));
-      thread.postMessage(step.orders);
-      const [results] = await once(thread, "message");
-      packed += await store.write(SERVER, (tx) => commitStep(tx, results));
-      onProgress?.(reached, last);
-      if (lastVersionId(store.db) !== newest)
-        await setTimeout(Math.min((performance.now() - started) * REST_PER_WORK, MAX_REST_MS));
-    }
-  } finally {
-    await thread?.terminate();
+  for (let reached = 0; reached < last && !signal?.aborted; await setImmediate()) {
+    const [started, newest] = [performance.now(), lastVersionId(store.db)];
+    const step = planStep(store.db, reached);
+    reached = step.reached ?? last;
+    if (step.orders.length === 0) continue;
+    const results = await store.read(PACK_TEXTS, step.orders);
+    packed += await store.write(SERVER, (tx) => commitStep(tx, results));
+    onProgress?.(reached, last);
+    if (lastVersionId(store.db) !== newest)
+      await setTimeout(Math.min((performance.now() - started) * REST_PER_WORK, MAX_REST_MS));
   }
   while (!signal?.aborted && canShrink(store.db)) {
     await store.write(SERVER, () => store.connection.exec(`PRAGMA incremental_vacuum(${STEP_PAGES})`));
