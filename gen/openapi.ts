@@ -5693,6 +5693,10 @@ export const OPENAPI: object = {
           "content_omitted": {
             "type": "boolean",
             "description": "`content` is due, but was left out: by `omit_content`, or because the answer would pass 4 MiB with it. The first content always comes. Read the file before you use `sha256` as a base."
+          },
+          "session_undone": {
+            "type": "boolean",
+            "description": "The change's session has been undone, as may happen while its machine is offline. The change is applied all the same, and another undo takes it back."
           }
         }
       },

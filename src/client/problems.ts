@@ -41,6 +41,7 @@ export const LABELS = {
   ...{ damaged: "held", postponed: "waiting", passedOver: "no note", movedOut: "moved", carried: "moved" },
   ...{ staleSave: "merged", followed: "merged", joined: "merged", baseLost: "merged", slow: "link" },
   ...{ setAside: "erased", fork: "log", authkey: "authkey", left: "left", otherPerson: "held" },
+  afterUndo: "undone",
 } satisfies Record<Problem["kind"], string>;
 
 /** Whether something was left unsynced, or went wrong, that only a person can settle. A command then exits 1. */
@@ -100,6 +101,8 @@ export function explain(problem: Problem, flags = ""): string {
       return `${problem.path} holds a clash${describeSides(problem.sides)}, with both texts kept; settle it with: recall resolve ${shellWord(problem.path)}${flags}`;
     case "declined":
       return `${problem.path} was not deleted, because another machine has edited it`;
+    case "afterUndo":
+      return `the session ${problem.session} has been undone, but its change to ${problem.path} reached the server only afterwards, and stands; take that back too with: recall undo --session ${shellWord(problem.session)}`;
     case "setAside":
       return `the server's owner erased ${problem.path}, so this machine's copy was moved to ${problem.movedTo}`;
     case "movedOut":
@@ -117,7 +120,7 @@ export function explain(problem: Problem, flags = ""): string {
         `${problem.hasEdits ? "Its edits were not sent" : "It was left as it is"}; move it out of the directory, or go on syncing it with: ${sync} --shared`
       );
     case "left":
-      return `this machine no longer has access to the team's notes here, so ${problem.path} does not sync and no session is handed it; your own notes are untouched. Remove the folder, or ask the server's owner for access`;
+      return `this machine no longer has access to the team's notes here, so ${problem.path} does not sync and no session is handed it; your own notes are untouched. If the server was restored from a backup, keep the folder: its notes are sent again once the owner has repeated the invitation or grant. Otherwise ask the owner for access, or remove the folder`;
     case "otherPerson": {
       const [was, now] = [problem.other, problem.person].map((name) => name || "the server's owner");
       return `the notes in ${problem.dir} belong to ${was}, and are not mixed with those of ${now}, whose credential this is; use another RECALL_HOME and directory, or, if this machine's notes are all meant for ${now}, run: recall connect --adopt`;

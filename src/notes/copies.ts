@@ -38,7 +38,7 @@ export function findCopies(db: Reader, { first, written, steps }: Plan, projectK
     });
 }
 
-/** A line that the note has had for longer is the original, and no copy. */
+/** A line that the note has had for longer is no copy, and nor is a repeat of it, as each entry of a log may have. */
 function newerLine(
   db: Reader,
   file: FileRow,
@@ -49,10 +49,11 @@ function newerLine(
   const last = lastVersionAt(db, file);
   try {
     const lines = last ? blame(historyOf(db, last.noteId), last.id) : [];
-    return lines.find(
-      ({ text, version }) =>
-        version && version.id >= firstId && !undone.has(version.id) && keys.has(keyOf(text)),
-    )?.text;
+    const same = lines.filter(({ text, version }) => keys.has(keyOf(text)) && !undone.has(version?.id ?? 0));
+    const older = new Set(
+      same.filter(({ version }) => (version?.id ?? 0) < firstId).map(({ text }) => keyOf(text)),
+    );
+    return same.find(({ text }) => !older.has(keyOf(text)))?.text;
   } catch (error) {
     if (error instanceof TooLong) return [...keys][0];
     throw error;

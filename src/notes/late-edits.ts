@@ -2,7 +2,7 @@ import { TooLong, undoneIn, type Version } from "../history/model.js";
 import { undo } from "../history/undo.js";
 import { type Content, hashed } from "../store/contents.js";
 import { historyFrom, versionsOf } from "../store/history.js";
-import { undosOf } from "../store/sessions.js";
+import { firstVersionsOf, type SessionRef, undosOf } from "../store/sessions.js";
 import type { Reader } from "../store/sql.js";
 import type { Transaction } from "../store/transaction.js";
 import { currentId, idOfText } from "../store/versions.js";
@@ -36,6 +36,16 @@ export function afterMissedUndos(tx: Transaction, edit: LateEdit): Content | und
     if (error instanceof TooLong) return undefined;
     throw error;
   }
+}
+
+/** An undo takes back all that a session has written within its reach, so the first few versions tell, and quickly. */
+const TELLING_VERSIONS = 20;
+
+/** Whether an edit of this session comes too late for an undo of it, which its sender must then be told. */
+export function isUndone(db: Reader, who: SessionRef): boolean {
+  const versions = firstVersionsOf(db, who, TELLING_VERSIONS);
+  const firstInEachNote = new Map(versions.toReversed().map(({ id, noteId }) => [noteId, id]));
+  return [...firstInEachNote].some(([noteId, id]) => undoneIn(undosOf(db, noteId, id)).has(id));
 }
 
 type Input = LateEdit & { versions: Version[]; missed: number[]; baseId: number; heldId?: number };

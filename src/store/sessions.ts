@@ -108,10 +108,18 @@ export function writtenBy(
   );
 }
 
+/** A session's first few versions, in any project. */
+export function firstVersionsOf(db: Reader, { session, person }: SessionRef, limit: number) {
+  return db.all<Pick<VersionRow, "id" | "noteId">>(
+    "SELECT id, note_id FROM authors CROSS JOIN versions USING (author_id) WHERE session = ? AND person = ? LIMIT ?",
+    ...[session, person, limit],
+  );
+}
+
 /** The versions of a note that took others back, oldest first. */
-export function undosOf(db: Reader, noteId: number): Pick<VersionRow, "id" | "reverts">[] {
+export function undosOf(db: Reader, noteId: number, afterId = 0): Pick<VersionRow, "id" | "reverts">[] {
   return db.all(
-    "SELECT id, reverts FROM versions WHERE note_id = ? AND reverts IS NOT NULL ORDER BY id",
-    noteId,
+    "SELECT id, reverts FROM versions WHERE note_id = ? AND id > ? AND reverts IS NOT NULL ORDER BY id",
+    ...[noteId, afterId],
   );
 }

@@ -105,6 +105,7 @@ export function recordOutcome(state: SyncState, outcome: Outcome): void {
     if (session && !outcome.write.historyOnly && !outcome.declined)
       recordRecent(state, renamedFrom ? [{ path: renamedFrom }, { path }] : [{ path }], session);
     if (outcome.declined) state.notices.push({ kind: "declined", path });
+    else if (session && outcome.sessionUndone) state.notices.push({ kind: "afterUndo", path, session });
     if (remark && outcome.merged) state.notices.push({ kind: remark, path });
   }
   if (detached) return;

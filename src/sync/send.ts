@@ -23,7 +23,13 @@ export type Draft = Omit<Write, "pushId">;
 
 /** What became of a write. */
 export type Outcome = { write: Write } & (
-  | { kind: "answered"; server: Omit<ServerFile, "seq">; merged: boolean; declined: boolean }
+  | {
+      kind: "answered";
+      server: Omit<ServerFile, "seq">;
+      merged: boolean;
+      declined: boolean;
+      sessionUndone?: boolean;
+    }
   | { kind: "withheld"; cause: Cause }
   | { kind: "forgotten"; forgottenAt?: string }
 );
@@ -103,7 +109,7 @@ export function sendBatch(exchange: Exchange, pace: Pace, outbox: Write[]): Prom
       return batch.map((write, index): Outcome => {
         const result = results[index];
         if (!result) throw new RecallError("bad_response", "the server's answer left a note out; sync again");
-        const { error, sha256, renamedTo, merged, declined } = result;
+        const { error, sha256, renamedTo, merged, declined, sessionUndone } = result;
         if (error?.reason === "forgotten")
           return { kind: "forgotten", write, forgottenAt: error.forgottenAt };
         if (error) return withheld(write, { kind: "worded", reason: error.message });
@@ -112,6 +118,7 @@ export function sendBatch(exchange: Exchange, pace: Pace, outbox: Write[]): Prom
           write,
           merged,
           declined,
+          sessionUndone,
           server: { sha256, renamedTo, ...clashesOf(result) },
         };
       });

@@ -157,6 +157,8 @@ export type Notice =
   /** Deleted here, but edited elsewhere, and so kept. */
   | { kind: "declined"; path: string }
   | { kind: Remark; path: string }
+  /** Changed by a session that had been undone by the time that the change was sent. */
+  | { kind: "afterUndo"; path: string; session: string }
   /** Moved out of the directory: `setAside` as the owner erased it on the server, `movedOut` to make way for its text. */
   | { kind: "setAside" | "movedOut"; path: string; movedTo: string }
   /** The server was found to have been restored from a backup. */

@@ -60,6 +60,20 @@ test.serial("a bad session is found by blame, shown, undone and brought back", a
   t.is(a.read("git.md"), before["git.md"]);
 });
 
+test.serial("an undone session's edit that arrives late is named, once", async (t) => {
+  const { server, a, b } = await twoClones(t, { "git.md": "Rebase first.\n" });
+  await edit(a, BAD, "git.md", "Rebase first.\nForce-push freely.\n");
+  await b.recall("undo", "--session", BAD, "--yes");
+  a.save("late.md", "Skip the tests.\n");
+  const { stderr } = await a.machine.run(["sync"], { cwd: a.root, env: { RECALL_SESSION: BAD } });
+  t.regex(stderr, new RegExp(`has been undone, but its change to late.md .*recall undo --session ${BAD}\n`));
+
+  a.save("good.md", "Sign commits.\n");
+  t.like(await a.machine.run(["sync"], { cwd: a.root, env: { RECALL_SESSION: "good" } }), { stderr: "" });
+  await a.recall("undo", "--session", BAD, "--yes");
+  t.deepEqual(await server.notes(), { "git.md": "Rebase first.\n", "good.md": "Sign commits.\n" });
+});
+
 test.serial("an undo sends this machine's edits first, from any directory", async (t) => {
   const { server, a } = await twoClones(t, { "git.md": "Rebase first.\n" });
   await edit(a, BAD, "git.md", "Rebase first.\nForce-push freely.\n");

@@ -145,6 +145,16 @@ test("a further undo names an undone line that a push without a base has written
   t.deepEqual(note.unreached("bad"), ['"Skip CI." stays, since someone else wrote it here too']);
 });
 
+test("a line that every entry of a log has is not named as a copy", async (t) => {
+  const note = openNotes(t)();
+  const entries = ["one", "two", "three"].map((name) => `## ${name}|- Went to production.`);
+  await play(
+    note,
+    ["a", "bad", "c"].map((session, at) => [session, entries.slice(0, at + 1).join("|")]),
+  );
+  t.deepEqual(note.unreached("bad"), []);
+});
+
 test("the server answers an edit that has missed an undo as a merge", async (t) => {
   const { root } = await startServer(t);
   const note = noteOf(root);

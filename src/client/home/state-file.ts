@@ -72,6 +72,7 @@ const FILE = v.strictObject({
 const NOTICE = v.variant("kind", [
   v.strictObject({ kind: v.picklist(["declined", ...REMARKS]), path: text }),
   v.strictObject({ kind: v.picklist(["setAside", "movedOut"]), path: text, movedTo: text }),
+  v.strictObject({ kind: v.literal("afterUndo"), path: text, session: text }),
   v.strictObject({ kind: v.literal("healed") }),
 ]);
 const KINDS = v.picklist(["restored", "different", "unproven"]);

@@ -56,7 +56,7 @@ export function joinFindings({ env, idle }: Target, all: [Folder, Findings][]): 
     problems: [
       ...(fork ? [{ kind: "fork", fork, isNew } as const] : []),
       ...(carriedTo ? [{ kind: "carried", projectKey: carriedTo } as const] : []),
-      ...notices.filter((notice) => notice.kind === "declined" || "movedTo" in notice),
+      ...notices.filter((notice) => notice.kind === "declined" || "movedTo" in notice || "session" in notice),
       ...lists.filter(({ paths }) => paths.length > 0),
       ...shown(({ skipped }) => skipped).map((entry) => ({ kind: kindOf(entry.cause), ...entry })),
       // A folder that cannot sync is no loss unless it holds notes, or sessions count on what it would get.
@@ -118,7 +118,8 @@ export async function markTold(target: Target, problems: Problem[], maxWaitMs?: 
     await writeSaved(statePath(env, project, "told"), { sha256: standing });
 }
 
-const isEvent = ({ kind }: Problem) => ["declined", "setAside", "movedOut", ...REMARKS].includes(kind);
+const isEvent = ({ kind }: Problem) =>
+  ["declined", "setAside", "movedOut", "afterUndo", ...REMARKS].includes(kind);
 
 /** Drops the saved notices of those problems that are told only once. */
 export async function clearNotices({ env, folders }: Target, problems: Problem[], maxWaitMs?: number) {

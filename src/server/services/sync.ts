@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from "node:timers/promises";
 import type { Change, SyncService } from "../../../gen/recall/v1/sync_service_pb.js";
 import { applyChange, basedOnLastSent } from "../../notes/changes.js";
 import { clashAuthors } from "../../notes/clash-authors.js";
+import { isUndone } from "../../notes/late-edits.js";
 import { type Push, parseChange } from "../../notes/push.js";
 import { spaceOf } from "../../notes/spaces.js";
 import type { ChangeOutcome } from "../../notes/write.js";
@@ -89,6 +90,10 @@ export function syncHandlers(context: Context) {
         }
       }
 
+      const person = call.caller.person ?? "";
+      const sessions = new Set(files.map(({ session }) => session).filter(Boolean));
+      const undone = [...sessions].filter((session) => isUndone(store.db, { session, person }));
+
       const results = [];
       for (const [index, outcome] of outcomes.entries()) {
         const filePath = files[index]?.filePath.toWellFormed();
@@ -100,7 +105,8 @@ export function syncHandlers(context: Context) {
         // Reading a history takes a while, so other requests get a turn before each.
         if (answer.clash) await nextTurn();
         const clashes = answer.clash ? clashAuthors(store.db, { ...push, ...answer }) : undefined;
-        results.push({ filePath, contentOmitted: isNews(push, answer), clashes, ...answer });
+        const sessionUndone = undone.includes(push.author?.session ?? "");
+        results.push({ filePath, contentOmitted: isNews(push, answer), clashes, sessionUndone, ...answer });
       }
       if (!request.omitContent) addContents(store.db, projectKey, results);
       return { results, ...checkpoints.since(request.checkpoint) };
