@@ -1,8 +1,8 @@
 // Edits of an index, each of which leaves every other line as it is.
 import { posix } from "node:path";
-import { isListedBy } from "../../client/workspace/edit.js";
-import { linkTarget } from "../../merge/index-line.js";
-import { endingOf, oneLine } from "./note-format.js";
+import { linkTarget, restOfIndexLine } from "../merge/index-line.js";
+import { endingOf, oneLine } from "../platform/text.js";
+import { isListedBy } from "../sync/note-names.js";
 
 /** Descriptions that Claude Code wrote are shorter, and 200 lines have to fit in 25,000 characters. */
 const MAX_HOOK_CHARACTERS = 300;
@@ -26,9 +26,8 @@ function hookFor(description: string): string {
   return hook && ` — ${hook}`;
 }
 
-/** The index with a line for the note at its end, as Claude Code would write it, unless it lists the note already. */
-export function withIndexLine(index: string, path: string, description: string): string {
-  if (linesOf(index).some((line) => lists(line, path))) return index;
+/** A line for the note, as Claude Code would write it. */
+export function indexLineFor(path: string, description: string): string {
   const title =
     oneLine(
       posix
@@ -37,20 +36,39 @@ export function withIndexLine(index: string, path: string, description: string):
         .replace(/[[\]\\<`]/g, " "),
     ) || "note";
   const link = path.replace(/[ %#()<>:]/g, (sign) => `%${sign.charCodeAt(0).toString(16).toUpperCase()}`);
-  const ending = endingOf(index);
-  return `${index}${/(^\uFEFF?|\n)$/.test(index) ? "" : ending}- [${title}](${link})${hookFor(description)}${ending}`;
+  return `- [${title}](${link})${hookFor(description)}`;
 }
 
-/** The same for a note whose description has changed. A line that lists it keeps its place and its title. */
+/** The index with `line` at its end, unless it lists the note already. */
+export function withIndexLine(index: string, path: string, line: string): string {
+  if (linesOf(index).some((other) => lists(other, path))) return index;
+  const ending = endingOf(index);
+  return `${index}${/(^\uFEFF?|\n)$/.test(index) ? "" : ending}${line}${ending}`;
+}
+
+/** The index for a note whose description has changed. A line that lists it keeps its place and its title. */
 export function withNewHook(index: string, path: string, description: string): string {
   const reworded = linesOf(index).map((line) =>
     listsOnly(line, path) ? line.replace(LINK_AND_HOOK, (_, link) => link + hookFor(description)) : line,
   );
-  return withIndexLine(reworded.join(""), path, description);
+  return withIndexLine(reworded.join(""), path, indexLineFor(path, description));
 }
 
 export function withoutIndexLine(index: string, path: string): string {
   return linesOf(index)
     .filter((line) => !listsOnly(line, path))
+    .join("");
+}
+
+/** The line that can move with a note: one that links to no other, since its words must then stay behind. */
+export function ownIndexLine(index: string, path: string): string | undefined {
+  const line = linesOf(index).find((other) => lists(other, path));
+  return line && !restOfIndexLine(line) ? line.trim() : undefined;
+}
+
+/** The index of a folder that a note has left. What its lines say of other notes stays. */
+export function withoutMovedNote(index: string, path: string): string {
+  return linesOf(index)
+    .map((line) => (lists(line, path) ? (restOfIndexLine(line) ?? "") : line))
     .join("");
 }

@@ -1,7 +1,5 @@
-import { withIndexLine, withNewHook, withoutIndexLine } from "../agents/claude/index-lines.js";
 import { readIndex, unloadedLines } from "../agents/claude/memory-index.js";
 import {
-  endingOf,
   formatNote,
   meaningfulLines,
   type NewText,
@@ -10,12 +8,13 @@ import {
 } from "../agents/claude/note-format.js";
 import { FOLDER_KINDS } from "../client/folder-kinds.js";
 import { shownPath } from "../client/home/state-file.js";
+import { indexLineFor, withIndexLine, withNewHook, withoutIndexLine } from "../client/index-lines.js";
 import { explain, pathsOf } from "../client/problems.js";
 import { editNote } from "../client/workspace/edit.js";
 import { INDEX, type LocalNote, readTexts } from "../client/workspace/workspace.js";
 import { isAboutUser, summaryOf } from "../merge/summary.js";
 import { isoTime, systemClock } from "../platform/clock.js";
-import { count } from "../platform/text.js";
+import { count, endingOf } from "../platform/text.js";
 import { checkText } from "../protocol/names.js";
 import { TEAM_FOLDER } from "../protocol/people.js";
 import { type Call, locate, namesakeOf, noSuchNote, send } from "./call.js";
@@ -172,7 +171,7 @@ function listing(index: string, { filePath }: LocalNote, old: string | undefined
 /** Claude Code lists the notes of a directory that has no index, but adds nothing to one that exists. */
 function firstIndex({ workspace }: Call, { folder }: LocalNote): string {
   return [...readTexts(workspace, folder)].reduce(
-    (index, [path, text]) => withIndexLine(index, path, descriptionOf(text)),
+    (index, [path, text]) => withIndexLine(index, path, indexLineFor(path, descriptionOf(text))),
     "",
   );
 }

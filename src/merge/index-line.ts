@@ -24,11 +24,17 @@ export function hookOf(line: string): string {
 /** A link to a note, with or without a heading, in Markdown's form or a wiki's. */
 const NOTE_LINK = /\[(?:[^[\]]|\[[^[\]]*\])*\]\([^:()]+\.md\b[^()]*\)|\[\[[^[\]]+\]\]/i;
 
-/** An index line from its second link to a note on, as a line of its own. Undefined if it has no second. */
+/**
+ * An index line without its first link, for the other notes that it links to. Undefined if there are none. Words that
+ * stand between the links may be about either, so they stay, after the first one's title.
+ */
 export function restOfIndexLine(line: string): string | undefined {
-  const [first = "", marker = ""] = parse(line) ?? [];
-  const at = line.slice(first.length).search(NOTE_LINK);
-  return first && at >= 0 ? `${/^\s*\S+ /.exec(marker)?.[0]}${line.slice(first.length + at)}` : undefined;
+  const [first = "", marker = "", title = ""] = parse(line) ?? [];
+  const rest = line.slice(first.length);
+  const at = rest.search(NOTE_LINK);
+  if (!first || at < 0) return undefined;
+  const hasWords = /[\p{L}\p{N}]/u.test(rest.slice(0, at));
+  return hasWords ? `${marker}${title}${rest}` : `${/^\s*\S+ /.exec(marker)?.[0]}${rest.slice(at)}`;
 }
 
 /** One index line for a note that two lines list: the first, followed by whatever only the second says. */

@@ -29,3 +29,8 @@ export function shellWord(word: string): string {
 export function posixWord(word: string): string {
   return /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 }
+
+export const oneLine = (text: string) => text.replace(/[\s\p{Cc}]+/gu, " ").trim();
+
+/** The line ending for what is added to a text. */
+export const endingOf = (text: string) => (text.includes("\r\n") ? "\r\n" : "\n");

@@ -31,6 +31,21 @@ test.serial("a promoted note is created before it is deleted, and takes its inde
   t.regex((await b.recall("log", "global/tabs.md")).stdout, /write +a +10 +tabs.md/);
 });
 
+test.serial("a promotion leaves the words of an index line that links to another note too", async (t) => {
+  const index = "- [Tabs](tabs.md) — always, unless [Kiln](kiln.md) says so\n";
+  const { server, a } = await twoClones(t, { ...NOTES, "MEMORY.md": index }, ME);
+  await a.recall("promote", "tabs.md");
+  t.is((await server.notes())["MEMORY.md"], "- Tabs — always, unless [Kiln](kiln.md) says so\n");
+  t.is((await server.notes("global:me"))["MEMORY.md"], "- [tabs](tabs.md)\n");
+});
+
+test.serial("to undo the session that promoted a note puts the note back", async (t) => {
+  const { server, a } = await twoClones(t, NOTES, ME);
+  await a.machine.run(["promote", "tabs.md"], { cwd: a.root, env: { RECALL_SESSION: "oops" } });
+  await a.recall("undo", "--session", "oops", "--yes");
+  t.deepEqual([await server.notes(), await server.notes("global:me")], [NOTES, {}]);
+});
+
 test.serial("a note for one machine reaches its other projects, and no other machine", async (t) => {
   const { server, a, b } = await twoClones(
     t,

@@ -1,7 +1,7 @@
 import test from "ava";
 import { parse } from "yaml";
-import { withIndexLine, withNewHook, withoutIndexLine } from "../../src/agents/claude/index-lines.js";
 import { formatNote } from "../../src/agents/claude/note-format.js";
+import { indexLineFor, withIndexLine, withNewHook, withoutIndexLine } from "../../src/client/index-lines.js";
 import { splitNote } from "../../src/merge/fields.js";
 
 const MODIFIED = "2026-01-02T03:04:05.678Z";
@@ -80,12 +80,12 @@ test("a replaced note keeps its fields, its first session and its line endings",
 
 test("an index line is added once, reworded in place and removed alone", (t) => {
   const path = "a (1)/b [c] #2.md";
-  const index = withIndexLine("# Notes\r\n- [X](x.md) — x", path, "one\ntwo <!-- three");
+  const index = withIndexLine("# Notes\r\n- [X](x.md) — x", path, indexLineFor(path, "one\ntwo <!-- three"));
   t.is(
     index,
     "# Notes\r\n- [X](x.md) — x\r\n- [b c #2](a%20%281%29/b%20[c]%20%232.md) — one two <\\!-- three\r\n",
   );
-  t.is(withIndexLine(index, path, "other"), index);
+  t.is(withIndexLine(index, path, indexLineFor(path, "other")), index);
   t.is(withoutIndexLine(index, path), "# Notes\r\n- [X](x.md) — x\r\n");
   t.is(
     withNewHook("- **[Kiln](./k.md)**: old\r\nend", "k.md", "$& new"),

@@ -2,6 +2,7 @@
 // unquoted colon, which models often write.
 import { posix } from "node:path";
 import { fieldEnd, parseKey, splitNote } from "../../merge/fields.js";
+import { endingOf, oneLine } from "../../platform/text.js";
 
 export const NOTE_TYPES = ["user", "feedback", "project", "reference"] as const;
 
@@ -16,8 +17,6 @@ export interface NewText {
   modified: string;
 }
 
-export const oneLine = (text: string) => text.replace(/[\s\p{Cc}]+/gu, " ").trim();
-export const endingOf = (text: string) => (text.includes("\r\n") ? "\r\n" : "\n");
 /** The text as a model is shown it, and writes it. */
 export const plainText = (text: string) => text.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n");
 

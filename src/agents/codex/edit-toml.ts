@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from "node:util";
 import { parse, parseDocument, patch, stringify } from "@decimalturn/toml-patch";
 import { readText } from "../../platform/files.js";
+import { endingOf } from "../../platform/text.js";
 import { objectAt } from "../agent.js";
-import { endingOf } from "../claude/note-format.js";
 import type { JsonObject } from "../claude/settings.js";
 import { type Rewrite, textToRewrite } from "../rewrite.js";
 

@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import { FOLDER_NAMES } from "../../client/folder-kinds.js";
 import { shownPath } from "../../client/home/state-file.js";
+import { indexLineFor } from "../../client/index-lines.js";
 import { spelling } from "../../client/near-name.js";
 import { pathsOf } from "../../client/problems.js";
 import { statusOf } from "../../client/workspace/status.js";
@@ -14,7 +15,6 @@ import {
 import { linkTarget } from "../../merge/index-line.js";
 import { groupBy } from "../../merge/match.js";
 import { summaryOf } from "../../merge/summary.js";
-import { withIndexLine } from "../claude/index-lines.js";
 import type { Finding } from "./findings.js";
 import { linksOn, pathsMeantBy, WHOLE_LINK } from "./links.js";
 import { openingOf, type ReadNote } from "./note-lines.js";
@@ -92,7 +92,7 @@ function lineFor(note: ReadNote): string {
   const opening = openingOf(note).text.replace(/^[\s>#*+-]+/, "");
   // A link in it would be read from the index's folder, and may be dead from there.
   const hook = (summaryOf(note.content).description || opening).replace(WHOLE_LINK, "$1$2");
-  return withIndexLine("", note.filePath, hook).trimEnd();
+  return indexLineFor(note.filePath, hook);
 }
 
 /** Writes all of them, or none if an index is no longer as it was. */

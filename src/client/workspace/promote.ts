@@ -1,16 +1,16 @@
 import { join } from "node:path";
-import { linkTarget, restOfIndexLine } from "../../merge/index-line.js";
 import { shellWord } from "../../platform/text.js";
 import { TEAM_FOLDER, teamKey } from "../../protocol/people.js";
 import { sha256 } from "../../protocol/sha256.js";
-import { INDEX, isListedBy, isNotePath } from "../../sync/note-names.js";
+import { INDEX, isNotePath } from "../../sync/note-names.js";
 import { SHARED_NAMES } from "../folder-kinds.js";
 import { ALONE, isGranted, readMembership } from "../home/membership.js";
 import { shownPath } from "../home/state-file.js";
+import { indexLineFor, ownIndexLine, withIndexLine, withoutMovedNote } from "../index-lines.js";
 import { describeCause } from "../problems.js";
 import { withServer } from "../server.js";
 import { authorsOf } from "./authors.js";
-import { creditTo, saveByAuthor } from "./credit.js";
+import { creditTo, saveByAuthor, sessionIn } from "./credit.js";
 import { type SyncChoices, syncFolder, syncWith } from "./sync.js";
 import {
   diskOf,
@@ -113,7 +113,8 @@ export function promoteNote(
     await approve({ from, to, text });
 
     // The lines stay their sessions', or a promotion would put them out of an undo's reach.
-    const line = indexLineFor(indexBeside(from), from.filePath, text);
+    const line =
+      ownIndexLine(indexBeside(from), from.filePath) ?? indexLineFor(from.filePath, descriptionOf(text));
     const lines = linesOf(text).map((text, at) => ({ path: from.path, line: at + 1, text }));
     const listing = { path: indexOf(from).path, line: 1, text: line };
     const authors = await authorsOf(workspace, [...lines, listing]);
@@ -141,6 +142,8 @@ export function promoteNote(
       projectKey,
       filePath,
       sourceEnv: server.sourceEnv,
+      // An undo of the session that made the copy must bring the note back.
+      session: sessionIn(env),
       deleted: true,
       baseSha256: sha256(text),
     };
@@ -149,30 +152,11 @@ export function promoteNote(
         `${to.path} was made, but another machine has just edited ${from.path}; sync, compare the two and delete one`,
       );
     }
-    await editIndex(from, (index) =>
-      linesOf(index)
-        .map((other) => (lists(other, filePath) ? (restOfIndexLine(other) ?? "") : other))
-        .join(""),
-    );
+    await editIndex(from, (index) => withoutMovedNote(index, filePath));
     return { from, to, report: await syncWith(server, workspace) };
   });
 }
 
 const linesOf = (text: string) => text.split(/(?<=\n)/);
 
-const lists = (line: string, path: string) => isListedBy(linkTarget(line), path);
-
-/** The line that lists a note and no other, whose words must stay behind, or else one as Claude Code would write it. */
-function indexLineFor(index: string, path: string, note: string): string {
-  const line = linesOf(index).find((line) => lists(line, path));
-  if (line && !restOfIndexLine(line)) return line.trim();
-  const description = /^description: *["']?(.+?)["']?\r?$/m.exec(note)?.[1];
-  return `- [${path.replace(/\.md$/, "")}](${path})${description ? ` — ${description}` : ""}`;
-}
-
-/** The index with `line` at its end, unless it lists that note already. */
-function withIndexLine(index: string, path: string, line: string): string {
-  if (linesOf(index).some((other) => lists(other, path))) return index;
-  const ending = index.includes("\r\n") ? "\r\n" : "\n";
-  return `${index}${/(^\uFEFF?|\n)$/.test(index) ? "" : ending}${line}${ending}`;
-}
+const descriptionOf = (note: string) => /^description: *["']?(.+?)["']?\r?$/m.exec(note)?.[1] ?? "";
