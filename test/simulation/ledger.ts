@@ -1,5 +1,5 @@
 import { Copy } from "./copy.js";
-import { clashesIn, tagsIn, without } from "./lines.js";
+import { CLASH, clashesIn, tagsIn, without } from "./lines.js";
 
 export const INDEX = "MEMORY.md";
 
@@ -271,10 +271,13 @@ export class Ledger {
 /** If two sides settle a clash and each drops what the other keeps, it becomes a clash again. These are its lines. */
 function disputedLines(base, stored, incoming) {
   const isKeptByBoth = (tag) => tagsIn(stored).includes(tag) && tagsIn(incoming).includes(tag);
-  const isSettled = (text) => clashesIn(text).length < clashesIn(base).length;
-  if (!isSettled(stored) || !isSettled(incoming)) return [];
+  // Another clash may have come in its place. One of its lines that stands outside any shows that too.
+  const isSettled = (tags, text) =>
+    clashesIn(text).length < clashesIn(base).length ||
+    tagsIn(text?.replace(CLASH, "")).some((tag) => tags.includes(tag));
   return clashesIn(base)
     .map(tagsIn)
+    .filter((tags) => isSettled(tags, stored) && isSettled(tags, incoming))
     .filter((tags) => tags.filter((tag) => !isKeptByBoth(tag)).length >= 2)
     .flat();
 }
