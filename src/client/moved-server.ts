@@ -1,8 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { isKeyProof } from "../audit/signed-checkpoint.js";
 import { parseServerUrl } from "../sdk/server-url.js";
-import { readAccess, saveAccess } from "./home/access.js";
-import { readPin, type SavedDevice, saveDevice, savedDevices, savePin, serverUrl } from "./home/settings.js";
+import { readPin, type SavedDevice, savedDevices, serverUrl } from "./home/settings.js";
 import { withClient } from "./server.js";
 
 const CHALLENGE_BYTES = 32;
@@ -30,17 +29,11 @@ export function addressesOf(env: Env, device: SavedDevice, saved: SavedDevice[])
   const same = saved.filter(
     ({ url, deviceId }) => deviceId === device.deviceId || (key && readPin(env, url)?.verifierKey === key),
   );
-  const written = serverUrl(env);
-  const inUse = same.find(({ url }) => written && url === parseServerUrl(written, { allowCleartext: true }));
+  const inUse = same.find((address) => isServerInUse(env, address));
   return inUse ? [inUse] : same;
 }
 
-/** Makes it the device at the new address. Folders know a server by its key, so their state holds as it is. */
-export async function moveDevice(env: Env, former: SavedDevice, address: Address): Promise<SavedDevice> {
-  const device = { ...former, ...address };
-  const [pin, access] = [readPin(env, former.url), readAccess(env, former)];
-  if (pin) await savePin(env, address.url, pin);
-  if (access) await saveAccess(env, device, access);
-  await saveDevice(env, device);
-  return device;
+export function isServerInUse(env: Env, { url }: Address): boolean {
+  const written = serverUrl(env);
+  return Boolean(written && url === parseServerUrl(written, { allowCleartext: true }));
 }

@@ -5,10 +5,17 @@ import { type Credential, DEFAULT_AGENT } from "../sdk/credential.js";
 import { RecallError } from "../sdk/recall-error.js";
 import { parseServerUrl } from "../sdk/server-url.js";
 import { generateDeviceKey } from "../signing/keys.js";
-import { accessOf, readAccess, saveAccess } from "./home/access.js";
+import { accessOf, moveDevice, readAccess, saveAccess } from "./home/access.js";
 import { withLock } from "./home/lock.js";
-import type { Membership } from "./home/membership.js";
-import { devicePath, readDevice, type SavedDevice, saveDevice, serverUrl } from "./home/settings.js";
+import { type Membership, readMembership } from "./home/membership.js";
+import {
+  devicePath,
+  readDevice,
+  type SavedDevice,
+  saveDevice,
+  savedDevices,
+  serverUrl,
+} from "./home/settings.js";
 import { asOwnPerson } from "./membership.js";
 import { refusingOlder } from "./older-server.js";
 
@@ -63,7 +70,7 @@ export async function withServer<T>(
   { signal, dryRun, ...options }: ServerOptions = {},
 ): Promise<T> {
   const url = requireServerUrl(env);
-  const saved = readDevice(env, url);
+  let saved = readDevice(env, url);
   const allowCleartext = Boolean(
     options.allowCleartext || saved?.allowCleartext || env.RECALL_ALLOW_CLEARTEXT === "1",
   );
@@ -109,6 +116,9 @@ export async function withServer<T>(
     });
 
   if (token) return workWith({ token }, token, { sourceEnv: machine });
+  // An authkey is of one server. So the device that it made at another address is this machine's here too, revoked or not.
+  const moved = !saved && authkey && savedDevices(env).find((device) => !hasNewAuthkey(device));
+  if (moved) saved = await moveDevice(env, moved, { url, allowCleartext });
   if (saved) {
     try {
       if (hasNewAuthkey(saved)) {
@@ -120,7 +130,8 @@ export async function withServer<T>(
     } catch (error) {
       if (!(error instanceof RecallError && ["unknown_device", "device_revoked"].includes(error.reason)))
         throw error;
-      if (error.reason === "unknown_device" && !authkey) throw unknownDevice(url);
+      if (error.reason === "unknown_device" && !authkey)
+        throw unknownDevice(url, readMembership(env)?.person);
       if (error.reason === "device_revoked" && !hasNewAuthkey(saved))
         throw revokedDevice(saved, Boolean(authkey));
     }
@@ -129,11 +140,16 @@ export async function withServer<T>(
   throw new Error(`this machine has no key for ${url}; run 'recall connect ${url}', or set RECALL_AUTHKEY`);
 }
 
-function unknownDevice(url: string): RecallError {
+function unknownDevice(url: string, person?: string): RecallError {
+  // A code that the owner approves would make a member's machine the owner's.
+  const remedy = person
+    ? `run 'recall connect ${url}' and approve the code on another machine of ${person}'s, never on the owner's. ` +
+      "If it knows none of them, ask the owner to invite you again, and add --invite SECRET"
+    : `to adopt it, run 'recall connect ${url}'`;
   return new RecallError(
     "unknown_device",
     `${url} does not know this machine: it is a different server, or was restored to an earlier time. ` +
-      `Your notes are untouched; to adopt it, run 'recall connect ${url}'`,
+      `Your notes are untouched; ${remedy}`,
   );
 }
 

@@ -146,12 +146,12 @@ export function newestWorker(db: Reader, now: string): { createdAt: string; agen
 }
 
 /** Everything that can get in at a time, apart from the root token. */
-export function liveCredentials(db: Reader, now: string): { kind: string; id: string; name: string }[] {
-  return db.all(
-    `SELECT 'device' AS kind, id, name FROM devices WHERE revoked_at IS NULL
-     UNION ALL SELECT 'authkey', id, tag FROM authkeys WHERE revoked_at IS NULL AND expires_at > ?
-     UNION ALL SELECT 'token', id, name FROM tokens WHERE revoked_at IS NULL AND expires_at > ?
-     UNION ALL SELECT 'passkey', id, name FROM passkeys`,
+export function liveCredentials(db: Reader, now: string) {
+  return db.all<{ kind: string; id: string; name: string; person?: string }>(
+    `SELECT 'device' AS kind, id, name, nullif(person, '') AS person FROM devices WHERE revoked_at IS NULL
+     UNION ALL SELECT 'authkey', id, tag, nullif(person, '') FROM authkeys WHERE revoked_at IS NULL AND expires_at > ?
+     UNION ALL SELECT 'token', id, name, nullif(person, '') FROM tokens WHERE revoked_at IS NULL AND expires_at > ?
+     UNION ALL SELECT 'passkey', id, name, NULL FROM passkeys`,
     now,
     now,
   );

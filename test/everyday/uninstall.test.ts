@@ -65,6 +65,17 @@ test.serial(
   },
 );
 
+test.serial("a former server that is gone stops it before the key in use is revoked", async (t) => {
+  const { server, machine, isLive } = await setup(t);
+  // The saved devices are listed by address, and this one's comes last.
+  const former = await startSyncServer(t);
+  for (const url of [former.url.replace("127.0.0.1", "localhost"), server.url])
+    await machine.run(["connect", url], { env: { RECALL_TOKEN: server.token } });
+  await former.stop();
+  t.regex((await machine.run(["uninstall", "--yes"])).stderr, /cannot reach .*Nothing was removed/);
+  t.true(await isLive());
+});
+
 test.serial("uninstall stops at what cannot be sent, and names it", async (t) => {
   const { server, machine, kiln, home, settings, isLive } = await setup(t);
   kiln.save("odd.md", "U\0T\0F\0");

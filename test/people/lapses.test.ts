@@ -1,8 +1,10 @@
 import { rmSync } from "node:fs";
 import { join as joinPath } from "node:path";
 import test from "ava";
+import { sha256 } from "../../src/sdk/index.js";
 import { cloneOn } from "../claude/sessions.js";
-import { handed, startTeam } from "./teams.js";
+import { backUp } from "../support/device.js";
+import { handed, pushedTo, startTeam } from "./teams.js";
 
 const KEY = "team:acme/kiln";
 const NOTES = { "MEMORY.md": "- [A](a.md) — a\n- [B](b.md) — b\n", "a.md": "One.\nTwo.\n", "b.md": "B.\n" };
@@ -87,6 +89,49 @@ test.serial("a write that the server refused does not go when access returns", a
   await limit("--team", "acme/*");
   t.regex((await cy.recall("sync")).stderr, HELD);
   t.deepEqual(await server.notes(KEY), NOTES);
+});
+
+test.serial("nor does it go if its file has been taken away again", async (t) => {
+  const { server, cy, limit } = await startSynced(t);
+  await limit("--no-team");
+  cy.save("team-notes/new.md", "Private.\n");
+  await cy.fire("Stop");
+  cy.remove("team-notes/new.md");
+  await limit("--team", "acme/*");
+  for (let times = 0; times < 2; times++) await cy.recall("sync");
+  t.deepEqual(pushedTo(server, KEY), Object.keys(NOTES).sort());
+});
+
+test.serial("team notes that a restore from before the first invitation lost are sent again", async (t) => {
+  const { server, owner, invite, join } = await startTeam(t);
+  const restore = backUp(server);
+  const cy = await join("cy");
+  await owner.recall("sync");
+  owner.save("team-notes/a.md", "The only copy.\n");
+  await owner.recall("sync");
+
+  await restore();
+  t.regex((await owner.recall("sync")).stderr, /restored from a backup, keep the folder/);
+  t.regex((await cy.recall("sync")).stderr, /never on the owner's.*invite you again/);
+  await invite("cy");
+  await owner.recall("sync");
+  t.deepEqual(await server.notes(KEY), { "a.md": "The only copy.\n" });
+});
+
+test.serial("a member who may only read is not told that they have settled a clash", async (t) => {
+  const { server, cy, limit } = await startSynced(t);
+  for (const content of ["One.\nFour.\n", "One.\nSix.\n"])
+    await server.root.sync.push({
+      projectKey: KEY,
+      filePath: "a.md",
+      content,
+      baseSha256: sha256(NOTES["a.md"]),
+    });
+  await limit("--read-only");
+  await cy.recall("sync");
+  const flagged = cy.read("team-notes/a.md");
+  t.regex((await cy.recall("resolve", "team-notes/a.md", "--keep", "first")).stderr, /ask a teammate/);
+  t.is(cy.read("team-notes/a.md"), flagged);
 });
 
 test.serial("a folder that was left alone is shared again from the next start", async (t) => {

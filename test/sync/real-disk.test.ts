@@ -110,7 +110,8 @@ test.serial("an authkey enrolls again after a sweep, and never after a revocatio
   const server = await startSyncServer(t);
   const { enrollment } = server.root;
   const { key } = await enrollment.createAuthkey({ tag: "cloud", expiresInDays: 90, ephemeral: true });
-  const kiln = cloneOn(createMachine(t, { RECALL_URL: server.url, RECALL_AUTHKEY: key }));
+  const machine = createMachine(t, { RECALL_URL: server.url, RECALL_AUTHKEY: key });
+  const kiln = cloneOn(machine);
   await kiln.recall("sync");
   await server.context.store.write(SERVER, (tx) => sweepDevices(tx, "9999"));
   t.is((await kiln.recall("sync")).code, 0);
@@ -118,5 +119,7 @@ test.serial("an authkey enrolls again after a sweep, and never after a revocatio
   const [device] = (await enrollment.listDevices({})).devices;
   await enrollment.revokeDevice({ deviceId: device.id });
   t.regex((await kiln.recall("sync")).stderr, /revoked/);
+  machine.env.RECALL_URL = server.url.replace("127.0.0.1", "localhost");
+  t.regex((await kiln.recall("sync")).stderr, /revoked/, "at the server's new address");
   t.is(server.leaves().filter(({ action }) => action === "enroll").length, 2);
 });

@@ -5,7 +5,7 @@ import { thisMachine } from "../../agents/claude/machine.js";
 import { enrollByCode, enrollByInvitation, enrollByToken } from "../../client/enroll.js";
 import { SHARED_FOLDERS } from "../../client/folder-kinds.js";
 import { missedGlobalNotes } from "../../client/global-hint.js";
-import { accessOf, readAccess, saveAccess } from "../../client/home/access.js";
+import { accessOf, moveDevice, readAccess, saveAccess } from "../../client/home/access.js";
 import { withLock } from "../../client/home/lock.js";
 import {
   devicePath,
@@ -18,7 +18,7 @@ import {
   withJoiningKey,
 } from "../../client/home/settings.js";
 import { removeState, savedFolders } from "../../client/home/state-file.js";
-import { deviceElsewhere, moveDevice } from "../../client/moved-server.js";
+import { deviceElsewhere } from "../../client/moved-server.js";
 import { refusingOlder } from "../../client/older-server.js";
 import { type Server, withClient, withServer } from "../../client/server.js";
 import { handOver, othersFolders } from "../../client/workspace/pairing.js";
@@ -154,6 +154,10 @@ async function welcome(server: Server, device: SavedDevice, known: boolean, opti
     note(
       "This machine is the server's owner's. A member's must be approved on one of their own, or be given --invite.",
     );
+  if (known && person && process.env.RECALL_TOKEN)
+    warn(
+      "to make this the machine of RECALL_TOKEN's owner instead, run 'recall disconnect' and connect again",
+    );
   if (known && options.scope && options.scope !== scope)
     warn("a device keeps its scope; for another, run 'recall disconnect' and connect again");
 
@@ -188,6 +192,11 @@ async function becomeDevice(address: Address, options: Options) {
 
   if (saved && !isLive)
     note(`The server no longer accepts the key of ${saved.name}, so this machine gets a new one.`);
+  if (isLive && options.invite && process.stdin.isTTY)
+    await confirm(
+      `This machine is ${current} there. Give up its key, and make it the invited person's?`,
+      options,
+    );
   const enrollWith = (key: KeyPair) => enroll(address, options, key, saved);
   const fresh = generateDeviceKey();
   const device = await (options.invite
@@ -276,7 +285,8 @@ async function enroll(
   if (enrolled.isGuess) {
     warn(
       "the server has no record of this machine's scope and limits, so it gets the sync scope and the limits that it " +
-        `last knew, if any; check them, and to confine it run: recall devices limit ${shellWord(device.name)} --project PATTERN`,
+        `last knew, if any; check them, and to confine it run: recall devices limit ${shellWord(device.name)} --project PATTERN. ` +
+        "If it should be an admin, run 'recall disconnect' and connect with --scope admin",
     );
   }
   return device;

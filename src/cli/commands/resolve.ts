@@ -63,6 +63,11 @@ async function resolve(file: string, options: Options): Promise<void> {
     return report && endSync(workspace, report, options);
   }
 
+  if (note.folder.readOnly)
+    throw new Error(
+      `${note.path} cannot be settled on this machine, which may not write there; ask a teammate to`,
+    );
+
   let sides: Side[] = options.keep ? Array(clashes).fill(options.keep) : [];
   if (!options.keep && !options.edit) {
     // A clash can be settled without its authors, as when the server is away or has never had the note.

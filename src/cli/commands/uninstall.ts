@@ -5,7 +5,7 @@ import { allSetups, hasEntries, removeEntries, type Setup, settingsOf } from "..
 import { removeIfEmpty, removeOwnFiles } from "../../client/home/own-files.js";
 import { recallHome } from "../../client/home/saved-file.js";
 import { readDevice, type SavedDevice } from "../../client/home/settings.js";
-import { addressesOf } from "../../client/moved-server.js";
+import { addressesOf, isServerInUse } from "../../client/moved-server.js";
 import { syncWorkspace } from "../../client/workspace/sync.js";
 import { listDirectory, readText } from "../../platform/files.js";
 import { count, someOf } from "../../platform/text.js";
@@ -175,7 +175,11 @@ async function revokeAll({ env }: Machine, { force }: Options) {
   }
 
   const revoked: Revoked[] = [];
-  for (const device of new Map(saved.map((device) => [device.deviceId, device])).values()) {
+  // The server in use comes last, so that a machine which another server stops here still syncs.
+  const isInUse = ({ deviceId }: SavedDevice) =>
+    Number(saved.some((one) => one.deviceId === deviceId && isServerInUse(env, one)));
+  const devices = new Map(saved.map((device) => [device.deviceId, device]));
+  for (const device of [...devices.values()].sort((one, other) => isInUse(one) - isInUse(other))) {
     try {
       revoked.push(await revokeAt(device, addressesOf(env, device, saved)));
     } catch (error) {

@@ -108,11 +108,11 @@ function reportRestore(restored: Awaited<ReturnType<typeof buildRestored>> & { s
   if (unreadable !== undefined) {
     note(`Warning: the replaced database could not be read for later revocations: ${unreadable}`);
     note(
-      "Whatever you revoked, limited, removed, renamed or forgot after the snapshot is back. Repeat those steps. These credentials work now:",
+      "Whatever you revoked, limited, removed, renamed or forgot after the snapshot is back. Once the server runs, and before others can reach it, repeat those steps with the root token. These credentials work now:",
     );
     printTable(
-      ["KIND", "ID", "NAME"],
-      liveCredentials.map(({ kind, id, name }) => [kind, id, name]),
+      ["KIND", "ID", "NAME", "PERSON"],
+      liveCredentials.map(({ kind, id, name, person = "owner" }) => [kind, id, name, person]),
       "Only the root token.",
     );
   }

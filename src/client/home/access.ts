@@ -1,7 +1,7 @@
 import { rmSync } from "node:fs";
 import * as v from "valibot";
 import { readSaved, recallHome, writeSaved } from "./saved-file.js";
-import type { SavedDevice } from "./settings.js";
+import { readPin, type SavedDevice, saveDevice, savePin } from "./settings.js";
 
 type Env = NodeJS.ProcessEnv;
 type Device = Pick<SavedDevice, "url" | "deviceId">;
@@ -38,4 +38,18 @@ export const removeAccess = (env: Env, url: string) => rmSync(accessPath(env, ur
 /** The scope and limits in the server's description of a device, which has no `limits` if there are none. */
 export function accessOf({ scope, limits }: Pick<Access, "scope" | "limits">) {
   return { scope, limits: { projects: limits?.projects ?? [], readOnly: limits?.readOnly ?? false } };
+}
+
+/** Makes it the device at the new address. Folders know a server by its key, so their state holds as it is. */
+export async function moveDevice(
+  env: Env,
+  former: SavedDevice,
+  address: Pick<SavedDevice, "url" | "allowCleartext">,
+): Promise<SavedDevice> {
+  const device = { ...former, ...address };
+  const [pin, access] = [readPin(env, former.url), readAccess(env, former)];
+  if (pin) await savePin(env, address.url, pin);
+  if (access) await saveAccess(env, device, access);
+  await saveDevice(env, device);
+  return device;
 }

@@ -10,7 +10,7 @@ import { type Changes, SlowLinkError, type SyncReport, syncNotes } from "../../s
 import type { Preview } from "../../sync/preview.js";
 import type { SyncChoices as EngineChoices } from "../../sync/run.js";
 import { type Cause, newState, type StateStore, standingOf } from "../../sync/state.js";
-import { recordLapse } from "../home/lapses.js";
+import { hasLapsed, recordLapse } from "../home/lapses.js";
 import { withLock } from "../home/lock.js";
 import { oldKeysOf } from "../home/old-keys.js";
 import { readAllowed, readPin, savePin } from "../home/settings.js";
@@ -129,7 +129,9 @@ export async function syncFolder(server: Server, folder: Folder, choices: SyncCh
   async function sync(signal?: AbortSignal, requireLock = () => {}): Promise<SyncReport> {
     const [store, pin] = [stateFile(env, { ...folder, isChecked: true }), readPin(env, url)];
     const edits = choices.dryRun ? undefined : savedEditsOf(env, folder);
-    if (folder.readOnly) edits?.clear();
+    // What was queued during a lapse must not go, even if its file has been put right since.
+    const dropsQueued = folder.readOnly || (folder.name === TEAM_FOLDER && hasLapsed(env, folder));
+    if (dropsQueued) edits?.clear();
     // Where nothing may be sent, removing a file is how an edit that is held gets taken back.
     const isRefilled = folder.readOnly || (choices.missingNotes !== "delete" && wasRemoved(env, folder));
     const report = await syncNotes({
@@ -140,7 +142,7 @@ export async function syncFolder(server: Server, folder: Folder, choices: SyncCh
       ...{ signal, pin, sourceEnv, client: client.sync, clock: systemClock, newId: uniqueId },
       session: choices.session ?? sessionIn(env),
       edits: folder.readOnly ? undefined : edits,
-      store: checkingFirst(folder.readOnly ? withNothingQueued(store) : store, ["save"], requireLock),
+      store: checkingFirst(dropsQueued ? withNothingQueued(store) : store, ["save"], requireLock),
       disk: checkingFirst<Disk>(
         diskOf(env, folder),
         ["commit", "remove", "setAside", "discard"],

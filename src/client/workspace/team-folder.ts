@@ -20,7 +20,7 @@ const MARK = ".recall-team";
 const READ_ONLY =
   "you may only read the team's notes; move your text out of the folder, and the team's comes back";
 const LAPSED =
-  `${TEAM_FOLDER}/ was changed while this machine could not write to it, and that is not shared unasked; move the ` +
+  `${TEAM_FOLDER}/ was changed while this machine could not write to it, and sends nothing until that is settled; move the ` +
   "changed files out, and 'recall sync' brings the team's back. Then share what you mean to with: recall promote FILE --to team";
 
 const markIn = (dir: string) => readText(join(dir, MARK))?.trim();
@@ -57,9 +57,13 @@ export function teamFolderOf(env: Env, project: Folder, closed?: string): Folder
   // The server then keeps out another repository that has this name. A key that was chosen is shared on purpose.
   const { remote, remoteHost } = project;
   const claim = remote && keyOfRemote({ path: remote }) === project.projectKey ? { remote, remoteHost } : {};
-  const readOnly = membership.readOnly ? READ_ONLY : hasLapsed(env, folder) && LAPSED;
+  const readOnly = membership.readOnly ? READ_ONLY : wasChangedInLapse(env, folder) && LAPSED;
   return { ...folder, ...claim, ...(readOnly && { readOnly }) };
 }
+
+/** A folder that nobody touched is not held, so after a restored backup it can send what the server has lost. */
+const wasChangedInLapse = (env: Env, folder: Folder) =>
+  hasLapsed(env, folder) && changesIn(env, folder) !== "none";
 
 /** Whether it is the team's folder, and has been removed since it last synced. That is no delete of the team's notes. */
 export function wasRemoved(env: Env, folder: Folder): boolean {
@@ -72,7 +76,7 @@ export async function settleIfTeams(env: Env, folder: Folder): Promise<void> {
   const { name, dir, projectKey } = folder;
   if (name !== TEAM_FOLDER) return;
   if (!mayWrite(readMembership(env) ?? ALONE, projectKey)) await recordLapse(env, folder);
-  else if (folder.readOnly && changesIn(env, folder) === "none") forgetLapse(env, folder);
+  else if (!folder.readOnly || changesIn(env, folder) === "none") forgetLapse(env, folder);
 
   if (!existsSync(dir) || markIn(dir) === projectKey) return;
   // A sync that only sends has not refilled it, and with the mark the next would take the gaps for deletes.
