@@ -65,7 +65,12 @@ function reopenDisputedValues(base: Fields, side: Fields, other: Fields): void {
     if (!label || side.has(key) || plain === undefined || plain === base.get(name)) continue;
     const holdsValue = (text: string) => containsInOrder(wordsOf(text), wordsOf(value));
     if (!holdsValue(plain) || [...other.values()].some(holdsValue)) continue;
-    if (other.has(name)) base.delete(name);
+    // If the other side has only rewritten the value, and left the clash open, it has chosen nothing.
+    const rewritten = plain === value && other.has(key) ? unlabelled(other.get(key) ?? "") : undefined;
+    if (rewritten && ![...base.values(), ...side.values()].map(unlabelled).includes(rewritten)) {
+      side.set(name, rewritten);
+      other.set(key, field);
+    } else if (other.has(name)) base.delete(name);
     else if (plain === value) base.set(name, plain);
   }
 }

@@ -167,6 +167,16 @@ for (const [title, ...versions] of LABELLED_CASES) {
   });
 }
 
+test("a value that one side chose takes the rewording of a side that left the clash open", (t) => {
+  const [base, chosen, reworded] = [
+    ["d: a", "recall-clash d: b"],
+    ["d: b"],
+    ["d: a", "recall-clash d: c"],
+  ].map(note);
+  t.is(merge({ base, stored: chosen, incoming: reworded }).content, note(["d: c"]));
+  t.is(merge({ base, stored: reworded, incoming: chosen }).content, note(["d: c"]));
+});
+
 test("a clash outlives a rewrite of the YAML that moves its key", (t) => {
   const moved = note(["description: mine", "metadata:", "  recall-clash description: yours"]);
   t.true(hasClash(moved));

@@ -100,3 +100,16 @@ for (const [stored, incoming, expected, clashes] of [
     t.deepEqual(mergeInto(expected), { content: note(expected), clashes: 0 });
   });
 }
+
+test("lines put at the top of an old paragraph do not lead one that both sides added at its end", (t) => {
+  const [stored, incoming] = ["Vent the room.", "Wear gloves."].map(
+    (top) => `${top}¶Load the kiln.¶Close the lid.`,
+  );
+  assertNotes(
+    t,
+    "Load the kiln.",
+    stored,
+    incoming,
+    "Vent the room.¶Wear gloves.¶Load the kiln.¶Close the lid.",
+  );
+});

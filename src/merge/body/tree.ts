@@ -57,6 +57,7 @@ export class Tree {
   readonly hasBase: boolean;
   readonly #nodes = new Map<Block, Node>();
   readonly #adopters = new Map<Block, Node>();
+  readonly #firstOld = new Map<Block[], number>();
   readonly #lineages = new Map<Block[], Block[]>();
 
   constructor(readonly outlines: Versions<Outline>) {
@@ -125,6 +126,16 @@ export class Tree {
       this.#lineages.set(group, lineage);
     }
     return lineage;
+  }
+
+  /** The line of the first block in a list or paragraph that continues the base. Infinite if all are new. */
+  firstOldIn(group: Block[]): number {
+    const line =
+      this.#firstOld.get(group) ??
+      group.find((block) => this.nodeOf(block).base)?.line ??
+      Number.POSITIVE_INFINITY;
+    this.#firstOld.set(group, line);
+    return line;
   }
 
   #set(node: Node, side: Side, block: Block, members = block.children.slice()): void {
