@@ -21,6 +21,23 @@ export function unsentEdits(edits: SavedEdit[], { files }: SyncState): SavedEdit
   return edits.filter((edit) => kept.has(edit));
 }
 
+/**
+ * What to save for a note's new text, given the edits that are unsent. Nothing, if it is no change. A write that awaits
+ * its answer is saved before it, since that text may be the note's base by the time that this one goes.
+ */
+export function editsToSave(edit: Omit<SavedEdit, "id" | "before">, unsent: SavedEdit[], state: SyncState) {
+  const { path } = edit;
+  const last = unsent.findLast((other) => other.path === path);
+  const queued = state.outbox.findLast(({ filePath, detached }) => filePath === path && !detached);
+  const texts = last || !queued ? [edit] : [{ path, content: queued.content, session: queued.session }, edit];
+  let before = last ? hashOf(last) : baseOf(state.files[path]);
+  return texts.flatMap((text) => {
+    const saved = { ...text, before };
+    before = hashOf(text);
+    return saved.before === before ? [] : [saved];
+  });
+}
+
 /** Discards the edits that are no longer wanted, and returns the others. */
 export async function tidyEdits({
   edits,

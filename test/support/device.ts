@@ -2,8 +2,8 @@ import { randomUUID } from "node:crypto";
 import { writeFileSync } from "node:fs";
 import { syncNotes } from "../../src/sync/engine.js";
 import { findPending } from "../../src/sync/pending.js";
-import { hashOf, unsentEdits } from "../../src/sync/saved-edits.js";
-import { baseOf, newState } from "../../src/sync/state.js";
+import { editsToSave, unsentEdits } from "../../src/sync/saved-edits.js";
+import { newState } from "../../src/sync/state.js";
 import { createMemoryDisk } from "./memory-disk.js";
 import { projectKey as usualKey } from "./notes.js";
 
@@ -35,10 +35,8 @@ export function createDevice(server, options = {}) {
   };
   function saveEdit(path, session) {
     const [state, content] = [store.load(), disk.files.get(path)];
-    const last = unsentEdits(savedEdits, state).findLast((edit) => edit.path === path);
-    const before = last ? hashOf(last) : baseOf(state.files[path]);
-    if (hashOf({ content }) !== before)
-      savedEdits = [...savedEdits, { id: randomUUID(), path, before, content, session }];
+    const added = editsToSave({ path, content, session }, unsentEdits(savedEdits, state), state);
+    savedEdits = [...savedEdits, ...added.map((edit) => ({ ...edit, id: randomUUID() }))];
   }
 
   return {

@@ -1,5 +1,6 @@
 import test from "ava";
 import { syncAll, syncedPair } from "../support/device.js";
+import { projectKey } from "../support/notes.js";
 import { startServer } from "../support/server.js";
 
 /** Lets a sync take `steps` steps, and fails every one after, as if the process had died. */
@@ -31,6 +32,23 @@ test("a write whose reply was lost is applied once, and revives nothing", async 
   await a.sync();
   t.is(a.read("n.md"), "base\nnewer\n");
   t.is(server.leaves().filter(({ action }) => action === "push").length, 4);
+});
+
+test("a session keeps its line behind two edits by hand, of which the first awaits its answer", async (t) => {
+  const server = await startServer(t);
+  const [a] = await syncedPair(server, { "n.md": "base\n" });
+  a.append("n.md", "first\n");
+  await t.throwsAsync(
+    a.sync({ around: (step, proceed) => (step === "batchPush" ? loseReply(proceed) : proceed()) }),
+  );
+  a.append("n.md", "second\n");
+  a.writeAs("one", "n.md", `${a.read("n.md")}third\n`);
+  await a.sync();
+  const { lines } = await server.root.sync.blame({ projectKey, filePath: "n.md" });
+  t.deepEqual(
+    lines.map(({ session }) => session),
+    ["", "", "", "one"],
+  );
 });
 
 test("wherever a sync dies, an edit made afterwards starts from what the disk then held", async (t) => {

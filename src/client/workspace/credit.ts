@@ -3,7 +3,7 @@
 import { randomUUID } from "node:crypto";
 import { HOUR_MS, SECOND_MS } from "../../platform/clock.js";
 import { checkSession } from "../../protocol/names.js";
-import { hashOf, unsentEdits } from "../../sync/saved-edits.js";
+import { editsToSave, hashOf, unsentEdits } from "../../sync/saved-edits.js";
 import { isBlocked, scan } from "../../sync/scan.js";
 import { ABSENT, baseOf, type SavedEdits } from "../../sync/state.js";
 import { type Claim, claimId, editFiles } from "../home/edit-files.js";
@@ -35,7 +35,8 @@ async function saveChanges(
 ): Promise<void> {
   if (claims.length + unclaimed.length === 0) return;
   const [files, disk, state] = [editFiles(env, folder), diskOf(env, folder), stateFile(env, folder).load()];
-  const saved = new Map(unsentEdits(files.edits(), state).map((edit) => [edit.path, hashOf(edit)]));
+  const unsent = unsentEdits(files.edits(), state);
+  const saved = new Map(unsent.map((edit) => [edit.path, hashOf(edit)]));
   const local = scan(disk, state, folder.skipFolders ?? []);
   for (const path of new Set([...Object.keys(state.files), ...saved.keys(), ...local.notes.keys()])) {
     const [note, before] = [local.notes.get(path), saved.get(path) ?? baseOf(state.files[path])];
@@ -47,8 +48,9 @@ async function saveChanges(
     if (!(claim || covers({ endings: unclaimed }, path)) || files.isFull()) continue;
     const content = note && disk.read(note.name)?.toString();
     // Any other text is still being written.
-    if (hashOf({ content }) === (note?.sha256 ?? ABSENT))
-      await files.saveEdit({ path, before, content, session: claim?.session });
+    if (hashOf({ content }) !== (note?.sha256 ?? ABSENT)) continue;
+    for (const edit of editsToSave({ path, content, session: claim?.session }, unsent, state))
+      await files.saveEdit(edit);
   }
 }
 
