@@ -17,6 +17,10 @@ export function checkPatterns(patterns: string[]): void {
     visibleName("a project pattern", pattern, { max: MAX_PATTERN_CHARACTERS });
     if (pattern !== pattern.trim()) throw invalid("a project pattern starts or ends with a space; remove it");
     if (QUOTED.test(pattern)) throw invalid("a project pattern has quotes around it; remove them");
+    if (/^(https?|ssh):\/\/|^git@/.test(pattern))
+      throw invalid(
+        "a project pattern is a repository's address; give its key, which 'recall link' shows in a checkout",
+      );
     if (/,|\*\s+\S*[/*]|\/\S*\s+\S*\/\*/.test(pattern)) {
       throw invalid(
         "a project pattern reads as several; give each apart, or put a * for a comma or a space that is in a name",

@@ -134,7 +134,7 @@ test.serial("doctor passes a sound machine, and names each fault with its remedy
   await server.root.enrollment.revokeDevice({ deviceId: device.id });
   t.regex(await doctor(), /^key: .*revoked/);
   await server.stop();
-  t.regex(await doctor(), /^server: cannot reach/);
+  t.regex(await doctor(), /^server: cannot reach.*If it has moved, run: recall connect/);
 });
 
 test.serial("doctor names a clock that is off", async (t) => {

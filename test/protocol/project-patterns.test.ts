@@ -30,8 +30,10 @@ test("a list is shown as a text that reads back the same", (t) => {
   t.deepEqual(parsePatterns(formatPatterns(patterns)), patterns);
 });
 
-test("one pattern that is plainly several, or still in its quotes, is refused", (t) => {
+test("one pattern that is plainly several, a URL, or still in its quotes, is refused", (t) => {
   for (const pattern of ["acme/* other/*", "acme/app other/*", "acme/a,acme/b", "'acme/*'", ","])
     t.throws(() => checkPatterns([pattern]), { name: "Refusal" }, pattern);
+  for (const address of ["https://git.example/acme/app", "git@git.example:acme/app.git"])
+    t.throws(() => checkPatterns([address]), { message: /give its key/ });
   t.notThrows(() => checkPatterns(["My Project *", "* notes"]));
 });

@@ -61,6 +61,10 @@ async function log(client: RecallClient, options: Options): Promise<void> {
   const { leaves, hasOlder, treeSize } = await findLeaves(client, filter, options.limit);
   if (hasOlder) note("There are older leaves; raise --limit to see them.");
   if (leaves.length === 0 && !options.follow) note("No leaf matches.");
+  if (leaves.length === 0 && device)
+    note(
+      "--device takes the whole name of a device or token. A name that a machine gave itself under a token is not in the log.",
+    );
   print(leaves);
   if (!options.follow) return;
 

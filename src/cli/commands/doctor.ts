@@ -22,6 +22,7 @@ import { SECOND_MS } from "../../platform/clock.js";
 import { count, shellWord } from "../../platform/text.js";
 import { isEarlier, VERSION } from "../../protocol/version.js";
 import type { RecallClient } from "../../sdk/client.js";
+import { hasReason } from "../../sdk/recall-error.js";
 import { MAX_AGE_SECONDS, MAX_AHEAD_SECONDS } from "../../signing/verify-request.js";
 import { examples } from "../options.js";
 import { findWorkspace, flagsFor, projectAt, type TargetOptions, targetOptions } from "../target.js";
@@ -113,13 +114,18 @@ async function checkServer(env: NodeJS.ProcessEnv, workspace: Workspace | undefi
   return [...open, ...key, ...log];
 }
 
+function withMoveRemedy(cause: unknown): never {
+  if (!hasReason(cause, "unreachable")) throw cause;
+  throw new Error(`${(cause as Error).message}. If it has moved, run: recall connect NEW_URL`, { cause });
+}
+
 function checkWithoutKey(env: NodeJS.ProcessEnv): Promise<Finding[]> {
   const url = requireServerUrl(env);
   // These calls carry no secret.
   return withClient(refusingOlder({ ...QUICKLY, url, allowCleartext: true }), async (client) => {
     let date: string | null = null;
     const onHeader = (headers: Headers) => (date = headers.get("date"));
-    const { troubles } = await client.status.getHealth({}, { onHeader });
+    const { troubles } = await client.status.getHealth({}, { onHeader }).catch(withMoveRemedy);
     const clock = checkClock(date);
     // Not problems: this machine is in order, and the other checks can still run.
     const found = troubles.map(({ kind, message }) => warning("server", `${kind}: ${message}`));
