@@ -185,3 +185,12 @@ test("a clash stays settled when the sender's own line has since become a side o
   const { content } = merge({ base, stored, incoming: "Fire to 7.\n\nVent.\n\nUse sand.\n" });
   t.is(content, `Fire to 7.\n\nVent.\n\n${later}`);
 });
+
+test("a removal counts, though what it leaves is one of the choices of a clash", (t) => {
+  const stored = note("«Vent the room.‖Wear gloves.¶Fire slowly.»¶Close the lid.");
+  const [base, incoming] = [
+    note("Vent the room.¶Fire slowly.¶Close the lid."),
+    note("Vent the room.¶Close the lid."),
+  ];
+  t.is(merge({ base, stored, incoming }).content, note("«Vent the room.‖Wear gloves.»¶Close the lid."));
+});

@@ -1,5 +1,14 @@
 import { type Clash, findClashes, resolveClashes } from "../clash.js";
-import { createIds, type MergeInput, type MergeResult, mergeTrivially, SIDES, TooComplex } from "../lines.js";
+import {
+  createIds,
+  type MergeInput,
+  type MergeResult,
+  mergeTrivially,
+  otherSide,
+  SIDES,
+  type Side,
+  TooComplex,
+} from "../lines.js";
 import { type Block, readOutline } from "../markdown/outline.js";
 import { reopenDisputedClashes } from "./disputes.js";
 import { draftNote } from "./draft.js";
@@ -43,14 +52,16 @@ function isOffered({ base = "", stored, incoming }: MergeInput, merged: MergeRes
   const clashes = merged.content === stored ? [] : findClashes(stored);
   const inBase = findClashes(base).map(identify);
   if (clashes.length <= inBase.length) return false;
+  // The sender saw the clashes of its base, so to choose in one of those is to settle it.
+  const choose = (side: Side) =>
+    resolveClashes(stored, (clash) => (inBase.includes(identify(clash)) ? undefined : clash[side]));
+  // A clean merge may have removed a line from the text that is not chosen, which takes a base.
+  const mayBeRepeat = merged.clashes > 0 || base === "";
   return SIDES.some((side) => {
-    // The sender saw the clashes of its base, so to choose in one of those is to settle it.
-    const chosen = resolveClashes(stored, (clash) =>
-      inBase.includes(identify(clash)) ? undefined : clash[side],
-    );
-    if (chosen === incoming && clashes.every((clash) => clash[side] !== "")) return true;
-    // A clean merge may have removed a line from the text that is not chosen, which takes a base.
-    const mayBeRepeat = merged.clashes > 0 || base === "";
+    const chosen = choose(side);
+    // Such a removal can also leave just one of the choices. It is a repeat only if it clashes with the other.
+    if (chosen === incoming && clashes.every((clash) => clash[side] !== ""))
+      return mayBeRepeat || mergeOnce({ base, stored: choose(otherSide(side)), incoming }).clashes > 0;
     return mayBeRepeat && mergeOnce({ base, stored: chosen, incoming }).content === chosen;
   });
 }
