@@ -1,8 +1,8 @@
-// Runs the long versions of the fault tests, and the simulation's seeds.
+// Runs the long versions of the fault tests, and the simulations' seeds.
 //
 //   npm run soak                        both
 //   npm run soak -- faults              the fault tests alone
-//   npm run soak -- simulation [SEEDS]  the simulation alone; SEEDS is FIRST-LAST
+//   npm run soak -- simulation [SEEDS]  the simulations alone; SEEDS is FIRST-LAST
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { existsSync } from "node:fs";
@@ -11,9 +11,12 @@ import { availableParallelism, tmpdir } from "node:os";
 /** ava keeps each test until its process ends, so the seeds go in slices. */
 const SLICE = 500;
 
-const [part, seeds = "1-10000"] = process.argv.slice(2);
-const [first, last] = (/^(\d+)-(\d+)$/.exec(seeds) ?? []).slice(1).map(Number);
-if (![undefined, "faults", "simulation"].includes(part) || !(first <= last)) {
+/** How many seeds each simulation plays. The first has by far the most kinds of step. */
+const SEEDS = { simulation: 10_000, mishaps: 1000, sessions: 1000 };
+
+const [part, seeds] = process.argv.slice(2);
+const [first = 1, last] = (/^(\d+)-(\d+)$/.exec(seeds) ?? []).slice(1).map(Number);
+if (![undefined, "faults", "simulation"].includes(part) || (seeds && !(first <= last))) {
   console.error("usage: npm run soak -- [faults | simulation [FIRST-LAST]]");
   process.exit(2);
 }
@@ -38,20 +41,23 @@ async function runSlices(slices) {
     NODE_OPTIONS: "--max-semi-space-size=64",
   };
   for (let slice = slices.shift(); slice; slice = slices.shift()) {
+    const { name, range } = slice;
     const printed = await ava(
-      "dist/test/simulation/{simulation,mishaps,sessions}.test.js",
-      { ...env, RECALL_SEEDS: slice },
+      `dist/test/simulation/${name}.test.js`,
+      { ...env, RECALL_SEEDS: range },
       "pipe",
     );
-    console.log(`Seeds ${slice}${printed.replace(/^ *✔.*seed \d+.*\n/gm, "")}`);
+    console.log(`${name}, seeds ${range}${printed.replace(/^ *✔.*seed \d+.*\n/gm, "")}`);
   }
 }
 
 if (part !== "simulation") await ava("dist/test/faults/*.test.js", { RECALL_SOAK: "1" }, "inherit");
 if (part !== "faults") {
   const slices = [];
-  for (let from = first; from <= last; from += SLICE)
-    slices.push(`${from}-${Math.min(from + SLICE - 1, last)}`);
+  for (const [name, usual] of Object.entries(SEEDS)) {
+    for (let from = first, end = last ?? usual; from <= end; from += SLICE)
+      slices.push({ name, range: `${from}-${Math.min(from + SLICE - 1, end)}` });
+  }
   await Promise.all(Array.from({ length: availableParallelism() }, () => runSlices(slices)));
 }
 console.log(process.exitCode ? "The soak FAILED; look above for ✘." : "The soak passed.");
