@@ -46,9 +46,13 @@ export class Copy {
     };
   }
 
-  /** The newest shared text that the server has. After a restore, that can be an older one than `shared`. */
+  /**
+   * The newest shared text that the server has. After a restore that can be an older one than `shared`, and the server
+   * may know a text that was shared twice only from the first time, so the newest of the others is given too.
+   */
   newestOn(textsOnServer) {
-    return this.#history.findLast((text) => text !== undefined && textsOnServer.has(text));
+    const known = this.#history.filter((text) => text !== undefined && textsOnServer.has(text));
+    return this.isInDoubt ? [known.at(-1), [...new Set(known)].at(-1)] : [known.at(-1)];
   }
 
   /** Whether an accident could have made `text` of what was last shared. */

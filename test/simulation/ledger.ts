@@ -137,8 +137,8 @@ export class Ledger {
       // A stale file that nobody touched has no reason to travel, and so may bring nothing back.
       const carried = copy.isEdited || this.#healing.has(device) ? tagsIn(content) : [];
       const unknown = without(carried, copy.commonLines(this.#server.texts));
-      const ancestor = copy.newestOn(this.#server.texts);
-      this.#changes.set(pushId, { copy, content, startedFrom: copy.shared, ancestor, carried, unknown });
+      const ancestors = copy.newestOn(this.#server.texts);
+      this.#changes.set(pushId, { copy, content, startedFrom: copy.shared, ancestors, carried, unknown });
     }
   }
 
@@ -236,7 +236,7 @@ export class Ledger {
   }
 
   /** Calls off the removals that a change overrules. Returns the lines that it may add, this once. */
-  #excuse({ copy, content, startedFrom, ancestor, carried, unknown }, after) {
+  #excuse({ copy, content, startedFrom, ancestors, carried, unknown }, after) {
     const before = this.#server.notes[copy.path];
     if (content === undefined) {
       // A delete yields to an edit that its sender had not seen.
@@ -245,7 +245,7 @@ export class Ledger {
     }
     // An edit of a deleted note brings back the whole of the sender's text.
     const mayAppear = before === undefined ? carried : unknown;
-    const disputed = disputedLines(ancestor, before, content);
+    const disputed = ancestors.flatMap((ancestor) => disputedLines(ancestor, before, content));
     // A line that was removed while its first push was under way has not returned: the next push must remove it.
     const returned = without(tagsIn(after), tagsIn(before)).filter((tag) => this.#server.accepted.has(tag));
     for (const other of this.#allCopies) {
