@@ -6,3 +6,9 @@ export function bearer(token: string | undefined): string {
     throw new TypeError("a token is printable ASCII without spaces; check that it was copied whole");
   return `Bearer ${token}`;
 }
+
+/** Refuses a token that is given in the wrong place. JavaScript's own error for that would quote it. */
+export function checkCredentialPlace(options: { credential?: unknown }): void {
+  if (typeof options.credential === "string" || ("token" in options && !options.credential))
+    throw new TypeError("a token goes in an object; write credential: { token }");
+}

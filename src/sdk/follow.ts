@@ -2,6 +2,7 @@ import type { File } from "../../gen/recall/v1/file_pb.js";
 import { sleep } from "../platform/clock.js";
 import { backoffMs } from "./backoff.js";
 import { type FollowPosition, parsePosition, toPosition } from "./follow-position.js";
+import { refuseUnknownOptions } from "./misspellings.js";
 import type { OpenProject } from "./open-project.js";
 import { allItems } from "./pages.js";
 import { hasReason, isPassing, RecallError } from "./recall-error.js";
@@ -27,9 +28,11 @@ export interface Follower extends AsyncIterableIterator<NoteChange> {
 
 export function follow(project: OpenProject, options: FollowOptions = {}): Follower {
   const { sync, clock, closed, projectKey } = project;
-  const progress = parsePosition(projectKey, options.from);
+  const { from, signal: given, onRetry, ...unknown } = options;
+  refuseUnknownOptions(unknown, ["from", "signal", "onRetry"]);
+  const progress = parsePosition(projectKey, from);
   const left = new AbortController();
-  const signal = AbortSignal.any([left.signal, closed, ...(options.signal ? [options.signal] : [])]);
+  const signal = AbortSignal.any([left.signal, closed, ...(given ? [given] : [])]);
   let failures = 0;
   let hasConnected = false;
 
@@ -88,7 +91,7 @@ export function follow(project: OpenProject, options: FollowOptions = {}): Follo
     // What has never answered as Recall does is a wrong address, and no outage.
     const isWrongAddress = !hasConnected && hasReason(error, "bad_response");
     if (!(error instanceof RecallError) || !isPassing(error) || isWrongAddress) throw error;
-    options.onRetry?.(error);
+    onRetry?.(error);
     await sleep(clock, backoffMs(failures++, error), signal);
   }
 

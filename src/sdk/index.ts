@@ -1,3 +1,4 @@
+import { checkCredentialPlace } from "./bearer.js";
 import {
   createRecallClient as createNodeServices,
   type RecallClientOptions as NodeOptions,
@@ -16,6 +17,7 @@ export type RecallClientOptions = NodeOptions & ClientOptions;
 
 /** Connects at the first call. Throws a `TypeError` for an unfit URL, token or key. */
 export function createRecallClient(options: RecallClientOptions): RecallClient {
+  checkCredentialPlace(options);
   const { clock, session = process.env.RECALL_SESSION?.trim() } = options;
   return withProjects(createNodeServices(options), { clock, session });
 }

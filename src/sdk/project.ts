@@ -96,21 +96,23 @@ export function notesOf(project: OpenProject): ProjectNotes {
   }
 
   return {
-    read: async (path, { signal } = {}) => (await findFile(project, path, signal))?.content,
+    read: async (path, options) => (await findFile(project, path, signalOf(options)))?.content,
     set: async (path, text, options) => write("replace", path, text, signalOf(options)),
     append: async (path, text, options) => write("append", path, text, signalOf(options)),
     update: async (path, edit, options) => update(project, path, edit, signalOf(options)),
     remove: async (path, options) => push(path, { deleted: true }, signalOf(options)),
     follow: (options) => follow(project, options),
 
-    async list({ signal } = {}) {
+    async list(options) {
+      const signal = signalOf(options);
       const files = await allItems("files", (pageToken) =>
         sync.listFiles({ projectKey, pageToken }, { signal }),
       );
       return files.filter(({ deleted }) => !deleted).map(toEntry);
     },
 
-    async search(text, { signal } = {}) {
+    async search(text, options) {
+      const signal = signalOf(options);
       const matches = await allItems("matches", (pageToken) =>
         sync.search({ projectKey, text, pageSize: SEARCH_PAGE_SIZE, pageToken }, { signal }),
       );
@@ -120,14 +122,16 @@ export function notesOf(project: OpenProject): ProjectNotes {
       }));
     },
 
-    async history(path, { signal } = {}) {
+    async history(path, options) {
+      const signal = signalOf(options);
       const versions = await allItems("versions", (pageToken) =>
         sync.listVersions({ ...noteAt(project, path), pageToken }, { signal }),
       );
       return versions.map(toNoteVersion);
     },
 
-    async readVersion(id, { signal } = {}) {
+    async readVersion(id, options) {
+      const signal = signalOf(options);
       if (!/^\d+$/.test(id))
         throw new RecallError("invalid_argument", "give the id of a version from history()");
       return (await sync.getVersion({ projectKey, versionId: BigInt(id) }, { signal })).content;
@@ -135,7 +139,7 @@ export function notesOf(project: OpenProject): ProjectNotes {
   };
 }
 
-/** A `session` that is given to one write would be dropped, and that write could then not be undone by it. */
+/** Any other option, such as a `session` for one write or a `version` to read, would be dropped unseen. */
 function signalOf({ signal, ...unknown }: Cancellable = {}): AbortSignal | undefined {
   refuseUnknownOptions(unknown, ["signal"]);
   return signal;

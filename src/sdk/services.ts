@@ -9,6 +9,7 @@ import { StatusService } from "../../gen/recall/v1/status_service_pb.js";
 import { SyncService } from "../../gen/recall/v1/sync_service_pb.js";
 import { type Clock, MINUTE_MS, systemClock } from "../platform/clock.js";
 import { keepByteOrderMarks } from "../protocol/keep-bom.js";
+import { refuseFieldsIn } from "./misspellings.js";
 import { type Connection, retryingTransport } from "./retrying-transport.js";
 
 /** What a client is told in Node and in a browser alike. */
@@ -54,18 +55,29 @@ export function createServices(connection: Connection, options: ServiceOptions):
   };
 }
 
-type OpenStream = (request: object, options?: CallOptions) => AsyncIterable<unknown>;
+type Call<Answer> = (request: object, options?: CallOptions) => Answer;
+type OpenStream = Call<AsyncIterable<unknown>>;
 
-/** Connect's client, except that leaving the loop over a stream closes it. Connect would hold it open for good. */
+/**
+ * Connect's client, except that it refuses a request's fields among the options, and that leaving the loop over a stream
+ * closes it. Connect would pass over the first, and hold the second open for good.
+ */
 function createServiceClient<Service extends DescService>(
   service: Service,
   transport: Transport,
 ): Client<Service> {
   const client = createClient(service, transport);
-  const streams = service.methods
-    .filter(({ methodKind }) => methodKind === "server_streaming")
-    .map(({ localName }) => [localName, closeOnLeaving(client[localName] as OpenStream)]);
-  return { ...client, ...Object.fromEntries(streams) };
+  const calls = service.methods.map((method) => {
+    const call = client[method.localName];
+    if (method.methodKind === "server_streaming")
+      return [method.localName, closeOnLeaving(call as OpenStream)];
+    const checked: Call<Promise<unknown>> = async (request, options) => {
+      refuseFieldsIn(options, method);
+      return (call as Call<Promise<unknown>>)(request, options);
+    };
+    return [method.localName, checked];
+  });
+  return Object.fromEntries(calls);
 }
 
 function closeOnLeaving(open: OpenStream): OpenStream {

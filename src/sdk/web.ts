@@ -1,4 +1,4 @@
-import { bearer } from "./bearer.js";
+import { bearer, checkCredentialPlace } from "./bearer.js";
 import { openFetchConnection } from "./fetch-connection.js";
 import { type ClientOptions, type RecallClient, withProjects } from "./recall.js";
 import { parseServerUrl } from "./server-url.js";
@@ -13,6 +13,7 @@ export interface RecallClientOptions extends ServiceOptions, ClientOptions {
 
 /** The SDK over `fetch`. A page on another origin than the server's must be in its `RECALL_CORS_ORIGINS`. */
 export function createRecallClient(options: RecallClientOptions): RecallClient {
+  checkCredentialPlace(options);
   const { credential } = options;
   const url = parseServerUrl(options.url, options);
   if (credential && "privateKey" in credential)

@@ -124,3 +124,35 @@ test("a deadline of Infinity does not end a call at once", async (t) => {
     t.deepEqual((await sync.listProjects({})).projects, []);
   }
 });
+
+test("a field in the wrong place is refused, and nothing is written", async (t) => {
+  const server = await startServer(t);
+  const { sync } = server.root;
+  const change = { filePath: "a.md", content: "" };
+  for (const [call, message] of [
+    [() => sync.undoSession({ session: "bad" }, { dryRun: true }), /dryRun is no option/],
+    [() => sync.push({ projectKey, ...change, dryRun: true }), /no dry run/],
+    [() => sync.push({ projectKey, ...change, delete: true }), /write deleted/],
+    [() => sync.push({ projectKey, ...change, sessionId: "s" }), /write session/],
+    [() => sync.batchPush({ projectKey, changes: [change] }), /write files/],
+    [() => sync.batchPush({ projectKey, replace: true, files: [change] }), /each of files/],
+    [() => sync.batchPush({ projectKey, files: [{ ...change, projectKey: "other" }] }), /one project/],
+    [() => server.root.project(projectKey).read("a.md", { version: 1 }), /no option "version"/],
+    [async () => server.root.project(projectKey).follow({ position: {} }), /no option "position"/],
+  ])
+    await t.throwsAsync(call, { message });
+  t.deepEqual(
+    server.leaves().filter(({ action }) => action === "push"),
+    [],
+  );
+  t.like(await sync.batchPush({ projectKey, files: [{ ...change, projectKey }] }), {
+    results: [{ error: undefined }],
+  });
+});
+
+test("a token in the wrong place is refused without being quoted", (t) => {
+  for (const options of [{ credential: "hush" }, { token: "hush" }])
+    t.throws(() => createRecallClient({ url: "http://localhost", ...options }), {
+      message: "a token goes in an object; write credential: { token }",
+    });
+});
