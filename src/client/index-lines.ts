@@ -10,7 +10,7 @@ const MAX_HOOK_CHARACTERS = 300;
 const linesOf = (index: string) => index.split(/(?<=\n)/);
 const lists = (line: string, path: string) => isListedBy(linkTarget(line), path);
 /** A line's first link, and all that follows it. */
-const LINK_AND_HOOK = /(\]\([^()]*\.md>?\)[*_]*)([^\r\n]*)/;
+const LINK_AND_HOOK = /(\]\((?:[^()]|\([^()]*\))*\.md>?\)[*_]*)([^\r\n]*)/;
 
 /** False for a line such as "- [A](a.md), [B](b.md)", which lists several notes. A hook may mention others. */
 function listsOnly(line: string, path: string): boolean {

@@ -1,6 +1,6 @@
 /** A list item that opens with a link, perhaps after emphasis or a symbol. Titles may hold brackets. */
 const INDEX_LINE =
-  /^(\s{0,16}(?:[-*+]|\d{1,9}[.)]) [^\p{L}\p{N}[]{0,16})\[((?:[^[\]]|\[[^[\]]*\])*)\]\(<?(?:\.\/)?([^:<>()]+\.md)>?\)/u;
+  /^(\s{0,16}(?:[-*+]|\d{1,9}[.)]) [^\p{L}\p{N}[]{0,16})\[((?:[^[\]]|\[[^[\]]*\])*)\]\(<?(?:\.\/)?((?:[^:<>()]|\([^:<>()]*\))+\.md)>?\)/u;
 
 /** A link that ends further into its line than this is not looked for. */
 const MAX_LINK_CHARS = 1024;
@@ -22,7 +22,7 @@ export function hookOf(line: string): string {
 }
 
 /** A link to a note, with or without a heading, in Markdown's form or a wiki's. */
-const NOTE_LINK = /\[(?:[^[\]]|\[[^[\]]*\])*\]\([^:()]+\.md\b[^()]*\)|\[\[[^[\]]+\]\]/i;
+const NOTE_LINK = /\[(?:[^[\]]|\[[^[\]]*\])*\]\((?:[^:()]|\([^()]*\))+\.md\b[^()]*\)|\[\[[^[\]]+\]\]/i;
 
 /**
  * An index line without its first link, for the other notes that it links to. Undefined if there are none. Words that

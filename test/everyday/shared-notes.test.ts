@@ -39,6 +39,20 @@ test.serial("a promotion leaves the words of an index line that links to another
   t.is((await server.notes("global:me"))["MEMORY.md"], "- [tabs](tabs.md)\n");
 });
 
+test.serial(
+  "a name with parentheses counts as a link in a promotion, first on its line or not",
+  async (t) => {
+    const index = "- [Tabs](tabs.md) — unlike [Plan](plan (v2).md)\n- [Old](old (v1).md) — retired\n";
+    const { server, a } = await twoClones(t, { ...NOTES, "old (v1).md": "Old.\n", "MEMORY.md": index }, ME);
+    for (const path of ["tabs.md", "old (v1).md"]) await a.recall("promote", path);
+    t.is((await server.notes())["MEMORY.md"], "- Tabs — unlike [Plan](plan (v2).md)\n");
+    t.is(
+      (await server.notes("global:me"))["MEMORY.md"],
+      "- [tabs](tabs.md)\n- [Old](old (v1).md) — retired\n",
+    );
+  },
+);
+
 test.serial("to undo the session that promoted a note puts the note back", async (t) => {
   const { server, a } = await twoClones(t, NOTES, ME);
   await a.machine.run(["promote", "tabs.md"], { cwd: a.root, env: { RECALL_SESSION: "oops" } });

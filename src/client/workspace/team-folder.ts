@@ -21,7 +21,7 @@ const READ_ONLY =
   "you may only read the team's notes; move your text out of the folder, and the team's comes back";
 const LAPSED =
   `${TEAM_FOLDER}/ was changed while this machine could not write to it, and sends nothing until that is settled; move the ` +
-  "changed files out, and 'recall sync' brings the team's back. Then share what you mean to with: recall promote FILE --to team";
+  "changed files out, and 'recall sync' brings back what the server has. Then share what you mean to with: recall promote FILE --to team";
 
 const markIn = (dir: string) => readText(join(dir, MARK))?.trim();
 
