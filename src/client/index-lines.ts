@@ -7,7 +7,7 @@ import { isListedBy } from "../sync/note-names.js";
 /** Descriptions that Claude Code wrote are shorter, and 200 lines have to fit in 25,000 characters. */
 const MAX_HOOK_CHARACTERS = 300;
 
-const linesOf = (index: string) => index.split(/(?<=\n)/);
+const linesOf = (index: string) => index.split(/(?<=\n|\r(?!\n))/);
 const lists = (line: string, path: string) => isListedBy(linkTarget(line), path);
 /** A line's first link, and all that follows it. */
 const LINK_AND_HOOK = /(\]\((?:[^()]|\([^()]*\))*\.md>?\)[*_]*)([^\r\n]*)/;
@@ -43,7 +43,7 @@ export function indexLineFor(path: string, description: string): string {
 export function withIndexLine(index: string, path: string, line: string): string {
   if (linesOf(index).some((other) => lists(other, path))) return index;
   const ending = endingOf(index);
-  return `${index}${/(^\uFEFF?|\n)$/.test(index) ? "" : ending}${line}${ending}`;
+  return `${index}${/(^\uFEFF?|[\r\n])$/.test(index) ? "" : ending}${line}${ending}`;
 }
 
 /** The index for a note whose description has changed. A line that lists it keeps its place and its title. */

@@ -98,3 +98,7 @@ test("an index line is added once, reworded in place and removed alone", (t) => 
   t.is(withoutIndexLine(shared, "a.md"), shared);
   t.is(withNewHook(shared, "a.md", "new"), shared);
 });
+
+test("an index whose lines end in a lone CR loses one line, not all", (t) => {
+  t.is(withoutIndexLine("- [A](a.md) — a\r- [B](b.md) — b\r", "a.md"), "- [B](b.md) — b\r");
+});
