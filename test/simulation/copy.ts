@@ -1,4 +1,4 @@
-import { tagsIn, without } from "./lines.js";
+import { linesIn, tagsIn, without } from "./lines.js";
 
 /** The ledger's record of one note on one device. A text is undefined where there is no file. */
 export class Copy {
@@ -65,9 +65,9 @@ export class Copy {
 
   /** Whether an editor that missed a change of three lines or more could have saved `text`. */
   looksStale(text) {
-    const [now, saved] = [tagsIn(this.shared), tagsIn(text)];
+    const [now, saved] = [linesIn(this.shared), linesIn(text)];
     return this.#history.some((earlier) => {
-      const before = tagsIn(earlier);
+      const before = linesIn(earlier);
       const [added, removed] = [without(now, before), without(before, now)];
       const isUndone = without(added, saved).length === added.length && without(removed, saved).length === 0;
       return earlier !== undefined && text !== undefined && isUndone && added.length + removed.length >= 3;
