@@ -8,9 +8,14 @@ import {
 } from "../agents/claude/note-format.js";
 import { FOLDER_KINDS } from "../client/folder-kinds.js";
 import { shownPath } from "../client/home/state-file.js";
-import { indexLineFor, withIndexLine, withNewHook, withoutIndexLine } from "../client/index-lines.js";
 import { explain, pathsOf } from "../client/problems.js";
 import { editNote } from "../client/workspace/edit.js";
+import {
+  indexLineFor,
+  withIndexLine,
+  withNewHook,
+  withoutIndexLine,
+} from "../client/workspace/index-lines.js";
 import { INDEX, type LocalNote, readTexts } from "../client/workspace/workspace.js";
 import { isAboutUser, summaryOf } from "../merge/summary.js";
 import { isoTime, systemClock } from "../platform/clock.js";

@@ -1,7 +1,12 @@
 import test from "ava";
 import { parse } from "yaml";
 import { formatNote } from "../../src/agents/claude/note-format.js";
-import { indexLineFor, withIndexLine, withNewHook, withoutIndexLine } from "../../src/client/index-lines.js";
+import {
+  indexLineFor,
+  withIndexLine,
+  withNewHook,
+  withoutIndexLine,
+} from "../../src/client/workspace/index-lines.js";
 import { splitNote } from "../../src/merge/fields.js";
 
 const MODIFIED = "2026-01-02T03:04:05.678Z";

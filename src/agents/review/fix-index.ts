@@ -1,9 +1,9 @@
 import { posix } from "node:path";
 import { FOLDER_NAMES } from "../../client/folder-kinds.js";
 import { shownPath } from "../../client/home/state-file.js";
-import { indexLineFor } from "../../client/index-lines.js";
 import { spelling } from "../../client/near-name.js";
 import { pathsOf } from "../../client/problems.js";
+import { indexLineFor } from "../../client/workspace/index-lines.js";
 import { statusOf } from "../../client/workspace/status.js";
 import {
   INDEX,

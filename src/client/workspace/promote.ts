@@ -6,11 +6,11 @@ import { INDEX, isNotePath } from "../../sync/note-names.js";
 import { SHARED_NAMES } from "../folder-kinds.js";
 import { ALONE, isGranted, readMembership } from "../home/membership.js";
 import { shownPath } from "../home/state-file.js";
-import { indexLineFor, ownIndexLine, withIndexLine, withoutMovedNote } from "../index-lines.js";
 import { describeCause } from "../problems.js";
 import { withServer } from "../server.js";
 import { authorsOf } from "./authors.js";
 import { creditTo, saveByAuthor, sessionIn } from "./credit.js";
+import { indexLineFor, ownIndexLine, withIndexLine, withoutMovedNote } from "./index-lines.js";
 import { type SyncChoices, syncFolder, syncWith } from "./sync.js";
 import {
   diskOf,

@@ -1,8 +1,8 @@
 // Edits of an index, each of which leaves every other line as it is.
 import { posix } from "node:path";
-import { linkTarget, restOfIndexLine } from "../merge/index-line.js";
-import { endingOf, oneLine } from "../platform/text.js";
-import { isListedBy } from "../sync/note-names.js";
+import { linkTarget, restOfIndexLine } from "../../merge/index-line.js";
+import { endingOf, oneLine } from "../../platform/text.js";
+import { isListedBy } from "../../sync/note-names.js";
 
 /** Descriptions that Claude Code wrote are shorter, and 200 lines have to fit in 25,000 characters. */
 const MAX_HOOK_CHARACTERS = 300;
