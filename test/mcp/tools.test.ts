@@ -1,4 +1,5 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 import test from "ava";
 import { hang, startRelay } from "../sdk/relay.js";
 import { startMcp, withAgent } from "./client.js";
@@ -189,4 +190,19 @@ test.serial("calls that are under way when the input ends are answered", async (
   agent.child.stdin.end();
   t.is(await saved, "Saved last.md.");
   t.truthy((await server.notes())["last.md"]);
+});
+
+test.serial("a checkout that only MCP has used is found from any directory", async (t) => {
+  const { server, machine, kiln, agent } = await withAgent(t);
+  await agent.call("save_note", { path: "a", description: "A", content: "Bad" }, { sessionId: "bad-one" });
+  await server.put("b.md", "From afar\n");
+  await machine.recall("sync", "--all", "--yes");
+  t.is(kiln.read("b.md"), "From afar\n");
+
+  const [session] = await sessionsOf(server, "a.md");
+  await machine.recall("undo", "--session", session, "--yes");
+  t.false(existsSync(join(kiln.dir, "a.md")));
+
+  const elsewhere = { CLAUDE_CONFIG_DIR: join(machine.home, "other-claude") };
+  t.regex((await machine.run(["sync", "--all", "--yes"], { env: elsewhere })).stdout, /no projects/);
 });

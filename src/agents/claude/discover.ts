@@ -6,6 +6,7 @@ import { type Choices, readChoices } from "./choices.js";
 import { claudeHome, foldPath, type Machine } from "./machine.js";
 import { explainPause } from "./pause.js";
 import { findProject, isOtherProject, type Project } from "./project.js";
+import { allRecords } from "./records.js";
 import { isObject, readJson } from "./settings.js";
 import { launchDirOf } from "./transcripts.js";
 
@@ -22,8 +23,9 @@ export interface Discovery {
 }
 
 /**
- * Finds the checkouts that Claude Code has worked in on this machine, besides `roots` and the one around `cwd`. A
- * folder's name cannot be turned back into a path, so they come from Claude Code's list of projects and its transcripts.
+ * Finds the checkouts that agents have worked in on this machine, besides `roots` and the one around `cwd`. A folder's
+ * name cannot be turned back into a path, so they come from Claude Code's list of projects, its transcripts, and
+ * Recall's records, which alone know of a checkout that only other agents have used.
  */
 export function discoverProjects(
   machine: Machine,
@@ -36,18 +38,21 @@ export function discoverProjects(
   const projectsDir = join(claudeHome(machine), "projects");
   const folders = listDirectory(projectsDir).map((name) => join(projectsDir, name));
   const { projects: listed } = readJson(join(machine.env.CLAUDE_CONFIG_DIR || machine.home, ".claude.json"));
-  const directories = [
+  const named = new Set([
     ...(cwd && findCheckout(cwd).gitConfig ? [cwd] : []),
     ...roots,
     ...Object.keys(isObject(listed) ? listed : {}),
     ...folders.flatMap(launchDirs),
-  ];
+  ]);
+  const problems = new Set<string>();
+  const recorded = allRecords(machine, ({ message }) => problems.add(message)).map(({ root }) => root);
 
   const found = new Map<string, Project>();
-  const problems = new Set<string>();
-  for (const directory of [...new Set(directories)].filter(existsSync).sort()) {
+  for (const directory of [...new Set([...named, ...recorded])].filter(existsSync).sort()) {
     try {
       const project = findProject(directory, machine, choices);
+      // The record may be of a memory directory under another CLAUDE_CONFIG_DIR.
+      if (!named.has(directory) && !project.records.before) continue;
       const id = foldPath(`${project.root}\n${project.dir}`, machine);
       if (!found.has(id)) found.set(id, project);
     } catch (error) {

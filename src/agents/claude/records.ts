@@ -77,10 +77,19 @@ export function readRecords(dir: string, machine: Machine): CheckoutRecord[] {
 }
 
 /** This machine's records of every directory. */
-export function allRecords({ env }: Machine): (CheckoutRecord & { dir: string })[] {
-  return listDirectory(recallHome(env, "tenants")).flatMap((name) =>
-    readFolder(recallHome(env, "tenants", name)),
-  );
+export function allRecords(
+  { env }: Machine,
+  onDamaged?: (error: Error) => void,
+): (CheckoutRecord & { dir: string })[] {
+  return listDirectory(recallHome(env, "tenants")).flatMap((name) => {
+    try {
+      return readFolder(recallHome(env, "tenants", name));
+    } catch (error) {
+      if (!onDamaged) throw error;
+      onDamaged(error as Error);
+      return [];
+    }
+  });
 }
 
 /** Each checkout has a file of its own, so that two sessions that start at once cannot lose each other's record. */

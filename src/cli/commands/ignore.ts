@@ -3,7 +3,6 @@ import { parsePattern, type Rules, readChoices, saveChoices } from "../../agents
 import { discoverProjects } from "../../agents/claude/discover.js";
 import { type Machine, thisMachine } from "../../agents/claude/machine.js";
 import type { Project } from "../../agents/claude/project.js";
-import { allRecords } from "../../agents/claude/records.js";
 import { excludedBy } from "../../agents/claude/rules.js";
 import { type CommonOptions, examples } from "../options.js";
 import { note, printJson, printTable } from "../terminal.js";
@@ -55,9 +54,7 @@ function without({ ignore, only }: Rules, patterns: string[]): Rules {
 
 /** With the checkouts that each rule matches, which is how a mistyped one shows. */
 function printRules(rules: Rules, machine: Machine): void {
-  // Claude Code knows nothing of a checkout that only other agents have used.
-  const roots = allRecords(machine).map(({ root }) => root);
-  const { projects } = discoverProjects(machine, { cwd: process.cwd(), roots });
+  const { projects } = discoverProjects(machine, { cwd: process.cwd() });
   function row(kind: keyof Rules, pattern: string): string[] {
     const alone = { ignore: [], only: [], [kind]: [pattern] };
     const isExcluded = ({ checkout, remotes }: Project) => excludedBy(alone, checkout, remotes);
