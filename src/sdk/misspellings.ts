@@ -14,13 +14,18 @@ function isNearly(key: string, { localName, message }: DescField): boolean {
   return [localName, localName.replace(/(?<=e)d$/, ""), message?.name ?? ""].map(stem).includes(stem(key));
 }
 
+/** A pull leaves a leaf in the log, and a stream cannot be a GET, so neither is marked as free of side effects. */
+const isRead = (method: DescMethod) =>
+  method.idempotency === MethodOptions_IdempotencyLevel.NO_SIDE_EFFECTS ||
+  method.methodKind === "server_streaming" ||
+  method === SyncService.method.pull;
+
 /**
  * Refuses the keys that a request would lose. Programs spread their own records of notes into reads and pushes, so
  * there a key is refused only if it is nearly a field's name, or is one that belongs elsewhere.
  */
 export function refuseMisspellings(method: DescMethod, request: unknown): void {
-  const isRead = method.idempotency === MethodOptions_IdempotencyLevel.NO_SIDE_EFFECTS;
-  check(method.input, request, isRead || isPush(method) || method === SyncService.method.pull);
+  check(method.input, request, isRead(method) || isPush(method));
   if (isPush(method) && typeof request === "object") checkPush(method, { ...request });
 }
 

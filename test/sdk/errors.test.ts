@@ -98,7 +98,10 @@ test("a misspelt field is refused before it is sent, and a program's own key is 
   ].map(([call, key]) => [call.catch((error) => error), key])) {
     t.regex((await call).message, new RegExp(`has no field "${key}"; write`));
   }
-  t.like(await sync.push({ projectKey, filePath: "a.md", content: "", colour: "red" }), { filePath: "a.md" });
+  const note = { projectKey, filePath: "a.md", colour: "red" };
+  t.like(await sync.push({ ...note, content: "" }), { filePath: "a.md" });
+  const first = await sync.watch(note)[Symbol.asyncIterator]().next();
+  t.like(first.value.files, [{ filePath: "a.md" }]);
 });
 
 test("a text in place of a list, and an option that would be dropped, are refused", async (t) => {
