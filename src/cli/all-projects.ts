@@ -24,16 +24,7 @@ export async function adoptProjects(options: CommonOptions): Promise<Discovery &
   if (!options.json) preview(discovery);
   if (options.dryRun) return { ...discovery, ready };
 
-  function isNew(project: Project): boolean {
-    try {
-      return !savedFolder(project.env, workspaceOf(project).folders[0]);
-    } catch {
-      // Its state is damaged. Its own sync will say so, and the others go on.
-      return false;
-    }
-  }
-  if (ready.some((project) => isNew(project) && countNotes(project) > 0))
-    await confirm("Sync these projects?", options);
+  if (ready.some(wouldUpload)) await confirm("Sync these projects?", options);
   for (const project of discovery.projects) await putOnRecord(project);
   for (const [at, project] of ready.entries()) {
     // Surveying every checkout would use up the rate limit.
@@ -43,6 +34,17 @@ export async function adoptProjects(options: CommonOptions): Promise<Discovery &
     for (const hint of survey.hints) warn(`${project.root}: ${hint}`);
   }
   return { ...discovery, ready };
+}
+
+/** Whether a sync would be the first to take the project's notes off the machine. */
+export function wouldUpload(project: Project): boolean {
+  if (project.pause || countNotes(project) === 0) return false;
+  try {
+    return !savedFolder(project.env, workspaceOf(project).folders[0]);
+  } catch {
+    // Its state is damaged. Its own sync will say so, and the others go on.
+    return false;
+  }
 }
 
 /** Shows which of the machine's projects would sync, before any note leaves it. */

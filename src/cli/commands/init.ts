@@ -20,7 +20,7 @@ import { SECOND_MS } from "../../platform/clock.js";
 import { posixWord } from "../../platform/text.js";
 import { isLoopback, parseServerUrl } from "../../sdk/server-url.js";
 import { previewAgent, printSnippet, tellOfAgent } from "../agent-setup.js";
-import { countNotes, preview } from "../all-projects.js";
+import { preview, wouldUpload } from "../all-projects.js";
 import { alsoOption, askAlso, removeAlso } from "../also.js";
 import { type CommonOptions, examples } from "../options.js";
 import { confirm, say, warn } from "../terminal.js";
@@ -103,7 +103,7 @@ async function initUser(options: Options, machine: Machine): Promise<void> {
   for (const name of agents) previewAgent(name, machine, searchAll);
   const turnOnAlso = await askAlso(options.also ?? [], machine, options);
 
-  const sends = discovery.projects.some((project) => !project.pause && countNotes(project) > 0);
+  const sends = discovery.projects.some(wouldUpload);
   if (changesAgents) await confirm("Change these settings, and sync these projects?", options);
   else if (sends && (isNewToClaude || options.only)) await confirm("Sync these projects?", options);
   if (options.only) await saveChoices(machine, { only });
