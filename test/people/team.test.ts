@@ -243,7 +243,7 @@ test.serial("a line that lists other notes too stays behind with them", async (t
   ana.save("MEMORY.md", "- [CI](ci.md) — ci; [Health](health.md) — private words\r\n");
   t.is((await ana.recall("promote", "ci.md", "--to", "team")).code, 0);
   t.is((await server.notes("team:acme/kiln"))["MEMORY.md"], "- [ci](ci.md) — runs on push\n");
-  t.is(ana.read("MEMORY.md"), "- [Health](health.md) — private words\r\n");
+  t.is(ana.read("MEMORY.md"), "- CI — ci; [Health](health.md) — private words\r\n");
 });
 
 test.serial(

@@ -23,11 +23,14 @@ function watch(request, projectKey) {
   return call;
 }
 
-test("a connection that is silent, or stops inside its headers, is closed", async (t) => {
-  const listener = await listenWith(t, await startServer(t), { headersMs: 50 });
-  t.is(await connect(t, listener).closed, "");
-  t.is(await connect(t, listener, "GE").closed, "");
-  t.regex(await connect(t, listener, "GET /health HTTP/1.1\r\nhost:").closed, /^HTTP\/1.1 408/);
+// Alone, since other tests could keep this process from reading the first bytes until their time was up.
+test.serial("a connection that is silent, or stops inside its headers, is closed", async (t) => {
+  const listener = await listenWith(t, await startServer(t), { headersMs: 1000 });
+  const [silent, begun, inHeaders] = await Promise.all(
+    ["", "GE", "GET /health HTTP/1.1\r\nhost:"].map((text) => connect(t, listener, text).closed),
+  );
+  t.deepEqual([silent, begun], ["", ""]);
+  t.regex(inHeaders, /^HTTP\/1.1 408/);
 });
 
 test("a connection or stream on which nothing moves is cut", async (t) => {
