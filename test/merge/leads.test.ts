@@ -113,3 +113,16 @@ test("lines put at the top of an old paragraph do not lead one that both sides a
     "Vent the room.¶Wear gloves.¶Load the kiln.¶Close the lid.",
   );
 });
+
+test("a line that both sides added among others at the top of an old paragraph is written once", (t) => {
+  for (const [above, below] of [
+    ["", ""],
+    ["", "¶Close the lid."],
+    ["# Kiln¶¶", ""],
+  ]) {
+    const [stored, incoming, merged] = ["Vent the room.", "Wear gloves.", "Vent the room.¶Wear gloves."].map(
+      (top) => `${above}${top}¶Check the shelves.¶Load the kiln.${below}`,
+    );
+    assertNotes(t, `${above}Load the kiln.`, stored, incoming, merged);
+  }
+});

@@ -57,7 +57,7 @@ export class Tree {
   readonly hasBase: boolean;
   readonly #nodes = new Map<Block, Node>();
   readonly #adopters = new Map<Block, Node>();
-  readonly #firstOld = new Map<Block[], number>();
+  readonly #allNew = new Map<Block[], boolean>();
   readonly #lineages = new Map<Block[], Block[]>();
 
   constructor(readonly outlines: Versions<Outline>) {
@@ -128,14 +128,11 @@ export class Tree {
     return lineage;
   }
 
-  /** The line of the first block in a list or paragraph that continues the base. Infinite if all are new. */
-  firstOldIn(group: Block[]): number {
-    const line =
-      this.#firstOld.get(group) ??
-      group.find((block) => this.nodeOf(block).base)?.line ??
-      Number.POSITIVE_INFINITY;
-    this.#firstOld.set(group, line);
-    return line;
+  /** True if no block of a list or paragraph continues the base. */
+  isAllNew(group: Block[]): boolean {
+    const isNew = this.#allNew.get(group) ?? !group.some((block) => this.nodeOf(block).base);
+    this.#allNew.set(group, isNew);
+    return isNew;
   }
 
   #set(node: Node, side: Side, block: Block, members = block.children.slice()): void {

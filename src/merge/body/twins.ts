@@ -144,9 +144,8 @@ function leadOf(block: Block, tree: Tree): Block | undefined {
   const lead = block.kind === "text" ? first : siblingOf(first, -1)?.group[0];
   if (lead?.kind !== "text" || lead === block || lead.indent !== block.indent || tree.nodeOf(lead).base)
     return undefined;
-  // A line that was put in at the top of an old paragraph does not lead what is added further down in it.
-  if (block.kind === "text" && tree.firstOldIn(block.group) < block.line) return undefined;
-  const opensParagraph = lead.at > 0 ? lead.gap !== "" : !tree.nodeOf(first.group.at(-1) ?? first).base;
+  // A line that was put in at the top of an old paragraph does not lead what else is added to it.
+  const opensParagraph = (lead.at === 0 || lead.gap !== "") && tree.isAllNew(first.group);
   return lead !== first || opensParagraph ? lead : undefined;
 }
 
