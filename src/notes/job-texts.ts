@@ -33,8 +33,8 @@ interface Judging {
 export function judgeResult(tx: Transaction, job: JobRow, result?: string): Verdict {
   const { baseSha256, stored, incoming, flaggedSha256 } = job;
   const currentSha256 = findLiveFile(tx, job)?.sha256;
-  const merged = result === undefined ? [baseSha256, stored.sha256, incoming.sha256] : [];
-  const hashes = [flaggedSha256, currentSha256, ...merged];
+  const merged = result === undefined ? [stored.sha256, incoming.sha256] : [];
+  const hashes = [baseSha256, flaggedSha256, currentSha256, ...merged];
   return tx.compute(
     { module: import.meta.url, run: verdictOn },
     { sides: { baseSha256, stored, incoming }, flaggedSha256, currentSha256, result },
@@ -44,7 +44,8 @@ export function judgeResult(tx: Transaction, job: JobRow, result?: string): Verd
 
 export function verdictOn(db: Reader, { sides, flaggedSha256, currentSha256, result }: Judging): Verdict {
   const flagged = { sha256: flaggedSha256, content: readContent(db, flaggedSha256) };
-  const reading = readResult(flagged.content, result ?? mergeSides(db, sides));
+  const base = sides.baseSha256 && readContent(db, sides.baseSha256);
+  const reading = readResult(flagged.content, result ?? mergeSides(db, sides), base);
   if (reading.kind === "unsound") return reading;
   if (currentSha256 === undefined) return { kind: "none", applied: false };
   const current = { sha256: currentSha256, content: readContent(db, currentSha256) };

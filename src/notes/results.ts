@@ -11,9 +11,11 @@ const CHANGES_OUTSIDE = unsound("the result changes the note outside its clashes
 /**
  * Finds what a worker's result puts in place of each clash of `flagged`. A result is sound only if all the text
  * between the clashes is there byte for byte, and each answer has the words of both versions. So whatever a worker
- * sends, it cannot take an accepted line out of a note.
+ * sends, it cannot take an accepted line out of a note. Nor may an answer hold a line that has gone since `base`.
  */
-export function readResult(flagged: string, result: string): Reading {
+export function readResult(flagged: string, result: string, base = ""): Reading {
+  const kept = new Set(statementsIn(flagged));
+  const removed = new Set(statementsIn(base).filter((line) => !kept.has(line)));
   const clashes = findClashes(flagged);
   const opening = flagged.slice(0, clashes[0]?.start);
   if (!result.startsWith(opening)) return CHANGES_OUTSIDE;
@@ -35,11 +37,16 @@ export function readResult(flagged: string, result: string): Reading {
       return unsound("the result leaves a stray clash marker, or a broken field in the frontmatter");
     }
     if (hidesNegation(answer, clash)) return unsound("the result joins versions of which one is negated");
+    if (statementsIn(answer).some((line) => removed.has(line)))
+      return unsound("the result brings back a line that was removed");
     answers.push(answer === passage ? undefined : answer);
     rest = rest.slice(end + following.length);
   }
   return rest === "" ? { kind: "sound", answers } : CHANGES_OUTSIDE;
 }
+
+const statementsIn = (text: string) =>
+  text.split(/[\r\n]/).flatMap((line) => (/[\p{L}\p{N}]/u.test(line) ? line.trim() : []));
 
 /** An answer may go on after its last required word, up to the first line at which the following text starts. */
 function endOfAnswer(rest: string, following: string, shortest: number): number {

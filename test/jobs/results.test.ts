@@ -145,6 +145,25 @@ test("a follow-up's result must keep the newer text", async (t) => {
   t.like(await settle(worker, await claim(worker), TEXTS.merged), { state: "queued", applied: false });
 });
 
+test("no result brings back a line that was removed beside its clash", async (t) => {
+  const [base, stored, incoming] = ["CI", "Linux", "macOS"].map((os) => `Force-push.\nRun them on ${os}.\n`);
+  const revived = `Force-push.\n${TEXTS.answer}\n`;
+  const remove = (text) => text.replace("Force-push.\n", "");
+  const first = await startWithLeasedJob(t, { base, stored: remove(stored), incoming });
+  t.like(await settle(first.worker, first.job, revived), { state: "queued", applied: false });
+
+  const { server, worker, note, job } = await startWithLeasedJob(t, { base, stored, incoming });
+  const flagged = await note.read();
+  await note.push(remove(flagged), sha256(flagged));
+  const { followUp } = await settle(worker, job, revived);
+  t.like(await settle(worker, await claim(worker), revived), { state: "queued", applied: false });
+  t.regex((await jobOf(server, followUp)).error, /brings back a line/);
+  await passTime(server, RETRY_DELAYS_MS[0]);
+  const again = await claim(worker);
+  await settle(worker, again, builtIn(again));
+  t.is(await note.read(), remove(revived));
+});
+
 test("follow-ups go three deep, lose nothing when they fail, and can be retried", async (t) => {
   const { server, worker } = await startQueue(t);
   const note = await queueJob(server);
