@@ -1,5 +1,5 @@
 import { Copy } from "./copy.js";
-import { CLASH, clashesIn, tagsIn, without } from "./lines.js";
+import { CLASH, clashesIn, linesIn, tagsIn, without } from "./lines.js";
 
 export const INDEX = "MEMORY.md";
 
@@ -270,14 +270,16 @@ export class Ledger {
 
 /** If two sides settle a clash and each drops what the other keeps, it becomes a clash again. These are its lines. */
 function disputedLines(base, stored, incoming) {
-  const isKeptByBoth = (tag) => tagsIn(stored).includes(tag) && tagsIn(incoming).includes(tag);
-  // Another clash may have come in its place. One of its lines that stands outside any shows that too.
-  const isSettled = (tags, text) =>
+  const isKeptByBoth = (line) => linesIn(stored).includes(line) && linesIn(incoming).includes(line);
+  const holdsAny = (text, lines) => linesIn(text).some((line) => lines.includes(line));
+  // Another clash may have come in its place. That its lines are gone, or one stands outside any clash, shows it too.
+  const isSettled = (lines, text) =>
     clashesIn(text).length < clashesIn(base).length ||
-    tagsIn(text?.replace(CLASH, "")).some((tag) => tags.includes(tag));
+    !holdsAny(text, lines) ||
+    holdsAny(text?.replace(CLASH, ""), lines);
   return clashesIn(base)
-    .map(tagsIn)
-    .filter((tags) => isSettled(tags, stored) && isSettled(tags, incoming))
-    .filter((tags) => tags.filter((tag) => !isKeptByBoth(tag)).length >= 2)
+    .map(linesIn)
+    .filter((lines) => isSettled(lines, stored) && isSettled(lines, incoming))
+    .filter((lines) => lines.filter((line) => !isKeptByBoth(line)).length >= 2)
     .flat();
 }
