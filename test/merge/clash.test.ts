@@ -61,6 +61,20 @@ test("opposite resolutions clash again rather than delete both texts", (t) => {
   });
 });
 
+test("what both sides added below a clash that they settled differently is written once", (t) => {
+  const shared = ["Check the shelves.", "Load the kiln."];
+  const { content } = merge({
+    base: text(...clash(["Wear gloves."], ["Vent the room."])),
+    stored: text("Vent the room.", ...shared),
+    incoming: text("Wear thick gloves.", ...shared, "Vent the shed."),
+  });
+  t.is(
+    resolveClashes(content, () => ""),
+    text(...shared),
+  );
+  t.is(content.split(shared[0]).length, 2);
+});
+
 test("lines that both sides move across markers leave the clash whole", (t) => {
   const { content } = merge({
     base: text(...clash(["a"], ["b"]), "c"),

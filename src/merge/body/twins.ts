@@ -142,8 +142,9 @@ function leadOf(block: Block, tree: Tree): Block | undefined {
   if (block.kind === "heading" || (!tree.hasBase && block.kind !== "fence")) return undefined;
   const [first = block] = block.group;
   const lead = block.kind === "text" ? first : siblingOf(first, -1)?.group[0];
-  if (lead?.kind !== "text" || lead === block || lead.indent !== block.indent || tree.nodeOf(lead).base)
-    return undefined;
+  if (lead?.kind !== "text" || lead === block || lead.indent !== block.indent) return undefined;
+  // One that is in doubt comes from a clash of the base, and so is no more new than the base's other lines.
+  if (tree.nodeOf(lead).base || tree.nodeOf(lead).doubt) return undefined;
   // A line that was put in at the top of an old paragraph does not lead what else is added to it.
   const opensParagraph = (lead.at === 0 || lead.gap !== "") && tree.isAllNew(first.group);
   return lead !== first || opensParagraph ? lead : undefined;
