@@ -2,12 +2,18 @@
 // the deletes, those edits go again with their bases.
 import type { Exchange } from "./exchange.js";
 import { INDEX } from "./note-names.js";
+import type { Plan } from "./plan.js";
 import type { Draft } from "./send.js";
 import type { SyncState } from "./state.js";
 
 /** Writes that remove what the held edits did, and add nothing: another machine may since have removed a new line. */
-export async function draftHeldRemovals(exchange: Exchange, { heldIndexEdits, files }: SyncState) {
-  if (heldIndexEdits.length === 0) return [];
+export async function draftHeldRemovals(
+  exchange: Exchange,
+  { heldIndexEdits, files }: SyncState,
+  plan: Plan,
+) {
+  // A delete of the index would yield to these writes, as it does to any edit that it has not seen.
+  if (heldIndexEdits.length === 0 || plan.delete.some(({ path }) => path === INDEX)) return [];
   const current = await exchange.textOf(INDEX, files[INDEX]?.server?.sha256 ?? "");
   const present = new Set(current?.split("\n").map((line) => line.trim()));
   const drafts: Draft[] = [];

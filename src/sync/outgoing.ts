@@ -31,7 +31,7 @@ export async function fillOutbox(run: Run, scanned: Scan) {
     plan = planFor(local);
   }
 
-  const removals = missingNotes === "delete" ? await draftHeldRemovals(exchange, state) : [];
+  const removals = missingNotes === "delete" ? await draftHeldRemovals(exchange, state, plan) : [];
   const isUnsent = ({ id }: { id: string }) => !state.outbox.some(({ replacedId }) => replacedId === id);
   const late = lookAtReplaced(disk, state)
     .edited.filter(isUnsent)

@@ -108,6 +108,17 @@ for (const sendOnly of [false, true]) {
   });
 }
 
+test("confirmed deletes take the index too, though it was edited while they were held", async (t) => {
+  const [a, b] = await syncedPair(await startServer(t), numberedNotes(5));
+  for (const number of [1, 2, 3, 4]) a.remove(`note-${number}.md`);
+  a.write("MEMORY.md", "- [note-5.md](note-5.md)\n");
+  await a.sync();
+  a.remove("MEMORY.md");
+  t.like(await a.sync({ missingNotes: "delete" }), { declined: { length: 0 } });
+  await b.sync();
+  t.deepEqual([a.notes(), b.notes()].map(Object.keys), [["note-5.md"], ["note-5.md"]]);
+});
+
 /** Returns the text that a's editor still has, once b's changes have reached a. */
 async function withStaleEditor(t, ...changes) {
   const [a, b] = await syncedPair(await startServer(t), { "n.md": "keep\nold\n" });
