@@ -1,5 +1,6 @@
 import { Copy } from "./copy.js";
-import { CLASH, clashesIn, linesIn, tagsIn, without } from "./lines.js";
+import { disputedLines, disputedValues, linesAroundUnseenItem } from "./disputes.js";
+import { tagsIn, without } from "./lines.js";
 
 export const INDEX = "MEMORY.md";
 
@@ -172,6 +173,8 @@ export class Ledger {
         `${tag} was taken off ${device.name}'s disk, though nobody removed it`,
       );
     }
+    // A file that was never sent may still be a text that the server has, and so have become a base.
+    if (before !== undefined && before !== copy.shared) copy.share(before);
     copy.text = text;
     copy.share(text);
   }
@@ -245,7 +248,11 @@ export class Ledger {
     }
     // An edit of a deleted note brings back the whole of the sender's text.
     const mayAppear = before === undefined ? carried : unknown;
-    const disputed = ancestors.flatMap((ancestor) => disputedLines(ancestor, before, content));
+    const disputed = [
+      ...ancestors.flatMap((ancestor) => disputedLines(ancestor, before, content)),
+      ...ancestors.flatMap((ancestor) => disputedValues(ancestor, before, content)),
+      ...linesAroundUnseenItem(startedFrom, before, after),
+    ];
     // A line that was removed while its first push was under way has not returned: the next push must remove it.
     const returned = without(tagsIn(after), tagsIn(before)).filter((tag) => this.#server.accepted.has(tag));
     for (const other of this.#allCopies) {
@@ -266,20 +273,4 @@ export class Ledger {
 
   #copy = (device, path) => this.#copies.get(device).get(path);
   #copiesOn = (device) => [...this.#copies.get(device).values()];
-}
-
-/** If two sides settle a clash and each drops what the other keeps, it becomes a clash again. These are its lines. */
-function disputedLines(base, stored, incoming) {
-  const isKeptByBoth = (line) => linesIn(stored).includes(line) && linesIn(incoming).includes(line);
-  const holdsAny = (text, lines) => linesIn(text).some((line) => lines.includes(line));
-  // Another clash may have come in its place. That its lines are gone, or one stands outside any clash, shows it too.
-  const isSettled = (lines, text) =>
-    clashesIn(text).length < clashesIn(base).length ||
-    !holdsAny(text, lines) ||
-    holdsAny(text?.replace(CLASH, ""), lines);
-  return clashesIn(base)
-    .map(linesIn)
-    .filter((lines) => isSettled(lines, stored) && isSettled(lines, incoming))
-    .filter((lines) => lines.filter((line) => !isKeptByBoth(line)).length >= 2)
-    .flat();
 }
