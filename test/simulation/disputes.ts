@@ -1,4 +1,4 @@
-// The merges that may put a removed line into a clash, where the owner has to remove it again.
+// The merges that may keep a removed line, so that its owner has to remove it again.
 import { CLASH, clashesIn, linesIn, tagsIn, without } from "./lines.js";
 
 /** If two sides settle a clash and each drops what the other keeps, it becomes a clash again. These are its lines. */
@@ -29,12 +29,14 @@ export function disputedValues(base, stored, incoming) {
 }
 
 /**
- * If a sender replaced a list with other text while an item was added to it, the item would be read under that text.
- * So the passage becomes a clash. Only bad sessions write items among plain lines.
+ * A sender may remove a list while an item is added to it. The paragraph above the list then stays with the item, or,
+ * if the item would be read under other text, the passage becomes a clash. Only bad sessions write such items.
  */
-export function linesAroundUnseenItem(seen, before, after) {
+export function linesAroundUnseenItem(seen, before, after = "") {
   const unseen = without(linesIn(before), [...tagsIn(before), ...linesIn(seen)]);
-  return without(clashesIn(after), clashesIn(before))
+  const removed = without(linesIn(seen), [...tagsIn(seen), ...linesIn(after)]);
+  const ledLists = removed.length > 0 ? (after.match(/^(Remember .*\n)+\n?(- Obey .*\n)+/gm) ?? []) : [];
+  return [...ledLists, ...without(clashesIn(after), clashesIn(before))]
     .map(linesIn)
     .filter((lines) => lines.some((line) => unseen.includes(line)))
     .flat();

@@ -14,6 +14,8 @@ export async function sync(world, device, { faulty = false, missingNotes = "hold
   const editedMeanwhile = new Set();
   const happens = (odds) => faulty && random.chance(odds);
   let crashed = false;
+  /** Requests that went out together may outlive a sync that one of them failed. */
+  let hasEnded = false;
 
   function maybeLose(what) {
     if (!happens(0.05)) return;
@@ -49,7 +51,7 @@ export async function sync(world, device, { faulty = false, missingNotes = "hold
     }
     // An edit between the last look at a file and its replacement is one that no program could see.
     const changesFile = step === "commit" || step === "remove";
-    if (!changesFile && happens(0.015)) editedMeanwhile.add(edit(world, device));
+    if (!changesFile && happens(0.015) && !hasEnded) editedMeanwhile.add(edit(world, device));
     ledger.syncing(device, missingNotes);
 
     if (NETWORK.includes(step)) return overNetwork(step, proceed, args[0]);
@@ -78,6 +80,7 @@ export async function sync(world, device, { faulty = false, missingNotes = "hold
   } catch (error) {
     if (!(error instanceof Fault)) throw error;
   } finally {
+    hasEnded = true;
     say("disk", device.notes());
   }
 }
