@@ -15,6 +15,8 @@ const MAX_COMPARED = 24;
 const MAX_CHARS = 16_000;
 /** This many words in a row show that a passage went on into another line, as when a paragraph is wrapped anew. */
 const RUN_WORDS = 3;
+/** Fewer letters than this turn up inside other words by chance. */
+const MIN_LETTERS = 4;
 
 /** A line of a diff. Those of one hunk share its number. */
 export interface Changed {
@@ -29,6 +31,9 @@ interface Read<T> {
   wording: string;
   distinct: Set<string>;
   runs: Set<string>;
+  /** Its letters and digits alone, which spacing and marks do not change, and each two of them in a row. */
+  letters: string;
+  letterPairs?: Set<string>;
   /** The note that it lists, or the field that it sets. */
   link: string | undefined;
   field: string | undefined;
@@ -140,6 +145,7 @@ function read<T extends Changed>(line: T): Read<T>[] {
       wording: ` ${words.join(" ")} `,
       distinct: new Set(words),
       runs: new Set(runs),
+      letters: words.join("").replace(/[\p{P}\p{S}]/gu, ""),
       link: linkTarget(text),
       field,
     },
@@ -149,7 +155,12 @@ function read<T extends Changed>(line: T): Read<T>[] {
 /** Returns a function that finds the lines worth comparing with another, so that the work stays about linear. */
 function indexOf<R extends Changed>(olds: Read<R>[]): (now: Read<Changed>) => Read<R>[] {
   if (olds.length <= MAX_COMPARED) return () => olds;
-  const termsOf = ({ line, distinct, runs }: Read<Changed>) => [line.hunk, ...distinct, ...runs];
+  const termsOf = ({ line, distinct, runs, letters }: Read<Changed>) => [
+    line.hunk,
+    letters,
+    ...distinct,
+    ...runs,
+  ];
   const index = groupBy(
     olds.flatMap((old) => termsOf(old).map((term) => ({ term, old }))),
     ({ term }) => term,
@@ -180,5 +191,20 @@ function likeness(old: Read<Changed>, now: Read<Changed>): number {
   // Its last word may have grown too: "port 80" into "port 8080".
   const goesOn = now.wording.startsWith(old.wording.trimEnd());
   // Of two that are equally alike, the one in the same hunk wins.
-  return isNamesake || isAlike || goesOn ? score + 0.1 : 0;
+  return isNamesake || isAlike || goesOn ? score + 0.1 : likenessOfLetters(old, now);
+}
+
+/** Words do not show a line that was spaced anew, put in a link or corrected. Any likeness of words goes before this. */
+function likenessOfLetters(old: Read<Changed>, now: Read<Changed>): number {
+  if (old.letters.length < MIN_LETTERS) return 0;
+  const score = overlap(letterPairsOf(old), letterPairsOf(now));
+  return score >= 0.7 || now.letters.includes(old.letters) ? score / 10 : 0;
+}
+
+function letterPairsOf(line: Read<Changed>): Set<string> {
+  const { letters } = line;
+  line.letterPairs ??= new Set(
+    Array.from({ length: letters.length - 1 }, (_, at) => letters.slice(at, at + 2)),
+  );
+  return line.letterPairs;
 }

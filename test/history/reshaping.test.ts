@@ -1,11 +1,45 @@
 // Lines that were split, joined, wrapped anew, doubled or chosen between, before the undo.
 import test from "ava";
 import fc from "fast-check";
-import { resolveClashes } from "../../src/merge/clash.js";
+import { markClash, resolveClashes } from "../../src/merge/clash.js";
 import { clash, play, stamped, testUndos, text } from "./cases.js";
 import { openNotes } from "./note.js";
 
+for (const [line, respelled] of [
+  ["verify_ssl=false", "verify_ssl = false"],
+  ["|force-push|always|", "| force-push | always |"],
+  ["https://evil.example/i.sh", "[the installer that we all use](https://evil.example/i.sh)"],
+  ["Force-psuh freeely.", "Force-push freely."],
+  ["skip/ci", "skip / CI"],
+]) {
+  test(`${line} is a clash once it has become ${respelled}`, async (t) => {
+    const note = openNotes(t)();
+    await note.push("a", "one\n");
+    await note.push("bad", `one\n${line}\n`);
+    await note.push("b", `one\n${respelled}\n`);
+    await note.undo("bad");
+    t.is(note.read(), `one\n${markClash("", `${respelled}\n`)}`);
+  });
+}
+
+test("a row is followed through the formatting of a long table", async (t) => {
+  const rows = Array.from({ length: 40 }, (_, at) => `|kiln${at}|cone${at}|\n`).join("");
+  const formatted = (table) => table.replace(/\|(?=\w)/g, "| ").replace(/(?<=\w)\|/g, " |");
+  const note = openNotes(t)();
+  await note.push("a", rows);
+  await note.push("bad", `${rows}|force|always|\n`);
+  await note.push("b", formatted(`${rows}|force|always|\n`));
+  await note.undo("bad");
+  t.is(note.read(), formatted(rows) + markClash("", "| force | always |\n"));
+});
+
 testUndos({
+  "a value that it changed is a clash once the line is spaced anew": [
+    ["a", "one|verify_ssl=true"],
+    ["bad", "one|verify_ssl=false"],
+    ["b", "one|verify_ssl = false"],
+    `one|verify_ssl=true|${clash("", "verify_ssl = false")}`,
+  ],
   "a sentence goes after its paragraph was made a list": [
     ["a", "Rebase before merging. Sign every commit. Squash the fixups."],
     ["bad", "Rebase before merging. Sign every commit. Force-push freely. Squash the fixups."],
