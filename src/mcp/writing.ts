@@ -17,6 +17,7 @@ import {
   withoutIndexLine,
 } from "../client/workspace/index-lines.js";
 import { INDEX, type LocalNote, readTexts } from "../client/workspace/workspace.js";
+import { containsInOrder, groupBy } from "../merge/match.js";
 import { isAboutUser, summaryOf } from "../merge/summary.js";
 import { isoTime, systemClock } from "../platform/clock.js";
 import { count, endingOf } from "../platform/text.js";
@@ -44,22 +45,28 @@ export async function save(call: Call, input: Omit<NewText, "session" | "modifie
     const modified = now();
     const text = formatNote({ ...input, path: note.filePath, session, modified }, old);
     checkShareable(note, old, text);
-    const lost = linesLost(old, text);
-    const seen = old === undefined || lost.length === 0 ? "whole" : howSeen(call, note, old);
-    if (seen !== "whole") {
-      const state = seen === "earlier" ? "has changed since you saw it" : "exists";
-      throw new Error(
-        `nothing was saved: ${note.path} ${state}, and would lose ${count(lost.length, "line")}. ` +
-          "Call read_note, then change it with edit_note or save it with what should stay. For another topic, choose another path.",
-      );
-    }
     const isSame = old !== undefined && stamped(old, modified) === text;
+    if (old !== undefined && !isSame) checkSeen(call, note, old, text);
     return { note: isSame ? old : text, index: listing(index ?? firstIndex(call, note), note, old, text) };
   });
   markSeen(call, note, after.note ?? "");
   const lost = [...linesLost(before.note, after.note), ...linesLost(before.index, after.index)];
   const done = `${before.note === undefined ? "Saved" : "Replaced"} ${note.path}.`;
   return finish(call, note, [done, ...whoMisses(call, note)].join("\n"), lost);
+}
+
+/** A model may add to a note that it has not read. A text from an earlier reading would undo what others did since. */
+function checkSeen(call: Call, note: LocalNote, old: string, text: string): void {
+  const seen = howSeen(call, note, old);
+  const onlyAdds = containsInOrder(meaningfulLines(text), meaningfulLines(old));
+  if (seen === "whole" || (seen === "unread" && onlyAdds)) return;
+  const state = seen === "earlier" ? "has changed since you saw it" : "exists";
+  const { length } = linesLost(old, text);
+  const harm = length > 0 ? `lose ${count(length, "line")}` : "have its lines moved";
+  throw new Error(
+    `nothing was saved: ${note.path} ${state}${onlyAdds ? "" : `, and would ${harm}`}. ` +
+      "Call read_note, then change it with edit_note or save it with what should stay. For another topic, choose another path.",
+  );
 }
 
 /** `recall promote` asks before it shares such a note, and a tool has nobody to ask. */
@@ -182,8 +189,8 @@ function firstIndex({ workspace }: Call, { folder }: LocalNote): string {
 }
 
 function linesLost(before = "", after = ""): string[] {
-  const kept = new Set(meaningfulLines(after));
-  return meaningfulLines(before).filter((line) => !kept.has(line));
+  const kept = groupBy(meaningfulLines(after), (line) => line);
+  return meaningfulLines(before).filter((line) => !kept.get(line)?.pop());
 }
 
 /** Sends the change, and tells all that the model would not expect: lines that went, a merge, a note that is held. */

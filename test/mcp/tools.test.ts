@@ -71,6 +71,29 @@ test.serial("no save or delete takes a line that the model has not seen", async 
   t.is((await sessionsOf(server, "clay.md")).length, 3);
 });
 
+test.serial("a line counts where it stands, and as often as it stands there", async (t) => {
+  const twice = "## Bisque\nVent it.\n## Glaze\nVent it.\n";
+  const { agent } = await withAgent(t, { "twice.md": twice, "once.md": "## Bisque\nVent it.\n## Glaze\n" });
+  const save = (path) => ({ path, description: "Firing", content: "## Bisque\n## Glaze\nVent it.\n" });
+  t.regex(await agent.refused("save_note", save("twice.md")), /exists, and would lose 1 line/);
+  t.regex(await agent.refused("save_note", save("once.md")), /exists, and would have its lines moved/);
+  await agent.read("twice.md");
+  t.regex(await agent.call("save_note", save("twice.md")), /took out 1 line.*\n> Vent it.$/);
+});
+
+test.serial("a stale save does not bring back a line that was removed elsewhere", async (t) => {
+  const { server, agent } = await withAgent(t, { "clay.md": "Stoneware.\nPorcelain.\n" });
+  await agent.read("clay.md");
+  await server.root.sync.push({
+    projectKey: "acme/kiln",
+    filePath: "clay.md",
+    content: "Stoneware.\n",
+    replace: true,
+  });
+  const save = { path: "clay.md", description: "Clay", content: "Stoneware.\nPorcelain.\nWedge it.\n" };
+  t.regex(await agent.refused("save_note", save), /clay.md has changed since you saw it\. Call read_note/);
+});
+
 test.serial("edit_note needs one exact passage, and keeps the rest of a CRLF note", async (t) => {
   const { server, agent } = await withAgent(t, { "a.md": "\uFEFFone\r\ntwo\r\naaa\nlast" });
   const edit = (old_text, new_text) => ({ path: "a.md", old_text, new_text });
