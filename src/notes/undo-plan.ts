@@ -103,7 +103,9 @@ function whose(db: Reader, query: UndoQuery): SessionRef | DeviceRef {
   if (query.session) return findSession(db, query);
   const people = peopleWithDevice(db, device, projectKeys).filter((name) => (person ?? name) === name);
   if (people.length === 0)
-    throw notFound("no device, token or authkey of that name has written a note; 'recall log' shows who has");
+    throw notFound(
+      "no device or token of that name has written a note; 'recall log' shows who has. For an authkey, give its id from 'recall authkey list'",
+    );
   return { device, since, person: onePerson(people, "device") };
 }
 

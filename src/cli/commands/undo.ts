@@ -145,5 +145,7 @@ async function mentionOtherProjects(target: Target, id: string, options: Options
   );
   const others = everywhere?.session?.projectKeys.filter((key) => key !== options.project) ?? [];
   if (others.length > 0)
-    warn(`the session also wrote in ${someOf(others)}; leave out --project to undo that too`);
+    warn(
+      `the session also wrote in ${someOf(others)}; leave out ${options.dir ? "--dir and " : ""}--project to undo that too`,
+    );
 }
