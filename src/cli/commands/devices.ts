@@ -113,6 +113,8 @@ function approve(userCode: string, { scope, fingerprint, ...options }: Options &
       note(`Name:         ${enrollment?.name}`);
       note(`Agent:        ${enrollment?.agent}`);
       note(`Fingerprint:  ${enrollment?.fingerprint}`);
+      if (scope !== "worker" && (await client.people.getMembership({})).membership?.grant)
+        note("The machine becomes yours, and reads your own notes. A colleague approves theirs themselves.");
       await confirm(`Is that the fingerprint on its screen, and should it get ${grant}?`, options);
     }
     const { device } = await client.enrollment.approveEnrollment({ userCode, scope, fingerprint, limits });
