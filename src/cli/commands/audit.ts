@@ -151,7 +151,7 @@ function defineReset(command: Command): void {
   targetOptions(examples(command, "recall audit reset"))
     .description(
       "Accepts the server's log as it is now, after a restored backup or a move to another server, and clears the " +
-        "warning. It holds for every directory on this machine. The next sync sends whatever the server lacks.",
+        "warning. It holds for every directory on this machine that has shown the warning. The next sync sends whatever the server lacks.",
     )
     .option("--yes", "accepted for scripts; nothing is asked")
     .option("--json", "print JSON")
