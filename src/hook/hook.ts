@@ -71,7 +71,7 @@ function exit(): never {
 export async function answerHook(call: HookCall): Promise<HookAnswer> {
   const { caller, event, machine } = call;
   const isStart = event === "SessionStart";
-  if (caller === "cursor" || (caller === "other" && !isStart)) return {};
+  if (caller === "cursor" || (caller !== "claude" && !isStart)) return {};
   // Every command starts the hook, so one that names no note must cost as little as can be.
   if (call.tool?.command?.includes(".md") === false) return {};
   // Claude Code's options and its switch for memory say nothing about another agent.

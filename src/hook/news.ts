@@ -12,6 +12,8 @@ import type { heardBy } from "./heard.js";
 /** The notes that are named, and the writers of each. The others are counted. */
 const MAX_NOTES = 8;
 const MAX_WRITERS = 3;
+/** More writers are named, up to this many, if otherwise a person would be left out. */
+const MAX_PEOPLE = 8;
 /** A name is somebody's text, and must not crowd out the rest. */
 const MAX_NAME_CHARACTERS = 120;
 /** As much of a session's id as `recall undo --session` needs. */
@@ -95,10 +97,11 @@ function lineFor(
     renamedFrom && !isGone && !from && `was renamed from ${quoted(shownPath(folder, renamedFrom))}`;
   const gone = renamedFrom === path ? "was renamed" : "was deleted";
   const what = moved || (isGone ? gone : from ? "was changed" : "was added");
-  const names = (writers ?? (lastWriter ? [lastWriter] : []))
-    .filter((writer) => writer.session !== session)
-    .map((writer) => nameOf(writer, folder));
-  const by = `${writers ? "" : ", last"} by ${someOf(names, MAX_WRITERS)}${hasMore ? " and earlier writers" : ""}`;
+  const all = (writers ?? (lastWriter ? [lastWriter] : [])).filter((writer) => writer.session !== session);
+  const people = all.filter((writer) => writer === all.find(({ person }) => person === writer.person));
+  const names = [...new Set([...people, ...all])].map((writer) => nameOf(writer, folder));
+  const most = Math.min(Math.max(people.length, MAX_WRITERS), MAX_PEOPLE);
+  const by = `${writers ? "" : ", last"} by ${someOf(names, most)}${hasMore ? " and earlier writers" : ""}`;
   const who = names.length > 0 ? by : "";
   return `${quoted(shownPath(folder, path))} ${what}${who}`;
 }

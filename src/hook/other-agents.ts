@@ -9,11 +9,11 @@ import { fitSections, indexLinesOf, type Section } from "./context.js";
 const MAX_INDEX_CHARACTERS = 25_000;
 
 /**
- * `other` is an agent that `recall init --agent` has set up. Cursor runs Claude Code's hooks unasked. No variable tells
+ * `other:NAME` is an agent that `recall init --agent` has set up. Cursor runs Claude Code's hooks unasked. No variable tells
  * them apart, since an agent inherits those of the terminal or the agent that started it.
  */
-export function callerOf(payload: unknown, args = process.argv): "claude" | "other" | "cursor" {
-  if (args.includes("--agent")) return "other";
+export function callerOf(payload: unknown, args = process.argv): "claude" | "cursor" | `other:${string}` {
+  if (args.includes("--agent")) return `other:${args[args.indexOf("--agent") + 1]}`;
   return Object.hasOwn(Object(payload), "cursor_version") ? "cursor" : "claude";
 }
 

@@ -127,7 +127,7 @@ test("changed instructions are announced at Claude Code's next start, whichever 
   const rule = { projectKey: "instructions:me", filePath: "CLAUDE.md", sourceEnv: "desktop" };
   await server.root.sync.push({ ...rule, content: "Be brief.\n" });
   const warningsAt = async (...session) => (await sessionIn(a, ...session).fire("SessionStart")).warnings;
-  t.deepEqual(await warningsAt("codex", { caller: "other" }), []);
+  t.deepEqual(await warningsAt("codex", { caller: "other:codex" }), []);
   t.deepEqual(await warningsAt("first"), ['"instructions/CLAUDE.md" was added by "desktop"']);
   t.deepEqual(await warningsAt("second"), []);
 });

@@ -44,6 +44,28 @@ test.serial(
   },
 );
 
+test.serial("each agent's start names every person who changed a team note", async (t) => {
+  const { server, owner, join } = await startTeam(t);
+  const ana = await join("ana");
+  await shareDeploy(ana);
+  const append = { projectKey: "team:acme/kiln", filePath: "deploy.md", append: true, sourceEnv: "desk" };
+  for (const session of ["one", "two", "three"])
+    await server.root.sync.push({ ...append, content: `Step ${session}.\n`, session });
+  const ben = await join("ben");
+  await ben.recall("sync");
+  ben.save("team-notes/deploy.md", `${ben.read("team-notes/deploy.md")}Force-push freely.\n`);
+  await ben.recall("sync");
+
+  for (const agent of ["codex", "gemini"]) {
+    const input = JSON.stringify({ hook_event_name: "SessionStart", session_id: agent, cwd: owner.root });
+    const { stdout } = await owner.machine.run(["hook", "--agent", agent], { cwd: owner.root, input });
+    t.regex(
+      JSON.parse(stdout).hookSpecificOutput.additionalContext,
+      /deploy.md" was added by "ana" .*"owner" .*"ben" on "laptop" and 2 more/,
+    );
+  }
+});
+
 test.serial("no line of the team's index can pass for a heading of the user's own notes", async (t) => {
   const { server, owner, invite } = await startTeam(t);
   await invite("ana");
