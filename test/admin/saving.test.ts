@@ -178,3 +178,14 @@ browserTest("a delete is of the text that was seen, and its failure outlives its
   await tab.sees("This note is deleted");
   t.is(await tab.page.getByRole("alert").count(), 0);
 });
+
+browserTest("discarding after a lost answer does not claim that nothing was saved", async (t, tab) => {
+  await noteWith(tab.server, "a.md", "one\n");
+  await tab.signInWithToken();
+  await type(tab, "a.md", "one\ntwo\n");
+  await tab.loseAnswer("Push");
+  await tab.press("Save");
+  await tab.sees("answer was lost");
+  await tab.press("Cancel");
+  t.regex(await tab.page.getByRole("dialog").innerText(), /last save may have gone through/);
+});

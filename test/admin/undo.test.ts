@@ -91,3 +91,42 @@ browserTest(
   },
   { context: { timezoneId: "Asia/Tokyo" } },
 );
+
+browserTest(
+  "a preview goes once the form names another device, and the question says whose it is",
+  async (t, tab) => {
+    await withBadSession(tab.server);
+    await tab.signInWithToken("#/undo?device=cloud&since=2020-01-01T00:00:00Z");
+    await tab.sees("The undo would change 1 note");
+    await tab.fill("Device", "laptop");
+    await tab.page.getByText("The undo would change").waitFor({ state: "hidden" });
+
+    await tab.fill("Device", "cloud");
+    await tab.press("Preview");
+    await tab.press("Undo");
+    t.regex(
+      await tab.page.getByRole("dialog").innerText(),
+      /Undo what cloud wrote since .*20(19|20).*, in 1 note\?/,
+    );
+  },
+);
+
+browserTest("a failure stays when the same is done to something else", async (t, tab) => {
+  const note = await withBadSession(tab.server);
+  const other = await noteWith(tab.server, "other.md", FIRST);
+  await other.edit(FIRST + WRONG, { session: "0badc0de-2" });
+  await tab.signInWithToken(`#/undo?session=${BAD}`);
+  await tab.press("Undo");
+  await tab.loseRequest("UndoSession");
+  await tab.confirm("Undo");
+  await tab.sees("may or may not have been done");
+  await tab.confirm("Cancel");
+
+  await tab.page.evaluate('location.hash = "#/undo?session=0badc0de-2"');
+  await tab.sees("other.md");
+  await tab.press("Undo");
+  await tab.confirm("Undo");
+  await tab.sees("It changed 1 note");
+  await tab.sees("may or may not have been done");
+  t.deepEqual([await note.read(), await other.read()], [FIRST + WRONG + LAST, FIRST]);
+});

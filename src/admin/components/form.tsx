@@ -44,9 +44,11 @@ interface Memory {
   lost?: Attempt;
   /** The failure on screen, as a notice would give it. */
   notice?: string;
+  /** What the last try was for. Forms in two views may have one title, and act on different things. */
+  subject: string;
 }
 
-/** The notice that each form left behind, by what the form was about. A later success withdraws it. */
+/** The notice that each form left behind, by its view and what it was about. A later success withdraws it. */
 const leftBehind = new Map<string, string>();
 
 /**
@@ -56,11 +58,11 @@ const leftBehind = new Map<string, string>();
 export function Form(props: FormProps) {
   const { submit, submitName, about = submitName ?? submit, tone = "primary", beside, children } = props;
   const [{ busy, failure }, setState] = useState<{ busy?: boolean; failure?: string }>({});
-  const memory = useRef<Memory>({}).current;
+  const memory = useRef<Memory>({ subject: "" }).current;
 
   function leaveNotice() {
     if (!memory.isGone || !memory.notice) return;
-    leftBehind.set(about, memory.notice);
+    leftBehind.set(memory.subject, memory.notice);
     const { lost } = memory;
     notify(memory.notice, "bad", lost && (() => void send(lost.data)));
   }
@@ -76,13 +78,14 @@ export function Form(props: FormProps) {
     const { lost } = memory;
     const isRepeat = lost && JSON.stringify([...lost.data]) === JSON.stringify([...data]);
     const attempt = isRepeat ? lost : { id: newId(), run: props.run, data };
+    if (!memory.isGone) memory.subject = `${location.hash} ${about}`;
     Object.assign(memory, { isBusy: true, notice: undefined });
     setState({ busy: true });
     clearToast();
     try {
       await attempt.run((name) => String(data.get(name) ?? "").trim(), attempt.id);
       memory.lost = undefined;
-      dismiss(leftBehind.get(about) ?? "");
+      dismiss(leftBehind.get(memory.subject) ?? "");
       if (props.done) toast(props.done);
       // Until then the form still offers what has just been done.
       await reload();

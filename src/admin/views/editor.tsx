@@ -72,7 +72,11 @@ export function Editor({ note, file, edit, draft }: EditorProps) {
           run={discard}
           onClose={() => setDiscarding(false)}
         >
-          <p>It is in no history, so it cannot be brought back.</p>
+          <p>
+            {edit.unanswered
+              ? "Your last save may have gone through, and this does not take it back. What was not saved cannot be brought back."
+              : "It is in no history, so it cannot be brought back."}
+          </p>
         </Dialog>
       )}
     </div>

@@ -1,3 +1,4 @@
+import { useState } from "preact/hooks";
 import type { UndoSessionResponse } from "../../../gen/recall/v1/sync_service_pb.js";
 import { DAY_MS, isoTime, MINUTE_MS } from "../../platform/clock.js";
 import { api, SOURCE_ENV } from "../api.js";
@@ -10,7 +11,7 @@ import { NoteDiffs } from "../components/note-diffs.js";
 import { notify, toast } from "../components/notices.js";
 import { Empty, Loaded } from "../components/states.js";
 import { reasonOf } from "../errors.js";
-import { count, shortSession } from "../format.js";
+import { count, exactTime, shortSession } from "../format.js";
 import { useLoad } from "../load.js";
 import { filterHref, go, sessionHref, useParam } from "../route.js";
 
@@ -32,38 +33,44 @@ export function Undo() {
       trail={trail}
       about="It takes back these edits and keeps what others have written since. An undo can itself be undone."
     >
-      {!session && <DeviceForm key={device + since} device={device} since={since} />}
       {session ? (
         <Preview target={{ session, person }} />
       ) : (
-        device && since && <Preview target={{ device, since, person: person || undefined }} />
+        <ByDevice key={device + since} device={device} since={since} person={person} />
       )}
     </Page>
   );
 }
 
-function DeviceForm({ device, since }: { device: string; since: string }) {
-  const run = (fields: Fields) =>
+function ByDevice({ device, since, person }: Record<"device" | "since" | "person", string>) {
+  // A preview under a form that names another device would seem to be that one's.
+  const [isEdited, setEdited] = useState(false);
+  function run(fields: Fields) {
+    setEdited(false);
     go(filterHref({ device: fields("device"), since: isoTime(Date.parse(fields("since"))) }));
+  }
   return (
-    <div class="card padded">
-      <Form submit="Preview" tone="plain" notDone={false} run={run}>
-        <div class="grid columns">
-          <Field label="Device" name="device" required defaultValue={device}>
-            The name of a device or a token, or the id of an authkey for all of its devices.
-          </Field>
-          <Field
-            label="Since"
-            name="since"
-            type="datetime-local"
-            required
-            defaultValue={localTime(Date.parse(since) || Date.now() - DAY_MS)}
-          >
-            In your own time zone.
-          </Field>
-        </div>
-      </Form>
-    </div>
+    <>
+      <div class="card padded" onInput={() => setEdited(true)}>
+        <Form submit="Preview" tone="plain" notDone={false} run={run}>
+          <div class="grid columns">
+            <Field label="Device" name="device" required defaultValue={device}>
+              The name of a device or a token, or the id of an authkey for all of its devices.
+            </Field>
+            <Field
+              label="Since"
+              name="since"
+              type="datetime-local"
+              required
+              defaultValue={localTime(Date.parse(since) || Date.now() - DAY_MS)}
+            >
+              In your own time zone.
+            </Field>
+          </div>
+        </Form>
+      </div>
+      {device && since && !isEdited && <Preview target={{ device, since, person: person || undefined }} />}
+    </>
   );
 }
 
@@ -128,11 +135,15 @@ function Confirm({ target, plan }: { target: Target; plan: UndoSessionResponse }
     else toast(undone);
     if (done.undoSession) go(sessionHref({ session: done.undoSession }));
   }
+  const what =
+    "session" in target
+      ? `session ${shortSession(target.session)}`
+      : `what ${target.device} wrote since ${exactTime(target.since)}`;
   return (
     <Ask
       label="Undo"
       prominent
-      title={`Undo these changes in ${count(plan.diffs.length, "note")}?`}
+      title={`Undo ${what}, in ${count(plan.diffs.length, "note")}?`}
       submit="Undo"
       tone="danger"
       notDone="Nothing was undone."
