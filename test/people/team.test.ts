@@ -125,6 +125,47 @@ test.serial("a note about the user goes to the team only on their word, however 
   t.deepEqual([ana.has("me.md"), ana.has("team-notes/me.md")], [true, false]);
 });
 
+test.serial(
+  "a note about the user that is saved among the team's is held, with its index line",
+  async (t) => {
+    const { server, owner, join } = await startTeam(t);
+    const ana = await join("ana");
+    await shareDeploy(ana);
+    const [me, listed] = ["---\r\ntype: user\r\n---\r\nShy.", `${LINE}- [Me](ich%20selbst.md) — Shy\n`];
+    for (const [path, text] of Object.entries({
+      "ich selbst.md": me,
+      "MEMORY.md": listed,
+      "api.md": "REST.\n",
+    })) {
+      ana.save(`team-notes/${path}`, text);
+      const tool_input = { file_path: joinPath(ana.dir, "team-notes", path) };
+      await ana.fire("PostToolUse", {}, { session_id: "chatty", tool_name: "Write", tool_input });
+    }
+    const { code, stderr } = await ana.recall("sync");
+    t.is(code, 1);
+    t.regex(stderr, /team-notes\/ich selbst.md: its type is user/);
+    t.regex(stderr, /team-notes\/MEMORY.md: it lists ich selbst.md/);
+    t.is((await server.notes("team:acme/kiln"))["api.md"], "REST.\n");
+
+    ana.remove("team-notes/ich selbst.md");
+    ana.save("team-notes/MEMORY.md", `${LINE}- [API](api.md)\n`);
+    t.is((await ana.recall("sync")).code, 0);
+    const { versions } = await server.root.sync.listVersions({
+      projectKey: "team:acme/kiln",
+      filePath: "MEMORY.md",
+    });
+    t.is(versions.length, 2, "the text that the session saved never went");
+    t.false(pushedTo(server, "team:acme/kiln").includes("ich selbst.md"));
+
+    ana.save("me.md", me);
+    t.is((await ana.recall("promote", "me.md", "--to", "team", "--yes")).code, 0);
+    await owner.recall("sync");
+    owner.save("team-notes/me.md", `${me}\r\nKind.`);
+    owner.save("team-notes/MEMORY.md", `# Team\n${owner.read("team-notes/MEMORY.md")}`);
+    t.is((await owner.recall("sync")).code, 0, "one that was shared on purpose is a note like any other");
+  },
+);
+
 test.serial("a read-only member's edits are held with the reason, and the rest goes on", async (t) => {
   const { server, owner, join } = await startTeam(t);
   const ben = await join("ben", "--team", "acme/*", "--read-only");

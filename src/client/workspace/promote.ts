@@ -126,7 +126,7 @@ export function promoteNote(
     );
 
     await writeText(to, text);
-    const refused = await sync(to, { sendOnly: true });
+    const refused = await sync(to, { sendOnly: true, approved: to.filePath });
     if (refused) {
       diskOf(env, to.folder).remove(to.filePath);
       throw new Error(`the note was not promoted, and stays where it was: ${refused}`);

@@ -1,19 +1,18 @@
 import { systemClock } from "../../platform/clock.js";
 import { checkProjectKey } from "../../protocol/names.js";
 import { TEAM_FOLDER } from "../../protocol/people.js";
-import { sha256 } from "../../protocol/sha256.js";
-import { hasReason, isDenied, RecallError } from "../../sdk/recall-error.js";
+import { hasReason, isDenied } from "../../sdk/recall-error.js";
 import { uniqueId } from "../../signing/unique-id.js";
 import { ForkError } from "../../sync/checkpoints.js";
 import type { Disk } from "../../sync/disk.js";
 import { type Changes, SlowLinkError, type SyncReport, syncNotes } from "../../sync/engine.js";
 import type { Preview } from "../../sync/preview.js";
 import type { SyncChoices as EngineChoices } from "../../sync/run.js";
-import { type Cause, newState, type StateStore, standingOf } from "../../sync/state.js";
+import { newState, type StateStore, standingOf } from "../../sync/state.js";
 import { hasLapsed, recordLapse } from "../home/lapses.js";
 import { withLock } from "../home/lock.js";
 import { oldKeysOf } from "../home/old-keys.js";
-import { readAllowed, readPin, savePin } from "../home/settings.js";
+import { readPin, savePin } from "../home/settings.js";
 import { type Folder, removeState, shownPath, stateFile, statePath } from "../home/state-file.js";
 import { type Problem, ProblemError } from "../problems.js";
 import { type Server, type ServerOptions, withServer } from "../server.js";
@@ -21,6 +20,7 @@ import { pickUp } from "./carry-folder.js";
 import { savedEditsOf, sessionIn } from "./credit.js";
 import { type ListedAhead, listAhead } from "./list-ahead.js";
 import { checkKey, checkPerson, copiesOfShared } from "./pairing.js";
+import { screen } from "./screen.js";
 import { type Findings, joinFindings, pendingIn, type Status } from "./status.js";
 import { settleIfTeams, wasRemoved } from "./team-folder.js";
 import { diskOf, type IdleFolder, refreshFolders, type Target } from "./workspace.js";
@@ -31,6 +31,8 @@ export type { Changes, Preview };
 export interface SyncChoices extends EngineChoices {
   /** For a caller that has asked about the folders of many directories at once. */
   ahead?: ListedAhead;
+  /** The path of a note that the user has just agreed to share. */
+  approved?: string;
 }
 
 /** What a sync did or, in a dry run, would do, and what it left. */
@@ -148,7 +150,8 @@ export async function syncFolder(server: Server, folder: Folder, choices: SyncCh
         ["commit", "remove", "setAside", "discard"],
         requireLock,
       ),
-      screen: (filePath, content) => screen({ server, folder, filePath, content, signal }),
+      screen: (filePath, content) =>
+        screen({ server, folder, filePath, content, signal, approved: choices.approved }),
     }).catch(async (error) => {
       // A sync that only sends is not told the grant.
       if (folder.name === TEAM_FOLDER && isDenied(error) && !choices.dryRun) await recordLapse(env, folder);
@@ -187,49 +190,4 @@ export function asProblem(error: unknown): unknown {
   return error instanceof ForkError
     ? new ProblemError({ kind: "fork", fork: error.fork, isNew: true })
     : error;
-}
-
-interface Outgoing {
-  server: Server;
-  folder: Folder;
-  filePath: string;
-  content: string;
-  signal?: AbortSignal;
-}
-
-/** The steps before a note is sent. The first that gives a cause holds it back. */
-const BEFORE_SENDING: ((note: Outgoing) => Promise<Cause | undefined>)[] = [holdReadOnly, holdSecrets];
-
-async function screen(note: Outgoing): Promise<Cause | undefined> {
-  for (const step of BEFORE_SENDING) {
-    const cause = await step(note);
-    if (cause) return cause;
-  }
-  return undefined;
-}
-
-async function holdReadOnly({ folder }: Outgoing): Promise<Cause | undefined> {
-  return folder.readOnly ? { kind: "worded", reason: folder.readOnly } : undefined;
-}
-
-async function holdSecrets(note: Outgoing): Promise<Cause | undefined> {
-  const { server, folder, filePath, content, signal } = note;
-  const { findSecrets } = await import("../secrets.js");
-  const found = await findSecrets(content);
-  if (found.length === 0) return undefined;
-
-  // A line that was allowed on another machine must not hold back this one's edits, least of all in the cloud.
-  const known = await server.client.sync
-    .getFile({ projectKey: folder.projectKey, filePath }, { signal })
-    .then(
-      ({ file }) => file?.content?.replace(/\r\n?/g, "\n") ?? "",
-      (error) => (error instanceof RecallError && error.reason === "not_found" ? "" : Promise.reject(error)),
-    );
-  const allowed = readAllowed(server.env);
-  const secrets = found.filter(
-    ({ passage }) => !allowed.includes(sha256(passage)) && !known.includes(passage),
-  );
-  return secrets.length > 0
-    ? { kind: "secret", places: secrets.map(({ line, rule }) => ({ line, rule })) }
-    : undefined;
 }
