@@ -70,7 +70,7 @@ test.serial("an invitation works once, and a member then adds machines without t
   const [, code] = await connecting.printed(/Code: +(\S+)/);
   const asked = await owner.machine.run(["devices", "approve", code]);
   t.regex(asked.stderr, /becomes yours, and reads your own notes/);
-  await first.recall("devices", "approve", code, "--yes");
+  t.regex((await first.run(["devices", "approve", code, "--yes"])).stderr, /becomes yours/);
   t.regex((await connecting.ended).stderr, /You are ana there/);
 });
 

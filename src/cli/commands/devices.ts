@@ -108,15 +108,16 @@ function approve(userCode: string, { scope, fingerprint, ...options }: Options &
   return withServer(process.env, async ({ client }) => {
     const limits = limitsOf(options);
     const grant = `the ${scope} scope, for ${describeLimits(limits)}`;
-    if (fingerprint === undefined && !options.yes) {
+    const asks = fingerprint === undefined && !options.yes;
+    if (asks) {
       const { enrollment } = await client.enrollment.getEnrollment({ userCode });
       note(`Name:         ${enrollment?.name}`);
       note(`Agent:        ${enrollment?.agent}`);
       note(`Fingerprint:  ${enrollment?.fingerprint}`);
-      if (scope !== "worker" && (await client.people.getMembership({})).membership?.grant)
-        note("The machine becomes yours, and reads your own notes. A colleague approves theirs themselves.");
-      await confirm(`Is that the fingerprint on its screen, and should it get ${grant}?`, options);
     }
+    if (scope !== "worker" && (await client.people.getMembership({})).membership?.grant)
+      note("The machine becomes yours, and reads your own notes. A colleague approves theirs themselves.");
+    if (asks) await confirm(`Is that the fingerprint on its screen, and should it get ${grant}?`, options);
     const { device } = await client.enrollment.approveEnrollment({ userCode, scope, fingerprint, limits });
     if (options.json) printJson({ device });
     else say(`Approved ${device?.name} with ${grant}.`);
