@@ -1,4 +1,4 @@
-// What `disconnect` and `uninstall` share: finding what the server lacks, and giving up a device.
+// What `export`, `disconnect` and `uninstall` share: finding what the server lacks, and giving up a device.
 import { existsSync } from "node:fs";
 import { type Discovery, discoverProjects } from "../agents/claude/discover.js";
 import type { Machine } from "../agents/claude/machine.js";
@@ -12,7 +12,7 @@ import { type Problem, pathsOf } from "../client/problems.js";
 import { withClient } from "../client/server.js";
 import { ownFolders } from "../client/workspace/pairing.js";
 import { statusOf } from "../client/workspace/status.js";
-import type { Workspace } from "../client/workspace/workspace.js";
+import type { Target, Workspace } from "../client/workspace/workspace.js";
 import { isInside, isSamePlace } from "../platform/files.js";
 import { type ErrorReason, RecallError } from "../sdk/recall-error.js";
 import { countNotes } from "./all-projects.js";
@@ -92,7 +92,7 @@ export function allDirectories(machine: Machine, cannotTell: (error: Error) => v
 }
 
 /** The notes whose changes are only on this disk. */
-export function unsentIn({ workspace }: Directory, cannotTell: (error: Error) => void): string[] {
+export function unsentIn({ workspace }: { workspace: Target }, cannotTell: (error: Error) => void): string[] {
   function find(): string[] {
     // These are the server's notes that this disk has not taken, and so are safe.
     const unwritten = workspace.folders.flatMap(

@@ -44,6 +44,20 @@ test("projects and ls show what the server holds, from any directory", async (t)
   t.regex(missing.stderr, /no notes for acme\/klin; 'recall projects'/);
 });
 
+test("an export names the edits of its projects that this machine has not sent", async (t) => {
+  const { machine, push, out } = await serverAndMachine(t);
+  const clone = cloneOn(machine);
+  clone.save("firing.md", "Cone 6.\n");
+  await clone.recall("sync");
+  await push("acme/other", "a.md", "A\n");
+  t.is((await clone.recall("export", `${out}/sent`)).stderr, "");
+
+  clone.save("firing.md", "Cone 10.\n");
+  t.regex((await clone.recall("export", `${out}/one`)).stderr, /lacks 1 change.*firing\.md.*recall sync/);
+  t.regex((await machine.run(["export", `${out}/all`, "--all", "--json"])).stderr, /lacks 1 change/);
+  t.is((await clone.recall("export", `${out}/other`, "--project", "acme/other")).stderr, "");
+});
+
 test("an export is the project's notes byte for byte, and overwrites nothing", async (t) => {
   const { machine, push, out } = await serverAndMachine(t);
   await push("acme/kiln", "glazes/café.md", "\uFEFFBlue\r\nno final newline");

@@ -22,7 +22,7 @@ export function pendingIn(env: NodeJS.ProcessEnv, folder: Folder): Pending {
 }
 
 /** What is waiting, held or clashing. Quick: it takes no lock, makes no request and changes nothing. */
-export function statusOf(workspace: Workspace): Status {
+export function statusOf(workspace: Target): Status {
   const { env, folders } = workspace;
   const found = folders.map((folder): [Folder, Findings] => [folder, pendingIn(env, folder)]);
   return joinFindings(workspace, found);
