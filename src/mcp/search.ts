@@ -4,12 +4,13 @@ import { searchNotes } from "../client/workspace/history.js";
 import { INDEX, onServer, readTexts } from "../client/workspace/workspace.js";
 import { summaryOf } from "../merge/summary.js";
 import { printable } from "../platform/text.js";
-import { fold } from "../protocol/terms.js";
+import { isUnspaced, termsOf } from "../protocol/terms.js";
 import { type Call, foldersOf, withCaveat } from "./call.js";
 
 const MAX_MATCHES = 10;
 const MAX_LINES = 5;
 const MAX_LINE_CHARACTERS = 240;
+const MIN_STEM_LETTERS = 4;
 
 interface Match {
   heading: string;
@@ -49,7 +50,15 @@ async function searchServer(call: Call, text: string): Promise<Match[]> {
   });
 }
 
-/** Stands in while the server is away. It knows no stems, and counts a word for more the fewer notes hold it. */
+const termsIn = (text: string) => [...new Set(termsOf(text))];
+
+/** For want of stems, a word also counts as the start of a longer one, unless it is so short that it starts many. */
+function holds(terms: string[], word: string): boolean {
+  const mayStart = word.length >= MIN_STEM_LETTERS || isUnspaced(word);
+  return terms.some((term) => (mayStart ? term.startsWith(word) : term === word));
+}
+
+/** Stands in while the server is away. It counts a word for more the fewer notes hold it. */
 function searchDisk(call: Call, question: string): Match[] {
   const notes = foldersOf(call).flatMap((folder) =>
     [...readTexts(call.workspace, folder)].map(([filePath, text]) => {
@@ -57,18 +66,17 @@ function searchDisk(call: Call, question: string): Match[] {
       return {
         path,
         text,
-        folded: fold(`${path} ${text}`),
-        summary: fold(`${path} ${summaryOf(text).description}`),
+        terms: termsIn(`${path} ${text}`),
+        summary: termsIn(`${path} ${summaryOf(text).description}`),
       };
     }),
   );
-  const segments = [...new Intl.Segmenter("und", { granularity: "word" }).segment(question)];
-  const words = [...new Set(segments.flatMap(({ segment, isWordLike }) => (isWordLike ? fold(segment) : [])))]
-    .map((word) => ({ word, holders: notes.filter(({ folded }) => folded.includes(word)).length }))
+  const words = termsIn(question)
+    .map((word) => ({ word, holders: notes.filter(({ terms }) => holds(terms, word)).length }))
     .filter(({ holders }) => holders > 0)
     .map(({ word, holders }) => ({ word, weight: Math.log(1 + notes.length / holders) }));
-  const scoreOf = (folded: string) =>
-    words.reduce((sum, { word, weight }) => sum + (folded.includes(word) ? weight : 0), 0);
+  const scoreOf = (terms: string[]) =>
+    words.reduce((sum, { word, weight }) => sum + (holds(terms, word) ? weight : 0), 0);
   const best = <Item>(items: Item[], most: number, score: (item: Item) => number) =>
     items
       .map((item) => ({ item, score: score(item) }))
@@ -77,12 +85,12 @@ function searchDisk(call: Call, question: string): Match[] {
       .slice(0, most)
       .map(({ item }) => item);
 
-  return best(notes, MAX_MATCHES + 1, ({ folded, summary }) => scoreOf(folded) + scoreOf(summary)).map(
+  return best(notes, MAX_MATCHES + 1, ({ terms, summary }) => scoreOf(terms) + scoreOf(summary)).map(
     ({ path, text }) => {
       const lines = text.split(/\r?\n/).map((text, at) => ({ number: at + 1, text }));
       return {
         heading: path,
-        lines: best(lines, MAX_LINES, ({ text }) => scoreOf(fold(text)))
+        lines: best(lines, MAX_LINES, ({ text }) => scoreOf(termsIn(text)))
           .sort((one, other) => one.number - other.number)
           .map(({ number, text }) => ({ number, text: text.slice(0, MAX_LINE_CHARACTERS).toWellFormed() })),
       };

@@ -12,6 +12,7 @@ import { explain, pathsOf } from "../client/problems.js";
 import { editNote } from "../client/workspace/edit.js";
 import {
   indexLineFor,
+  linksTo,
   withIndexLine,
   withNewHook,
   withoutIndexLine,
@@ -135,7 +136,11 @@ export async function remove(call: Call, { path }: { path: string }): Promise<st
   const where = setAside
     ? `The server never had its last text, which is kept in ${setAside}.`
     : "Its text stays in note_history.";
-  return finish(call, note, `Deleted ${note.path}. ${where}`, shared);
+  const index = shownPath(note.folder, INDEX);
+  const dead = linksTo(after.index ?? "", note.filePath)
+    ? ` ${index} still links to it, on a line about other notes; take that link out with edit_note.`
+    : "";
+  return finish(call, note, `Deleted ${note.path}. ${where}${dead}`, shared);
 }
 
 /** A note that an index lists, and so not an index itself. */

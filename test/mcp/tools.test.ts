@@ -178,6 +178,7 @@ test.serial("with the server away the disk answers, and edits go later under the
     t.regex(await agent.read("clay"), /^\[Not synced.*Use stoneware/s);
     for (const text of ["What does CÉLADON need?", "怎么备份数据库"])
       t.regex(await agent.call("search_notes", { text }), /^\[Not synced.*\]\nglaze.md\n/);
+    t.regex(await agent.call("search_notes", { text: "ware CI red" }), /No note matches/);
     t.regex(await agent.refused("note_history", { path: "clay" }), /history is on the server/);
     await agent.save("slip", "Never sent.");
     const [, kept] = /kept in (\S+)\./.exec(await agent.call("delete_note", { path: "slip" }));
@@ -186,6 +187,21 @@ test.serial("with the server away the disk answers, and edits go later under the
   t.regex(await agent.read("glaze"), /^---/);
   t.deepEqual(Object.keys(await server.notes()).sort(), ["MEMORY.md", "clay.md", "glaze.md"]);
   t.deepEqual(await sessionsOf(server, "glaze.md"), ["away"]);
+});
+
+test.serial("a delete says so if a line about other notes still links to the note", async (t) => {
+  const index = "- [A](a.md), [B](./b.md#firing)\n- [C](c.md) — see [D](d.md)\n";
+  const notes = Object.fromEntries([..."bde"].map((name) => [`${name}.md`, `${name}\n`]));
+  const { agent } = await withAgent(t, { ...notes, "MEMORY.md": `${index}- [E](e.md)\n` });
+  for (const path of "bd") t.regex(await agent.call("delete_note", { path }), /MEMORY.md still links to it/);
+  t.notRegex(await agent.call("delete_note", { path: "e" }), /still links/);
+  t.regex(await agent.read("MEMORY.md"), /\[B\].*\n.*\[D\]/);
+});
+
+test.serial("a name that is too long is refused as that", async (t) => {
+  const { agent } = await withAgent(t);
+  const note = { path: "é".repeat(130), description: "Long", content: "Long." };
+  t.regex(await agent.refused("save_note", note), /too long.*shorter/);
 });
 
 test.serial("a delete that loses to an edit is told once, and the note is listed again", async (t) => {

@@ -60,6 +60,12 @@ export function withoutIndexLine(index: string, path: string): string {
     .join("");
 }
 
+/** Whether any link leads to the note or to one of its headings, wherever on a line it stands. */
+export function linksTo(index: string, path: string): boolean {
+  const links = index.matchAll(/\]\(<?(?:\.\/)?((?:[^<>()\r\n]|\([^<>()]*\)){1,1024}?\.md)(?=[)>#\s])/g);
+  return [...links].some(([, target]) => isListedBy(target, path));
+}
+
 /** The line that can move with a note: one that links to no other, since its words must then stay behind. */
 export function ownIndexLine(index: string, path: string): string | undefined {
   const line = linesOf(index).find((other) => lists(other, path));
