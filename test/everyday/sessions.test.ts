@@ -96,3 +96,17 @@ test.serial("undo needs a session, or a device and a time", async (t) => {
     t.like(await a.recall("undo", ...flags), { code: 2 });
   t.like(await a.recall("undo", "--session", "nobody"), { code: 1 });
 });
+
+test.serial("a restore of a note or of a project is its session's, and can be undone", async (t) => {
+  const { server, a } = await twoClones(t, { "git.md": "Rebase first.\n" });
+  const { versions } = await server.root.sync.listVersions({ projectKey: "acme/kiln", filePath: "git.md" });
+  const [{ id, createdAt }] = versions;
+  await edit(a, "good", "git.md", "Merge first.\n");
+  const ways = { note: ["git.md", `${id}`], project: ["--at", createdAt, "--yes"] };
+  for (const [RECALL_SESSION, how] of Object.entries(ways)) {
+    await a.machine.run(["restore", ...how], { cwd: a.root, env: { RECALL_SESSION } });
+    t.is(a.read("git.md"), "Rebase first.\n");
+    await a.recall("undo", "--session", RECALL_SESSION, "--yes");
+    t.is(a.read("git.md"), "Merge first.\n");
+  }
+});
