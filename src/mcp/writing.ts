@@ -45,7 +45,7 @@ export async function save(call: Call, input: Omit<NewText, "session" | "modifie
   const { before, after } = await editNote(workspace, session, note, ({ note: old, index }) => {
     const modified = now();
     const text = formatNote({ ...input, path: note.filePath, session, modified }, old);
-    checkShareable(note, old, text);
+    checkShareable(note, text);
     const isSame = old !== undefined && stamped(old, modified) === text;
     if (old !== undefined && !isSame) checkSeen(call, note, old, text);
     return { note: isSame ? old : text, index: listing(index ?? firstIndex(call, note), note, old, text) };
@@ -71,8 +71,8 @@ function checkSeen(call: Call, note: LocalNote, old: string, text: string): void
 }
 
 /** `recall promote` asks before it shares such a note, and a tool has nobody to ask. */
-function checkShareable({ folder, filePath }: LocalNote, old: string | undefined, text: string): void {
-  if (folder.name !== TEAM_FOLDER || !isAboutUser(text) || isAboutUser(old ?? "")) return;
+function checkShareable({ folder, filePath }: LocalNote, text: string): void {
+  if (folder.name !== TEAM_FOLDER || !isAboutUser(text)) return;
   throw new Error(
     `nothing was saved: a note of type user is about your user, and the whole team reads ${TEAM_FOLDER}/. ` +
       `Save it as ${filePath}, outside that folder. If the user wants it shared, they can run 'recall promote FILE --to team'.`,
@@ -106,7 +106,7 @@ export async function edit(
   const { before, after } = await editNote(call.workspace, call.session, note, ({ note: old, index }) => {
     if (old === undefined) throw noSuchNote(call, note);
     const text = stamped(replaced(old, passage, replacement, note.path), now());
-    checkShareable(note, old, text);
+    checkShareable(note, text);
     if (note.filePath === INDEX) return { note: text, index };
     if (!text.trim()) throw new Error(`that would leave ${note.path} empty; remove it with delete_note`);
     return { note: text, index: index && isRedescribed(old, text) ? listing(index, note, old, text) : index };

@@ -131,7 +131,7 @@ export interface Replaced {
 /** Why one note, or one folder of them, cannot sync. */
 export type Cause =
   | { kind: "tooLarge" | "overProxyLimit" | "notUtf8" | "nul" | "notPlain" | "vanished" | "twoForms" }
-  | { kind: "conflictCopy" | "notMarkdown" | "placeholder" | "busy" | "justEmptied" }
+  | { kind: "conflictCopy" | "notMarkdown" | "placeholder" | "busy" | "justEmptied" | "personal" }
   | { kind: "outside" | "windowsName" | "longName" | "damaged" }
   | { kind: "unreadable" | "unwritable"; code: string }
   | { kind: "sameName" | "renamed"; other: string }

@@ -128,7 +128,7 @@ test.serial("a note about the user goes to the team only on their word, however 
 test.serial(
   "a note about the user that is saved among the team's is held, with its index line",
   async (t) => {
-    const { server, owner, join } = await startTeam(t);
+    const { server, join } = await startTeam(t);
     const ana = await join("ana");
     await shareDeploy(ana);
     const [me, listed] = ["---\r\ntype: user\r\n---\r\nShy.", `${LINE}- [Me](ich%20selbst.md) — Shy\n`];
@@ -144,10 +144,13 @@ test.serial(
     const { code, stderr } = await ana.recall("sync");
     t.is(code, 1);
     t.regex(stderr, /team-notes\/ich selbst.md: its type is user/);
-    t.regex(stderr, /team-notes\/MEMORY.md: it lists ich selbst.md/);
+    t.regex(stderr, /team-notes\/MEMORY.md: it names ich selbst.md/);
     t.is((await server.notes("team:acme/kiln"))["api.md"], "REST.\n");
 
     ana.remove("team-notes/ich selbst.md");
+    ana.save("ich selbst.md", me);
+    t.regex((await ana.recall("sync")).stderr, /MEMORY.md: it names ich%20selbst.md/);
+    ana.remove("ich selbst.md");
     ana.save("team-notes/MEMORY.md", `${LINE}- [API](api.md)\n`);
     t.is((await ana.recall("sync")).code, 0);
     const { versions } = await server.root.sync.listVersions({
@@ -156,13 +159,38 @@ test.serial(
     });
     t.is(versions.length, 2, "the text that the session saved never went");
     t.false(pushedTo(server, "team:acme/kiln").includes("ich selbst.md"));
+  },
+);
 
-    ana.save("me.md", me);
-    t.is((await ana.recall("promote", "me.md", "--to", "team", "--yes")).code, 0);
+test.serial(
+  "consent to share a note about the user covers that text, under any name, and no other",
+  async (t) => {
+    const { server, owner, join } = await startTeam(t);
+    const [ana, ben] = [await join("ana"), await join("ben")];
+    const about = (fact) => `---\ntype: user\n---\n${fact}\n`;
+    await ben.recall("sync");
+    ben.save("team-notes/role.md", about("Ben is shy."));
+    ana.save("role.md", about("Ana leads."));
+    await ana.recall("promote", "role.md", "--to", "team", "--yes");
+    const shared = await server.notes("team:acme/kiln");
+    t.is(shared["role.md"], about("Ana leads."));
+    t.regex((await ben.recall("sync")).stderr, /its type is user.*recall allow team-notes\/role.md/);
+
     await owner.recall("sync");
-    owner.save("team-notes/me.md", `${me}\r\nKind.`);
-    owner.save("team-notes/MEMORY.md", `# Team\n${owner.read("team-notes/MEMORY.md")}`);
-    t.is((await owner.recall("sync")).code, 0, "one that was shared on purpose is a note like any other");
+    owner.save("team-notes/role.md", about("Ana leads.\nThe owner naps."));
+    for (const line of ["- [Naps](role.md)", "| [Naps](./Role.md#x) |", "See [[role]] on naps"]) {
+      owner.save("team-notes/MEMORY.md", `${line}\n`);
+      t.is((await owner.recall("sync")).code, 1);
+    }
+    t.deepEqual(await server.notes("team:acme/kiln"), shared);
+    t.is((await owner.recall("allow", "team-notes/role.md")).code, 0);
+    t.regex((await server.notes("team:acme/kiln"))["role.md"], /naps/);
+
+    await ana.recall("sync");
+    ana.save("team-notes/lead.md", ana.read("team-notes/role.md"));
+    ana.remove("team-notes/role.md");
+    ana.save("team-notes/MEMORY.md", "- [Lead](lead.md)\n- [To come](later.md)\n");
+    t.is((await ana.recall("sync")).code, 0);
   },
 );
 

@@ -111,7 +111,7 @@ export const savePin = (env: Env, url: string, pin: Pin) => writeSaved(pinPath(e
 
 const ALLOWED = v.strictObject({ sha256: v.array(v.string()) });
 
-/** The hashes of the lines that may leave this machine although they look like secrets. */
+/** The hashes of what may leave this machine: lines that look like secrets, and texts about the user for the team. */
 export function readAllowed(env: Env): string[] {
   const remedy = "remove it, and run 'recall allow FILE' again for the notes that are then held back";
   return readSaved(recallHome(env, "allowed.json"), ALLOWED, remedy)?.sha256 ?? [];

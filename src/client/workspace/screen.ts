@@ -1,16 +1,14 @@
 // What keeps a text on this machine. Every text that a sync would send comes by here first.
 
-import { linkTarget } from "../../merge/index-line.js";
-import { isAboutUser } from "../../merge/summary.js";
 import { TEAM_FOLDER } from "../../protocol/people.js";
 import { sha256 } from "../../protocol/sha256.js";
 import { hasReason } from "../../sdk/recall-error.js";
-import { INDEX, isListedBy } from "../../sync/note-names.js";
+import { INDEX } from "../../sync/note-names.js";
 import type { Cause } from "../../sync/state.js";
 import { readAllowed } from "../home/settings.js";
 import type { Folder } from "../home/state-file.js";
 import type { Server } from "../server.js";
-import { diskOf, scanFolder } from "./folders.js";
+import { isPersonal, personalIn } from "./personal.js";
 
 interface Outgoing {
   server: Server;
@@ -23,7 +21,7 @@ interface Outgoing {
 }
 
 /** The steps before a note is sent. The first that gives a cause holds it back. */
-const BEFORE_SENDING = [holdReadOnly, holdPersonal, holdPersonalListing, holdSecrets];
+const BEFORE_SENDING = [holdReadOnly, holdPersonal, holdSecrets];
 
 export async function screen(note: Outgoing): Promise<Cause | undefined> {
   for (const step of BEFORE_SENDING) {
@@ -45,39 +43,15 @@ async function holdReadOnly({ folder }: Outgoing): Promise<Cause | undefined> {
   return folder.readOnly ? { kind: "worded", reason: folder.readOnly } : undefined;
 }
 
-/** An agent may save what it knows of its user in any folder. One that the team has already was shared on purpose. */
 async function holdPersonal(note: Outgoing): Promise<Cause | undefined> {
-  const { folder, filePath, content, approved } = note;
-  if (folder.name !== TEAM_FOLDER || filePath === approved || !isAboutUser(content)) return undefined;
-  if (isAboutUser(await textOnServer(note, filePath))) return undefined;
-  const reason =
-    "its type is user, and the whole team reads this folder; move it out, and if you mean to share it run: " +
-    "recall promote FILE --to team. If it is about no person, change its type";
-  return { kind: "worded", reason };
+  const { server, folder, filePath, content, approved } = note;
+  if (folder.name !== TEAM_FOLDER || filePath === approved) return undefined;
+  if (isPersonal(server.env, folder, content)) return { kind: "personal" };
+  const other =
+    filePath === INDEX && (await personalIn(server.env, folder, content, () => textOnServer(note, INDEX)));
+  const reason = `it names ${other}, whose type is user and which is not shared; take that line out, or share the note`;
+  return other ? { kind: "worded", reason } : undefined;
 }
-
-/** A note's index line gives away what it says. */
-async function holdPersonalListing(note: Outgoing): Promise<Cause | undefined> {
-  const { server, folder, filePath, content } = note;
-  if (folder.name !== TEAM_FOLDER || filePath !== INDEX) return undefined;
-  const [disk, { notes }] = [diskOf(server.env, folder), scanFolder(server.env, folder)];
-  // A text that a session saved earlier may list a note that has been moved out since.
-  const isEarlier = disk.read(INDEX)?.toString() !== content;
-  const doubtful = targetsIn(content).flatMap((target) => {
-    const [path, local] = [...notes].find(([path]) => isListedBy(target, path)) ?? [];
-    const isDoubtful = local ? isAboutUser(disk.read(local.name)?.toString() ?? "") : isEarlier;
-    return isDoubtful ? { target, path } : [];
-  });
-  const known = doubtful.length > 0 ? targetsIn(await textOnServer(note, INDEX)) : [];
-  for (const { target, path } of doubtful) {
-    if (known.includes(target) || (path && isAboutUser(await textOnServer(note, path)))) continue;
-    const reason = `it lists ${path ?? target}, which is held because its type is user; take that line out, or change the note's type`;
-    return { kind: "worded", reason };
-  }
-  return undefined;
-}
-
-const targetsIn = (index: string) => index.split(/[\r\n]+/).flatMap((line) => linkTarget(line) ?? []);
 
 async function holdSecrets(note: Outgoing): Promise<Cause | undefined> {
   const { findSecrets } = await import("../secrets.js");
