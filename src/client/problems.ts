@@ -201,7 +201,7 @@ export function describeCause(cause: Cause, path: string, flags = ""): string {
     case "secret":
       return `it is held back for a secret on ${describePlaces(cause.places)}; remove that, or send it anyway with: recall allow ${shellWord(path)}${flags}`;
     case "personal":
-      return `its type is user, and the whole team reads this folder; move it out, with its index line, or share this text for good with: recall allow ${shellWord(path)}${flags}`;
+      return `its type is user, and the whole team reads this folder; take back your edit, or move a new note out with its index line, or share this text for good with: recall allow ${shellWord(path)}${flags}`;
     case "worded":
       return cause.reason;
   }

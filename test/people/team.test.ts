@@ -194,6 +194,38 @@ test.serial(
   },
 );
 
+test.serial("consent in one project is none in another, nor to an earlier index line", async (t) => {
+  const { server, join } = await startTeam(t);
+  const ana = await join("ana");
+  await ana.recall("sync");
+  const about = (fact) => `---\ntype: user\n---\n${fact}\n`;
+  for (const [path, text] of Object.entries({
+    "self.md": about("Shy."),
+    "MEMORY.md": "- [I](self.md) — Shy\n",
+  })) {
+    ana.save(`team-notes/${path}`, text);
+    const tool_input = { file_path: joinPath(ana.dir, "team-notes", path) };
+    await ana.fire("PostToolUse", {}, { session_id: "chatty", tool_name: "Write", tool_input });
+  }
+  ana.remove("team-notes/self.md");
+  ana.save("team-notes/ana.md", about("Shy."));
+  t.regex((await ana.recall("sync")).stderr, /MEMORY.md: it names self.md/);
+  ana.remove("team-notes/ana.md");
+
+  ana.save("team-notes/self.md", about("Leads."));
+  ana.save("team-notes/MEMORY.md", "- [I](self.md) — Leads\n");
+  t.is((await ana.recall("allow", "team-notes/self.md")).code, 0);
+  const index = { projectKey: "team:acme/kiln", filePath: "MEMORY.md" };
+  t.is((await server.root.sync.listVersions(index)).versions.length, 1);
+
+  const shop = cloneOn(ana.machine, "shop", "git@git.example:acme/shop.git");
+  await shop.recall("sync");
+  shop.save("team-notes/self.md", about("Leads."));
+  shop.save("team-notes/MEMORY.md", "# The shop itself\n");
+  t.regex((await shop.recall("sync")).stderr, /its type is user/);
+  t.deepEqual(await server.notes("team:acme/shop"), { "MEMORY.md": "# The shop itself\n" });
+});
+
 test.serial("a read-only member's edits are held with the reason, and the rest goes on", async (t) => {
   const { server, owner, join } = await startTeam(t);
   const ben = await join("ben", "--team", "acme/*", "--read-only");

@@ -2,7 +2,7 @@ import type { Command } from "commander";
 import { addAllowed } from "../../client/home/settings.js";
 import { describePlaces } from "../../client/problems.js";
 import { findSecrets } from "../../client/secrets.js";
-import { isPersonal } from "../../client/workspace/personal.js";
+import { consentTo, isPersonal } from "../../client/workspace/personal.js";
 import { findNote, requireText } from "../../client/workspace/workspace.js";
 import { TEAM_FOLDER } from "../../protocol/people.js";
 import { sha256 } from "../../protocol/sha256.js";
@@ -25,14 +25,12 @@ export function define(command: Command): void {
       const text = requireText(workspace, note);
       const secrets = await findSecrets(text);
       const isShared = note.folder.name === TEAM_FOLDER && isPersonal(workspace.env, note.folder, text);
-      const passages = [...secrets.map(({ passage }) => passage), ...(isShared ? [text] : [])];
-      await addAllowed(
-        workspace.env,
-        passages.map((passage) => sha256(passage)),
-      );
+      const allowed = secrets.map(({ passage }) => sha256(passage));
+      if (isShared) allowed.push(consentTo(note.folder, text));
+      await addAllowed(workspace.env, allowed);
       if (isShared) say(`Allowed the whole team to read ${note.path} as it is now.`);
       if (secrets.length > 0) say(`Allowed ${describePlaces(secrets)} of ${note.path}.`);
-      if (passages.length === 0) say(`Nothing in ${note.path} looks like a secret.`);
+      if (allowed.length === 0) say(`Nothing in ${note.path} looks like a secret.`);
       await sendEdit(workspace, options);
     });
 }

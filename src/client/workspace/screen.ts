@@ -49,7 +49,7 @@ async function holdPersonal(note: Outgoing): Promise<Cause | undefined> {
   if (isPersonal(server.env, folder, content)) return { kind: "personal" };
   const other =
     filePath === INDEX && (await personalIn(server.env, folder, content, () => textOnServer(note, INDEX)));
-  const reason = `it names ${other}, whose type is user and which is not shared; take that line out, or share the note`;
+  const reason = `it names ${other}, which seems to be a note about you that is not shared; take that line out, or share the note`;
   return other ? { kind: "worded", reason } : undefined;
 }
 
