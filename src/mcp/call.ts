@@ -24,7 +24,6 @@ import {
 import { SECOND_MS } from "../platform/clock.js";
 import { expandHome, pathInside } from "../platform/files.js";
 import { printable } from "../platform/text.js";
-import { MAX_NAME_LENGTH } from "../sync/note-names.js";
 
 /** For each sync. A server that is silent is then left alone for as long again. */
 const SYNC_MS = 5 * SECOND_MS;
@@ -148,10 +147,6 @@ export function locate(call: Call, given: string): LocalNote {
   if (printable(typed) !== typed || typed.includes("\t")) throw refuse("holds a control character");
 
   const path = names.join("/").replace(/(?<!\.md)$/i, ".md");
-  if (path.split("/").some((name) => Buffer.byteLength(name) > MAX_NAME_LENGTH))
-    throw new Error(
-      `that name is too long for a file; choose a shorter one, of up to ${MAX_NAME_LENGTH} bytes`,
-    );
   // An index writes a space or a bracket in a link as %20 or %28, and its links end in a small ".md".
   const tidy = path.replace(/%(20|23|25|28|29)/g, decodeURIComponent).replace(/\.md$/i, ".md");
   const unused = idle.find((folder) => !folder.isOutside && couldHold(folder, path));

@@ -11,7 +11,7 @@ const WINDOWS_FORBIDS = /[<>:"|?*\\\p{Cc}]|[. ]$|^(con|prn|aux|nul|(com|lpt)[\dÂ
 const SHORT_NAME = /^(?=[^.]{3,8}(\.[^.]{1,3})?$)[^.]+~\d+(\.|$)/;
 
 /** The longest name that common filesystems hold: in bytes on Linux, and in characters on macOS and Windows. */
-export const MAX_NAME_LENGTH = 255;
+const MAX_NAME_LENGTH = 255;
 
 /** How Syncthing, Dropbox, Nextcloud, ownCloud, Seafile, Synology, OneDrive and git's merge tools name the loser of a conflict. */
 const CONFLICT_COPY = new RegExp(

@@ -52,6 +52,8 @@ export function editNote(
   const { env } = workspace;
   const { folder } = note;
   if (folder.readOnly) throw new Error(folder.readOnly);
+  if (unfitName(note.filePath, diskOf(env, folder).rules)?.kind === "longName")
+    throw new Error("that name is too long for this disk; choose a shorter one");
   const index = { ...note, filePath: INDEX, path: shownPath(folder, INDEX) };
 
   return withLock(statePath(env, folder), undefined, async (_signal, requireLock) => {
