@@ -5,8 +5,11 @@ import { join } from "node:path";
 
 const COMMIT = "d7aab4078b8cef1082e39eef834302969c6c405b";
 
-/** Kept between runs, and outside the checkout, where it could pick up today's dependencies. */
-const folder = join(tmpdir(), `recall-release-${COMMIT.slice(0, 7)}-${userInfo().uid}`);
+/** Kept between runs, and outside the checkout, where it could pick up today's dependencies. SQLite is built for one ABI. */
+const folder = join(
+  tmpdir(),
+  `recall-release-${COMMIT.slice(0, 7)}-${process.versions.modules}-${userInfo().uid}`,
+);
 
 /** The paths of the first release's programs, which are built from git history if they are not there yet. */
 export function firstRelease() {
