@@ -24,11 +24,11 @@ export function define(command: Command): void {
       const note = findNote(workspace, file);
       const text = requireText(workspace, note);
       const secrets = await findSecrets(text);
-      const isShared = note.folder.name === TEAM_FOLDER && isPersonal(workspace.env, note.folder, text);
+      const needsConsent = note.folder.name === TEAM_FOLDER && isPersonal(workspace.env, note.folder, text);
       const allowed = secrets.map(({ passage }) => sha256(passage));
-      if (isShared) allowed.push(consentTo(note.folder, text));
+      if (needsConsent) allowed.push(consentTo(note.folder, text));
       await addAllowed(workspace.env, allowed);
-      if (isShared) say(`Allowed the whole team to read ${note.path} as it is now.`);
+      if (needsConsent) say(`Allowed the whole team to read ${note.path} as it is now.`);
       if (secrets.length > 0) say(`Allowed ${describePlaces(secrets)} of ${note.path}.`);
       if (allowed.length === 0) say(`Nothing in ${note.path} looks like a secret.`);
       await sendEdit(workspace, options);
